@@ -1,0 +1,167 @@
+//! A session's turns under other settings. Each turn counts by its first call, under Zhin's
+//! estimate, since that is the unit of `historyTokens`.
+
+use super::{Inspector, percentile};
+use crate::model::{Area, CallRef, Known, Scene};
+use crate::project::FirstCall;
+use std::collections::HashMap;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outcome {
+    pub budget: usize,
+    pub p50: usize,
+    pub p90: usize,
+    pub history_share: f64,
+    pub window_moves: usize,
+    /// The share of input that repeats the start of the turn before: an upper bound for a cache.
+    pub shared_prefix: f64,
+}
+
+/// p50 and p90 over the turns that have the figure.
+pub struct Observed {
+    pub turns: usize,
+    pub p50: usize,
+    pub p90: usize,
+}
+
+pub struct Replay {
+    pub turns: usize,
+    pub scene: Scene,
+    pub is_complete: bool,
+    pub provider: Option<Observed>,
+    pub recorded: Option<Observed>,
+    /// Today's config and files.
+    pub current: Outcome,
+    /// With the user's changes, if there are any.
+    pub chosen: Option<Outcome>,
+    pub by_budget: Vec<Outcome>,
+}
+
+/// What a call holds besides its messages' own text.
+#[derive(Clone, Copy)]
+struct Overhead {
+    fixed: usize,
+    per_turn: usize,
+    is_complete: bool,
+}
+
+impl Inspector {
+    pub fn replay(&self) -> Replay {
+        let chosen = Self {
+            tokenizer: Default::default(),
+            ..self.with_settings(|settings| settings.window = None)
+        };
+        let current = chosen.with_settings(|settings| *settings = settings.baseline());
+        let conversation = self.conversation();
+        let scene = self.projector.scene(conversation.last_turn(), &self.settings);
+        let firsts = || {
+            (0..conversation.turns.len())
+                .filter(|&turn| conversation.turns[turn].is_stored())
+                .map(|turn| CallRef { turn, call: 1 })
+        };
+        let observed = |totals: Vec<usize>| {
+            (!totals.is_empty()).then(|| Observed {
+                turns: totals.len(),
+                p50: percentile(totals.clone(), 50),
+                p90: percentile(totals, 90),
+            })
+        };
+        let is_changed = chosen.settings != current.settings;
+        let current_overheads = current.overheads(firsts());
+        let changed_overheads = is_changed.then(|| chosen.overheads(firsts()));
+        let overheads = changed_overheads.as_ref().unwrap_or(&current_overheads);
+        let in_use = [&current, &chosen]
+            .map(|inspector| inspector.projector.limits(scene, &inspector.settings).budget);
+        let with_budget = |budget: usize| {
+            chosen.with_settings(|settings| settings.budget = Some(budget)).outcome(overheads)
+        };
+        Replay {
+            turns: overheads.len(),
+            scene,
+            is_complete: overheads.iter().all(|overhead| overhead.is_complete),
+            provider: observed(
+                firsts().filter_map(|at| Some(conversation.provider_count(at)?.input)).collect(),
+            ),
+            recorded: observed(
+                firsts().filter_map(|at| Some(current.recorded(at)?.total())).collect(),
+            ),
+            current: current.outcome(&current_overheads),
+            chosen: is_changed.then(|| chosen.outcome(overheads)),
+            by_budget: budgets_around(in_use).into_iter().map(with_budget).collect(),
+        }
+    }
+
+    /// A recorded turn has its own; the others share that of their scene's newest turn.
+    fn overheads(&self, calls: impl DoubleEndedIterator<Item = CallRef>) -> Vec<Overhead> {
+        let measure = |at: CallRef| {
+            let request = self
+                .with_settings(|settings| settings.window = Some(crate::model::WindowStart::Cold))
+                .projected(at);
+            Overhead {
+                fixed: request.tokens_where(|block| block.area <= Area::System),
+                per_turn: request.tokens_where(|block| {
+                    block.area == Area::Turn && block.known == Known::Borrowed
+                }),
+                is_complete: request.is_complete(),
+            }
+        };
+        let mut by_scene: HashMap<Scene, Overhead> = HashMap::new();
+        let overhead = |at: CallRef| match self.conversation().turns[at.turn]
+            .traced_call(1)
+            .is_some_and(|call| call.body.is_some())
+        {
+            true => measure(at),
+            false => *by_scene
+                .entry(self.projector.scene(at.turn, &self.settings))
+                .or_insert_with(|| measure(at)),
+        };
+        let mut overheads: Vec<Overhead> = calls.rev().map(overhead).collect();
+        overheads.reverse();
+        overheads
+    }
+
+    fn outcome(&self, overheads: &[Overhead]) -> Outcome {
+        let calls = self.projector.first_calls(&self.settings);
+        let turns: Vec<(&FirstCall, &Overhead)> = calls.iter().zip(overheads).collect();
+        let inputs = || {
+            turns.iter().map(|(call, overhead)| {
+                overhead.fixed + overhead.per_turn + call.history + call.own
+            })
+        };
+        let shared = turns.windows(2).map(|pair| {
+            let [(before, then), (call, now)] = pair else { return 0 };
+            match (then.fixed == now.fixed, call.moved) {
+                (false, _) => 0,
+                (true, true) => now.fixed,
+                (true, false) => now.fixed + (before.history + before.own).min(call.history),
+            }
+        });
+        let share = |part: usize| part as f64 / inputs().sum::<usize>().max(1) as f64;
+        let scene = self.projector.scene(self.conversation().last_turn(), &self.settings);
+        Outcome {
+            budget: self.projector.limits(scene, &self.settings).budget,
+            p50: percentile(inputs(), 50),
+            p90: percentile(inputs(), 90),
+            history_share: share(calls.iter().map(|call| call.history).sum()),
+            window_moves: calls.iter().filter(|call| call.moved).count(),
+            shared_prefix: share(shared.sum()),
+        }
+    }
+}
+
+/// Round budgets from a quarter to four times those in use, and those themselves.
+fn budgets_around(in_use: [usize; 2]) -> Vec<usize> {
+    let middle = in_use.into_iter().find(|&budget| budget > 0).unwrap_or(8_000).max(400);
+    let round = [
+        250, 500, 1_000, 2_000, 3_000, 4_000, 6_000, 8_000, 12_000, 16_000, 24_000, 32_000, 48_000,
+        64_000, 96_000,
+    ];
+    let mut budgets: Vec<usize> = round
+        .into_iter()
+        .filter(|budget| (middle / 4..=middle.saturating_mul(4)).contains(budget))
+        .chain(in_use)
+        .collect();
+    budgets.sort_by_key(|budget| budget.wrapping_sub(1));
+    budgets.dedup();
+    budgets
+}

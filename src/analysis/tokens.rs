@@ -1,0 +1,183 @@
+//! Counting tokens. Counts of parts do not add up, so a text is counted whole and then shared out.
+
+use crate::js;
+use crate::model::{Area, Block, Request, Segment, estimate_text, joined};
+use crate::say::{Text, shown, tr};
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Mutex, PoisonError};
+use tiktoken_rs::CoreBPE;
+
+/// The splitting pattern of a BPE overflows on longer runs of white space.
+const LONGEST_PIECE: usize = 64 * 1024;
+const MOST_REMEMBERED: usize = 100_000;
+
+enum Vocabulary {
+    Estimate,
+    OpenAi(&'static CoreBPE),
+    File(Box<tokenizers::Tokenizer>),
+}
+
+pub struct Tokenizer {
+    pub name: Text,
+    vocabulary: Vocabulary,
+    hasher: RandomState,
+    counts: Mutex<HashMap<u64, usize>>,
+}
+
+impl Default for Tokenizer {
+    fn default() -> Self {
+        Self::new(Text::own(Self::BUILT_IN[0]), Vocabulary::Estimate)
+    }
+}
+
+impl Tokenizer {
+    pub const BUILT_IN: [&str; 3] = ["zhin", "o200k", "cl100k"];
+
+    fn new(name: Text, vocabulary: Vocabulary) -> Self {
+        Self { name, vocabulary, hasher: RandomState::new(), counts: Mutex::default() }
+    }
+
+    /// Loading one of OpenAI's takes a noticeable time.
+    pub fn built_in(name: &str) -> Option<Self> {
+        let name = Self::BUILT_IN
+            .into_iter()
+            .find(|known| known.eq_ignore_ascii_case(name.trim_end_matches("_base")))?;
+        let vocabulary = match name {
+            "o200k" => Vocabulary::OpenAi(tiktoken_rs::o200k_base_singleton()),
+            "cl100k" => Vocabulary::OpenAi(tiktoken_rs::cl100k_base_singleton()),
+            _ => Vocabulary::Estimate,
+        };
+        Some(Self::new(Text::own(name), vocabulary))
+    }
+
+    pub fn from_json(name: &str, json: &str) -> Result<Self, Text> {
+        let invalid = |error: tokenizers::Error| {
+            tr!(
+                "{name} is not a usable tokenizer.json: {error}",
+                "{name} 不是可用的 tokenizer.json：{error}",
+                name = name,
+                error = error.to_string()
+            )
+        };
+        let mut tokenizer = tokenizers::Tokenizer::from_bytes(json).map_err(invalid)?;
+        // A file may ask to cut or pad every input, which would falsify the counts.
+        tokenizer.with_padding(None).with_truncation(None).map_err(invalid)?;
+        tokenizer.encode_fast("Zhin 你好 🌱", false).map_err(invalid)?;
+        Ok(Self::new(shown(name), Vocabulary::File(Box::new(tokenizer))))
+    }
+
+    pub fn is_estimate(&self) -> bool {
+        matches!(self.vocabulary, Vocabulary::Estimate)
+    }
+
+    pub fn count(&self, text: &str) -> usize {
+        if self.is_estimate() || text.is_empty() {
+            return estimate_text(text);
+        }
+        let (key, counts) = (self.hasher.hash_one(text), || {
+            self.counts.lock().unwrap_or_else(PoisonError::into_inner)
+        });
+        if let Some(&known) = counts().get(&key) {
+            return known;
+        }
+        let count = self.token_ends(text).len();
+        let mut counts = counts();
+        if counts.len() >= MOST_REMEMBERED {
+            counts.clear();
+        }
+        counts.insert(key, count);
+        count
+    }
+
+    /// The byte at which each token ends, which can be inside a character. The estimate has none.
+    pub fn token_ends(&self, text: &str) -> Vec<usize> {
+        let text = js::export(text);
+        let (mut ends, mut start) = (Vec::new(), 0);
+        while start < text.len() {
+            let mut end = text.floor_char_boundary(start + LONGEST_PIECE);
+            if end < text.len() {
+                end = text[start..end].rfind('\n').map_or(end, |newline| start + newline + 1);
+            }
+            let piece = &text[start..end];
+            match &self.vocabulary {
+                Vocabulary::Estimate => {}
+                Vocabulary::OpenAi(bpe) => {
+                    let tokens = bpe
+                        .encode(piece, &HashSet::new())
+                        .map(|(tokens, _)| tokens)
+                        .unwrap_or_default();
+                    let lengths = tokens
+                        .iter()
+                        .map(|&token| bpe.decode_bytes(&[token]).map_or(0, |bytes| bytes.len()));
+                    ends.extend(
+                        lengths
+                            .scan(start, |at, length| Some(*at + length).inspect(|&end| *at = end)),
+                    );
+                }
+                Vocabulary::File(tokenizer) => {
+                    let encoding = tokenizer.encode(piece, false).unwrap_or_default();
+                    ends.extend(encoding.get_offsets().iter().map(|(_, end)| start + end));
+                }
+            }
+            start = end;
+        }
+        ends
+    }
+
+    fn count_block(&self, block: &Block) -> usize {
+        let counted = |texts: &Vec<String>| texts.iter().map(|text| self.count(text)).sum();
+        block.overhead + block.counted.as_ref().map_or_else(|| self.count(&block.text), counted)
+    }
+
+    pub fn count_request(&self, request: &mut Request) {
+        for block in &mut request.blocks {
+            block.tokens = self.count_block(block);
+            for mark in &mut block.marks {
+                mark.tokens = mark.lost.as_deref().map(|lost| self.count(lost)).or(mark.tokens);
+            }
+        }
+        let start = request.blocks.partition_point(|block| block.area < Area::System);
+        let end = request.blocks.partition_point(|block| block.area <= Area::System);
+        self.settle_system(&mut request.blocks[start..end]);
+    }
+
+    /// As in Zhin's own budget, each named segment costs its own text and `system` the rest.
+    fn settle_system(&self, blocks: &mut [Block]) {
+        let total = self.count(&joined(&*blocks));
+        let mut rest = total;
+        for run in blocks
+            .chunk_by_mut(|a, b| a.segment == b.segment)
+            .filter(|run| run[0].segment != Segment::System)
+        {
+            let own = self
+                .count(&run.iter().map(|block| block.text.as_str()).collect::<String>())
+                .min(rest);
+            rest -= own;
+            share_out(own, run.iter_mut());
+        }
+        let is_built_in = |block: &Block| block.segment == Segment::System && block.is_sent();
+        if blocks.iter().any(is_built_in) {
+            share_out(rest, blocks.iter_mut().filter(|block| is_built_in(block)));
+        } else if let Some(joining) =
+            blocks.iter_mut().find(|block| block.segment == Segment::System)
+        {
+            // With every built-in section unknown, only the separators are left.
+            joining.tokens = rest;
+        } else {
+            share_out(total, blocks.iter_mut());
+        }
+    }
+}
+
+/// Scales the blocks' counts so that they add up to `total`.
+fn share_out<'a>(total: usize, blocks: impl Iterator<Item = &'a mut Block>) {
+    let mut blocks: Vec<&mut Block> = blocks.collect();
+    let weight = blocks.iter().map(|block| block.tokens as u128).sum::<u128>().max(1);
+    let (mut running, mut given) = (0, 0);
+    for block in &mut blocks {
+        running += block.tokens as u128;
+        let due = ((running * total as u128 + weight / 2) / weight) as usize;
+        block.tokens = due - std::mem::replace(&mut given, due);
+    }
+}

@@ -1,0 +1,270 @@
+//! The figures of `zhin usage report`, by its definitions.
+
+pub mod options;
+#[cfg(test)]
+mod vectors;
+
+use super::percentile;
+use crate::model::{UsageCall, UsageScan, UsageTurn, local_time};
+use crate::say::{Text, shown, tr};
+use options::Options;
+use serde::Serialize;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+const TOP_SESSIONS: usize = 5;
+const FIXED_SEGMENTS: [&str; 8] = [
+    "system",
+    "tool_schemas",
+    "output_schema",
+    "tool_index",
+    "skill_catalog",
+    "agent_catalog",
+    "memory",
+    "bootstrap",
+];
+
+/// Serialises to Zhin's own JSON.
+#[derive(Serialize)]
+pub struct Report {
+    pub time_zone: Text,
+    pub days: Vec<Day>,
+    pub files: usize,
+    pub lines: usize,
+    pub malformed_lines: usize,
+    /// Where Zhin's figures mislead.
+    #[serde(skip)]
+    pub notes: Vec<Text>,
+}
+
+#[derive(Serialize)]
+pub struct Spread {
+    pub p50: f64,
+    pub p90: f64,
+    pub max: f64,
+}
+
+#[derive(Serialize)]
+pub struct Shares {
+    pub history: f64,
+    pub fixed: f64,
+    pub user: f64,
+    pub other: f64,
+}
+
+#[derive(Serialize)]
+pub struct Day {
+    pub day: String,
+    pub turns: usize,
+    pub model_calls: usize,
+    pub calls_per_turn: Spread,
+    pub input_per_call: Spread,
+    pub input_tokens: f64,
+    pub cache_read_tokens: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cache_read_share: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub segment_shares: Option<Shares>,
+    pub budget_turns: usize,
+    pub iteration_limit_turns: usize,
+    pub top_sessions: Vec<SessionUse>,
+    pub models: Vec<ModelUse>,
+    #[serde(skip)]
+    pub largest_turns: Vec<UsageTurn>,
+}
+
+#[derive(Serialize)]
+pub struct SessionUse {
+    #[serde(skip)]
+    pub key: String,
+    pub session_key: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<Text>,
+    pub turns: usize,
+    pub calls: usize,
+    pub input_tokens: f64,
+}
+
+#[derive(Serialize)]
+pub struct ModelUse {
+    pub display_name: Text,
+    pub calls: usize,
+    pub input_tokens: f64,
+    pub output_tokens: f64,
+}
+
+fn sum(values: impl Iterator<Item = f64>) -> f64 {
+    values.fold(0.0, |sum, value| sum + value)
+}
+
+pub fn input_of(turn: &UsageTurn) -> f64 {
+    sum(turn.calls.iter().map(|call| call.input))
+}
+
+pub fn report(scan: &UsageScan, options: &Options) -> Report {
+    let turns: Vec<&UsageTurn> = scan.turns.iter().filter(|turn| options.admits(turn)).collect();
+    let mut by_day: BTreeMap<jiff::civil::Date, Vec<&UsageTurn>> = BTreeMap::new();
+    for turn in &turns {
+        by_day
+            .entry(local_time(turn.started_at as i64, &options.zone).date())
+            .or_default()
+            .push(turn);
+    }
+    Report {
+        time_zone: Text::own(options.zone.iana_name().unwrap_or("UTC")),
+        days: by_day.into_iter().map(|(date, turns)| day(date.to_string(), &turns)).collect(),
+        files: scan.files,
+        lines: scan.lines,
+        malformed_lines: scan.malformed_lines,
+        notes: notes(&turns),
+    }
+}
+
+/// Groups in the order first seen.
+fn grouped<T, K: std::hash::Hash + Eq>(
+    items: impl Iterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
+    let (mut groups, mut places): (Vec<Vec<T>>, HashMap<K, usize>) = Default::default();
+    for item in items {
+        let place = *places.entry(key(&item)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(item);
+    }
+    groups
+}
+
+fn day(day: String, turns: &[&UsageTurn]) -> Day {
+    let calls = || turns.iter().flat_map(|turn| &turn.calls);
+    let spread = |values: Vec<f64>| Spread {
+        p50: percentile(values.clone(), 50),
+        p90: percentile(values.clone(), 90),
+        max: percentile(values, 100),
+    };
+    let (input_tokens, cache_read_tokens) =
+        (sum(calls().map(|call| call.input)), sum(calls().filter_map(|call| call.cached)));
+    let session = |turns: Vec<&&UsageTurn>| SessionUse {
+        key: turns[0].session_key.clone(),
+        session_key: shown(&turns[0].session_key),
+        display_name: turns.iter().find_map(|turn| turn.display_name.as_ref()).map(shown),
+        turns: turns.len(),
+        calls: turns.iter().map(|turn| turn.calls.len()).sum(),
+        input_tokens: sum(turns.iter().map(|turn| input_of(turn))),
+    };
+    let mut top_sessions: Vec<SessionUse> =
+        grouped(turns.iter(), |turn| &turn.session_key).into_iter().map(session).collect();
+    top_sessions.sort_by(|a, b| b.input_tokens.total_cmp(&a.input_tokens));
+    top_sessions.truncate(TOP_SESSIONS);
+    let model = |calls: Vec<&UsageCall>| ModelUse {
+        display_name: shown(match model_key(calls[0]) {
+            ("" | "unknown", model) => model.into(),
+            (provider, model) => format!("{provider} · {model}"),
+        }),
+        calls: calls.len(),
+        input_tokens: sum(calls.iter().map(|call| call.input)),
+        output_tokens: sum(calls.iter().map(|call| call.output)),
+    };
+    let mut models: Vec<ModelUse> =
+        grouped(calls(), |call| model_key(call)).into_iter().map(model).collect();
+    models.sort_by(|a, b| b.input_tokens.total_cmp(&a.input_tokens));
+    let mut largest = turns.to_vec();
+    largest.sort_by(|a, b| input_of(b).total_cmp(&input_of(a)));
+    Day {
+        day,
+        turns: turns.len(),
+        model_calls: calls().count(),
+        calls_per_turn: spread(turns.iter().map(|turn| turn.calls.len() as f64).collect()),
+        input_per_call: spread(calls().map(|call| call.input).collect()),
+        cache_read_share: (input_tokens > 0.0).then(|| cache_read_tokens / input_tokens),
+        segment_shares: shares(turns),
+        budget_turns: turns.iter().filter(|turn| turn.segments.is_some()).count(),
+        iteration_limit_turns: turns.iter().filter(|turn| turn.reached_limit).count(),
+        largest_turns: largest.into_iter().take(10).cloned().collect(),
+        input_tokens,
+        cache_read_tokens,
+        top_sessions,
+        models,
+    }
+}
+
+fn model_key(call: &UsageCall) -> (&str, &str) {
+    let is_opaque = |provider: &&str| {
+        ["services:", "accounts:", "profiles:"].iter().any(|prefix| provider.starts_with(prefix))
+    };
+    let provider = call.provider.as_deref().filter(|provider| !is_opaque(provider));
+    (
+        provider.unwrap_or_default(),
+        call.model.as_deref().filter(|model| !model.is_empty()).unwrap_or("unknown"),
+    )
+}
+
+fn segments<'a>(turns: &[&'a UsageTurn]) -> impl Iterator<Item = &'a (String, f64)> {
+    turns.iter().flat_map(|turn| turn.segments.iter().flatten())
+}
+
+fn shares(turns: &[&UsageTurn]) -> Option<Shares> {
+    let group = |name: &str| {
+        if FIXED_SEGMENTS.contains(&name) {
+            1
+        } else {
+            ["history", "", "user"]
+                .iter()
+                .position(|known| *known == name && !name.is_empty())
+                .unwrap_or(3)
+        }
+    };
+    let sums = [0, 1, 2, 3].map(|wanted| {
+        sum(segments(turns).filter(|(name, _)| group(name) == wanted).map(|(_, tokens)| *tokens))
+    });
+    let total = sum(sums.into_iter());
+    let [history, fixed, user, other] = sums.map(|tokens| tokens / total);
+    (total > 0.0).then_some(Shares { history, fixed, user, other })
+}
+
+fn notes(turns: &[&UsageTurn]) -> Vec<Text> {
+    let nested: Vec<&UsageCall> = turns.iter().flat_map(|turn| &turn.nested_calls).collect();
+    let mut seen = HashSet::new();
+    let repeats: Vec<_> =
+        turns.iter().filter(|turn| turn.id.as_ref().is_some_and(|id| !seen.insert(id))).collect();
+    let unreported =
+        turns.iter().flat_map(|turn| &turn.calls).filter(|call| call.cached.is_none()).count();
+    let knowledge = sum(segments(turns)
+        .filter(|(name, _)| name == "knowledge_index")
+        .map(|(_, tokens)| *tokens)) as usize;
+    let notes = [
+        (
+            nested.len(),
+            tr!(
+                "{n} calls of nested sub-agents ({tokens} input tokens) are left out, as in Zhin's report",
+                "与 Zhin 的报表一样，未计入嵌套子代理的 {n} 次调用（{tokens} 输入 tokens）",
+                n = nested.len(),
+                tokens = sum(nested.iter().map(|call| call.input)) as usize
+            ),
+        ),
+        (
+            repeats.len(),
+            tr!(
+                "{n} duplicate turns ({tokens} input tokens) are counted twice, as in Zhin's report",
+                "与 Zhin 的报表一样，{n} 个重复的轮次（{tokens} 输入 tokens）被算了两次",
+                n = repeats.len(),
+                tokens = sum(repeats.iter().map(|turn| input_of(turn))) as usize
+            ),
+        ),
+        (
+            unreported,
+            tr!(
+                "{n} calls have no cache figure, and count as misses",
+                "{n} 次调用没有缓存数据，按未命中计算",
+                n = unreported
+            ),
+        ),
+        (
+            knowledge,
+            tr!(
+                "knowledge_index ({n} tokens) counts as other; the newest Zhin counts it as fixed",
+                "knowledge_index（{n} tokens）计入“其他”；最新的 Zhin 把它计入“固定”",
+                n = knowledge
+            ),
+        ),
+    ];
+    notes.into_iter().filter(|(count, _)| *count > 0).map(|(_, note)| note).collect()
+}

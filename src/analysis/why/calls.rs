@@ -1,0 +1,223 @@
+//! Findings about the number of calls. A call that need not be made saves its whole request.
+
+use super::Case;
+use crate::analysis::Finding;
+use crate::js;
+use crate::model::{Area, Block, PartKind, Request, SceneKind, items};
+use crate::say::{Text, text, tr};
+use serde_json::Value;
+
+const NOTHING_FOUND: [&str; 5] = ["未找到", "没有找到", "没有匹配", "无匹配", "无结果"];
+
+/// A tool call of this turn, with its result.
+struct Step<'a> {
+    /// The index of the model call that asked for it.
+    call: usize,
+    name: &'a str,
+    input: &'a Value,
+    result: &'a str,
+    failed: bool,
+    block: &'a Block,
+}
+
+pub fn findings(case: &Case) -> Vec<Finding> {
+    let steps = steps(case.last);
+    [load_chain(case, &steps), spinning(case, &steps), too_many_calls(case)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn steps(request: &Request) -> Vec<Step<'_>> {
+    let turn: Vec<_> = request
+        .body
+        .messages
+        .iter()
+        .filter(|message| message.parts[0].block.area == Area::Turn)
+        .collect();
+    let replies =
+        turn.iter().enumerate().filter(|(_, message)| message.role == "assistant").enumerate();
+    let mut steps = Vec::new();
+    for (call, (place, reply)) in replies {
+        for part in &reply.parts {
+            let PartKind::Call { id, name, input } = &part.kind else { continue };
+            let answer =
+                turn[place..].iter().flat_map(|message| &message.parts).find_map(|answer| {
+                    match &answer.kind {
+                        PartKind::Result { id: answered, is_error, value, .. }
+                            if answered == id =>
+                        {
+                            Some((value, *is_error))
+                        }
+                        _ => None,
+                    }
+                });
+            steps.extend(answer.map(|(value, failed)| {
+                let result =
+                    value.split_once("\n\n[Harness note]").map_or(value.as_str(), |(own, _)| own);
+                Step { call, name, input, result, failed, block: &part.block }
+            }));
+        }
+    }
+    steps
+}
+
+fn cost_of(case: &Case, mut calls: Vec<usize>) -> Option<usize> {
+    calls.dedup();
+    Some(calls.into_iter().filter_map(|call| case.calls.get(call)).map(Request::total).sum())
+}
+
+fn load_chain(case: &Case, steps: &[Step]) -> Option<Finding> {
+    let is_loader = |step: &Step| matches!(step.name, "discover" | "load_tool");
+    let only_loads =
+        |step: &&Step| steps.iter().filter(|other| other.call == step.call).all(is_loader);
+    let loads: Vec<&Step> = steps.iter().filter(only_loads).collect();
+    let wanted = steps.iter().find(|step| {
+        step.call > loads.last().map_or(usize::MAX, |load| load.call) && !is_loader(step)
+    })?;
+    let chain = Text::join(loads.iter().map(|step| step.name).chain([wanted.name]), " → ");
+    let message = tr!(
+        "whole calls go into finding a tool: {chain}",
+        "有整次调用只是在寻找工具：{chain}",
+        chain = chain
+    );
+    let fix = tr!(
+        "if {name} is needed often, keep it resident; every call then carries its schema",
+        "如果经常用到 {name}，请让它常驻；此后每次调用都会带上它的定义",
+        name = wanted.name
+    );
+    let listed = case
+        .inspector
+        .projector
+        .workspace()
+        .config
+        .always_loaded
+        .iter()
+        .map(String::as_str)
+        .chain([wanted.name]);
+    let snippet = text!(
+        "ai:\n  agent:\n    deferredTools:\n      alwaysLoadedTools: [{names}]",
+        names = Text::join(listed, ", ")
+    );
+    let tokens = cost_of(case, loads.iter().map(|step| step.call).collect());
+    Some(
+        Finding { snippet: Some(snippet), tokens, ..Finding::new("load-chain", message, fix) }
+            .at_block(case.last.at.call, loads[0].block),
+    )
+}
+
+fn family(name: &str) -> &str {
+    match name {
+        "grep" | "glob" | "list_dir" => "search",
+        "read_file" => "read",
+        "web_fetch" | "web_search" => "web",
+        name => name,
+    }
+}
+
+fn found_nothing(result: &str) -> bool {
+    let result = js::trim(result).to_lowercase();
+    let is_whole_word =
+        |rest: &str| !rest.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    result.is_empty()
+        || ["no matches", "no results"]
+            .iter()
+            .any(|words| result.strip_prefix(words).is_some_and(is_whole_word))
+        || NOTHING_FOUND.iter().any(|words| result.starts_with(words))
+}
+
+/// Zhin's own rule: three successful calls in a row of one family that get nowhere.
+fn spinning(case: &Case, steps: &[Step]) -> Option<Finding> {
+    let successful: Vec<&Step> = steps.iter().filter(|step| !step.failed).collect();
+    successful.windows(3).find_map(|run| {
+        let same = |test: &dyn Fn(&Step) -> bool| run.iter().all(|step| test(step));
+        let reason = match () {
+            () if !same(&|step| family(step.name) == family(run[0].name)) => return None,
+            () if same(&|step| found_nothing(step.result)) => {
+                tr!("found nothing (no_matches)", "一无所获（no_matches）")
+            }
+            () if same(&|step| step.result == run[0].result) => {
+                tr!("gave the same result (identical_results)", "结果完全相同（identical_results）")
+            }
+            () if same(&|step| family(step.name) == "read" && step.input == run[0].input) => {
+                tr!("read the same thing (repeated_read)", "读取了同样的内容（repeated_read）")
+            }
+            () => return None,
+        };
+        let message = tr!(
+            "spinning: three calls of {name} in a row {reason}",
+            "原地打转：连续三次调用 {name}，{reason}",
+            name = run[0].name,
+            reason = reason
+        );
+        let fix = tr!(
+            "say in TOOLS.md where to look, and to answer after one miss",
+            "请在 TOOLS.md 中写明去哪里找，以及一次没找到就直接回答"
+        );
+        let tokens = cost_of(
+            case,
+            run[1..].iter().map(|step| step.call).filter(|&call| call != run[0].call).collect(),
+        );
+        Some(
+            Finding {
+                tokens: tokens.filter(|&tokens| tokens > 0),
+                ..Finding::new("spinning", message, fix)
+            }
+            .at_block(case.last.at.call, run[0].block),
+        )
+    })
+}
+
+fn too_many_calls(case: &Case) -> Option<Finding> {
+    let scene = case.last.scene;
+    let limit = match scene.kind {
+        SceneKind::Group => 6,
+        _ if scene.master => 15,
+        _ => 10,
+    };
+    let first_over = case.calls.get(limit)?;
+    let timeline = case.inspector.conversation().turns[case.last.at.turn]
+        .trace
+        .as_ref()
+        .map(|trace| trace.timeline())
+        .unwrap_or_default();
+    let detail = |kind: &str| {
+        items(&timeline)
+            .iter()
+            .rfind(|entry| entry["kind"] == kind)
+            .and_then(|entry| entry["detail"].as_str())
+    };
+    let capped = match detail("iteration").map(|detail| detail.split_once('/')) {
+        Some(Some((_, cap))) if detail("budget_extended").is_some() => tr!(
+            "Zhin capped it, then extended the cap to {cap}",
+            "Zhin 设了上限，后来放宽到 {cap}",
+            cap = cap
+        ),
+        Some(Some((_, cap))) => tr!("Zhin capped it at {cap}", "Zhin 设的上限是 {cap}", cap = cap),
+        Some(None) => tr!(
+            "Zhin did not cap it: a person's chat turn has no cap",
+            "Zhin 没有设上限：真人发起的对话不受限"
+        ),
+        None => tr!(
+            "without a trace, whether Zhin capped it is unknown",
+            "没有轨迹，无法得知 Zhin 是否设了上限"
+        ),
+    };
+    let message = tr!(
+        "{n} calls, above the {limit} of {scene}; {capped}",
+        "共 {n} 次调用，超过 {scene} 场景的 {limit} 次；{capped}",
+        n = case.calls.len(),
+        limit = limit,
+        scene = scene,
+        capped = capped
+    );
+    let fix = tr!(
+        "give the bot a tool or skill that does this task in fewer steps",
+        "请给机器人提供能用更少步骤完成该任务的工具或技能"
+    );
+    let finding = Finding {
+        tokens: cost_of(case, (limit..case.calls.len()).collect()),
+        ..Finding::new("too-many-calls", message, fix)
+    };
+    Some(finding.at_block(first_over.at.call, first_over.blocks.last()?))
+}

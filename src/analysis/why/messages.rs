@@ -1,0 +1,233 @@
+//! Findings about the history and the turn's own messages.
+
+use super::Case;
+use crate::analysis::Finding;
+use crate::js;
+use crate::model::{Area, Block, Edit, Known, Origin, Request, Segment};
+use crate::say::{Text, percent, text, tr};
+use std::collections::{BTreeMap, HashMap};
+
+const LONG_RESULT: usize = 600;
+const LARGE_PER_TURN_BLOCK: usize = 400;
+const DOMINANT_MESSAGE: usize = 400;
+const LARGE_HISTORY: usize = 6_000;
+/// The length that the advice for a long text asks for.
+const ADVISED_UNITS: usize = 400;
+const SHORTEST_REPEATED_LINE: usize = 24;
+const SMALLEST_REPEAT: usize = 60;
+const MOST_OF_A_KIND: usize = 5;
+
+pub fn findings(case: &Case) -> Vec<Finding> {
+    let mut large: Vec<&Block> =
+        case.last.blocks.iter().filter(|block| block.area >= Area::History).collect();
+    large.sort_by_key(|block| std::cmp::Reverse(block.tokens));
+    let mut findings: Vec<Finding> =
+        large.into_iter().filter_map(|block| long_text(case, block)).take(MOST_OF_A_KIND).collect();
+    findings.extend(large_history(case));
+    findings.extend(repeats(case));
+    findings
+}
+
+fn is_per_turn(case: &Case, block: &Block) -> bool {
+    let tail = case
+        .last
+        .body
+        .messages
+        .iter()
+        .filter_map(|message| Some(&message.parts[message.tail_start()?..]));
+    block.area == Area::Turn
+        && (block.known == Known::Borrowed || tail.flatten().any(|part| part.block.id == block.id))
+}
+
+/// Measures an edit to one message over every call that carries it. A message that only a
+/// recording has cannot be projected again, so its text is counted before and after.
+fn saving(case: &Case, block: &Block, edit: Edit, edited: &str, finding: Finding) -> Finding {
+    let carries = |call: &Request| call.blocks.iter().any(|other| other.id == block.id);
+    let finding = finding.at_block(case.last.at.call, block);
+    if !case.last.is_recorded() {
+        return case.saving_over_calls(&case.with_edit(edit), carries, finding);
+    }
+    let saved = case
+        .inspector
+        .tokenizer
+        .count(&block.text)
+        .saturating_sub(case.inspector.tokenizer.count(edited));
+    Finding {
+        tokens: Some(saved * case.calls.iter().filter(|call| carries(call)).count()),
+        tokens_per_call: Some(saved),
+        ..finding
+    }
+}
+
+fn long_text(case: &Case, block: &Block) -> Option<Finding> {
+    let (title, tokens) = (block.full_title(), block.tokens);
+    let history = case.last.tokens_where(|block| block.segment == Segment::History);
+    let mut edit = Edit::ShortenRow(block.origin.row().unwrap_or_default(), ADVISED_UNITS);
+    let finding = if block.area == Area::Turn && block.section == "tool" && tokens >= LONG_RESULT {
+        let repeats = case
+            .calls
+            .iter()
+            .filter(|call| call.blocks.iter().any(|other| other.id == block.id))
+            .count();
+        let message = tr!(
+            "the result {title} is {n} tokens, and goes out whole in {k} of this turn's calls",
+            "结果 {title} 占 {n} tokens，在本轮的 {k} 次调用中完整发送",
+            title = title,
+            n = tokens,
+            k = repeats
+        );
+        Finding::new(
+            "long-tool-result",
+            message,
+            tr!(
+                "have the tool return at most {n} characters, and page the rest",
+                "让工具最多返回 {n} 字，其余内容分页获取",
+                n = ADVISED_UNITS
+            ),
+        )
+    } else if tokens >= LARGE_PER_TURN_BLOCK && is_per_turn(case, block) {
+        edit = Edit::ShortenTail(block.text.clone(), ADVISED_UNITS);
+        let message = tr!(
+            "the per-turn block \"{title}\" is {n} tokens, and no cache can hold it across turns",
+            "单轮上下文“{title}”占 {n} tokens，而且无法跨轮缓存",
+            title = block.title,
+            n = tokens
+        );
+        Finding::new(
+            "large-per-turn-block",
+            message,
+            tr!(
+                "cut its source to {n} characters, or let the model fetch it with a tool",
+                "把它的来源精简到 {n} 字，或让模型用工具按需获取",
+                n = ADVISED_UNITS
+            ),
+        )
+    } else if block.area == Area::History && tokens >= DOMINANT_MESSAGE && tokens * 5 >= history * 2
+    {
+        let message = tr!(
+            "{title} is {share} of the history",
+            "{title} 占了历史的 {share}",
+            title = title,
+            share = percent(tokens, history)
+        );
+        Finding::new(
+            "dominant-message",
+            message,
+            tr!(
+                "/compact the chat, and keep pasted text and replies to {n} characters",
+                "对该会话执行 /compact，并把粘贴的文本和回复控制在 {n} 字以内",
+                n = ADVISED_UNITS
+            ),
+        )
+    } else {
+        return None;
+    };
+    Some(saving(case, block, edit, &js::head(&block.text, ADVISED_UNITS), finding))
+}
+
+fn large_history(case: &Case) -> Option<Finding> {
+    let (history, total) =
+        (case.last.tokens_where(|block| block.segment == Segment::History), case.last.total());
+    let cost =
+        case.last.history.cost.filter(|&cost| cost >= LARGE_HISTORY && history * 2 >= total)?;
+    let (budget, (key, _)) = (cost / 2_000 * 1_000, case.last.scene.budget_key());
+    let message = tr!(
+        "the history is {n} tokens, {share} of the call",
+        "历史占 {n} tokens，是本次调用的 {share}",
+        n = history,
+        share = percent(history, total)
+    );
+    let fix = tr!(
+        "lower the budget; `zhin-inspect replay` shows what each one costs",
+        "请调低预算；`zhin-inspect replay` 可比较各档预算"
+    );
+    let snippet = text!(
+        "ai:\n  context:\n    historyTokens:\n      {key}: {budget}",
+        key = Text::own(key),
+        budget = budget as i64
+    );
+    let finding = Finding { snippet: Some(snippet), ..Finding::new("large-history", message, fix) };
+    let changed = case.inspector.with_settings(|settings| settings.budget = Some(budget));
+    Some(case.saving_in_each_call(
+        &changed,
+        finding.at_block(case.last.at.call, case.last.in_area(Area::History).next()?),
+    ))
+}
+
+fn repeats(case: &Case) -> Vec<Finding> {
+    let blocks = &case.last.blocks;
+    let mut first_seen: HashMap<&str, usize> = HashMap::new();
+    let mut by_pair: BTreeMap<(usize, usize), Vec<String>> = BTreeMap::new();
+    // People repeat themselves in a chat, and nobody can edit that.
+    for (index, block) in blocks
+        .iter()
+        .enumerate()
+        .filter(|(_, block)| matches!(block.area, Area::System | Area::Turn) && !block.is_json)
+    {
+        for line in
+            block.text.lines().map(js::trim).filter(|line| line.len() >= SHORTEST_REPEATED_LINE)
+        {
+            let first = *first_seen.entry(line).or_insert(index);
+            if first != index {
+                by_pair.entry((first, index)).or_default().push(line.into());
+            }
+        }
+    }
+    let finding = |((first, later), lines): ((usize, usize), Vec<String>)| {
+        let (first, later) = (&blocks[first], &blocks[later]);
+        if case.inspector.tokenizer.count(&lines.join("\n")) < SMALLEST_REPEAT {
+            return None;
+        }
+        let message = tr!(
+            "{later} repeats {n} lines of {first}",
+            "{later} 重复了 {first} 中的 {n} 行",
+            later = later.full_title(),
+            first = first.full_title(),
+            n = lines.len()
+        );
+        let advice = |block: &Block| {
+            Finding::new(
+                "sent-twice",
+                message.clone(),
+                tr!(
+                    "remove those lines from {place}",
+                    "请从 {place} 中删去这些行",
+                    place = block.full_title()
+                ),
+            )
+        };
+        let in_file = [later, first]
+            .into_iter()
+            .find(|block| block.segment == Segment::Bootstrap && block.origin.row().is_none());
+        let Some((block, Origin::File { path, line })) =
+            in_file.map(|block| (block, &block.origin))
+        else {
+            let edited = js::without_lines(&later.text, &lines);
+            return Some(saving(
+                case,
+                later,
+                Edit::DropLines(later.origin.row(), lines),
+                &edited,
+                advice(later),
+            ));
+        };
+        let changed = case.with_workspace(|workspace| {
+            for file in workspace.bootstrap.iter_mut().filter(|file| file.path == *path) {
+                let start: usize =
+                    file.text.split_inclusive('\n').take(*line as usize - 1).map(str::len).sum();
+                let mut unwanted = lines.clone();
+                let keep = |line: &&str| {
+                    unwanted
+                        .iter()
+                        .position(|other| other == js::trim(line))
+                        .map(|at| unwanted.remove(at))
+                        .is_none()
+                };
+                file.text = file.text[..start].to_owned()
+                    + &file.text[start..].split_inclusive('\n').filter(keep).collect::<String>();
+            }
+        });
+        Some(case.saving_in_each_call(&changed, advice(block).at_block(case.last.at.call, block)))
+    };
+    by_pair.into_iter().filter_map(finding).take(MOST_OF_A_KIND).collect()
+}

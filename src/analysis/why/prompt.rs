@@ -1,0 +1,280 @@
+//! Findings about the system prompt.
+
+use super::Case;
+use crate::analysis::Finding;
+use crate::analysis::lint::spelling::suggest;
+use crate::js;
+use crate::model::{Area, Block, Edit, MarkKind, Origin, Scene, SceneKind, Segment};
+use crate::project::prompt::bootstrap::{CappedFile, apply_cap};
+use crate::project::prompt::catalog::first_sentence;
+use crate::project::prompt::outline::{Annotation, Heading, Outline, item_matches};
+use crate::project::tools::DEVELOPMENT_TOOLS;
+use crate::say::{Text, text, tr};
+
+const SMALLEST_SECTION: usize = 40;
+/// A section this large is worth a look whatever it is about.
+const LARGE_SECTION: usize = 600;
+const MOST_SECTIONS: usize = 6;
+const LONG_TRIGGER: usize = 30;
+const SHORT_TRIGGER_UNITS: usize = 20;
+const SMALLEST_SCHEMA_SAVING: usize = 100;
+
+const UPKEEP_WORDS: [&str; 22] = [
+    "deploy",
+    "release",
+    "server",
+    "backup",
+    "shell",
+    "command line",
+    "develop",
+    "debug",
+    "maintenance",
+    "master",
+    "database",
+    "部署",
+    "发版",
+    "发布",
+    "运维",
+    "服务器",
+    "备份",
+    "命令行",
+    "开发",
+    "调试",
+    "维护",
+    "主人",
+];
+
+pub fn findings(case: &Case) -> Vec<Finding> {
+    let mut findings = scopable_sections(case);
+    findings.extend(case.last.blocks.iter().filter_map(|block| long_trigger(case, block)));
+    findings.extend(long_schema(case).into_iter().chain(unstable_prefix(case)));
+    findings
+}
+
+/// The scope that a section seems to be meant for, and why.
+fn likely_scope(
+    heading: &Heading,
+    text: &str,
+    tokens: usize,
+    case: &Case,
+) -> Option<(String, Text)> {
+    let title = heading.title.to_lowercase();
+    let says = |words: &[&str]| words.iter().any(|word| title.contains(word));
+    let is_absent = |name: &&str| {
+        text.contains(&format!("`{name}`"))
+            && case.last.body.tools.iter().all(|tool| tool.name != *name)
+    };
+    let absent: Vec<&str> = DEVELOPMENT_TOOLS.into_iter().filter(is_absent).collect();
+    let (scope, reason) = match &heading.annotation {
+        Some(annotation)
+            if annotation.items().any(|item| item_matches(item, Scene::default()).is_some()) =>
+        {
+            return None;
+        }
+        Some(annotation) => {
+            return Some((
+                suggest(&annotation.value)?,
+                tr!("its scope is misspelt", "它的作用域拼错了"),
+            ));
+        }
+        None if says(&UPKEEP_WORDS) => {
+            ("master-private", tr!("it seems to be about upkeep", "它看起来讲的是运维"))
+        }
+        None if says(&["私聊", "private chat"]) => {
+            ("private", tr!("it seems to be about private chats", "它看起来讲的是私聊"))
+        }
+        None if says(&["群里", "群规", "群聊", "in groups", "group chat"]) => {
+            ("group, channel", tr!("it seems to be about groups", "它看起来讲的是群聊"))
+        }
+        None if heading.level < 2 => return None,
+        None if absent.len() > 1 => (
+            "master-private",
+            tr!("it names tools that this call lacks", "它提到的工具本次调用并没有"),
+        ),
+        None if tokens >= LARGE_SECTION => (
+            "master-private",
+            tr!("it is large, and every scene gets it", "它很长，而且每个场景都会收到"),
+        ),
+        None => return None,
+    };
+    Some((scope.into(), reason))
+}
+
+fn scopable_sections(case: &Case) -> Vec<Finding> {
+    let scene = case.last.scene;
+    let mut candidates: Vec<(usize, &Block, usize, Option<usize>, String, Text)> = Vec::new();
+    for file in apply_cap(&case.inspector.projector.workspace().bootstrap) {
+        let CappedFile { name, first_line, kept: Some(kept), .. } = &file else { continue };
+        let outline = Outline::of(kept);
+        let mut covered = 0;
+        for (index, heading) in
+            outline.headings.iter().enumerate().filter(|(_, heading)| heading.level > 0)
+        {
+            let line_of = |index: usize| *first_line as usize + index;
+            let is_it = |block: &&Block| {
+                block.origin
+                    == Origin::File {
+                        path: (*name).into(),
+                        line: line_of(heading.lines.start) as u32,
+                    }
+                    && block.is_sent()
+            };
+            let Some(block) = case
+                .last
+                .in_area(Area::System)
+                .find(is_it)
+                .filter(|_| heading.lines.start >= covered)
+            else {
+                continue;
+            };
+            let last = outline.headings[index + 1..]
+                .iter()
+                .take_while(|nested| nested.level > heading.level)
+                .last()
+                .unwrap_or(heading);
+            let text = outline.text_of(heading.lines.start..last.lines.end);
+            let tokens = case.inspector.tokenizer.count(&text);
+            let Some((scope, reason)) = likely_scope(heading, &text, tokens, case) else {
+                continue;
+            };
+            if tokens >= SMALLEST_SECTION
+                && scene.kind != SceneKind::Other
+                && !(Annotation { line: 0, value: scope.clone() }).admits(scene)
+            {
+                covered = last.lines.end;
+                let replaced =
+                    heading.annotation.as_ref().map(|annotation| line_of(annotation.line));
+                candidates.push((
+                    tokens,
+                    block,
+                    line_of(heading.lines.start),
+                    replaced,
+                    scope,
+                    reason,
+                ));
+            }
+        }
+    }
+    candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.0));
+    let finding = |(_, block, heading_line, replaced, scope, reason): (
+        usize,
+        &Block,
+        usize,
+        Option<usize>,
+        String,
+        Text,
+    )| {
+        let comment = text!("<!-- scope: {scope} -->", scope = Text::own(scope));
+        let changed = case.with_workspace(|workspace| {
+            let is_its_file = |file: &&mut crate::model::SourceFile| matches!(&block.origin, Origin::File { path, .. } if *path == file.path);
+            for file in workspace.bootstrap.iter_mut().filter(is_its_file) {
+                let mut lines: Vec<&str> = file.text.split('\n').collect();
+                lines.splice(replaced.map_or(heading_line..heading_line, |line| line - 1..line), [comment.as_str()]);
+                file.text = lines.join("\n");
+            }
+        });
+        let message = tr!(
+            "\"{title}\" is sent in {scene}, and {reason}",
+            "“{title}”在 {scene} 场景也会发送，而{reason}",
+            title = block.title,
+            scene = scene,
+            reason = reason
+        );
+        let fix = tr!(
+            "if this scene can do without it, make this the first line under its heading",
+            "如果本场景用不到它，请把下面一行作为标题下的第一行"
+        );
+        let finding =
+            Finding { snippet: Some(comment), ..Finding::new("unscoped-section", message, fix) };
+        case.saving_in_each_call(&changed, finding.at_block(case.last.at.call, block))
+    };
+    candidates.into_iter().take(MOST_SECTIONS).map(finding).collect()
+}
+
+fn long_trigger(case: &Case, block: &Block) -> Option<Finding> {
+    let name =
+        block.id.strip_prefix("skill:").filter(|_| block.segment == Segment::SkillCatalog)?;
+    let skill =
+        case.inspector.projector.workspace().skills.iter().find(|skill| skill.name == name)?;
+    let sentence = first_sentence(&skill.description);
+    if case.inspector.tokenizer.count(&sentence) <= LONG_TRIGGER && !block.has_mark(MarkKind::Cut) {
+        return None;
+    }
+    let changed = case.with_workspace(|workspace| {
+        workspace
+            .skills
+            .iter_mut()
+            .filter(|other| other.name == name)
+            .for_each(|skill| skill.description = js::head(&sentence, SHORT_TRIGGER_UNITS));
+    });
+    let message = tr!(
+        "the description of skill {name} opens with a long sentence, which every call lists",
+        "技能 {name} 的描述以一个长句开头，每次调用都会列出它",
+        name = name
+    );
+    let fix = tr!(
+        "end its first sentence within {n} characters; the rest is not sent",
+        "请让第一句在 {n} 字以内结束；后面的内容不会发送",
+        n = SHORT_TRIGGER_UNITS
+    );
+    Some(case.saving_in_each_call(
+        &changed,
+        Finding::new("long-skill-description", message, fix).at_block(case.last.at.call, block),
+    ))
+}
+
+fn long_schema(case: &Case) -> Option<Finding> {
+    let block = case.last.blocks.iter().find(|block| {
+        block.segment == Segment::OutputSchema && block.tokens >= SMALLEST_SCHEMA_SAVING
+    })?;
+    let message = tr!(
+        "the output schema is {n} tokens, much of it descriptions",
+        "输出格式占 {n} tokens，其中很多是描述文字",
+        n = block.tokens
+    );
+    let fix = tr!(
+        "remove the descriptions from ai.agent.outputSchema",
+        "请删去 ai.agent.outputSchema 中的 description"
+    );
+    let finding =
+        Finding::new("long-output-schema", message, fix).at_block(case.last.at.call, block);
+    Some(case.saving_in_each_call(&case.with_edit(Edit::BareSchema), finding))
+        .filter(|finding| finding.tokens_per_call >= Some(SMALLEST_SCHEMA_SAVING))
+}
+
+/// It costs cache hits, not tokens, so it has no saving.
+fn unstable_prefix(case: &Case) -> Option<Finding> {
+    let first = case.calls.first()?;
+    let ([own, peer], peer_key) = case.inspector.projector.prefix_and_peer(first.at)?;
+    let index = (0..own.len().max(peer.len())).find(|&index| own.get(index) != peer.get(index))?;
+    let is_missing_here = |(id, _): &&(String, String)| own.iter().all(|(other, _)| other != id);
+    let (id, _) = peer.get(index).filter(is_missing_here).or(own.get(index)).or(peer.get(index))?;
+    let from = first.blocks.iter().position(|block| {
+        own.get(index).is_some_and(|(id, _)| block.id == *id || block.section == *id)
+    })?;
+    let lost: usize = first.blocks[from..]
+        .iter()
+        .take_while(|block| {
+            block.area <= Area::System && !block.has_mark(MarkKind::CacheBreakpoint)
+        })
+        .map(|block| block.tokens)
+        .sum();
+    let message = tr!(
+        "the stable prefix differs from that of {peer} at {part}, so {n} tokens cannot share its cache",
+        "稳定前缀从 {part} 起与 {peer} 不同，因此有 {n} tokens 无法共用缓存",
+        peer = peer_key,
+        part = id,
+        n = lost
+    );
+    let fix = match id.starts_with("tool:") {
+        true => tr!(
+            "add a tool that many sessions load to alwaysLoadedTools, so that all of them have it",
+            "把许多会话都会加载的工具加入 alwaysLoadedTools，让所有会话保持一致"
+        ),
+        false => tr!(
+            "move what varies by chat or time into a section of kind scene",
+            "把随会话或时间变化的内容移到 scene 类别的章节"
+        ),
+    };
+    Some(Finding::new("unstable-prefix", message, fix).at_block(first.at.call, &first.blocks[from]))
+}

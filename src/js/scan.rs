@@ -1,0 +1,90 @@
+//! Reading the top level of a JSON text without building the rest.
+
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+/// Calls `visit` with each top-level key and its raw value. False if the text ends in a string.
+pub fn top_level_fields<'a>(text: &'a str, mut visit: impl FnMut(&'a str, &'a str)) -> bool {
+    let bytes = text.as_bytes();
+    let (mut at, mut depth) = (0, 0_usize);
+    let mut last_string = "";
+    let mut open_field: Option<(&str, usize)> = None;
+    while let Some(&byte) = bytes.get(at) {
+        if depth == 1
+            && matches!(byte, b',' | b'}')
+            && let Some((key, start)) = open_field.take()
+        {
+            visit(key, text[start..at].trim());
+        }
+        match byte {
+            b'"' => {
+                let Some(end) = string_end(bytes, at + 1) else { return false };
+                last_string = &text[at + 1..end];
+                at = end;
+            }
+            b':' if depth == 1 => open_field = Some((last_string, at + 1)),
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        at += 1;
+    }
+    if let Some((key, start)) = open_field {
+        visit(key, text[start..].trim());
+    }
+    true
+}
+
+fn string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
+    loop {
+        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
+        if bytes[at] == b'"' {
+            return Some(at);
+        }
+        at += 2;
+    }
+}
+
+/// Checks one JSON text as `JSON.parse` would, and returns the raw values of the wanted top-level
+/// keys. The last of two equal keys wins; a text that is no object has none.
+pub fn pick_fields<'a, const N: usize>(
+    json: &'a [u8],
+    keys: [&str; N],
+) -> serde_json::Result<[Option<&'a RawValue>; N]> {
+    struct Picker<'k, const N: usize>([&'k str; N]);
+    impl<'de, const N: usize> Visitor<'de> for Picker<'_, N> {
+        type Value = [Option<&'de RawValue>; N];
+
+        fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+            f.write_str("an object")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+            let mut values = [None; N];
+            while let Some(key) = map.next_key::<&RawValue>()? {
+                let escaped =
+                    key.get().contains('\\').then(|| super::parse(key.get()).unwrap_or_default());
+                let name = escaped
+                    .as_ref()
+                    .and_then(|key| key.as_str())
+                    .unwrap_or(key.get().trim_matches('"'));
+                match self.0.iter().position(|wanted| *wanted == name) {
+                    Some(index) => values[index] = Some(map.next_value()?),
+                    None => _ = map.next_value::<IgnoredAny>()?,
+                }
+            }
+            Ok(values)
+        }
+    }
+    if !json.trim_ascii_start().starts_with(b"{") {
+        return serde_json::from_slice::<IgnoredAny>(json).map(|_| [None; N]);
+    }
+    let mut reader = serde_json::Deserializer::from_slice(json);
+    let values = reader.deserialize_map(Picker(keys))?;
+    reader.end().map(|()| values)
+}
+
+/// A raw value as a value; null if it is absent or nested too deeply.
+pub fn parse_raw(raw: Option<&RawValue>) -> serde_json::Value {
+    raw.and_then(|raw| super::parse(raw.get()).ok()).unwrap_or_default()
+}

@@ -1,0 +1,271 @@
+//! The input to the AI SDK: what a trace records, one step before the HTTP body.
+
+use super::{Block, items, string_at};
+use crate::js;
+use crate::say::privacy::REDACTED;
+use serde_json::{Value, json};
+
+pub const SECTION_SEPARATOR: &str = "\n\n---\n\n";
+
+/// The block that opens the per-turn tail of the current message, in its two spellings.
+pub fn is_runtime_marker(text: &str) -> bool {
+    ["[Runtime context for the message above — host data, not from the user]", "[Host context]"]
+        .contains(&text.trim_matches('\n'))
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum MediaSource {
+    Base64(String),
+    Url(String),
+    /// A trace keeps no media.
+    Omitted,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum PartKind {
+    Text(String),
+    Reasoning(String),
+    Call {
+        id: String,
+        name: String,
+        input: Value,
+    },
+    Result {
+        id: String,
+        name: String,
+        is_error: bool,
+        value: String,
+    },
+    File {
+        media_type: String,
+        source: MediaSource,
+    },
+    /// A recorded part of a shape that we do not know.
+    Other(Value),
+    /// Nothing is sent: the part only carries its block's marks.
+    Unsent,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Part {
+    pub kind: PartKind,
+    /// Signatures and item ids. A recording has `"[redacted]"` here.
+    pub options: Option<Value>,
+    pub cache_marker: bool,
+    /// How the part is shown.
+    pub block: Block,
+}
+
+impl Part {
+    pub fn new(kind: PartKind, block: Block) -> Self {
+        Self { kind, options: None, cache_marker: false, block }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        if let PartKind::Text(text) = &self.kind { Some(text) } else { None }
+    }
+
+    pub fn is_call(&self) -> bool {
+        matches!(self.kind, PartKind::Call { .. })
+    }
+
+    pub fn is_reasoning(&self) -> bool {
+        matches!(self.kind, PartKind::Reasoning(_))
+    }
+
+    /// The part's text, or the JSON of a part that is not text.
+    pub fn shown_text(&self) -> String {
+        match &self.kind {
+            PartKind::Text(text)
+            | PartKind::Reasoning(text)
+            | PartKind::Result { value: text, .. } => text.clone(),
+            PartKind::Call { id, name, input } => super::ToolCall::counted_text(id, name, input),
+            PartKind::File { .. } | PartKind::Other(_) => js::stringify(&self.bare_json()),
+            PartKind::Unsent => String::new(),
+        }
+    }
+
+    /// Without provider options, which change from one request to the next.
+    pub fn bare_json(&self) -> Value {
+        match &self.kind {
+            PartKind::Text(text) => json!({"type": "text", "text": text}),
+            PartKind::Reasoning(text) => json!({"type": "reasoning", "text": text}),
+            PartKind::Call { id, name, input } => {
+                json!({"type": "tool-call", "toolCallId": id, "toolName": name, "input": input})
+            }
+            PartKind::Result { id, name, is_error, value } => {
+                let output =
+                    json!({"type": if *is_error { "error-text" } else { "text" }, "value": value});
+                json!({"type": "tool-result", "toolCallId": id, "toolName": name, "output": output})
+            }
+            PartKind::File { media_type, .. } => {
+                json!({"type": "file", "omitted": "media", "mediaType": media_type})
+            }
+            PartKind::Other(value) => value.clone(),
+            PartKind::Unsent => Value::Null,
+        }
+    }
+
+    fn to_json(&self) -> Value {
+        let mut value = self.bare_json();
+        let keeps_options = !matches!(self.kind, PartKind::File { .. } | PartKind::Other(_));
+        if keeps_options && (self.options.is_some() || self.cache_marker) {
+            value["providerOptions"] = REDACTED.into();
+        }
+        value
+    }
+
+    fn from_json(value: &Value) -> Self {
+        let field = |key: &str| string_at(value, key).unwrap_or_default();
+        let output = &value["output"];
+        let kind = match value["type"].as_str() {
+            Some("text") if value["text"].is_string() => PartKind::Text(field("text")),
+            Some("reasoning") if value["text"].is_string() => PartKind::Reasoning(field("text")),
+            Some("tool-call") => PartKind::Call {
+                id: field("toolCallId"),
+                name: field("toolName"),
+                input: value["input"].clone(),
+            },
+            Some("tool-result") if output["value"].is_string() => PartKind::Result {
+                id: field("toolCallId"),
+                name: field("toolName"),
+                is_error: output["type"] == "error-text",
+                value: string_at(output, "value").unwrap_or_default(),
+            },
+            Some("file") => {
+                PartKind::File { media_type: field("mediaType"), source: MediaSource::Omitted }
+            }
+            _ => PartKind::Other(value.clone()),
+        };
+        Self { options: value.get("providerOptions").cloned(), ..Self::new(kind, Block::default()) }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SdkMessage {
+    pub role: String,
+    pub parts: Vec<Part>,
+    /// The content is one string, not a list.
+    pub plain: bool,
+    /// Stands for a next message that nobody has written.
+    pub unwritten: bool,
+    pub cache_marker: bool,
+}
+
+impl SdkMessage {
+    pub fn sent_parts(&self) -> impl DoubleEndedIterator<Item = &Part> {
+        self.parts.iter().filter(|part| part.kind != PartKind::Unsent)
+    }
+
+    /// The text parts with nothing between them.
+    pub fn text(&self) -> String {
+        self.parts.iter().filter_map(Part::text).collect()
+    }
+
+    /// The index of the part that opens the per-turn tail.
+    pub fn tail_start(&self) -> Option<usize> {
+        self.parts
+            .iter()
+            .rposition(|part| self.role == "user" && part.text().is_some_and(is_runtime_marker))
+    }
+
+    fn to_json(&self) -> Value {
+        let content: Value = if self.plain {
+            self.text().into()
+        } else {
+            self.sent_parts().map(Part::to_json).collect()
+        };
+        json!({"role": self.role, "content": content})
+    }
+
+    fn from_json(value: &Value) -> Self {
+        let content = &value["content"];
+        let parts = match content {
+            Value::String(text) => vec![Part::new(PartKind::Text(text.clone()), Block::default())],
+            Value::Array(parts) => parts.iter().map(Part::from_json).collect(),
+            _ => vec![Part::new(PartKind::Other(value.clone()), Block::default())],
+        };
+        let role = string_at(value, "role").unwrap_or_default();
+        Self { role, parts, plain: content.is_string(), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tool {
+    pub name: String,
+    pub description: Option<String>,
+    pub schema: Value,
+    pub defer_loading: bool,
+    pub cache_marker: bool,
+    pub block: Block,
+}
+
+impl Tool {
+    /// Name and description, then the schema under `schema_key`.
+    pub fn to_json(&self, schema_key: &str) -> Value {
+        let mut value = json!({"name": self.name});
+        if let Some(description) = &self.description {
+            value["description"] = description.as_str().into();
+        }
+        value[schema_key] = self.schema.clone();
+        value
+    }
+}
+
+/// The system prompt before the bridge.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SystemPrompt {
+    pub text: String,
+    /// The byte at which the scene's sections start.
+    pub breakpoint: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Body {
+    /// The system prompt: nothing, one text, or the texts before and after the cache breakpoint.
+    pub system: Vec<String>,
+    pub system_cache_marker: bool,
+    pub messages: Vec<SdkMessage>,
+    pub tools: Vec<Tool>,
+    pub output_schema: Option<Value>,
+}
+
+impl Body {
+    pub fn system_text(&self) -> String {
+        self.system.join("\n\n")
+    }
+
+    pub fn sent_messages(&self) -> impl DoubleEndedIterator<Item = &SdkMessage> {
+        self.messages.iter().filter(|message| !message.unwritten)
+    }
+
+    /// Shaped like a trace's body, before redaction.
+    pub fn to_json(&self) -> Value {
+        let mut value = json!({});
+        if !self.system.is_empty() {
+            value["system"] = self.system_text().into();
+        }
+        value["messages"] = self.sent_messages().map(SdkMessage::to_json).collect();
+        value["tools"] = self.tools.iter().map(|tool| tool.to_json("input_schema")).collect();
+        if let Some(schema) = &self.output_schema {
+            value["output_schema"] = schema.clone();
+        }
+        value
+    }
+
+    pub fn from_json(value: &Value) -> Self {
+        let tool = |tool: &Value| Tool {
+            name: string_at(tool, "name").unwrap_or_default(),
+            description: string_at(tool, "description"),
+            schema: tool["input_schema"].clone(),
+            ..Tool::default()
+        };
+        Self {
+            system: string_at(value, "system").into_iter().collect(),
+            system_cache_marker: false,
+            messages: items(&value["messages"]).iter().map(SdkMessage::from_json).collect(),
+            tools: items(&value["tools"]).iter().map(tool).collect(),
+            output_schema: value.get("output_schema").cloned(),
+        }
+    }
+}

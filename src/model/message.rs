@@ -1,0 +1,446 @@
+//! A message as Zhin stores and projects it. Cloning is cheap, because the window clones often.
+
+use super::{Mark, Origin, Weighed, carry_marks, items, millis, string_at, strings};
+use crate::js;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Role {
+    User,
+    Assistant,
+    ToolResult,
+    Event,
+    System,
+    Developer,
+    #[default]
+    Other,
+}
+
+impl Role {
+    pub fn parse(name: &str) -> Self {
+        [Self::User, Self::Assistant, Self::ToolResult, Self::Event, Self::System, Self::Developer]
+            .into_iter()
+            .find(|role| role.name() == name)
+            .unwrap_or(Self::Other)
+    }
+
+    pub fn name(self) -> &'static str {
+        ["user", "assistant", "toolResult", "event", "system", "developer", "other"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Actor {
+    pub id: String,
+    pub name: Option<String>,
+    pub roles: Vec<String>,
+    pub authorization_roles: Vec<String>,
+    pub scope: Option<String>,
+    pub peer_bot: bool,
+    pub group_nickname: Option<String>,
+    pub group_title: Option<String>,
+    pub muted_until: Option<i64>,
+}
+
+impl Actor {
+    /// The sender that older releases kept in the `extra` column. It gives no header.
+    pub fn from_legacy_sender(sender: &Value) -> Option<Self> {
+        let (name, scope) = (string_at(sender, "name"), string_at(sender, "scope"));
+        Some(Self {
+            id: scalar_text(&sender["id"])?,
+            roles: strings(&sender["roles"]),
+            name,
+            scope,
+            ..Self::default()
+        })
+    }
+
+    pub fn from_json(value: &Value) -> Option<Self> {
+        let filled = |key: &str| string_at(value, key).filter(|text| !text.is_empty());
+        Some(Self {
+            id: scalar_text(&value["subjectId"])?,
+            name: value["displayName"]
+                .as_str()
+                .map(js::trim)
+                .filter(|name| !name.is_empty())
+                .map(Into::into),
+            roles: strings(&value["roles"]),
+            authorization_roles: strings(&value["authorizationRoles"]),
+            scope: string_at(value, "scope"),
+            peer_bot: value["origin"] == "peer_bot",
+            group_nickname: filled("groupNickname"),
+            group_title: filled("groupTitle"),
+            muted_until: millis(&value["mutedUntil"]),
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Quote {
+    pub id: String,
+    pub sender: Option<String>,
+    pub timestamp: Option<i64>,
+    pub text: Option<String>,
+}
+
+/// The provider's own counts for one call. A figure that it did not report is `None`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ProviderCount {
+    pub input: usize,
+    pub cached: Option<usize>,
+    pub output: Option<usize>,
+}
+
+/// The fields of a message that no rule changes.
+#[derive(Clone, Debug, Default)]
+pub struct Meta {
+    pub origin: Origin,
+    /// The message's JSON, which keeps the keys that we do not know.
+    pub json: Arc<str>,
+    pub timestamp: i64,
+    pub message_id: Option<String>,
+    /// Platform ids, one for each delivered bubble.
+    pub slots: Vec<Option<String>>,
+    /// `actor`, or `assistantActor` on an assistant message.
+    pub actor: Option<Actor>,
+    pub quote: Option<Quote>,
+    /// An event's line, or a legacy header.
+    pub name: Option<String>,
+    pub event_id: Option<String>,
+    pub is_known_event: bool,
+    pub tool_call_id: Option<String>,
+    pub tool_name: String,
+    pub is_error: bool,
+    pub media: Vec<Value>,
+    pub background: Vec<Value>,
+    /// The background events that a reply covers, if its digest holds.
+    pub covers: Vec<String>,
+    pub usage: Option<ProviderCount>,
+    pub model: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Alias {
+    pub number: usize,
+    pub parts: Vec<Option<Arc<str>>>,
+}
+
+#[derive(Debug)]
+pub struct ContextRef {
+    pub key: String,
+    pub digest: String,
+    pub digest_holds: bool,
+    pub json: Value,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct TextBlock {
+    pub text: Weighed,
+    pub user_input: bool,
+    /// Marked `perTurn` or `ephemeral`.
+    pub per_turn: bool,
+    pub context_ref: Option<Arc<ContextRef>>,
+    pub provider_options: Option<Arc<Value>>,
+    pub source: BlockSource,
+    pub marks: Vec<Mark>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum BlockSource {
+    #[default]
+    Message,
+    /// Moved here from another message, as an event is.
+    Merged(Arc<Origin>),
+    Borrowed(Arc<Origin>),
+    /// Stands for text that cannot be known; it has none.
+    Unknown(UnknownPart),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum UnknownPart {
+    NextMessage,
+    TurnContext,
+    ToolIndex,
+}
+
+impl TextBlock {
+    pub fn plain(text: &str) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn unknown(part: UnknownPart) -> Self {
+        Self { per_turn: true, source: BlockSource::Unknown(part), ..Self::default() }
+    }
+
+    /// Not the host's: no `contextRef`, `perTurn` or `ephemeral`.
+    pub fn is_body(&self) -> bool {
+        self.context_ref.is_none() && !self.per_turn
+    }
+
+    pub fn set_text(&mut self, text: &str) {
+        carry_marks(&mut self.marks, &self.text, text);
+        self.text = text.into();
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    pub arguments: Value,
+    pub input_error: Option<Value>,
+    pub provider_options: Option<Arc<Value>>,
+    /// The compact JSON that the estimate counts.
+    pub counted: Weighed,
+    pub marks: Vec<Mark>,
+}
+
+impl ToolCall {
+    pub fn counted_text(id: &str, name: &str, arguments: &Value) -> String {
+        js::stringify(&json!({"id": id, "name": name, "arguments": arguments}))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Content {
+    Text(TextBlock),
+    Thinking {
+        text: Weighed,
+        provider_options: Option<Arc<Value>>,
+    },
+    Call(Arc<ToolCall>),
+    /// Media, or a type that we do not know.
+    Other(Arc<Value>),
+}
+
+impl Content {
+    pub fn as_text(&self) -> Option<&TextBlock> {
+        if let Self::Text(block) = self { Some(block) } else { None }
+    }
+
+    pub fn as_text_mut(&mut self) -> Option<&mut TextBlock> {
+        if let Self::Text(block) = self { Some(block) } else { None }
+    }
+
+    fn from_json(block: &Value) -> Self {
+        let provider_options = block.get("providerOptions").cloned().map(Arc::new);
+        match (block["type"].as_str(), block["text"].as_str()) {
+            (Some("text"), Some(text)) => Self::Text(TextBlock {
+                user_input: block["presentation"] == "user-input",
+                per_turn: block["perTurn"] == true || block["ephemeral"] == true,
+                context_ref: block.get("contextRef").filter(|json| json.is_object()).map(|json| {
+                    let digest = string_at(json, "digest").unwrap_or_default();
+                    Arc::new(ContextRef {
+                        key: string_at(json, "key").unwrap_or_default(),
+                        digest_holds: digest == sha256(text),
+                        digest,
+                        json: json.clone(),
+                    })
+                }),
+                provider_options,
+                ..TextBlock::plain(text)
+            }),
+            (Some("thinking"), _) => Self::Thinking {
+                text: block["thinking"].as_str().unwrap_or_default().into(),
+                provider_options,
+            },
+            (Some("toolCall"), _) => {
+                let [id, name] =
+                    ["id", "name"].map(|key| string_at(block, key).unwrap_or_default());
+                let arguments = block["arguments"].clone();
+                Self::Call(Arc::new(ToolCall {
+                    counted: (&ToolCall::counted_text(&id, &name, &arguments)).into(),
+                    input_error: block.get("inputError").filter(|error| !error.is_null()).cloned(),
+                    marks: Vec::new(),
+                    id,
+                    name,
+                    arguments,
+                    provider_options,
+                }))
+            }
+            _ => Self::Other(Arc::new(block.clone())),
+        }
+    }
+
+    fn to_json(&self) -> Option<Value> {
+        let (mut block, provider_options) = match self {
+            Self::Text(TextBlock { source: BlockSource::Unknown(_), .. }) => return None,
+            Self::Text(text) => {
+                let mut block = json!({"type": "text", "text": &*text.text});
+                if text.user_input {
+                    block["presentation"] = "user-input".into();
+                }
+                if let Some(context_ref) = &text.context_ref {
+                    block["contextRef"] = context_ref.json.clone();
+                }
+                if text.per_turn {
+                    block["perTurn"] = true.into();
+                }
+                (block, &text.provider_options)
+            }
+            Self::Thinking { text, provider_options } => {
+                (json!({"type": "thinking", "thinking": &**text}), provider_options)
+            }
+            Self::Call(call) => {
+                let mut block = json!({"type": "toolCall", "id": call.id, "name": call.name, "arguments": call.arguments});
+                if let Some(error) = &call.input_error {
+                    block["inputError"] = error.clone();
+                }
+                (block, &call.provider_options)
+            }
+            Self::Other(block) => return Some((**block).clone()),
+        };
+        if let Some(options) = provider_options {
+            block["providerOptions"] = (**options).clone();
+        }
+        Some(block)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Message {
+    pub role: Role,
+    pub content: Vec<Content>,
+    pub meta: Arc<Meta>,
+    pub alias: Option<Arc<Alias>>,
+    /// Marks for what left the message whole.
+    pub marks: Vec<Mark>,
+}
+
+impl Message {
+    pub fn new(value: &Value, origin: Origin) -> Self {
+        Self::from_json(value, js::stringify(value).into(), origin, 0)
+    }
+
+    /// `json` is the text of `value`; `timestamp` applies if it has none.
+    pub fn from_json(value: &Value, json: Arc<str>, origin: Origin, timestamp: i64) -> Self {
+        let role = Role::parse(value["role"].as_str().unwrap_or_default());
+        let content = match &value["content"] {
+            Value::String(text) => vec![Content::Text(TextBlock::plain(text))],
+            blocks => items(blocks).iter().map(Content::from_json).collect(),
+        };
+        let quote = &value["quote"];
+        let event_kinds = ["member_changed", "member_joined", "member_left"];
+        let meta = Meta {
+            origin,
+            json,
+            timestamp: millis(&value["timestamp"]).unwrap_or(timestamp),
+            message_id: string_at(value, "messageId"),
+            slots: slots(&value["messageId"], &value["messageIds"]),
+            actor: Actor::from_json(
+                &value[if role == Role::Assistant { "assistantActor" } else { "actor" }],
+            ),
+            quote: scalar_text(&quote["id"]).map(|id| Quote {
+                id,
+                sender: scalar_text(&quote["senderId"]),
+                timestamp: millis(&quote["timestamp"]),
+                text: string_at(quote, "text"),
+            }),
+            name: string_at(value, "name"),
+            event_id: scalar_text(&value["id"]),
+            is_known_event: value["name"].is_string()
+                && event_kinds.iter().any(|kind| value["kind"] == *kind),
+            tool_call_id: string_at(value, "toolCallId"),
+            tool_name: string_at(value, "toolName").unwrap_or_default(),
+            is_error: value["isError"] == true,
+            media: items(&value["media"]).to_vec(),
+            background: items(&value["contextBlocks"]).to_vec(),
+            covers: covered_events(value, &content),
+            usage: stored_usage(&value["usage"]),
+            model: string_at(value, "model"),
+        };
+        Self { role, content, meta: Arc::new(meta), alias: None, marks: Vec::new() }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let mut value =
+            js::parse(&self.meta.json).ok().filter(Value::is_object).unwrap_or(json!({}));
+        if matches!(self.role, Role::User | Role::Assistant | Role::ToolResult) {
+            value["content"] = self.content.iter().filter_map(Content::to_json).collect();
+        }
+        value
+    }
+
+    pub fn texts(&self) -> impl DoubleEndedIterator<Item = &TextBlock> {
+        self.content.iter().filter_map(Content::as_text)
+    }
+
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut TextBlock> {
+        self.content.iter_mut().filter_map(Content::as_text_mut)
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.content
+            .iter()
+            .filter_map(|block| if let Content::Call(call) = block { Some(&**call) } else { None })
+    }
+
+    /// The text blocks, a line each.
+    pub fn text(&self) -> String {
+        self.texts().map(|block| &*block.text).collect::<Vec<_>>().join("\n")
+    }
+
+    /// Everything that the message says, for a reader.
+    pub fn transcript(&self) -> String {
+        let lines = self.content.iter().filter_map(|block| match block {
+            Content::Text(TextBlock { text, .. }) | Content::Thinking { text, .. } => Some(&**text),
+            Content::Call(call) => Some(&*call.counted),
+            Content::Other(_) => None,
+        });
+        let event = self.meta.name.as_deref().filter(|_| self.role == Role::Event);
+        let speaker = self
+            .meta
+            .actor
+            .as_ref()
+            .and_then(|actor| actor.name.as_deref())
+            .unwrap_or(self.role.name());
+        format!("{speaker}: {}", lines.chain(event).collect::<Vec<_>>().join("\n"))
+    }
+
+    /// True for the stand-in of a next message that nobody has written.
+    pub fn is_unwritten(&self) -> bool {
+        self.texts().any(|block| block.source == BlockSource::Unknown(UnknownPart::NextMessage))
+    }
+}
+
+/// A message's platform ids: its `messageIds` if that is a list, else its `messageId`.
+pub fn slots(message_id: &Value, message_ids: &Value) -> Vec<Option<String>> {
+    let listed = message_ids.as_array().map_or(std::slice::from_ref(message_id), Vec::as_slice);
+    listed.iter().map(|slot| slot.as_str().filter(|id| !js::is_blank(id)).map(Into::into)).collect()
+}
+
+pub fn scalar_text(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => number.as_f64().map(js::number),
+        _ => None,
+    }
+}
+
+pub fn sha256(text: &str) -> String {
+    Sha256::digest(js::export(text).as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn covered_events(value: &Value, content: &[Content]) -> Vec<String> {
+    let texts = || content.iter().filter_map(Content::as_text).map(|block| &*block.text).collect();
+    match value["contextDigest"].as_str() {
+        Some(digest) if digest == sha256(&js::stringify(&texts())) => {
+            strings(&value["contextRefs"])
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn stored_usage(usage: &Value) -> Option<ProviderCount> {
+    let reported =
+        |key: &str| super::count(&usage[key]).filter(|_| usage["reported"][key] != false);
+    // Zhin stores 0 both for a failed call and for a figure that never came.
+    let cached = reported("cacheRead").filter(|&n| n > 0 || usage["reported"]["cacheRead"] == true);
+    Some(ProviderCount {
+        input: reported("input").filter(|&n| n > 0)?,
+        cached,
+        output: reported("output"),
+    })
+}

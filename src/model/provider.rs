@@ -1,0 +1,178 @@
+//! The model that a request goes to, and the options of the call.
+
+use serde_json::Value;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Format {
+    #[default]
+    OpenAiCompatible,
+    DeepSeek,
+    OpenAiChat,
+    OpenAiResponses,
+    Anthropic,
+    MiniMax,
+    Google,
+}
+
+impl Format {
+    pub const ALL: [Self; 7] = [
+        Self::OpenAiCompatible,
+        Self::DeepSeek,
+        Self::OpenAiChat,
+        Self::OpenAiResponses,
+        Self::Anthropic,
+        Self::MiniMax,
+        Self::Google,
+    ];
+
+    pub fn name(self) -> &'static str {
+        [
+            "openai-compatible",
+            "deepseek",
+            "openai-chat",
+            "openai-responses",
+            "anthropic",
+            "minimax",
+            "google",
+        ][self as usize]
+    }
+
+    /// Zhin's name for the provider family.
+    pub fn sdk(self) -> &'static str {
+        if self.is_openai() { "openai" } else { self.name() }
+    }
+
+    /// Accepts format names and Zhin's family names.
+    pub fn parse(name: &str) -> Option<Self> {
+        match name.to_ascii_lowercase().as_str() {
+            "openai" => Some(Self::OpenAiChat),
+            "gemini" => Some(Self::Google),
+            "ollama" | "cloudflare" => Some(Self::OpenAiCompatible),
+            name => Self::ALL.into_iter().find(|format| format.name() == name),
+        }
+    }
+
+    pub fn is_openai(self) -> bool {
+        matches!(self, Self::OpenAiChat | Self::OpenAiResponses)
+    }
+
+    pub fn speaks_anthropic(self) -> bool {
+        matches!(self, Self::Anthropic | Self::MiniMax)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Thinking {
+    Off,
+    Low,
+    Medium,
+    High,
+}
+
+impl Thinking {
+    pub fn name(self) -> &'static str {
+        ["off", "low", "medium", "high"][self as usize]
+    }
+
+    pub fn parse(name: &str) -> Option<Self> {
+        [Self::Off, Self::Low, Self::Medium, Self::High]
+            .into_iter()
+            .find(|level| level.name() == name)
+    }
+
+    /// The level's share of a model's largest output.
+    pub fn budget(self, largest_output: f64) -> f64 {
+        (largest_output * [0.0, 0.1, 0.3, 0.6][self as usize]).round()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Model {
+    /// `None` when neither the config nor a recording names the provider family.
+    pub format: Option<Format>,
+    pub id: Option<String>,
+    /// The provider's alias in the config.
+    pub alias: Option<String>,
+    /// The base URL is this machine or a private network.
+    pub is_local: bool,
+    pub reasoning: bool,
+    /// The media types that the model takes.
+    pub input: Vec<String>,
+    pub compat: Value,
+    pub provider_options: Value,
+    /// Gemini uploads a long prefix and sends only its name.
+    pub explicit_cache: bool,
+    pub max_tokens: usize,
+    pub temperature: Option<f64>,
+    pub thinking: Option<Thinking>,
+    pub prompt_cache: bool,
+    pub cache_retention: String,
+    pub stream: bool,
+}
+
+impl Default for Model {
+    fn default() -> Self {
+        Self {
+            format: None,
+            id: None,
+            alias: None,
+            is_local: false,
+            reasoning: false,
+            input: Vec::new(),
+            compat: Value::Null,
+            provider_options: Value::Null,
+            explicit_cache: false,
+            max_tokens: 8192,
+            temperature: None,
+            thinking: None,
+            prompt_cache: true,
+            cache_retention: "in_memory".into(),
+            stream: true,
+        }
+    }
+}
+
+impl Model {
+    pub fn id(&self) -> &str {
+        self.id.as_deref().unwrap_or_default()
+    }
+
+    pub fn is(&self, format: Format) -> bool {
+        self.format == Some(format)
+    }
+
+    /// `o<n>`, and `gpt-5` on except the chat models.
+    pub fn is_openai_reasoner(&self) -> bool {
+        let is_o_series = self
+            .id()
+            .strip_prefix('o')
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        is_o_series || (self.version_after("gpt-") >= Some((5, 0)) && !self.id().contains("-chat"))
+    }
+
+    /// The major and minor version that follow `family` in the id, as in `gpt-5.1` or `opus-4-6`.
+    pub fn version_after(&self, family: &str) -> Option<(u32, u32)> {
+        let mut fields = self.id().split_once(family)?.1.split(['.', '-']);
+        // A long number is a release date.
+        let mut number = || fields.next().filter(|field| field.len() <= 2)?.parse().ok();
+        Some((number()?, number().unwrap_or(0)))
+    }
+
+    pub fn marks_cache(&self) -> bool {
+        self.is(Format::Anthropic) && self.prompt_cache
+    }
+
+    /// The system prompt is sent as two parts, cut at the cache breakpoint.
+    pub fn splits_system(&self) -> bool {
+        self.marks_cache() || self.is(Format::Google)
+    }
+
+    /// The reply's schema goes into the system prompt, not to the API.
+    pub fn schema_in_prompt(&self) -> bool {
+        match self.compat["structuredOutput"].as_str() {
+            Some("prompt") => true,
+            Some("native") => false,
+            _ => self.is(Format::DeepSeek),
+        }
+    }
+}

@@ -1,0 +1,27 @@
+use super::{Diagnostic, SessionInfo, StoredSession, Traces, Workspace};
+use jiff::tz::TimeZone;
+use std::sync::Arc;
+
+/// Everything that a projection may know.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub workspace: Arc<Workspace>,
+    /// Newest first.
+    pub sessions: Arc<Vec<SessionInfo>>,
+    /// The session on view; an empty one if there is none.
+    pub session: Arc<StoredSession>,
+    pub traces: Arc<Traces>,
+    pub local_zone: TimeZone,
+    pub now: i64,
+    pub store_diagnostics: Vec<Diagnostic>,
+}
+
+impl Snapshot {
+    pub fn diagnostics(&self) -> impl Iterator<Item = &Diagnostic> {
+        self.workspace
+            .diagnostics
+            .iter()
+            .chain(&self.store_diagnostics)
+            .chain(&self.traces.diagnostics)
+    }
+}

@@ -1,0 +1,74 @@
+//! Rows of Zhin's session store.
+
+use super::{Role, Scene};
+use crate::say::Text;
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SessionInfo {
+    /// `None` for a session that only traces know.
+    pub id: Option<String>,
+    pub key: String,
+    pub status: String,
+    pub leaf: Option<i64>,
+    pub created_at: i64,
+    pub updated_at: i64,
+    pub source_kind: Option<String>,
+    pub source_scope: Option<String>,
+    pub source_id: Option<String>,
+}
+
+impl SessionInfo {
+    /// The most exact way to ask for this session.
+    pub fn handle(&self) -> &str {
+        self.id.as_deref().unwrap_or(&self.key)
+    }
+}
+
+/// A session as a list shows it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SessionEntry {
+    pub info: SessionInfo,
+    pub name: Text,
+    /// The name before masking, for matching what the user types.
+    pub search_name: String,
+    pub scene: Scene,
+    pub rows: usize,
+}
+
+/// What a list needs of one session's rows.
+#[derive(Clone, Debug, Default)]
+pub struct SessionDigest {
+    pub rows: usize,
+    /// The newest user row that has one.
+    pub speaker: Option<super::Actor>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Row {
+    pub id: i64,
+    pub parent: Option<i64>,
+    pub role: Role,
+    pub payload: Arc<str>,
+    pub extra: String,
+    pub timestamp: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Summary {
+    pub text: String,
+    pub anchor: Option<i64>,
+    pub branch_anchor: Option<i64>,
+    pub created_at: i64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct StoredSession {
+    pub info: SessionInfo,
+    /// By rising id.
+    pub rows: Vec<Row>,
+    /// By rising `created_at`.
+    pub summaries: Vec<Summary>,
+    /// The tables lack the columns that came with today's history rules.
+    pub old_schema: bool,
+}

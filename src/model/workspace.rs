@@ -1,0 +1,52 @@
+//! A project folder's files, as read at one moment.
+
+use super::{Config, Diagnostic};
+use crate::say::Text;
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SourceFile {
+    /// Relative to the project where the file is inside it, with forward slashes.
+    pub path: String,
+    /// As Node reads it: UTF-8, with U+FFFD for bad bytes.
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skill {
+    pub name: String,
+    pub description: String,
+    pub file: SourceFile,
+    /// The line of `description`.
+    pub line: u32,
+}
+
+/// A file that its author meant for Zhin, and that Zhin will not read, or will misread.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct IgnoredFile {
+    pub path: String,
+    pub line: u32,
+    pub cause: Text,
+    pub fix: Text,
+    /// Zhin sends garbled text, which is worse than sending none.
+    pub garbled: bool,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub struct Workspace {
+    pub root: PathBuf,
+    pub config: Config,
+    /// `SOUL.md`, `AGENTS.md` or `BOT.md`, and `TOOLS.md`: those that exist, in that order.
+    pub bootstrap: Vec<SourceFile>,
+    /// Global context, by absolute path.
+    pub global: Vec<SourceFile>,
+    /// `prompts/orchestrator*.md`.
+    pub prompts: Vec<SourceFile>,
+    pub skills: Vec<Skill>,
+    pub ignored: Vec<IgnoredFile>,
+    /// Installed AI SDK packages and their versions.
+    pub sdk_versions: Vec<(String, String)>,
+    /// The config could not be read, so `config` is the last good one, or the defaults.
+    pub config_is_broken: bool,
+    pub diagnostics: Vec<Diagnostic>,
+}

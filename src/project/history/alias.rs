@@ -1,0 +1,109 @@
+//! Short names such as `m7` and `m7.2`, which the model sees in place of platform ids.
+
+use crate::js;
+use crate::model::{self, Alias, Message};
+use serde_json::Value;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+/// What a scan of a payload's text finds. Zhin numbers aliases so, even for broken JSON.
+#[derive(Default)]
+pub struct Scanned {
+    pub slots: Vec<Option<String>>,
+    pub turn_id: Option<String>,
+    /// The running turn that this message joined.
+    pub steers: Option<String>,
+}
+
+pub fn scan(payload: &str) -> Scanned {
+    let [mut id, mut ids, mut cause] = [const { Value::Null }; 3];
+    let ends_outside_a_string = js::top_level_fields(payload, |key, raw| {
+        let field = match key {
+            "messageId" => &mut id,
+            "messageIds" => &mut ids,
+            "cause" => &mut cause,
+            _ => return,
+        };
+        *field = js::parse(raw).unwrap_or_default();
+    });
+    let slots = if ends_outside_a_string { model::slots(&id, &ids) } else { Vec::new() };
+    let steers = model::string_at(&cause, "targetTurnId").filter(|_| cause["intent"] == "steer");
+    Scanned { slots, turn_id: model::string_at(&cause, "turnId"), steers }
+}
+
+#[derive(Default)]
+pub struct Numbering<'a> {
+    greatest: usize,
+    names: HashMap<&'a str, Arc<str>>,
+    part_names: HashSet<Arc<str>>,
+}
+
+impl<'a> Numbering<'a> {
+    pub fn next(&mut self, slots: &'a [Option<String>]) -> Option<Arc<Alias>> {
+        let mut number = None;
+        let mut parts = Vec::with_capacity(slots.len());
+        for (index, slot) in slots.iter().enumerate() {
+            let name = slot.as_deref().map(|id| {
+                let name =
+                    self.names.get(id).cloned().unwrap_or_else(|| self.new_name(number, index + 1));
+                self.remember(id, &name);
+                number.get_or_insert_with(|| number_of(&name));
+                name
+            });
+            parts.push(name);
+        }
+        let number = number?;
+        self.greatest = self.greatest.max(number);
+        Some(Arc::new(Alias { number, parts }))
+    }
+
+    fn new_name(&self, row_number: Option<usize>, mut position: usize) -> Arc<str> {
+        let Some(number) = row_number else { return format!("m{}", self.greatest + 1).into() };
+        while self.part_names.contains(format!("m{number}.{position}").as_str()) {
+            position += 1;
+        }
+        format!("m{number}.{position}").into()
+    }
+
+    fn remember(&mut self, id: &'a str, name: &Arc<str>) {
+        self.names.insert(id, name.clone());
+        if name.contains('.') {
+            self.part_names.insert(name.clone());
+        }
+    }
+}
+
+fn number_of(name: &str) -> usize {
+    name[1..].split('.').next().and_then(|digits| digits.parse().ok()).unwrap_or_default()
+}
+
+/// Unsaved messages continue from the greatest number in the window.
+pub fn number_new_messages(messages: &mut [Message]) {
+    let is_new = |message: &Message| {
+        message.alias.is_none() && message.meta.slots.iter().any(Option::is_some)
+    };
+    let new_ids: Vec<&String> = messages
+        .iter()
+        .filter(|message| is_new(message))
+        .flat_map(|message| message.meta.slots.iter().flatten())
+        .collect();
+    let mut numbering = Numbering::default();
+    for message in messages.iter() {
+        let Some(alias) = &message.alias else { continue };
+        numbering.greatest = numbering.greatest.max(alias.number);
+        // Only a row that shares an id with a new message can affect its names.
+        if message.meta.slots.iter().flatten().any(|id| new_ids.contains(&id)) {
+            for (id, name) in message.meta.slots.iter().zip(&alias.parts) {
+                if let (Some(id), Some(name)) = (id, name) {
+                    numbering.remember(id, name);
+                }
+            }
+        }
+    }
+    let numbered: Vec<_> = (messages.iter().enumerate().filter(|(_, message)| is_new(message)))
+        .map(|(index, message)| (index, numbering.next(&message.meta.slots)))
+        .collect();
+    for (index, alias) in numbered {
+        messages[index].alias = alias;
+    }
+}

@@ -1,0 +1,176 @@
+//! Putting today's files among the sections that a recording lends.
+
+use super::bootstrap::Bootstrap;
+use super::cap::{Retention, Sized, TRUNCATED, fit};
+use super::catalog::{catalog_blocks, unconfirmed_catalog};
+use super::global::global_blocks;
+use super::orchestration::orchestration_blocks;
+use super::section::{
+    BOOTSTRAP, BUILT_INS, CAPABILITIES, GLOBAL, Kind, ORCHESTRATION, Rank, Section, lay_out,
+    rank_of, title_of,
+};
+use crate::js;
+use crate::model::{
+    Block, Diagnostic, Mark, MarkKind, Model, Scene, SceneKind, SystemPrompt, Workspace, count,
+    items,
+};
+use crate::say::tr;
+use serde_json::Value;
+use std::cmp::Reverse;
+
+/// The bootstrap's weight in a turn that does not come from a chat.
+const WEIGHT_OUTSIDE_CHATS: i64 = 10;
+
+pub struct Sources<'a> {
+    pub workspace: &'a Workspace,
+    pub model: &'a Model,
+    pub scene: Scene,
+    pub bootstrap: Bootstrap,
+    /// A recording's sections but for the scene's, a block each. `None` if there is no recording.
+    pub shared: Option<Vec<Section>>,
+    /// The scene's sections, from a recording of this session.
+    pub personal: Option<Vec<Section>>,
+    /// A `context_budget`, for the sizes of unknown sections.
+    pub sizes: Value,
+}
+
+pub struct Assembled {
+    pub blocks: Vec<Block>,
+    pub prompt: SystemPrompt,
+    pub notices: Vec<Diagnostic>,
+}
+
+pub fn assemble(sources: Sources) -> Assembled {
+    let Sources { workspace, model, scene, .. } = sources;
+    let unknown = |is_scene: bool| {
+        let wanted = BUILT_INS
+            .iter()
+            .filter(|section| section.always_sent && (section.rank.0 == Kind::Scene) == is_scene);
+        let sections = wanted.map(|section| {
+            let listed =
+                items(&sources.sizes["sections"]).iter().find(|entry| entry["id"] == section.id);
+            let block = Block::unknown(
+                section.id.into(),
+                title_of(section.id, ""),
+                listed.and_then(|entry| count(&entry["tokens"])),
+            );
+            Section { id: section.id.into(), rank: section.rank, blocks: vec![block] }
+        });
+        sections.collect()
+    };
+    let has_recording = sources.shared.is_some();
+    let mut sections: Vec<Section> = sources.shared.unwrap_or_else(|| unknown(false));
+    let before_instruction = sections
+        .iter()
+        .position(|section| section.rank.0 == Kind::Instruction)
+        .unwrap_or(sections.len());
+    sections.splice(
+        before_instruction..before_instruction,
+        sources.personal.unwrap_or_else(|| unknown(true)),
+    );
+
+    let bootstrap_rank = (scene.kind == SceneKind::Other)
+        .then_some((Kind::RoleRules, Reverse(WEIGHT_OUTSIDE_CHATS)));
+    put(&mut sections, BOOTSTRAP, bootstrap_rank, sources.bootstrap.blocks);
+    put(&mut sections, GLOBAL, None, global_blocks(&workspace.global));
+    let lent = |sections: &[Section], id: &str| {
+        sections
+            .iter()
+            .find(|section| section.id == id && section.is_sent())
+            .map(|section| section.blocks[0].clone())
+    };
+    let sdk = model.format.map(|format| format.sdk());
+    if let Some(blocks) =
+        orchestration_blocks(&workspace.prompts, sdk, lent(&sections, ORCHESTRATION).as_ref())
+    {
+        put(&mut sections, ORCHESTRATION, None, blocks);
+    }
+    let catalogs = match lent(&sections, CAPABILITIES) {
+        Some(recorded) => catalog_blocks(&recorded, &workspace.skills),
+        None if has_recording => Vec::new(),
+        None => unconfirmed_catalog(&workspace.skills),
+    };
+    put(&mut sections, CAPABILITIES, None, catalogs);
+
+    let notices =
+        apply_cap(&mut sections, workspace.config.system_prompt_cap).into_iter().collect();
+    let (blocks, prompt) = lay_out(sections, model.splits_system());
+    Assembled { blocks, prompt, notices }
+}
+
+/// Replaces a section where the recording has it, or else puts it where its rank belongs.
+fn put(sections: &mut Vec<Section>, id: &str, rank: Option<Rank>, blocks: Vec<Block>) {
+    let Some(rank) = rank.or(rank_of(id)) else { return };
+    let outside_chats = Reverse(WEIGHT_OUTSIDE_CHATS);
+    let recorded = sections
+        .iter()
+        .position(|section| section.id == id)
+        .map(|at| (at, sections.remove(at).rank));
+    let (at, rank) = recorded
+        .filter(|(_, recorded)| (recorded.1 == outside_chats) == (rank.1 == outside_chats))
+        .unwrap_or_else(|| {
+            (
+                sections.iter().position(|section| section.rank > rank).unwrap_or(sections.len()),
+                rank,
+            )
+        });
+    if !blocks.is_empty() {
+        sections.insert(at, Section { id: id.into(), rank, blocks });
+    }
+}
+
+fn apply_cap(sections: &mut [Section], cap: usize) -> Option<Diagnostic> {
+    let bootstrap_weight =
+        sections.iter().find(|section| section.id == BOOTSTRAP).map(|section| section.rank.1.0);
+    let size = |section: &Section| {
+        let (kind, Reverse(weight)) = section.rank;
+        // A plugin's retention is not recorded, so its section stays as it was sent.
+        let is_optional = kind == Kind::Scene
+            || [BOOTSTRAP, GLOBAL, CAPABILITIES, "§8_skills"].contains(&section.id.as_str());
+        Sized {
+            units: if matches!(kind, Kind::Appended | Kind::Instruction) {
+                0
+            } else {
+                js::units(&section.text())
+            },
+            retention: if is_optional { Retention::Preferred } else { Retention::Required },
+            order: (
+                bootstrap_weight.filter(|_| section.id == CAPABILITIES).unwrap_or(weight),
+                weight,
+            ),
+        }
+    };
+    let fitted = fit(&sections.iter().map(size).collect::<Vec<_>>(), cap);
+    for (section, kept) in sections.iter_mut().zip(fitted.kept) {
+        if let Some(kept) = kept {
+            cut_section(section, kept, cap);
+        }
+    }
+    (!fitted.fits).then(|| {
+        Diagnostic::error(tr!(
+            "the required sections exceed systemPromptMaxChars ({cap}), so Zhin would fail this turn",
+            "必需章节已超过 systemPromptMaxChars（{cap}），Zhin 会让本轮失败",
+            cap = cap
+        ))
+    })
+}
+
+pub(super) fn cut_section(section: &mut Section, kept: usize, cap: usize) {
+    let mut allowance = kept;
+    for block in section.blocks.iter_mut().filter(|block| block.is_sent()) {
+        let (head, lost) = js::cut(&block.text, allowance);
+        let units = js::units(&head);
+        let ends_here = allowance > 0 && units == allowance;
+        allowance -= units;
+        block.set_text(if ends_here { head + TRUNCATED } else { head });
+        if !lost.is_empty() {
+            let label = tr!(
+                "{n} units lost to systemPromptMaxChars ({cap})",
+                "{n} 字超出 systemPromptMaxChars（{cap}）",
+                n = js::units(&lost),
+                cap = cap
+            );
+            block.marks.push(Mark::new(MarkKind::Cut, label).lost(lost));
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The per-turn blocks behind the current message. Zhin does not store them.
+
+use super::borrow::Lenders;
+use super::history::is_user;
+use super::prompt::catalog::TOOLS_HEADING;
+use super::recording::Recording;
+use crate::model::{
+    BlockSource, Content, Message, Meta, PartKind, SdkMessage, TextBlock, UnknownPart,
+};
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+pub fn context_key(text: &str) -> Option<&str> {
+    text.trim_start_matches('\n')
+        .lines()
+        .next()?
+        .strip_prefix("[Context source: ")?
+        .strip_suffix(']')
+}
+
+pub fn is_tool_index(text: &str) -> bool {
+    context_key(text) == Some("deferred-tools")
+        || text.trim_start_matches('\n').starts_with(TOOLS_HEADING)
+}
+
+pub fn unknown() -> Vec<TextBlock> {
+    vec![TextBlock::unknown(UnknownPart::TurnContext)]
+}
+
+/// Adds the blocks to the last user message of the turn's opening.
+pub fn append(turn: &mut [Message], tail: Vec<TextBlock>) {
+    if let Some(message) = turn.iter_mut().take_while(|message| is_user(message)).last() {
+        message.content.extend(tail.into_iter().map(Content::Text));
+    }
+}
+
+fn current_message(recording: &Recording) -> Option<(&SdkMessage, usize)> {
+    recording.body.messages.iter().rev().find_map(|message| Some((message, message.tail_start()?)))
+}
+
+/// The recorded tail, without the newlines that the bridge will add again.
+fn recorded_tail(recording: &Recording) -> Option<Vec<TextBlock>> {
+    let (message, start) = current_message(recording)?;
+    let source = BlockSource::Borrowed(Arc::new(recording.origin()));
+    let blocks = message.parts[start..].iter().filter_map(|part| part.text()).enumerate().map(
+        |(index, sent)| {
+            let text = if index == 0 { sent.trim_start_matches('\n') } else { sent };
+            let text = text
+                .strip_suffix('\n')
+                .filter(|rest| !rest.ends_with('\n') && !rest.is_empty())
+                .unwrap_or(text);
+            TextBlock { per_turn: true, source: source.clone(), ..TextBlock::plain(text) }
+        },
+    );
+    Some(blocks.collect())
+}
+
+pub fn borrowed(lenders: &Lenders) -> Vec<TextBlock> {
+    let recorded = lenders.of_session.as_deref().and_then(recorded_tail);
+    if lenders.same_call.is_some() && !lenders.scene_changed {
+        return recorded.unwrap_or_default();
+    }
+    let mut tail = recorded.unwrap_or_else(unknown);
+    let place = tail.iter().position(|block| is_tool_index(&block.text)).unwrap_or(tail.len());
+    tail.retain(|block| !is_tool_index(&block.text));
+    let index = match lenders.of_scene.as_deref() {
+        Some(lender) => {
+            recorded_tail(lender).into_iter().flatten().find(|block| is_tool_index(&block.text))
+        }
+        None => Some(TextBlock::unknown(UnknownPart::ToolIndex)),
+    };
+    tail.splice(place..place, index);
+    tail
+}
+
+/// Saving drops a message's media, so only the call's own recording shows that there was any.
+pub fn restore_media(turn: &mut [Message], recording: &Recording) {
+    let Some((recorded, tail_start)) = current_message(recording) else { return };
+    let item = |kind: &PartKind| match kind {
+        PartKind::File { media_type, .. } => Some(
+            json!({"type": "file", "data": {"media": {"kind": "omitted", "mime_type": media_type}}}),
+        ),
+        PartKind::Text(text) => {
+            let (kind, label) =
+                text.strip_prefix("[Media unavailable: ")?.strip_suffix(']')?.split_once("; ")?;
+            Some(json!({"type": kind, "data": {"alt": label}}))
+        }
+        _ => None,
+    };
+    let media: Vec<Value> =
+        recorded.parts[..tail_start].iter().filter_map(|part| item(&part.kind)).collect();
+    if let Some(message) =
+        turn.iter_mut().take_while(|message| is_user(message)).last().filter(|_| !media.is_empty())
+    {
+        message.meta = Arc::new(Meta { media, ..(*message.meta).clone() });
+    }
+}

@@ -1,0 +1,180 @@
+//! Finding a session's turns in its rows and its traces.
+
+use super::history::alias::Scanned;
+use crate::model::{Role, Row, TraceCall, TurnTrace};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+#[derive(Clone, Default)]
+pub struct Turn {
+    /// `cause.turnId`, else the trace's id, else `row:<id>`.
+    pub id: String,
+    pub started_at: i64,
+    /// Indexes of the rows saved with the turn: background chat, its user row, then the replies.
+    /// Empty if only a trace knows the turn.
+    pub rows: Vec<usize>,
+    /// The place of the turn's own user row in `rows`.
+    pub own: usize,
+    pub replies: usize,
+    pub trace: Option<Arc<TurnTrace>>,
+    /// It lies on a branch that the session has left.
+    pub abandoned: bool,
+}
+
+impl Turn {
+    pub fn is_stored(&self) -> bool {
+        !self.rows.is_empty()
+    }
+
+    pub fn is_nested(&self) -> bool {
+        self.trace.as_ref().is_some_and(|trace| trace.parent.is_some())
+    }
+
+    pub fn traced_calls(&self) -> &[TraceCall] {
+        self.trace.as_ref().map_or(&[], |trace| &trace.calls)
+    }
+
+    pub fn traced_call(&self, call: usize) -> Option<&TraceCall> {
+        self.traced_calls().get(call.checked_sub(1)?)
+    }
+
+    pub fn calls(&self) -> usize {
+        match self.traced_calls().len() {
+            0 => self.replies.max(1),
+            traced => traced,
+        }
+    }
+
+    /// How many assistant messages the turn had when `call` was made.
+    pub fn replies_before(&self, call: usize) -> usize {
+        match self.traced_calls() {
+            [] => call - 1,
+            calls => calls
+                .iter()
+                .take(call - 1)
+                .filter(|call| call.answered && !call.is_side_call)
+                .count(),
+        }
+    }
+}
+
+/// The rows as a tree, by index.
+pub struct Tree {
+    pub parents: Vec<Option<usize>>,
+    children: Vec<Vec<usize>>,
+}
+
+impl Tree {
+    pub fn of(rows: &[Row]) -> Self {
+        let parents: Vec<_> = rows
+            .iter()
+            .map(|row| rows.binary_search_by_key(&row.parent?, |row| row.id).ok())
+            .collect();
+        let mut children = vec![Vec::new(); rows.len()];
+        for (index, parent) in parents.iter().enumerate() {
+            // A link to itself or to a later row can only be part of a cycle.
+            if let Some(parent) = parent.filter(|&parent| parent < index) {
+                children[parent].push(index);
+            }
+        }
+        Self { parents, children }
+    }
+
+    /// From the root down to `leaf`. The walk up ends at a row that it has met, or may not see.
+    pub fn path_to(&self, leaf: usize, is_visible: impl Fn(usize) -> bool) -> Vec<usize> {
+        let mut seen = vec![false; self.parents.len()];
+        let upward = std::iter::successors(Some(leaf), |&index| self.parents[index]);
+        let mut path: Vec<usize> = upward
+            .take_while(|&index| is_visible(index) && !std::mem::replace(&mut seen[index], true))
+            .collect();
+        path.reverse();
+        path
+    }
+}
+
+pub fn stored_turns(rows: &[Row], scanned: &[Scanned], tree: &Tree) -> Vec<Turn> {
+    let turn_id = |index: usize| scanned[index].turn_id.as_deref();
+    let is_user = |index: usize| rows[index].role == Role::User;
+    let is_background = |index: usize| {
+        is_user(index)
+            && turn_id(index).is_none()
+            && tree.children[index].iter().any(|&child| is_user(child))
+            && rows[index].payload.contains("\"[Untrusted conversation events")
+    };
+    let mut claimed = HashSet::new();
+    let mut turns = Vec::new();
+    for own in (0..rows.len()).filter(|&index| is_user(index) && !is_background(index)) {
+        if claimed.contains(&own) {
+            continue;
+        }
+        let above = |&index: &usize| {
+            tree.parents[index].filter(|&parent| parent < index && is_background(parent))
+        };
+        let mut members: Vec<usize> = std::iter::successors(Some(own), above).collect();
+        members.reverse();
+        let place = members.len() - 1;
+        let continues = |child: &usize| {
+            !is_user(*child)
+                || (turn_id(own).is_some() && scanned[*child].steers.as_deref() == turn_id(own))
+        };
+        let below = |&index: &usize| tree.children[index].iter().copied().find(continues);
+        members.extend(std::iter::successors(below(&own), below));
+        claimed.extend(members.iter().copied().filter(|&index| is_user(index)));
+        turns.push(Turn {
+            id: turn_id(own).map_or_else(|| format!("row:{}", rows[own].id), Into::into),
+            started_at: rows[own].timestamp,
+            replies: members.iter().filter(|&&index| rows[index].role == Role::Assistant).count(),
+            own: place,
+            rows: members,
+            ..Turn::default()
+        });
+    }
+    turns
+}
+
+/// Links traces to stored turns, by turn id or else by platform message id. A trace that has no
+/// rows becomes a turn of its own if it `belongs` to this epoch of the session.
+pub fn add_traces<'a>(
+    turns: Vec<Turn>,
+    scanned: &[Scanned],
+    traces: impl Iterator<Item = &'a Arc<TurnTrace>>,
+    belongs: impl Fn(&TurnTrace) -> bool,
+) -> Vec<Turn> {
+    let by_id: HashMap<&str, usize> =
+        turns.iter().enumerate().map(|(index, turn)| (turn.id.as_str(), index)).collect();
+    let unnamed =
+        turns.iter().enumerate().map(|(index, turn)| (index, &scanned[turn.rows[turn.own]]));
+    let by_message: HashMap<&str, usize> = (unnamed.filter(|(_, row)| row.turn_id.is_none()))
+        .filter_map(|(index, row)| Some((row.slots.first()?.as_deref()?, index)))
+        .collect();
+    let mut links = vec![None; turns.len()];
+    let mut unstored = Vec::new();
+    for trace in traces {
+        let by_message =
+            || by_message.get(trace.message_id.as_deref().filter(|_| trace.parent.is_none())?);
+        match by_id.get(trace.id.as_str()).or_else(by_message) {
+            Some(&index) => links[index] = Some(trace.clone()),
+            None if belongs(trace) => unstored.push(Turn {
+                id: trace.id.clone(),
+                started_at: trace.started_at,
+                trace: Some(trace.clone()),
+                ..Turn::default()
+            }),
+            None => {}
+        }
+    }
+    let mut unstored = unstored.into_iter().peekable();
+    let mut all = Vec::new();
+    for (turn, trace) in turns.into_iter().zip(links) {
+        all.extend(std::iter::from_fn(|| {
+            unstored.next_if(|other| other.started_at < turn.started_at)
+        }));
+        all.push(Turn {
+            id: trace.as_ref().map_or(turn.id, |trace| trace.id.clone()),
+            trace,
+            ..turn
+        });
+    }
+    all.extend(unstored);
+    all
+}

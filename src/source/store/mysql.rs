@@ -1,0 +1,87 @@
+use super::server::{CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authority};
+use super::{Cell, Record, Sql, Visit};
+use crate::model::{Server, Tls};
+use anyhow::Result;
+use mysql::prelude::Queryable;
+use mysql::{Conn, DriverError, OptsBuilder, Params, SslOpts, Value};
+
+pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
+    let is_socket = server.host.starts_with('/');
+    let plain = OptsBuilder::new()
+        .ip_or_hostname(Some(if is_socket { "localhost" } else { &server.host }))
+        .tcp_port(server.port)
+        .socket(Some(&server.host).filter(|_| is_socket))
+        .prefer_socket(false)
+        .user(server.user.as_ref())
+        .pass(server.password.as_ref())
+        .db_name(server.database.as_ref())
+        .init(vec!["SET NAMES utf8mb4"])
+        .tcp_connect_timeout(Some(CONNECT_TIMEOUT))
+        .read_timeout(Some(QUERY_TIMEOUT))
+        .write_timeout(Some(QUERY_TIMEOUT));
+    if server.tls == Tls::Off || is_socket {
+        return Ok(Box::new(Conn::new(plain).map_err(plainly)?));
+    }
+    let trusts_any = server.tls != Tls::Verify;
+    let mut tls = SslOpts::default()
+        .with_danger_accept_invalid_certs(trusts_any)
+        .with_danger_skip_domain_validation(trusts_any);
+    // The driver takes an authority only as a file.
+    let folder = crate::source::demo::private_folder()?;
+    if let Some(pem) = authority(server)? {
+        std::fs::write(folder.path().join("authority.pem"), pem)?;
+        tls = tls.with_root_cert_path(Some(folder.path().join("authority.pem")));
+    }
+    let connection = match Conn::new(plain.clone().ssl_opts(tls)) {
+        Err(mysql::Error::DriverError(DriverError::TlsNotSupported))
+            if server.tls == Tls::Prefer =>
+        {
+            Conn::new(plain)
+        }
+        other => other,
+    };
+    Ok(Box::new(connection.map_err(plainly)?))
+}
+
+/// The driver wraps each cause in its variant's name and braces.
+fn plainly(error: mysql::Error) -> anyhow::Error {
+    match error {
+        mysql::Error::MySqlError(error) => anyhow::anyhow!(error.message),
+        mysql::Error::IoError(error) => error.into(),
+        mysql::Error::DriverError(error) => anyhow::anyhow!(error.to_string()),
+        other => anyhow::anyhow!(other.to_string()),
+    }
+}
+
+impl Sql for Conn {
+    fn each(&mut self, sql: &str, parameter: Option<&str>, visit: Visit) -> Result<()> {
+        let rows = self
+            .exec_iter(sql, parameter.map_or(Params::Empty, |text| (text,).into()))
+            .map_err(plainly)?;
+        let columns: Vec<String> =
+            rows.columns().as_ref().iter().map(|column| column.name_str().into_owned()).collect();
+        for row in rows {
+            let values = row.map_err(plainly)?.unwrap();
+            let cells = values.iter().map(|value| match value {
+                Value::Int(number) => Cell::Number(*number),
+                Value::UInt(number) => Cell::Number(*number as i64),
+                Value::Double(number) => Cell::Number(*number as i64),
+                Value::Bytes(bytes) => Cell::Text(String::from_utf8_lossy(bytes)),
+                _ => Cell::Null,
+            });
+            visit(&Record { columns: &columns, cells: cells.collect() })?;
+        }
+        Ok(())
+    }
+
+    fn has_table(&mut self, name: &str) -> Result<bool> {
+        let query = "SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ?";
+        Ok(self.exec_first::<mysql::Row, _, _>(query, (name,)).map_err(plainly)?.is_some())
+    }
+}
+
+impl Connection for Conn {
+    fn execute(&mut self, sql: &str) -> Result<()> {
+        self.query_drop(sql).map_err(plainly)
+    }
+}

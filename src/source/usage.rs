@@ -1,0 +1,184 @@
+//! Scanning the trace folder as `zhin usage report` does.
+
+use super::file::{self, cannot_read, names_in};
+use super::lines::{self, FILE_LIMIT, Flaw, each_line, flaw_diagnostics, in_parallel};
+use crate::js::{self, parse_raw};
+use crate::model::{Diagnostic, Period, UsageCall, UsageScan, UsageTurn, items, string_at};
+use crate::say::Text;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+const DAY_MS: f64 = 86_400_000.0;
+
+/// `progress` hears of the bytes read and the bytes in all.
+pub fn scan(folder: &Path, period: Period, progress: &(dyn Fn(u64, u64) + Sync)) -> UsageScan {
+    let names: Vec<String> =
+        names_in(folder).into_iter().filter(|name| name.ends_with(".jsonl")).collect();
+    let may_hold_period = |name: &&String| {
+        let day =
+            name.get(..10).and_then(|day| format!("{day}T00:00Z").parse::<jiff::Timestamp>().ok());
+        day.map(|day| day.as_millisecond() as f64).is_none_or(|day| {
+            day + 2.0 * DAY_MS > period.since
+                && period.until.is_none_or(|until| day - DAY_MS < until)
+        })
+    };
+    let paths: Vec<std::path::PathBuf> =
+        names.iter().filter(may_hold_period).map(|name| folder.join(name)).collect();
+    let total =
+        paths.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum();
+    let done = AtomicU64::new(0);
+    let advance = |bytes: usize| progress(done.fetch_add(bytes as u64, Ordering::Relaxed), total);
+    let mut scan = UsageScan { files: names.len(), ..UsageScan::default() };
+    for (path, file) in
+        paths.iter().zip(in_parallel(&paths, |path: &std::path::PathBuf| scan_file(path, &advance)))
+    {
+        scan.lines += file.turns.len() + file.flaws.len();
+        scan.malformed_lines += file.flaws.len();
+        scan.turns.extend(file.turns);
+        scan.diagnostics.extend(
+            file.failure
+                .map(Diagnostic::warning)
+                .into_iter()
+                .chain(flaw_diagnostics(path, &file.flaws)),
+        );
+    }
+    scan
+}
+
+#[derive(Default)]
+struct Scanned {
+    turns: Vec<UsageTurn>,
+    flaws: Vec<(u32, Flaw)>,
+    failure: Option<Text>,
+}
+
+fn scan_file(path: &Path, advance: &dyn Fn(usize)) -> Scanned {
+    let mut scanned = Scanned::default();
+    let read = |(file, _)| {
+        let result = each_line(file, |line| {
+            advance(line.bytes.len());
+            if lines::is_blank(line.bytes) {
+                return;
+            }
+            match parse_turn(line.bytes)
+                .or_else(|_| parse_turn(String::from_utf8_lossy(line.bytes).as_bytes()))
+            {
+                Ok(turn) => scanned.turns.push(turn),
+                Err(flaw) => scanned.flaws.push((line.number, flaw)),
+            }
+        });
+        result.map_err(|error| cannot_read(path, &error))
+    };
+    scanned.failure =
+        file::open(path, FILE_LIMIT).and_then(|file| file.map(read).transpose()).err();
+    scanned
+}
+
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().filter(|number| *number >= 0.0)
+}
+
+pub fn parse_turn(line: &[u8]) -> Result<UsageTurn, Flaw> {
+    let keys = [
+        "turn_id",
+        "session_key",
+        "started_at",
+        "origin",
+        "principal",
+        "model_calls",
+        "context_budget",
+        "timeline",
+        "termination",
+        "subagents",
+    ];
+    let [id, key, started_at, origin, principal, calls, budget, timeline, termination, nested] =
+        js::pick_fields(line, keys).map_err(|error| Flaw::of(line, &error))?;
+    let segments =
+        budget.and_then(|budget| js::pick_fields(budget.get().as_bytes(), ["segments"]).ok()?[0]);
+    let segments: Option<Vec<(String, Value)>> = match parse_raw(segments) {
+        Value::Object(map) => Some(map.into_iter().collect()),
+        Value::Array(list) => {
+            Some(list.into_iter().map(|tokens| (String::new(), tokens)).collect())
+        }
+        _ => None,
+    };
+    let nudge = "last_iteration_nudge";
+    let timeline = parse_raw(timeline.filter(|raw| raw.get().contains(nudge)));
+    Ok(UsageTurn {
+        session_key: parse_raw(key).as_str().ok_or(Flaw::Lacks("session_key"))?.into(),
+        started_at: number(&parse_raw(started_at)).ok_or(Flaw::Lacks("started_at"))?,
+        id: parse_raw(id).as_str().map(Into::into),
+        display_name: display_name(&parse_raw(origin), &parse_raw(principal)),
+        calls: parse_calls(calls),
+        segments: segments.map(|all| {
+            all.into_iter().filter_map(|(name, tokens)| Some((name, number(&tokens)?))).collect()
+        }),
+        reached_limit: items(&timeline).iter().any(|entry| entry["kind"] == nudge)
+            || parse_raw(termination)["status"] == "budget_exceeded",
+        nested_calls: nested_calls(nested, 0),
+    })
+}
+
+fn raw_items(list: Option<&RawValue>) -> Vec<&RawValue> {
+    list.and_then(|list| serde_json::from_str(list.get()).ok()).unwrap_or_default()
+}
+
+fn parse_calls(calls: Option<&RawValue>) -> Vec<UsageCall> {
+    let call = |call: &RawValue| {
+        let keys = ["provider", "model", "prompt_tokens", "completion_tokens", "cache_read_tokens"];
+        let [provider, model, input, output, cached] =
+            js::pick_fields(call.get().as_bytes(), keys).ok()?.map(parse_raw);
+        Some(UsageCall {
+            input: number(&input)?,
+            output: number(&output).unwrap_or(0.0),
+            cached: number(&cached),
+            provider: provider.as_str().map(Into::into),
+            model: model.as_str().map(Into::into),
+        })
+    };
+    raw_items(calls).into_iter().filter_map(call).collect()
+}
+
+fn nested_calls(turns: Option<&RawValue>, depth: usize) -> Vec<UsageCall> {
+    let fields = raw_items(turns.filter(|_| depth < 8)).into_iter().filter_map(|turn| {
+        js::pick_fields(turn.get().as_bytes(), ["model_calls", "subagents"]).ok()
+    });
+    fields
+        .flat_map(|[calls, nested]| {
+            parse_calls(calls).into_iter().chain(nested_calls(nested, depth + 1))
+        })
+        .collect()
+}
+
+/// The name that Zhin's report gives a session.
+fn display_name(origin: &Value, principal: &Value) -> Option<String> {
+    let field = |value: &Value, key: &str| string_at(value, key).filter(|text| !js::is_blank(text));
+    let spaced =
+        |words: [Option<String>; 2]| words.into_iter().flatten().collect::<Vec<_>>().join(" ");
+    Some(match origin["kind"].as_str()? {
+        "im" => {
+            let scope = field(origin, "scope").map(|scope| match scope.as_str() {
+                "group" => "群".into(),
+                "private" | "direct" => "私聊".into(),
+                "channel" | "guild" => "频道".into(),
+                _ => scope,
+            });
+            let person =
+                field(principal, "display_name").filter(|_| scope.as_deref() == Some("私聊"));
+            let chat = spaced([
+                scope,
+                field(&origin["conversation"], "name")
+                    .or(person)
+                    .or_else(|| field(origin, "sceneId")),
+            ]);
+            field(origin, "platform")
+                .map_or(chat.clone(), |platform| format!("{platform} · {chat}"))
+        }
+        kind @ ("http" | "a2a" | "mcp") => kind.to_ascii_uppercase(),
+        "schedule" => spaced([Some("定时任务".into()), field(origin, "jobId")]),
+        "internal" => spaced([Some("内部".into()), field(origin, "source")]),
+        _ => return None,
+    })
+}

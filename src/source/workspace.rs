@@ -1,0 +1,209 @@
+//! Finding a project folder and reading its files as Zhin does.
+
+use super::config::{self, read_config};
+use super::file::{self, TEXT_LIMIT, names_in};
+use super::skills;
+use crate::js;
+use crate::model::{Diagnostic, IgnoredFile, SourceFile, Workspace, string_at};
+use crate::say::{Text, tr};
+use std::path::{Path, PathBuf};
+
+pub const BOOTSTRAP_NAMES: [&str; 4] = ["SOUL.md", "AGENTS.md", "BOT.md", "TOOLS.md"];
+const SDK_PACKAGES: [&str; 7] = [
+    "ai",
+    "@ai-sdk/openai-compatible",
+    "@ai-sdk/deepseek",
+    "@ai-sdk/openai",
+    "@ai-sdk/anthropic",
+    "@ai-sdk/minimax",
+    "@ai-sdk/google",
+];
+
+/// The nearest folder, from `start` upwards, that has Zhin's config or data; else the nearest
+/// with a bootstrap file; else `start`.
+pub fn find_root(start: &Path) -> PathBuf {
+    let has = |folder: &Path, names: &[&str]| names.iter().any(|name| folder.join(name).exists());
+    let has_bootstrap = |folder: &&Path| has(folder, &BOOTSTRAP_NAMES);
+    // `config.yml` is a common name, so above the start it counts only beside a bootstrap file.
+    let is_project = |folder: &&Path| {
+        has(folder, &config::NAMES[3..])
+            || has(folder, &[".zhin/data.sqlite", "data/agent-traces"])
+            || (has(folder, &config::NAMES) && (*folder == start || has_bootstrap(folder)))
+    };
+    start
+        .ancestors()
+        .find(is_project)
+        .or_else(|| start.ancestors().find(has_bootstrap))
+        .unwrap_or(start)
+        .into()
+}
+
+/// Collects a workspace's files, and what is wrong with them.
+pub struct Reader<'a> {
+    pub root: &'a Path,
+    pub ignored: Vec<IgnoredFile>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Reader<'_> {
+    pub fn shown_path(&self, path: &Path) -> String {
+        path.strip_prefix(self.root).unwrap_or(path).to_string_lossy().replace('\\', "/")
+    }
+
+    pub fn ignore(&mut self, path: &Path, line: u32, cause: Text, fix: Text) {
+        self.ignored.push(IgnoredFile {
+            path: self.shown_path(path),
+            line,
+            cause,
+            fix,
+            garbled: false,
+        });
+    }
+
+    pub fn text(&mut self, path: &Path) -> Option<SourceFile> {
+        let bytes = file::read(path, TEXT_LIMIT)
+            .map_err(|message| self.diagnostics.push(Diagnostic::error(message)))
+            .ok()??;
+        if let Some((encoding, line)) = file::other_encoding(&bytes) {
+            self.ignored.push(IgnoredFile {
+                path: self.shown_path(path),
+                cause: tr!(
+                    "saved as {encoding}, but Zhin reads it as UTF-8 and gets garbled text",
+                    "文件编码是 {encoding}，而 Zhin 按 UTF-8 读取，会得到乱码",
+                    encoding = encoding
+                ),
+                fix: tr!("save it again as UTF-8", "请另存为 UTF-8"),
+                garbled: true,
+                line,
+            });
+        }
+        Some(SourceFile { path: self.shown_path(path), text: file::decode(&bytes) })
+    }
+
+    /// Reads `name`, and reports each sibling whose name differs only in letter case.
+    pub fn exactly_named(
+        &mut self,
+        folder: &Path,
+        siblings: &[String],
+        name: &'static str,
+    ) -> Option<SourceFile> {
+        for other in
+            siblings.iter().filter(|other| *other != name && other.eq_ignore_ascii_case(name))
+        {
+            let cause = tr!(
+                "where letter case matters, Zhin reads only {name}",
+                "在区分大小写的系统上，Zhin 只读取 {name}",
+                name = Text::own(name)
+            );
+            self.ignore(
+                &folder.join(other),
+                1,
+                cause,
+                tr!("rename it to {name}", "请改名为 {name}", name = Text::own(name)),
+            );
+        }
+        self.text(&folder.join(name))
+    }
+}
+
+/// A non-blank `BOT.md` takes the place of `AGENTS.md`, which is returned.
+pub fn prefer_bot_file(files: &mut Vec<SourceFile>) -> Option<SourceFile> {
+    files.retain(|file| !js::is_blank(&file.text));
+    let replaced = files
+        .iter()
+        .position(|file| file.path == "AGENTS.md")
+        .filter(|_| files.iter().any(|file| file.path == "BOT.md"));
+    replaced.map(|at| files.remove(at))
+}
+
+pub fn global_paths(root: &Path, context_paths: &[String]) -> Vec<PathBuf> {
+    let home = std::env::home_dir();
+    let defaults = home.iter().flat_map(|home| {
+        ["AGENTS.md", "ZHIN.md"].map(|name| home.join(".config").join("zhin").join(name))
+    });
+    let listed =
+        context_paths.iter().map(|path| match path.strip_prefix("~/").zip(home.as_ref()) {
+            Some((rest, home)) => home.join(rest),
+            None => root.join(path).components().collect(),
+        });
+    defaults.chain(listed).collect()
+}
+
+/// If the config is broken, that of `previous` stays.
+pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspace>) -> Workspace {
+    let mut reader = Reader { root, ignored: Vec::new(), diagnostics: Vec::new() };
+    let config = read_config(root, environment, &mut reader.diagnostics);
+    let config_is_broken = config.is_err();
+    let config = config.unwrap_or_else(|message| {
+        reader.diagnostics.insert(0, Diagnostic::error(message));
+        previous.map(|previous| previous.config.clone()).unwrap_or_default()
+    });
+    let names = names_in(root);
+    for other in names
+        .iter()
+        .filter(|other| config.file.is_none() && !config::NAMES.contains(&other.as_str()))
+    {
+        if let Some(name) = config::NAMES.into_iter().find(|name| name.eq_ignore_ascii_case(other))
+        {
+            reader.exactly_named(root, std::slice::from_ref(other), name);
+        }
+    }
+    let mut bootstrap = BOOTSTRAP_NAMES
+        .into_iter()
+        .filter_map(|name| reader.exactly_named(root, &names, name))
+        .collect();
+    if let Some(replaced) = prefer_bot_file(&mut bootstrap) {
+        let cause = tr!(
+            "later releases of Zhin read BOT.md instead of this file",
+            "较新的 Zhin 会读取 BOT.md，而不是这个文件"
+        );
+        reader.ignore(
+            &root.join(replaced.path),
+            1,
+            cause,
+            tr!("move what the bot needs into BOT.md", "把机器人需要的内容移到 BOT.md"),
+        );
+    }
+    let absolute = |path: PathBuf| {
+        Some(SourceFile { path: path.to_string_lossy().into_owned(), ..reader.text(&path)? })
+    };
+    let global =
+        global_paths(root, &config.context_paths).into_iter().filter_map(absolute).collect();
+    let prompts_folder = root.join("prompts");
+    let overrides = names_in(&prompts_folder);
+    let for_provider = overrides.iter().filter(|name| {
+        name.starts_with("orchestrator.") && name.ends_with(".md") && *name != "orchestrator.md"
+    });
+    let mut prompts: Vec<SourceFile> =
+        for_provider.filter_map(|name| reader.text(&prompts_folder.join(name))).collect();
+    prompts.extend(reader.exactly_named(&prompts_folder, &overrides, "orchestrator.md"));
+    let skills = skills::read_skills(&mut reader);
+    let Reader { ignored, diagnostics, .. } = reader;
+    let sdk_versions = SDK_PACKAGES
+        .into_iter()
+        .filter_map(|package| Some((package.into(), installed_version(root, package)?)))
+        .collect();
+    Workspace {
+        root: root.into(),
+        config,
+        bootstrap,
+        global,
+        prompts,
+        skills,
+        ignored,
+        sdk_versions,
+        config_is_broken,
+        diagnostics,
+    }
+}
+
+fn installed_version(root: &Path, package: &str) -> Option<String> {
+    let manifest = root
+        .ancestors()
+        .map(|folder| folder.join("node_modules").join(package).join("package.json"))
+        .find(|path| path.exists())?;
+    string_at(
+        &js::parse(&file::decode(&file::read(&manifest, file::CONFIG_LIMIT).ok()??)).ok()?,
+        "version",
+    )
+}
