@@ -1,6 +1,7 @@
 mod analysis;
 mod js;
 mod model;
+mod output;
 mod project;
 mod say;
 mod source;

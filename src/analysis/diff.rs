@@ -159,6 +159,11 @@ pub fn has_moved(before: &Request, after: &Request) -> bool {
 }
 
 impl Diff {
+    pub fn blocks_of(&self, change: BlockChange) -> (Option<&Block>, Option<&Block>) {
+        let before = self.before.as_ref().zip(change.before).map(|(request, index)| &request.blocks[index]);
+        (before, change.after.map(|index| &self.after.blocks[index]))
+    }
+
     pub fn block_changes(&self) -> Vec<BlockChange> {
         let Some(before) = &self.before else { return Vec::new() };
         let (old, new): (Vec<_>, Vec<_>) = (sent(before).collect(), sent(&self.after).collect());

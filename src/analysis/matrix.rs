@@ -107,6 +107,16 @@ pub struct SectionChange<'a> {
     pub after: Option<&'a str>,
 }
 
+impl SectionChange<'_> {
+    pub fn name(&self) -> &'static str {
+        match (self.before, self.after) {
+            (None, _) => "gained",
+            (_, None) => "lost",
+            _ => "edited",
+        }
+    }
+}
+
 impl Matrix {
     fn sent_in(&self, scene: usize) -> Vec<(&SectionRow, &str)> {
         self.rows

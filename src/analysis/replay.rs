@@ -2,8 +2,9 @@
 //! estimate, since that is the unit of `historyTokens`.
 
 use super::{Inspector, percentile};
-use crate::model::{Area, CallRef, Known, Scene};
+use crate::model::{Area, CallRef, Config, Known, Scene};
 use crate::project::FirstCall;
+use crate::say::Text;
 use std::collections::HashMap;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,6 +36,8 @@ pub struct Replay {
     /// With the user's changes, if there are any.
     pub chosen: Option<Outcome>,
     pub by_budget: Vec<Outcome>,
+    /// The config that gives the chosen budget.
+    pub config_lines: Text,
 }
 
 /// What a call holds besides its messages' own text.
@@ -78,6 +81,7 @@ impl Inspector {
         Replay {
             turns: overheads.len(),
             scene,
+            config_lines: budget_config(&self.projector.workspace().config, scene, in_use[1], self.settings.max_messages),
             is_complete: overheads.iter().all(|overhead| overhead.is_complete),
             provider: observed(
                 firsts().filter_map(|at| Some(conversation.provider_count(at)?.input)).collect(),
@@ -164,4 +168,17 @@ fn budgets_around(in_use: [usize; 2]) -> Vec<usize> {
     budgets.sort_by_key(|budget| budget.wrapping_sub(1));
     budgets.dedup();
     budgets
+}
+
+/// Config lines that set one scene's budget and leave the others' as they are.
+pub fn budget_config(config: &Config, scene: Scene, budget: usize, max_messages: Option<usize>) -> Text {
+    let line = |other: &Scene| {
+        let (key, default) = other.budget_key();
+        let is_chosen = key == scene.budget_key().0;
+        let tokens = if is_chosen { budget } else { config.budget(*other) };
+        (is_chosen || tokens != default).then(|| format!("\n      {key}: {tokens}"))
+    };
+    let budgets: String = Scene::ALL[..3].iter().filter_map(line).collect();
+    let cap = max_messages.map(|cap| format!("\n    maxRecentMessages: {cap}")).unwrap_or_default();
+    Text::own(format!("ai:\n  context:\n    historyTokens:{budgets}{cap}"))
 }

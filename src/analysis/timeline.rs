@@ -3,6 +3,7 @@
 use super::diff::has_moved;
 use super::{Inspector, percentile};
 use crate::model::{CallRef, ProviderCount, Request, Segment, count, items, string_at};
+use crate::say::{Text, shown};
 use serde_json::Value;
 
 /// Each call is projected or read in full, so a long session is shown around the chosen turn.
@@ -12,6 +13,15 @@ pub struct Event {
     pub at_ms: usize,
     pub kind: String,
     pub detail: String,
+}
+
+impl Event {
+    /// Zhin's own kinds say nothing about a user; a plugin's might.
+    pub fn shown_kind(&self) -> Text {
+        let known = "admission context_budget iteration model_request model_call tool_call tool_result tool_failed tool_cancelled \
+            tool_denied spin_hint last_iteration_nudge budget_extended continuation subagent_turn model_selection model_fallback end";
+        if known.split_whitespace().any(|kind| kind == self.kind) { Text::own(&self.kind) } else { shown(&self.kind) }
+    }
 }
 
 pub struct Bar {

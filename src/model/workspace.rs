@@ -50,3 +50,11 @@ pub struct Workspace {
     pub config_is_broken: bool,
     pub diagnostics: Vec<Diagnostic>,
 }
+
+impl Workspace {
+    /// Nothing in the folder is Zhin's.
+    pub fn is_empty(&self) -> bool {
+        let has_own_skill = self.skills.iter().any(|skill| skill.file.path.starts_with("skills/"));
+        self.config.file.is_none() && self.bootstrap.is_empty() && self.ignored.is_empty() && self.diagnostics.is_empty() && !has_own_skill
+    }
+}

@@ -9,7 +9,7 @@ use super::tools::ToolUse;
 use super::turn::{Tree, Turn, add_traces, stored_turns};
 use crate::js;
 use crate::model::{
-    Alias, CallRef, Config, Message, ProviderCount, Role, Scene, Snapshot, StoredSession, Traces,
+    Actor, Alias, CallRef, Config, Message, ProviderCount, Role, Scene, Snapshot, StoredSession, Traces,
 };
 use crate::say::{Text, shown, tr};
 use std::collections::HashSet;
@@ -247,14 +247,15 @@ impl Conversation {
         if let Some(trace) = turn.and_then(|turn| turn.trace.as_ref()) {
             return trace.scene;
         }
-        let speaker = turn
-            .and_then(|turn| self.user_message(turn))
-            .and_then(|message| message.meta.actor.clone());
+        super::naming::scene_of(&self.session.info, turn.and_then(|turn| self.speaker(turn)).as_ref(), config)
+    }
+
+    pub fn speaker(&self, turn: &Turn) -> Option<Actor> {
         let legacy_sender = || {
-            let extra = js::parse(&self.session.rows[*turn?.rows.get(turn?.own)?].extra).ok()?;
-            crate::model::Actor::from_legacy_sender(&extra["sender"])
+            let extra = js::parse(&self.session.rows[*turn.rows.get(turn.own)?].extra).ok()?;
+            Actor::from_legacy_sender(&extra["sender"])
         };
-        super::naming::scene_of(&self.session.info, speaker.or_else(legacy_sender).as_ref(), config)
+        self.user_message(turn)?.meta.actor.clone().or_else(legacy_sender)
     }
 
     /// The provider's count for a call: from its trace, else from the stored reply.

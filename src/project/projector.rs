@@ -214,6 +214,11 @@ impl Projector {
         }
     }
 
+    /// The bot's zone, as the projection of a call would take it.
+    pub fn zone_of(&self, at: CallRef, settings: &Settings) -> TimeZone {
+        self.zone(settings, &self.lenders(at, self.scene(at.turn, settings))).0
+    }
+
     pub fn first_calls(&self, settings: &Settings) -> Vec<super::FirstCall> {
         let at = CallRef { turn: self.conversation.last_turn(), call: 1 };
         let lenders = self.lenders(at, self.scene(at.turn, settings));

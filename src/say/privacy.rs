@@ -7,6 +7,8 @@ use std::sync::{Mutex, PoisonError, RwLock};
 
 pub const REDACTED: &str = "[redacted]";
 
+const SHORTEST_STUMP: usize = 4;
+
 /// Names that Zhin fixes, which say nothing about a user.
 const FIXED_NAMES: [&str; 4] = ["SOUL.md", "AGENTS.md", "BOT.md", "TOOLS.md"];
 
@@ -37,6 +39,15 @@ fn replace_secrets(text: &str, labelled: bool) -> Cow<'_, str> {
     for (value, label) in SECRETS.read().unwrap_or_else(PoisonError::into_inner).iter() {
         if text.contains(value.as_str()) {
             text = text.replace(value.as_str(), if labelled { label } else { REDACTED }).into();
+        }
+        // One of Zhin's cuts can leave the start of a secret before its ellipsis.
+        let head = &value[..value.ceil_char_boundary(SHORTEST_STUMP)];
+        let stump = text.match_indices(head).find_map(|(at, _)| {
+            let length = crate::js::common_prefix(&text[at..], value);
+            text[at + length..].starts_with('…').then_some(at..at + length)
+        });
+        if let Some(stump) = stump {
+            text = text.replace(&format!("{}…", &text[stump]), &format!("{REDACTED}…")).into();
         }
     }
     text

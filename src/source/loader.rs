@@ -136,11 +136,12 @@ impl Loader {
                 Arc::new(StoredSession { info: info.clone(), ..StoredSession::default() });
         }
         let failure = self.store_failure.clone().filter(|_| self.expects_store());
-        let failure = failure.map(if matches!(self.store.database, Database::Unreadable(_)) {
-            Diagnostic::warning
-        } else {
-            Diagnostic::error
-        });
+        let is_ordinary = match &self.store.database {
+            // A bot that has never run has no file yet.
+            Database::Sqlite(path) => self.locations.database.is_none() && !path.exists(),
+            database => matches!(database, Database::Unreadable(_)),
+        };
+        let failure = failure.map(if is_ordinary { Diagnostic::warning } else { Diagnostic::error });
         Snapshot {
             workspace: self.workspace.clone(),
             sessions: Arc::new(sessions),

@@ -2,9 +2,10 @@
 
 use super::Case;
 use crate::analysis::Finding;
+use crate::analysis::replay::budget_config;
 use crate::js;
 use crate::model::{Area, Block, Edit, Known, Origin, Request, Segment};
-use crate::say::{Text, percent, text, tr};
+use crate::say::{percent, tr};
 use std::collections::{BTreeMap, HashMap};
 
 const LONG_RESULT: usize = 600;
@@ -130,7 +131,7 @@ fn large_history(case: &Case) -> Option<Finding> {
         (case.last.tokens_where(|block| block.segment == Segment::History), case.last.total());
     let cost =
         case.last.history.cost.filter(|&cost| cost >= LARGE_HISTORY && history * 2 >= total)?;
-    let (budget, (key, _)) = (cost / 2_000 * 1_000, case.last.scene.budget_key());
+    let budget = cost / 2_000 * 1_000;
     let message = tr!(
         "the history is {n} tokens, {share} of the call",
         "历史占 {n} tokens，是本次调用的 {share}",
@@ -141,11 +142,7 @@ fn large_history(case: &Case) -> Option<Finding> {
         "lower the budget; `zhin-inspect replay` shows what each one costs",
         "请调低预算；`zhin-inspect replay` 可比较各档预算"
     );
-    let snippet = text!(
-        "ai:\n  context:\n    historyTokens:\n      {key}: {budget}",
-        key = Text::own(key),
-        budget = budget as i64
-    );
+    let snippet = budget_config(&case.inspector.projector.workspace().config, case.last.scene, budget, None);
     let finding = Finding { snippet: Some(snippet), ..Finding::new("large-history", message, fix) };
     let changed = case.inspector.with_settings(|settings| settings.budget = Some(budget));
     Some(case.saving_in_each_call(

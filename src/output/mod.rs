@@ -1,0 +1,14 @@
+//! Results as styled lines, JSON, HTML and HTTP bodies. The TUI draws the same lines.
+
+pub mod conceal;
+pub mod doc;
+pub mod highlight;
+pub mod html;
+pub mod json;
+pub mod table;
+pub mod terminal;
+pub mod theme;
+pub mod transcript;
+pub mod views;
+pub mod wire;
+pub mod wrap;

@@ -1,0 +1,163 @@
+//! A request as lines: its sent text, with our annotations between the lines.
+//!
+//! Entries only point into the request, so that a long one costs little until it is drawn.
+
+use super::conceal::conceal_id;
+use super::doc::{Line, Link, Tone, line, span};
+use super::highlight;
+use crate::analysis::Tokenizer;
+use crate::model::{Area, Block, Known, Mark, MarkKind, Request};
+use crate::say::{Text, shown, text, tr};
+use std::ops::Range;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Item {
+    Title,
+    Mark(usize),
+    /// Bytes of the block's text followed by its glue, without the newline.
+    Text(Range<usize>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub block: usize,
+    pub item: Item,
+}
+
+/// Without `annotated`, only what is sent.
+pub fn entries(request: &Request, annotated: bool) -> Vec<Entry> {
+    let mut entries = Vec::new();
+    let mut is_mid_line = false;
+    for (index, block) in request.blocks.iter().enumerate() {
+        let mut push = |item: Item| entries.push(Entry { block: index, item });
+        // The title line already tells of these two.
+        let has_line = |(_, mark): &(usize, &Mark)| annotated && !matches!(mark.kind, MarkKind::Alias | MarkKind::Borrowed);
+        let mut marks: Vec<(Option<usize>, usize)> =
+            block.marks.iter().enumerate().filter(has_line).map(|(at, mark)| (mark.at.as_ref().map(|range| range.start), at)).collect();
+        marks.sort_unstable();
+        let mut marks = marks.into_iter().peekable();
+        if annotated && block.is_sent() {
+            push(Item::Title);
+        }
+        while let Some((_, mark)) = marks.next_if(|(start, _)| start.is_none()) {
+            push(Item::Mark(mark));
+        }
+        let length = block.text.len() + block.glue.len();
+        let in_glue = memchr::memchr_iter(b'\n', block.glue.as_bytes()).map(|at| block.text.len() + at);
+        // Blocks of the system prompt are one text, so a newline may belong to the line before.
+        let mut start = usize::from(is_mid_line && block.area == Area::System && block.text.starts_with('\n'));
+        let newlines = memchr::memchr_iter(b'\n', block.text.as_bytes()).chain(in_glue).skip(start);
+        for end in newlines.chain([length]) {
+            if end < length || start < end {
+                push(Item::Text(start..end));
+                is_mid_line = end == length && block.area == Area::System;
+            }
+            while let Some((_, mark)) = marks.next_if(|(at, _)| *at <= Some(end)) {
+                push(Item::Mark(mark));
+            }
+            start = end + 1;
+        }
+        marks.for_each(|(_, mark)| push(Item::Mark(mark)));
+    }
+    entries
+}
+
+/// The sent text of a [`Item::Text`]; the glue's first line is always empty.
+pub fn sent_text<'a>(block: &'a Block, range: &Range<usize>) -> &'a str {
+    match range.start.checked_sub(block.text.len()).filter(|&into_glue| into_glue > 0) {
+        Some(into_glue) => &block.glue[into_glue..range.end - block.text.len()],
+        None => &block.text[range.start..range.end.min(block.text.len())],
+    }
+}
+
+pub fn mark_tone(kind: MarkKind) -> Tone {
+    match kind {
+        MarkKind::Unknown | MarkKind::Unconfirmed | MarkKind::Redacted | MarkKind::Cut | MarkKind::FirstChange => Tone::Warn,
+        MarkKind::Lint => Tone::Bad,
+        _ => Tone::Note,
+    }
+}
+
+pub fn sign(kind: MarkKind) -> Text {
+    Text::own(kind.name_and_sign().1)
+}
+
+/// `boundaries` shades every other token.
+pub fn render(request: &Request, entry: &Entry, boundaries: Option<&Tokenizer>) -> Line {
+    let block = &request.blocks[entry.block];
+    let (line, mark) = match &entry.item {
+        Item::Title => (title_line(block, entry.block.checked_sub(1).map(|previous| &request.blocks[previous])), None),
+        Item::Mark(mark) => (mark_line(request, entry.block, &block.marks[*mark]), Some(*mark)),
+        Item::Text(range) => (text_line(block, range, boundaries), None),
+    };
+    line.link(Link::Block { block: entry.block, mark })
+}
+
+fn title_line(block: &Block, previous: Option<&Block>) -> Line {
+    let continues = previous.is_some_and(|previous| previous.is_sent() && block.group.is_some() && previous.group == block.group);
+    let title = match &block.group {
+        Some(group) if !continues && block.area >= Area::History => text!("{role} · {title}", role = conceal_id(&block.section), title = group.title),
+        _ if continues && block.area >= Area::History => block.title.clone(),
+        _ => block.full_title(),
+    };
+    let mut line = line(Tone::Border, if continues { "┄┄ " } else { "── " }).add(Tone::Segment(block.segment), title);
+    line = line.add(Tone::Dim, text!(" · {origin} · ", origin = block.origin.label()));
+    line = line.add(if block.known == Known::Borrowed { Tone::Note } else { Tone::Dim }, block.known.label());
+    for alias in block.marks.iter().filter(|mark| mark.kind == MarkKind::Alias) {
+        line = line.add(Tone::Dim, text!(" · {label}", label = alias.label));
+    }
+    Line { fill: Some(if continues { '┄' } else { '─' }), ..line.right(Tone::Dim, shown(block.tokens)).clipped() }
+}
+
+fn mark_line(request: &Request, index: usize, mark: &Mark) -> Line {
+    let (block, tone) = (&request.blocks[index], mark_tone(mark.kind));
+    let label = match mark.kind {
+        MarkKind::Unknown => text!("{title}  {label}", title = block.title, label = mark.label),
+        _ => mark.label.clone(),
+    };
+    let size = match (mark.kind, mark.tokens) {
+        (MarkKind::CacheBreakpoint, _) => {
+            let before: usize = request.blocks[..index].iter().map(|block| block.tokens).sum();
+            Some(tr!("{before} before, {after} after", "之前 {before}，之后 {after}", before = before, after = request.total() - before))
+        }
+        (MarkKind::Unknown, tokens) => tokens.map(|n| tr!("{n} by its trace", "轨迹记为 {n}", n = n)),
+        (MarkKind::Cut, tokens) => tokens.map(|n| tr!("loses {n}", "丢失 {n}", n = n)),
+        (_, tokens) => tokens.map(|n| tr!("saves {n}", "节省 {n}", n = n)),
+    };
+    let is_rule = matches!(mark.kind, MarkKind::CacheBreakpoint | MarkKind::WindowEdge);
+    Line {
+        right: size.map(|size| span(Tone::Dim, size)).into_iter().collect(),
+        fill: is_rule.then_some('═'),
+        ..line(tone, text!("{sign} {label}", sign = sign(mark.kind), label = label))
+    }
+}
+
+fn text_line(block: &Block, range: &Range<usize>, boundaries: Option<&Tokenizer>) -> Line {
+    let text = sent_text(block, range);
+    let tone = match text.as_bytes() {
+        _ if range.start > block.text.len() => Tone::Dim,
+        [b'#', ..] if block.area == Area::System => Tone::Heading,
+        [b'[', .., b']'] if block.area >= Area::History => Tone::Dim,
+        _ => Tone::Plain,
+    };
+    let mut line = line(tone, Text::own(text)).gutter(Tone::Fill(block.segment), "▌").gutter(Tone::Plain, " ");
+    if let Some(tokenizer) = boundaries {
+        let ends = tokenizer.token_ends(text);
+        line.paint(ends.chunks_exact(2).map(|pair| (pair[0].min(pair[1])..pair[1], Tone::Token)));
+        return line;
+    }
+    if block.is_json || (text.starts_with("{\"") && text.ends_with('}')) {
+        line.paint(highlight::json(text));
+    }
+    let marked = block.marks.iter().filter_map(|mark| {
+        let at = mark.at.as_ref().filter(|at| at.start < range.end && at.end > range.start)?;
+        let tone = match mark.kind {
+            MarkKind::Alias | MarkKind::ReplyTo | MarkKind::Quote => Tone::Link,
+            MarkKind::FirstChange => Tone::Match,
+            _ => Tone::Warn,
+        };
+        Some((at.start.saturating_sub(range.start)..at.end - range.start, tone))
+    });
+    line.paint(marked);
+    line
+}
