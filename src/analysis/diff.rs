@@ -4,7 +4,6 @@ use super::{Inspector, Tokenizer};
 use crate::js;
 use crate::model::{Area, Block, CallRef, Request};
 use crate::say::{Text, tr};
-use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -23,7 +22,10 @@ impl Cause {
 
     pub fn explanation(self) -> Text {
         match self {
-            Self::First => tr!("the session's first call", "会话的第一次调用"),
+            Self::First => tr!(
+                "the session has no earlier call to compare with",
+                "会话中没有更早的调用可供比较"
+            ),
             Self::Appended => tr!("nothing changed before the end", "末尾之前没有任何变化"),
             Self::Tools => {
                 tr!("the tools changed, and they come first", "工具变了，而工具排在最前面")
@@ -50,6 +52,8 @@ pub struct BlockChange {
 pub struct FirstChange {
     pub block: String,
     pub byte: usize,
+    /// The earlier request's block at that place.
+    pub instead_of: Option<String>,
 }
 
 pub struct Diff {
@@ -62,17 +66,30 @@ pub struct Diff {
     pub changed_tokens: usize,
 }
 
+fn sent(request: &Request) -> impl Iterator<Item = (usize, &Block)> {
+    request.blocks.iter().enumerate().filter(|(_, block)| block.is_sent())
+}
+
 impl Inspector {
-    /// `against` defaults to the call before.
-    pub fn diff(&self, at: CallRef, against: Option<CallRef>) -> Diff {
-        let before =
-            against.or_else(|| self.conversation().previous_call(at)).map(|at| self.request(at));
-        compare(before, self.request(at), &self.tokenizer)
+    /// The call before. A traced call is not compared with one that no trace knows: most of that
+    /// one would be borrowed, and so say nothing.
+    pub fn previous_request(&self, at: CallRef) -> Option<Request> {
+        let is_traced = |at: CallRef| {
+            self.conversation().turns.get(at.turn).is_some_and(|turn| turn.trace.is_some())
+        };
+        self.conversation()
+            .previous_call(at)
+            .filter(|&previous| is_traced(previous) || !is_traced(at))
+            .map(|previous| self.request(previous))
     }
 }
 
-fn sent(request: &Request) -> impl Iterator<Item = (usize, &Block)> {
-    request.blocks.iter().enumerate().filter(|(_, block)| block.is_sent())
+/// True if the tools of one of the two are only borrowed from some other call of the same scene.
+pub fn tools_are_assumed(before: &Request, after: &Request) -> bool {
+    let borrows = |request: &Request| {
+        request.in_area(Area::Tools).any(|block| request.is_borrowed_from_elsewhere(block))
+    };
+    before.scene == after.scene && (borrows(before) || borrows(after))
 }
 
 /// Cache markers are no part of a block, so they never count as a change.
@@ -108,10 +125,21 @@ pub fn shared_prefix(
         (Area::Schema..=Area::System, Cause::System),
         (Area::History..=Area::Turn, Cause::History),
     ] {
+        let before =
+            if cause == Cause::Tools && tools_are_assumed(before, after) { after } else { before };
         let old: String = sent(before)
             .filter(|(_, block)| areas.contains(&block.area))
             .map(|(_, block)| spelled(block).1)
             .collect();
+        let block_at = |mut offset: usize| {
+            let holds = |(_, block): &(usize, &Block)| {
+                offset.checked_sub(spelled(block).1.len()).inspect(|&rest| offset = rest).is_none()
+            };
+            sent(before)
+                .filter(|(_, block)| areas.contains(&block.area))
+                .find(holds)
+                .map(|(_, block)| block.id.clone())
+        };
         let mut rest = old.as_str();
         let mut messages_passed = 0;
         for (_, block) in sent(after).filter(|(_, block)| areas.contains(&block.area)) {
@@ -131,13 +159,25 @@ pub fn shared_prefix(
             };
             let shared_tokens =
                 shared_tokens + tokenizer.count(&block.text[..byte]).min(block.tokens);
-            return (cause, Some(FirstChange { block: block.id.clone(), byte }), shared_tokens);
+            return (
+                cause,
+                Some(FirstChange {
+                    block: block.id.clone(),
+                    byte,
+                    instead_of: block_at(old.len() - rest.len() + same),
+                }),
+                shared_tokens,
+            );
         }
         if !rest.is_empty() {
             let next = sent(after).find(|(_, block)| block.area > *areas.end());
             return (
                 cause,
-                next.map(|(_, block)| FirstChange { block: block.id.clone(), byte: 0 }),
+                next.map(|(_, block)| FirstChange {
+                    block: block.id.clone(),
+                    byte: 0,
+                    instead_of: block_at(old.len() - rest.len()),
+                }),
                 shared_tokens,
             );
         }
@@ -160,35 +200,34 @@ pub fn has_moved(before: &Request, after: &Request) -> bool {
 
 impl Diff {
     pub fn blocks_of(&self, change: BlockChange) -> (Option<&Block>, Option<&Block>) {
-        let before = self.before.as_ref().zip(change.before).map(|(request, index)| &request.blocks[index]);
+        let before =
+            self.before.as_ref().zip(change.before).map(|(request, index)| &request.blocks[index]);
         (before, change.after.map(|index| &self.after.blocks[index]))
     }
 
+    /// Blocks are paired by id, and else by equal text, since a message without a row has only
+    /// its place for an id.
     pub fn block_changes(&self) -> Vec<BlockChange> {
         let Some(before) = &self.before else { return Vec::new() };
-        let (old, new): (Vec<_>, Vec<_>) = (sent(before).collect(), sent(&self.after).collect());
-        let texts = |blocks: &[(usize, &'_ Block)]| {
-            blocks.iter().map(|(_, block)| block.text.clone()).collect::<Vec<_>>()
+        let (mut old, mut new): (Vec<_>, Vec<_>) =
+            (sent(before).collect(), sent(&self.after).collect());
+        let mut take = |test: &dyn Fn(&Block) -> bool| {
+            old.iter().position(|(_, block)| test(block)).map(|at| old.remove(at).0)
         };
-        let mut changes: Vec<BlockChange> = Vec::new();
-        for operation in capture_diff_slices(Algorithm::Myers, &texts(&old), &texts(&new)) {
-            if matches!(operation, DiffOp::Equal { .. }) {
-                continue;
-            }
-            let mut added: Vec<_> = new[operation.new_range()].to_vec();
-            for (index, block) in &old[operation.old_range()] {
-                let successor = added
-                    .iter()
-                    .position(|(_, other)| other.id == block.id)
-                    .map(|at| added.remove(at).0);
-                changes.push(BlockChange { before: Some(*index), after: successor });
-            }
-            changes.extend(
-                added
-                    .into_iter()
-                    .map(|(index, _)| BlockChange { before: None, after: Some(index) }),
-            );
-        }
-        changes
+        new.retain(|(_, block)| {
+            take(&|other| other.id == block.id && other.text == block.text).is_none()
+        });
+        new.retain(|(_, block)| {
+            block.origin.row().is_some() || take(&|other| other.text == block.text).is_none()
+        });
+        let pair = |(index, block): (usize, &Block)| BlockChange {
+            before: take(&|other| other.id == block.id),
+            after: Some(index),
+        };
+        let changed: Vec<BlockChange> = new.into_iter().map(pair).collect();
+        old.into_iter()
+            .map(|(index, _)| BlockChange { before: Some(index), after: None })
+            .chain(changed)
+            .collect()
     }
 }

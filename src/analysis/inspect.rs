@@ -24,6 +24,11 @@ pub struct Inspection {
     pub has_recording: bool,
 }
 
+pub struct Unchanged {
+    pub projected: Request,
+    pub recorded: Option<Request>,
+}
+
 impl Inspector {
     pub fn conversation(&self) -> &Conversation {
         &self.projector.conversation
@@ -69,33 +74,46 @@ impl Inspector {
             .unwrap_or_else(|| self.projected(at))
     }
 
-    pub fn inspect(&self, at: CallRef) -> Inspection {
-        let baseline = Settings { draft: self.settings.draft.clone(), ..self.settings.baseline() };
-        let unchanged = self.counted(self.projector.project(at, &baseline));
+    /// What stays the same while the user tries settings on one call.
+    pub fn unchanged(&self, at: CallRef) -> Unchanged {
+        let baseline = self.settings.baseline();
+        let projected = self.counted(self.projector.project(at, &baseline));
         let recorded =
-            self.projector.recorded(at, &baseline, &unchanged).map(|request| self.counted(request));
-        let shows_recording = recorded.is_some() && self.wants_recording();
-        let is_changed = !shows_recording && self.settings != baseline;
-        let reference =
-            recorded.as_ref().or(Some(&unchanged).filter(|_| is_changed)).map(Request::total);
-        let (projected, settings) =
-            if is_changed { (self.projected(at), &self.settings) } else { (unchanged, &baseline) };
-        let verdict = match &recorded {
+            self.projector.recorded(at, &baseline, &projected).map(|request| self.counted(request));
+        Unchanged { projected, recorded }
+    }
+
+    pub fn inspect(&self, at: CallRef) -> Inspection {
+        self.inspect_against(&self.unchanged(at))
+    }
+
+    pub fn inspect_against(&self, Unchanged { projected, recorded }: &Unchanged) -> Inspection {
+        let (at, baseline) = (projected.at, self.settings.baseline());
+        let shown_recording = recorded.as_ref().filter(|_| self.wants_recording());
+        let changed =
+            (shown_recording.is_none() && self.settings != baseline).then(|| self.projected(at));
+        let settings = if changed.is_some() { &self.settings } else { &baseline };
+        let verdict = match recorded {
             Some(_) if self.conversation().is_side_call(at) => {
                 Verdict::Unavailable(tr!("a side call cannot be rebuilt", "旁路调用无法重建"))
             }
             Some(recorded) => verify(
-                &projected,
+                changed.as_ref().unwrap_or(projected),
                 recorded,
                 settings,
                 self.conversation().turns[at.turn].is_stored(),
             ),
             None => Verdict::Unavailable(self.why_unrecorded(at)),
         };
-        let has_recording = recorded.is_some();
-        match recorded.filter(|_| shows_recording) {
-            Some(request) => Inspection { request, verdict, reference: None, has_recording },
-            None => Inspection { request: projected, verdict, reference, has_recording },
+        let reference = recorded
+            .as_ref()
+            .or(changed.as_ref().map(|_| projected))
+            .filter(|_| shown_recording.is_none());
+        Inspection {
+            reference: reference.map(Request::total),
+            request: changed.unwrap_or_else(|| shown_recording.unwrap_or(projected).clone()),
+            has_recording: recorded.is_some(),
+            verdict,
         }
     }
 

@@ -1,5 +1,6 @@
 //! Questions about requests: their size, their truth, what changed, and what to do about it.
 
+pub mod annotate;
 pub mod baseline;
 pub mod diff;
 mod finding;
@@ -15,7 +16,7 @@ mod verify;
 pub mod why;
 
 pub use finding::Finding;
-pub use inspect::{Inspection, Inspector};
+pub use inspect::{Inspection, Inspector, Unchanged};
 pub use tokens::Tokenizer;
 pub use verify::Verdict;
 

@@ -81,7 +81,12 @@ impl Inspector {
         Replay {
             turns: overheads.len(),
             scene,
-            config_lines: budget_config(&self.projector.workspace().config, scene, in_use[1], self.settings.max_messages),
+            config_lines: budget_config(
+                &self.projector.workspace().config,
+                scene,
+                in_use[1],
+                self.settings.max_messages,
+            ),
             is_complete: overheads.iter().all(|overhead| overhead.is_complete),
             provider: observed(
                 firsts().filter_map(|at| Some(conversation.provider_count(at)?.input)).collect(),
@@ -171,7 +176,12 @@ fn budgets_around(in_use: [usize; 2]) -> Vec<usize> {
 }
 
 /// Config lines that set one scene's budget and leave the others' as they are.
-pub fn budget_config(config: &Config, scene: Scene, budget: usize, max_messages: Option<usize>) -> Text {
+pub fn budget_config(
+    config: &Config,
+    scene: Scene,
+    budget: usize,
+    max_messages: Option<usize>,
+) -> Text {
     let line = |other: &Scene| {
         let (key, default) = other.budget_key();
         let is_chosen = key == scene.budget_key().0;

@@ -20,7 +20,11 @@ impl Event {
     pub fn shown_kind(&self) -> Text {
         let known = "admission context_budget iteration model_request model_call tool_call tool_result tool_failed tool_cancelled \
             tool_denied spin_hint last_iteration_nudge budget_extended continuation subagent_turn model_selection model_fallback end";
-        if known.split_whitespace().any(|kind| kind == self.kind) { Text::own(&self.kind) } else { shown(&self.kind) }
+        if known.split_whitespace().any(|kind| kind == self.kind) {
+            Text::own(&self.kind)
+        } else {
+            shown(&self.kind)
+        }
     }
 }
 
@@ -111,15 +115,14 @@ impl Inspector {
 /// The entries from a call's request up to the next one; those before the first go with it.
 pub fn events_of(timeline: &Value, call: usize) -> Vec<Event> {
     let entries = items(timeline);
-    let boundary = if entries.iter().any(|entry| entry["kind"] == "model_request") {
-        "model_request"
-    } else {
-        "model_call"
-    };
+    let boundary = ["model_request", "model_call"]
+        .into_iter()
+        .find(|kind| entries.iter().any(|entry| entry["kind"] == *kind));
     let mut current = 0;
     let own = entries.iter().filter(|entry| {
-        current += usize::from(entry["kind"] == boundary);
-        current.max(1) == call
+        current += usize::from(entry["kind"].as_str() == boundary);
+        // An iteration begins just before its request.
+        (current + usize::from(entry["kind"] == "iteration")).max(1) == call
     });
     let event = |entry: &Value| {
         Some(Event {

@@ -38,11 +38,15 @@ impl Tokenizer {
         Self { name, vocabulary, hasher: RandomState::new(), counts: Mutex::default() }
     }
 
+    pub fn built_in_name(name: &str) -> Option<&'static str> {
+        Self::BUILT_IN
+            .into_iter()
+            .find(|known| known.eq_ignore_ascii_case(name.trim_end_matches("_base")))
+    }
+
     /// Loading one of OpenAI's takes a noticeable time.
     pub fn built_in(name: &str) -> Option<Self> {
-        let name = Self::BUILT_IN
-            .into_iter()
-            .find(|known| known.eq_ignore_ascii_case(name.trim_end_matches("_base")))?;
+        let name = Self::built_in_name(name)?;
         let vocabulary = match name {
             "o200k" => Vocabulary::OpenAi(tiktoken_rs::o200k_base_singleton()),
             "cl100k" => Vocabulary::OpenAi(tiktoken_rs::cl100k_base_singleton()),

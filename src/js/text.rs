@@ -70,11 +70,6 @@ pub fn cut(text: &str, limit: usize) -> (String, String) {
     (head(text, limit), rest)
 }
 
-/// The byte at which the first `limit` units end, rounded down to a whole character.
-pub fn byte_at(text: &str, limit: usize) -> usize {
-    locate(text, limit).0
-}
-
 /// Over `limit` code points, keeps one fewer and adds an ellipsis.
 pub fn clip_chars(text: &str, limit: usize) -> String {
     if text.len() <= limit || text.chars().nth(limit).is_none() {

@@ -158,7 +158,13 @@ impl Origin {
 /// A turn id as short as a user can still paste it: a UUID's first group.
 pub fn short_id(turn_id: &str) -> Text {
     let is_uuid = turn_id.len() == 36 && turn_id.as_bytes()[8] == b'-';
-    shown(if is_uuid && !crate::say::privacy::is_redacting() { &turn_id[..8] } else { turn_id })
+    let is_ours = turn_id == "next"
+        || turn_id.strip_prefix("row:").is_some_and(|id| id.parse::<i64>().is_ok());
+    match turn_id {
+        id if is_ours => Text::own(id),
+        id if is_uuid && !crate::say::privacy::is_redacting() => shown(&id[..8]),
+        id => shown(id),
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -355,6 +361,14 @@ impl Block {
     pub fn set_text(&mut self, text: String) {
         carry_marks(&mut self.marks, &self.text, &text);
         self.text = text;
+    }
+
+    /// The first line that is more than a header or a marker.
+    pub fn gist(&self) -> &str {
+        let is_label = |line: &str| {
+            line.starts_with("[quote ") || (line.starts_with('[') && line.ends_with(']'))
+        };
+        self.text.lines().find(|line| !line.is_empty() && !is_label(line)).unwrap_or_default()
     }
 
     /// The title with its group's, for use outside the outline.

@@ -60,6 +60,18 @@ impl Request {
         self.recording.is_some()
     }
 
+    /// True for a recording that is viewed under another provider family than its own.
+    pub fn is_for_another_provider(&self) -> bool {
+        self.recorded_format
+            .zip(self.model.format)
+            .is_some_and(|(then, now)| then.sdk() != now.sdk())
+    }
+
+    pub fn is_borrowed_from_elsewhere(&self, block: &Block) -> bool {
+        let is_own = matches!(&block.origin, super::Origin::Trace { turn_id, call } if *turn_id == self.turn_id && *call == self.at.call);
+        block.known == Known::Borrowed && !is_own
+    }
+
     pub fn total(&self) -> usize {
         self.blocks.iter().map(|block| block.tokens).sum()
     }

@@ -49,6 +49,12 @@ pub enum Draft {
     Messages(Vec<Value>),
 }
 
+impl Draft {
+    pub fn typed(text: &str) -> Self {
+        Self::Text(crate::js::import(text).into_owned())
+    }
+}
+
 /// A change that a finding proposes, to be measured by projecting again.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Edit {

@@ -36,6 +36,16 @@ pub struct SessionEntry {
     pub rows: usize,
 }
 
+impl SessionEntry {
+    /// Whether `part` is in the key, the name or the scene, in any letter case.
+    pub fn matches(&self, part: &str) -> bool {
+        let part = part.to_lowercase();
+        [&self.info.key, &self.search_name, self.scene.name()]
+            .iter()
+            .any(|text| text.to_lowercase().contains(&part))
+    }
+}
+
 /// What a list needs of one session's rows.
 #[derive(Clone, Debug, Default)]
 pub struct SessionDigest {

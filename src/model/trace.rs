@@ -1,8 +1,7 @@
 //! Turn records. Only their outline is in memory; the bulky fields are fetched when asked for.
 
-use super::{Diagnostic, ProviderCount, Scene};
+use super::{Diagnostic, ProviderCount, Scene, SessionInfo};
 use serde_json::Value;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 /// Where a JSON value lies in a trace file.
@@ -59,13 +58,21 @@ pub struct TurnTrace {
     pub chat_name: Option<String>,
     pub message_id: Option<String>,
     pub trigger: Option<String>,
-    pub status: Option<String>,
     pub calls: Vec<TraceCall>,
     pub context_budget: Option<Deferred>,
     pub timeline: Option<Deferred>,
 }
 
 impl TurnTrace {
+    /// A trace names no epoch of its session: it is the last that began before the turn ended.
+    pub fn epoch<'a>(&self, sessions: &'a [SessionInfo]) -> Option<&'a SessionInfo> {
+        let epochs = || sessions.iter().filter(|info| info.key == self.session_key);
+        let begun = epochs()
+            .filter(|info| info.created_at <= self.ended_at)
+            .max_by_key(|info| info.created_at);
+        begun.or_else(|| epochs().min_by_key(|info| info.created_at))
+    }
+
     pub fn context_budget(&self) -> Value {
         self.context_budget.as_ref().and_then(Deferred::value).unwrap_or_default()
     }
@@ -79,7 +86,6 @@ impl TurnTrace {
 pub struct Traces {
     /// By rising start time, one for each id.
     pub turns: Vec<Arc<TurnTrace>>,
-    by_id: HashMap<String, usize>,
     /// Only the newest lines have been read so far.
     pub partial: bool,
     pub diagnostics: Vec<Diagnostic>,
@@ -93,12 +99,6 @@ impl Traces {
             records.into_iter().rev().filter(|turn| seen.insert(turn.id.clone())).collect();
         turns.reverse();
         turns.sort_by_key(|turn| turn.started_at);
-        let by_id =
-            turns.iter().enumerate().map(|(index, turn)| (turn.id.clone(), index)).collect();
-        Self { turns, by_id, partial: false, diagnostics }
-    }
-
-    pub fn get(&self, id: &str) -> Option<&Arc<TurnTrace>> {
-        self.by_id.get(id).map(|&index| &self.turns[index])
+        Self { turns, partial: false, diagnostics }
     }
 }

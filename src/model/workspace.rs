@@ -1,7 +1,7 @@
 //! A project folder's files, as read at one moment.
 
 use super::{Config, Diagnostic};
-use crate::say::Text;
+use crate::say::{Text, text, tr};
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,9 +52,34 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    pub fn nothing_here(&self) -> Text {
+        tr!(
+            "no Zhin project in {root} or above it: no config, AGENTS.md, database or traces. Name one with --cwd, or try `zhin-inspect demo`",
+            "{root} 及其上级目录中没有 Zhin 项目：没有配置、AGENTS.md、数据库或轨迹。请用 --cwd 指定，或试试 `zhin-inspect demo`",
+            root = self.root
+        )
+    }
+
+    /// Warnings for every view but `check`, which has them as findings.
+    pub fn misread_files(&self) -> impl Iterator<Item = Diagnostic> {
+        self.ignored.iter().map(|file| {
+            Diagnostic::warning(text!(
+                "{path}:{line}: {cause}; {fix}",
+                path = file.path,
+                line = file.line,
+                cause = file.cause,
+                fix = file.fix
+            ))
+        })
+    }
+
     /// Nothing in the folder is Zhin's.
     pub fn is_empty(&self) -> bool {
         let has_own_skill = self.skills.iter().any(|skill| skill.file.path.starts_with("skills/"));
-        self.config.file.is_none() && self.bootstrap.is_empty() && self.ignored.is_empty() && self.diagnostics.is_empty() && !has_own_skill
+        self.config.file.is_none()
+            && self.bootstrap.is_empty()
+            && self.ignored.is_empty()
+            && self.diagnostics.is_empty()
+            && !has_own_skill
     }
 }

@@ -18,7 +18,8 @@ const STRUCTURE: &str = "role content type text thinking system messages tools o
     generationConfig maxOutputTokens systemInstruction functionDeclarations functionCall functionResponse args response \
     toolConfig functionCallingConfig mode AUTO response_format prompt_cache_key prompt_cache_retention properties required \
     items object array string number integer boolean";
-const LIMIT_KEYS: [&str; 5] = ["max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "temperature"];
+const LIMIT_KEYS: [&str; 5] =
+    ["max_tokens", "max_completion_tokens", "max_output_tokens", "maxOutputTokens", "temperature"];
 
 fn is_structure(word: &str) -> bool {
     STRUCTURE.split_whitespace().any(|known| known == word)
@@ -32,10 +33,22 @@ pub fn conceal_value(value: &Value) -> Value {
             _ => mask_secrets(text).into_owned(),
         };
         match value {
-            Value::String(text) => word(text, ["role", "type", "presentation", "tool_choice", "mode", "omitted"].contains(&key)).into(),
-            Value::Number(number) if is_redacting() && !(depth <= 2 && LIMIT_KEYS.contains(&key)) => placeholder(&number.to_string()).into(),
+            Value::String(text) => word(
+                text,
+                ["role", "type", "presentation", "tool_choice", "mode", "omitted"].contains(&key),
+            )
+            .into(),
+            Value::Number(number)
+                if is_redacting() && !(depth <= 2 && LIMIT_KEYS.contains(&key)) =>
+            {
+                placeholder(&number.to_string()).into()
+            }
             Value::Array(list) => list.iter().map(|item| walk(item, key, depth + 1)).collect(),
-            Value::Object(map) => Value::Object(map.iter().map(|(key, item)| (word(key, true), walk(item, key, depth + 1))).collect()),
+            Value::Object(map) => Value::Object(
+                map.iter()
+                    .map(|(key, item)| (word(key, true), walk(item, key, depth + 1)))
+                    .collect(),
+            ),
             other => other.clone(),
         }
     }
@@ -49,7 +62,10 @@ pub fn conceal_text(text: &str) -> Text {
 
 /// An id or role that Zhin or we made up says nothing about the user.
 pub fn conceal_id(id: &str) -> Text {
-    let is_numbered = |kind: &str| id.strip_prefix(kind).is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == ':'));
+    let is_numbered = |kind: &str| {
+        id.strip_prefix(kind)
+            .is_some_and(|rest| rest.chars().all(|c| c.is_ascii_digit() || c == ':'))
+    };
     let is_ours = ["next", "cache-breakpoint", "window-edge", "output-schema"].contains(&id)
         || is_structure(id)
         || is_numbered("row:")
@@ -58,9 +74,15 @@ pub fn conceal_id(id: &str) -> Text {
     Text::own(if is_ours { id.into() } else { conceal(id) })
 }
 
-fn rewrite(request: &mut Request, mask: impl Fn(&str) -> String, mask_block: impl Fn(&Block) -> String) {
+fn rewrite(
+    request: &mut Request,
+    mask: impl Fn(&str) -> String,
+    mask_block: impl Fn(&Block) -> String,
+) {
     for block in &mut request.blocks {
-        for text in block.marks.iter_mut().flat_map(|mark| [&mut mark.lost, &mut mark.stored]).flatten() {
+        for text in
+            block.marks.iter_mut().flat_map(|mark| [&mut mark.lost, &mut mark.stored]).flatten()
+        {
             *text = mask(text);
         }
         let text = mask_block(block);
@@ -71,7 +93,16 @@ fn rewrite(request: &mut Request, mask: impl Fn(&str) -> String, mask_block: imp
         block.marks.retain(|mark| mark.kind != MarkKind::Redacted || mark.at.is_some());
         for span in redacted_spans(&block.text) {
             if block.marks.iter().all(|mark| mark.at.as_ref() != Some(&span)) {
-                block.marks.push(Mark::new(MarkKind::Redacted, tr!("masked here; Zhin sends the real text", "此处已遮蔽；Zhin 发送的是原文")).at(span));
+                block.marks.push(
+                    Mark::new(
+                        MarkKind::Redacted,
+                        tr!(
+                            "masked here; Zhin sends the real text",
+                            "此处已遮蔽；Zhin 发送的是原文"
+                        ),
+                    )
+                    .at(span),
+                );
             }
         }
     }

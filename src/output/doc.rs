@@ -50,15 +50,26 @@ pub struct Span {
 /// What Enter does on a line.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Link {
-    Call { at: CallRef, block: Option<String> },
-    File { path: String, line: u32 },
+    Call {
+        at: CallRef,
+        block: Option<String>,
+    },
+    File {
+        path: String,
+        line: u32,
+    },
     Session(String),
     Turn(String),
     Day(String),
     Rule(Rule),
     Budget(usize),
+    /// An index into the list of keys.
+    Command(usize),
     /// Indexes into the request on view.
-    Block { block: usize, mark: Option<usize> },
+    Block {
+        block: usize,
+        mark: Option<usize>,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -155,7 +166,11 @@ impl Line {
             return;
         }
         let text = self.text();
-        let mut tones: Vec<Tone> = self.spans.iter().flat_map(|span| std::iter::repeat_n(span.tone, span.text.len())).collect();
+        let mut tones: Vec<Tone> = self
+            .spans
+            .iter()
+            .flat_map(|span| std::iter::repeat_n(span.tone, span.text.len()))
+            .collect();
         for (range, tone) in ranges {
             tones[range.start.min(text.len())..range.end.min(text.len())].fill(tone);
         }

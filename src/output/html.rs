@@ -15,22 +15,40 @@ const LAYOUT: &str = include_str!("page.css");
 
 fn escape(text: &str) -> String {
     let lines: Vec<_> = text.split('\n').map(visible).collect();
-    lines.join("\n").replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    lines
+        .join("\n")
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }
 
 fn class(tone: Tone) -> &'static str {
-    let tone = if let Tone::Fill(segment) | Tone::Label(segment) = tone { Tone::Segment(segment) } else { tone };
+    let tone = if let Tone::Fill(segment) | Tone::Label(segment) = tone {
+        Tone::Segment(segment)
+    } else {
+        tone
+    };
     named_tones().find(|(_, named)| *named == tone).map_or("plain", |(name, _)| name)
 }
 
 /// Titles and labels can quote a user, so they are masked like the text.
 fn spans(spans: &[Span], is_masked: bool) -> String {
-    let text = |span: &Span| escape(&if is_masked { span.text.clone() } else { redact_text(&span.text) });
-    spans.iter().map(|span| format!(r#"<span class="{}">{}</span>"#, class(span.tone), text(span))).collect()
+    let text =
+        |span: &Span| escape(&if is_masked { span.text.clone() } else { redact_text(&span.text) });
+    spans
+        .iter()
+        .map(|span| format!(r#"<span class="{}">{}</span>"#, class(span.tone), text(span)))
+        .collect()
 }
 
 fn row(line: &Line) -> String {
-    format!(r#"<span>{}{}</span><span class="right">{}</span>"#, spans(&line.gutter, true), spans(&line.spans, false), spans(&line.right, false))
+    format!(
+        r#"<span>{}{}</span><span class="right">{}</span>"#,
+        spans(&line.gutter, true),
+        spans(&line.spans, false),
+        spans(&line.right, false)
+    )
 }
 
 fn rows(lines: &[Line]) -> String {
@@ -41,7 +59,9 @@ fn css_colour(colour: Option<Color>) -> Option<String> {
     let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
     let (red, green, blue) = match colour? {
         Color::Indexed(index @ 232..) => [8 + 10 * (index - 232); 3].into(),
-        Color::Indexed(index @ 16..) => [36, 6, 1].map(|place| level((index - 16) / place % 6)).into(),
+        Color::Indexed(index @ 16..) => {
+            [36, 6, 1].map(|place| level((index - 16) / place % 6)).into()
+        }
         Color::Rgb(red, green, blue) => (red, green, blue),
         _ => return None,
     };
@@ -52,8 +72,16 @@ fn theme_css(name: &str) -> String {
     let theme = Theme::built_in(name).unwrap_or_default();
     let rule = |(name, tone): (&str, Tone)| {
         let style = theme.style(tone);
-        let modifiers = [(Modifier::BOLD, "font-weight:bold"), (Modifier::ITALIC, "font-style:italic"), (Modifier::UNDERLINED, "text-decoration:underline")];
-        let mut declarations: Vec<String> = modifiers.into_iter().filter(|(flag, _)| style.add_modifier.contains(*flag)).map(|(_, css)| css.into()).collect();
+        let modifiers = [
+            (Modifier::BOLD, "font-weight:bold"),
+            (Modifier::ITALIC, "font-style:italic"),
+            (Modifier::UNDERLINED, "text-decoration:underline"),
+        ];
+        let mut declarations: Vec<String> = modifiers
+            .into_iter()
+            .filter(|(flag, _)| style.add_modifier.contains(*flag))
+            .map(|(_, css)| css.into())
+            .collect();
         declarations.extend(css_colour(style.fg).map(|colour| format!("color:{colour}")));
         declarations.extend(css_colour(style.bg).map(|colour| format!("background:{colour}")));
         format!(".{name}{{{}}}", declarations.join(";"))
@@ -70,9 +98,14 @@ fn outline(request: &Request) -> String {
         _ = write!(html, "<details open><summary>{title} · {} · {share}</summary>", shown(tokens));
         for block in area {
             let title = escape(&redact_text(block.full_title().as_str()));
-            let signs: String = block.marks.iter().map(|mark| mark.kind.name_and_sign().1).collect();
+            let signs: String =
+                block.marks.iter().map(|mark| mark.kind.name_and_sign().1).collect();
             let colour = block.segment.name();
-            _ = writeln!(html, r##"<a class="row {colour}" href="#b{index}"><span>{title}</span><span class="right">{signs} {}</span></a>"##, shown(block.tokens));
+            _ = writeln!(
+                html,
+                r##"<a class="row {colour}" href="#b{index}"><span>{title}</span><span class="right">{signs} {}</span></a>"##,
+                shown(block.tokens)
+            );
             index += 1;
         }
         html.push_str("</details>");
@@ -88,12 +121,27 @@ fn text(request: &Request) -> String {
         for entry in entries {
             let line = transcript::render(request, entry, None);
             _ = match entry.item {
-                Item::Text(_) => writeln!(html, r#"<div class="sent {}"><span class="plain">{}</span></div>"#, block.segment.name(), spans(&line.spans, true)),
+                Item::Text(_) => writeln!(
+                    html,
+                    r#"<div class="sent {}"><span class="plain">{}</span></div>"#,
+                    block.segment.name(),
+                    spans(&line.spans, true)
+                ),
                 Item::Title => writeln!(html, r#"<div class="row title">{}</div>"#, row(&line)),
                 Item::Mark(mark) => {
                     let mark = &block.marks[mark];
-                    match mark.stored.as_deref().or(mark.lost.as_deref()).or(mark.help.as_ref().map(|help| help.as_str())) {
-                        Some(more) => writeln!(html, r#"<details><summary class="row mark">{}</summary><pre class="dim">{}</pre></details>"#, row(&line), escape(more)),
+                    match mark
+                        .stored
+                        .as_deref()
+                        .or(mark.lost.as_deref())
+                        .or(mark.help.as_ref().map(|help| help.as_str()))
+                    {
+                        Some(more) => writeln!(
+                            html,
+                            r#"<details><summary class="row mark">{}</summary><pre class="dim">{}</pre></details>"#,
+                            row(&line),
+                            escape(more)
+                        ),
                         None => writeln!(html, r#"<div class="row mark">{}</div>"#, row(&line)),
                     }
                 }

@@ -9,7 +9,9 @@ use crate::analysis::timeline::{Bar, Gap, Timeline};
 use crate::analysis::why::Why;
 use crate::analysis::{Finding, Inspection, Inspector, Tokenizer, Verdict};
 use crate::js;
-use crate::model::{Block, Diagnostic, Mark, Message, Origin, ProviderCount, Request, Rule, Scene, Segment, SessionEntry};
+use crate::model::{
+    Block, Mark, Message, Origin, ProviderCount, Request, Rule, Scene, Segment, SessionEntry,
+};
 use crate::project::prompt::bootstrap::CAP;
 use crate::say::{Text, shown};
 use serde_json::{Value, json};
@@ -21,7 +23,9 @@ pub fn text(value: &Value) -> String {
     if !text.contains(is_raw_control) {
         return text;
     }
-    text.chars().map(|c| if is_raw_control(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() }).collect()
+    text.chars()
+        .map(|c| if is_raw_control(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
+        .collect()
 }
 
 /// Leaves out the keys that do not apply.
@@ -37,20 +41,27 @@ fn all_shown(titles: &[String]) -> Vec<Text> {
 }
 
 fn segments(segments: [(Segment, usize); 11]) -> Value {
-    Value::Object(segments.into_iter().map(|(segment, tokens)| (segment.name().into(), tokens.into())).collect())
+    Value::Object(
+        segments
+            .into_iter()
+            .map(|(segment, tokens)| (segment.name().into(), tokens.into()))
+            .collect(),
+    )
 }
 
 fn provider(count: Option<ProviderCount>) -> Value {
-    count.map(|count| json!({"input": count.input, "cached": count.cached, "output": count.output})).into()
-}
-
-pub fn diagnostics<'a>(all: impl IntoIterator<Item = &'a Diagnostic>) -> Value {
-    all.into_iter().map(|diagnostic| json!({"severity": diagnostic.severity.name(), "message": diagnostic.message})).collect()
+    count
+        .map(|count| json!({"input": count.input, "cached": count.cached, "output": count.output}))
+        .into()
 }
 
 pub fn sessions(entries: &[SessionEntry]) -> Value {
     let entry = |SessionEntry { info, name, scene, rows, .. }: &SessionEntry| {
-        let status = if ["active", "archived", "traced"].contains(&info.status.as_str()) { Text::own(&info.status) } else { shown(&info.status) };
+        let status = if ["active", "archived", "traced"].contains(&info.status.as_str()) {
+            Text::own(&info.status)
+        } else {
+            shown(&info.status)
+        };
         json!({
             "session_key": shown(&info.key), "session_id": info.id.as_ref().map(shown), "status": status,
             "name": name, "scene": scene.name(), "messages": rows, "updated_at": info.updated_at,
@@ -63,7 +74,9 @@ fn origin(origin: &Origin) -> Value {
     match origin {
         Origin::File { path, line } => json!({"kind": "file", "file": shown(path), "line": line}),
         Origin::Row(id) => json!({"kind": "row", "row": id}),
-        Origin::Trace { turn_id, call } => json!({"kind": "trace", "turn_id": shown(turn_id), "call": call}),
+        Origin::Trace { turn_id, call } => {
+            json!({"kind": "trace", "turn_id": shown(turn_id), "call": call})
+        }
         Origin::Summary => json!({"kind": "summary"}),
         Origin::Draft => json!({"kind": "draft"}),
         Origin::Zhin => json!({"kind": "zhin"}),
@@ -73,7 +86,9 @@ fn origin(origin: &Origin) -> Value {
 fn block(block: &Block) -> Value {
     let mark = |mark: &Mark| {
         let target = mark.target.as_ref().map(origin);
-        present(json!({"kind": mark.kind.name_and_sign().0, "label": mark.label, "tokens": mark.tokens, "target": target, "help": mark.help}))
+        present(
+            json!({"kind": mark.kind.name_and_sign().0, "label": mark.label, "tokens": mark.tokens, "target": target, "help": mark.help}),
+        )
     };
     json!({
         "id": conceal_id(&block.id), "segment": block.segment.name(), "title": block.full_title(), "tokens": block.tokens,
@@ -91,7 +106,10 @@ fn call(request: &Request) -> Value {
 
 /// `"version": 1`, then the fields of each part.
 fn versioned<const N: usize>(parts: [Value; N]) -> Value {
-    let fields = parts.into_iter().filter_map(|part| if let Value::Object(fields) = part { Some(fields) } else { None }).flatten();
+    let fields = parts
+        .into_iter()
+        .filter_map(|part| if let Value::Object(fields) = part { Some(fields) } else { None })
+        .flatten();
     Value::Object([("version".into(), 1.into())].into_iter().chain(fields).collect())
 }
 
@@ -99,11 +117,14 @@ pub fn show(Inspection { request, verdict, .. }: &Inspection, tokenizer: &Tokeni
     let mut concealed = request.clone();
     conceal_blocks(&mut concealed);
     let body = request.recording.as_deref().cloned().unwrap_or_else(|| request.body.to_json());
-    let messages = (!request.is_recorded()).then(|| conceal_value(&request.messages.iter().map(Message::to_json).collect()));
+    let messages = (!request.is_recorded())
+        .then(|| conceal_value(&request.messages.iter().map(Message::to_json).collect()));
     let history = &request.history;
     let verified = match verdict {
         Verdict::Match => json!({"status": "match"}),
-        Verdict::Differs(difference) => json!({"status": "differs", "part": difference.part, "cause": difference.cause}),
+        Verdict::Differs(difference) => {
+            json!({"status": "differs", "part": difference.part, "cause": difference.cause})
+        }
         Verdict::Unavailable(reason) => json!({"status": "unavailable", "reason": reason}),
     };
     let sizes = json!({
@@ -113,14 +134,18 @@ pub fn show(Inspection { request, verdict, .. }: &Inspection, tokenizer: &Tokeni
             "at_least": !request.is_complete(), "provider": provider(request.provider),
         },
         "history": {
-            "budget": history.budget, "tokens": request.tokens_where(|block| block.segment == Segment::History),
-            "first_row": history.first_row, "dropped": history.dropped, "window_cost": history.cost, "start": history.start_from,
+            "budget": history.budget, "tokens": history.cost.unwrap_or_else(|| request.tokens_where(|block| block.segment == Segment::History)),
+            "first_row": history.first_row, "dropped": history.dropped, "start": history.start_from,
         },
         "bootstrap": {"text": conceal_text(&request.bootstrap_text), "skipped": all_shown(&request.skipped)},
         "time_zone": {"name": shown(&request.zone.name), "from": request.zone.from},
         "verified": verified,
     });
-    versioned([call(request), present(json!({"request": conceal_value(&body), "messages": messages})), sizes])
+    versioned([
+        call(request),
+        present(json!({"request": conceal_value(&body), "messages": messages})),
+        sizes,
+    ])
 }
 
 pub fn findings(findings: &[Finding]) -> Value {
@@ -135,13 +160,19 @@ pub fn findings(findings: &[Finding]) -> Value {
     json!({"version": 1, "findings": findings.iter().map(finding).collect::<Value>()})
 }
 
-pub fn why(why: &Why, ledger: &Ledger, request: &Request, tokenizer: &Tokenizer) -> Value {
-    let removed = Value::Object(Rule::ALL.iter().zip(ledger.removed).map(|(rule, tokens)| (rule.name().into(), tokens.into())).collect());
+pub fn why(why: &Why, ledger: &Ledger, tokenizer: &Tokenizer) -> Value {
+    let removed = Value::Object(
+        Rule::ALL
+            .iter()
+            .zip(ledger.removed)
+            .map(|(rule, tokens)| (rule.name().into(), tokens.into()))
+            .collect(),
+    );
     let totals = json!({
         "tokenizer": tokenizer.name, "call_tokens": why.totals, "at_least": !why.is_complete,
         "ledger": {"stored": ledger.stored, "removed": removed, "sent": ledger.sent},
     });
-    versioned([call(request), findings(&why.findings), totals])
+    versioned([call(&why.largest), findings(&why.findings), totals])
 }
 
 pub fn diff(diff: &Diff, tokenizer: &Tokenizer) -> Value {
@@ -199,7 +230,13 @@ pub fn replay(replay: &Replay) -> Value {
 }
 
 fn by_scene(value: impl Fn(usize) -> Value) -> Value {
-    Value::Object(Scene::ALL.iter().enumerate().map(|(index, scene)| (scene.name().into(), value(index))).collect())
+    Value::Object(
+        Scene::ALL
+            .iter()
+            .enumerate()
+            .map(|(index, scene)| (scene.name().into(), value(index)))
+            .collect(),
+    )
 }
 
 pub fn scope(matrix: &Matrix, earlier: Option<&Matrix>, tokenizer: &Tokenizer) -> Value {
@@ -214,7 +251,8 @@ pub fn scope(matrix: &Matrix, earlier: Option<&Matrix>, tokenizer: &Tokenizer) -
         })
     });
     let change = |change: &SectionChange| {
-        let [before, after] = [change.before, change.after].map(|text| text.map(|text| tokenizer.count(text)));
+        let [before, after] =
+            [change.before, change.after].map(|text| text.map(|text| tokenizer.count(text)));
         json!({"change": change.name(), "file": shown(&change.row.file), "title": shown(&change.row.title), "tokens_before": before, "tokens_after": after})
     };
     let against = earlier.map(|earlier| {

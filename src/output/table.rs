@@ -15,24 +15,41 @@ pub struct Table {
 
 impl Table {
     pub fn new(layout: &str, header: impl IntoIterator<Item = Text>) -> Self {
-        let header: Vec<Vec<Span>> = header.into_iter().map(|title| vec![span(Tone::Dim, title)]).collect();
-        Self { layout: layout.chars().collect(), rows: (!header.is_empty()).then_some((header, None)).into_iter().collect() }
+        let header: Vec<Vec<Span>> =
+            header.into_iter().map(|title| vec![span(Tone::Dim, title)]).collect();
+        Self {
+            layout: layout.chars().collect(),
+            rows: (!header.is_empty()).then_some((header, None)).into_iter().collect(),
+        }
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = Span>, link: impl Into<Option<Link>>) {
         self.rich_row(cells.into_iter().map(|cell| vec![cell]), link);
     }
 
-    pub fn rich_row(&mut self, cells: impl IntoIterator<Item = Vec<Span>>, link: impl Into<Option<Link>>) {
+    pub fn rich_row(
+        &mut self,
+        cells: impl IntoIterator<Item = Vec<Span>>,
+        link: impl Into<Option<Link>>,
+    ) {
         self.rows.push((cells.into_iter().map(|cell| shown(&cell)).collect(), link.into()));
     }
 
     pub fn lines(self, columns: usize) -> Doc {
-        let widest = |column: usize| self.rows.iter().filter_map(|(cells, _)| Some(row_width(cells.get(column)?))).max().unwrap_or(0);
+        let widest = |column: usize| {
+            self.rows
+                .iter()
+                .filter_map(|(cells, _)| Some(row_width(cells.get(column)?)))
+                .max()
+                .unwrap_or(0)
+        };
         let mut widths: Vec<usize> = (0..self.layout.len()).map(widest).collect();
         for flexible in (0..widths.len()).rev().filter(|&column| self.layout[column] == 'f') {
-            let excess = (widths.iter().sum::<usize>() + GAP * (widths.len() - 1)).saturating_sub(columns);
-            widths[flexible] = widths[flexible].saturating_sub(excess).max(widths[flexible].min(NARROWEST_FLEXIBLE));
+            let excess =
+                (widths.iter().sum::<usize>() + GAP * (widths.len() - 1)).saturating_sub(columns);
+            widths[flexible] = widths[flexible]
+                .saturating_sub(excess)
+                .max(widths[flexible].min(NARROWEST_FLEXIBLE));
         }
         let blank = |columns: usize| span(Tone::Plain, Text::own(" ".repeat(columns)));
         let lay_out = |(cells, link): (Vec<Vec<Span>>, Option<Link>)| {

@@ -20,13 +20,25 @@ impl Printer {
         self.columns.unwrap_or(120)
     }
 
-    pub fn print(&self, out: &mut impl Write, lines: impl IntoIterator<Item = Line>) -> std::io::Result<()> {
+    pub fn print(
+        &self,
+        out: &mut impl Write,
+        lines: impl IntoIterator<Item = Line>,
+    ) -> std::io::Result<()> {
         for line in lines {
-            for row in self.columns.map_or_else(|| vec![unwrapped(&line)], |columns| wrap(&line, columns)) {
+            for row in
+                self.columns.map_or_else(|| vec![unwrapped(&line)], |columns| wrap(&line, columns))
+            {
                 for span in &row {
                     match (self.theme.style(span.tone), self.theme.text(span)) {
-                        (style, text) if style == Style::default() || text.is_empty() => write!(out, "{text}")?,
-                        (style, text) => write!(out, "{}", IntoCrossterm::<ContentStyle>::into_crossterm(style).apply(text))?,
+                        (style, text) if style == Style::default() || text.is_empty() => {
+                            write!(out, "{text}")?
+                        }
+                        (style, text) => write!(
+                            out,
+                            "{}",
+                            IntoCrossterm::<ContentStyle>::into_crossterm(style).apply(text)
+                        )?,
                     }
                 }
                 writeln!(out)?;

@@ -24,6 +24,15 @@ pub struct Entry {
     pub item: Item,
 }
 
+impl Entry {
+    pub fn link(&self) -> Link {
+        Link::Block {
+            block: self.block,
+            mark: if let Item::Mark(mark) = self.item { Some(mark) } else { None },
+        }
+    }
+}
+
 /// Without `annotated`, only what is sent.
 pub fn entries(request: &Request, annotated: bool) -> Vec<Entry> {
     let mut entries = Vec::new();
@@ -31,9 +40,16 @@ pub fn entries(request: &Request, annotated: bool) -> Vec<Entry> {
     for (index, block) in request.blocks.iter().enumerate() {
         let mut push = |item: Item| entries.push(Entry { block: index, item });
         // The title line already tells of these two.
-        let has_line = |(_, mark): &(usize, &Mark)| annotated && !matches!(mark.kind, MarkKind::Alias | MarkKind::Borrowed);
-        let mut marks: Vec<(Option<usize>, usize)> =
-            block.marks.iter().enumerate().filter(has_line).map(|(at, mark)| (mark.at.as_ref().map(|range| range.start), at)).collect();
+        let has_line = |(_, mark): &(usize, &Mark)| {
+            annotated && !matches!(mark.kind, MarkKind::Alias | MarkKind::Borrowed)
+        };
+        let mut marks: Vec<(Option<usize>, usize)> = block
+            .marks
+            .iter()
+            .enumerate()
+            .filter(has_line)
+            .map(|(at, mark)| (mark.at.as_ref().map(|range| range.start), at))
+            .collect();
         marks.sort_unstable();
         let mut marks = marks.into_iter().peekable();
         if annotated && block.is_sent() {
@@ -43,9 +59,11 @@ pub fn entries(request: &Request, annotated: bool) -> Vec<Entry> {
             push(Item::Mark(mark));
         }
         let length = block.text.len() + block.glue.len();
-        let in_glue = memchr::memchr_iter(b'\n', block.glue.as_bytes()).map(|at| block.text.len() + at);
+        let in_glue =
+            memchr::memchr_iter(b'\n', block.glue.as_bytes()).map(|at| block.text.len() + at);
         // Blocks of the system prompt are one text, so a newline may belong to the line before.
-        let mut start = usize::from(is_mid_line && block.area == Area::System && block.text.starts_with('\n'));
+        let mut start =
+            usize::from(is_mid_line && block.area == Area::System && block.text.starts_with('\n'));
         let newlines = memchr::memchr_iter(b'\n', block.text.as_bytes()).chain(in_glue).skip(start);
         for end in newlines.chain([length]) {
             if end < length || start < end {
@@ -72,7 +90,11 @@ pub fn sent_text<'a>(block: &'a Block, range: &Range<usize>) -> &'a str {
 
 pub fn mark_tone(kind: MarkKind) -> Tone {
     match kind {
-        MarkKind::Unknown | MarkKind::Unconfirmed | MarkKind::Redacted | MarkKind::Cut | MarkKind::FirstChange => Tone::Warn,
+        MarkKind::Unknown
+        | MarkKind::Unconfirmed
+        | MarkKind::Redacted
+        | MarkKind::Cut
+        | MarkKind::FirstChange => Tone::Warn,
         MarkKind::Lint => Tone::Bad,
         _ => Tone::Note,
     }
@@ -85,28 +107,45 @@ pub fn sign(kind: MarkKind) -> Text {
 /// `boundaries` shades every other token.
 pub fn render(request: &Request, entry: &Entry, boundaries: Option<&Tokenizer>) -> Line {
     let block = &request.blocks[entry.block];
-    let (line, mark) = match &entry.item {
-        Item::Title => (title_line(block, entry.block.checked_sub(1).map(|previous| &request.blocks[previous])), None),
-        Item::Mark(mark) => (mark_line(request, entry.block, &block.marks[*mark]), Some(*mark)),
-        Item::Text(range) => (text_line(block, range, boundaries), None),
+    let line = match &entry.item {
+        Item::Title => {
+            title_line(block, entry.block.checked_sub(1).map(|previous| &request.blocks[previous]))
+        }
+        Item::Mark(mark) => mark_line(request, entry.block, &block.marks[*mark]),
+        Item::Text(range) => text_line(block, range, boundaries),
     };
-    line.link(Link::Block { block: entry.block, mark })
+    line.link(entry.link())
 }
 
 fn title_line(block: &Block, previous: Option<&Block>) -> Line {
-    let continues = previous.is_some_and(|previous| previous.is_sent() && block.group.is_some() && previous.group == block.group);
+    let continues = previous.is_some_and(|previous| {
+        previous.is_sent() && block.group.is_some() && previous.group == block.group
+    });
     let title = match &block.group {
-        Some(group) if !continues && block.area >= Area::History => text!("{role} · {title}", role = conceal_id(&block.section), title = group.title),
+        Some(group) if !continues && block.area >= Area::History => Text::join(
+            [conceal_id(&block.section)]
+                .into_iter()
+                .filter(|role| *role != group.title)
+                .chain([group.title.clone()]),
+            " · ",
+        ),
         _ if continues && block.area >= Area::History => block.title.clone(),
         _ => block.full_title(),
     };
-    let mut line = line(Tone::Border, if continues { "┄┄ " } else { "── " }).add(Tone::Segment(block.segment), title);
+    let mut line = line(Tone::Border, if continues { "┄┄ " } else { "── " })
+        .add(Tone::Segment(block.segment), title);
     line = line.add(Tone::Dim, text!(" · {origin} · ", origin = block.origin.label()));
-    line = line.add(if block.known == Known::Borrowed { Tone::Note } else { Tone::Dim }, block.known.label());
+    line = line.add(
+        if block.known == Known::Borrowed { Tone::Note } else { Tone::Dim },
+        block.known.label(),
+    );
     for alias in block.marks.iter().filter(|mark| mark.kind == MarkKind::Alias) {
         line = line.add(Tone::Dim, text!(" · {label}", label = alias.label));
     }
-    Line { fill: Some(if continues { '┄' } else { '─' }), ..line.right(Tone::Dim, shown(block.tokens)).clipped() }
+    Line {
+        fill: Some(if continues { '┄' } else { '─' }),
+        ..line.right(Tone::Dim, shown(block.tokens)).clipped()
+    }
 }
 
 fn mark_line(request: &Request, index: usize, mark: &Mark) -> Line {
@@ -118,9 +157,16 @@ fn mark_line(request: &Request, index: usize, mark: &Mark) -> Line {
     let size = match (mark.kind, mark.tokens) {
         (MarkKind::CacheBreakpoint, _) => {
             let before: usize = request.blocks[..index].iter().map(|block| block.tokens).sum();
-            Some(tr!("{before} before, {after} after", "之前 {before}，之后 {after}", before = before, after = request.total() - before))
+            Some(tr!(
+                "{before} before, {after} after",
+                "之前 {before}，之后 {after}",
+                before = before,
+                after = request.total() - before
+            ))
         }
-        (MarkKind::Unknown, tokens) => tokens.map(|n| tr!("{n} by its trace", "轨迹记为 {n}", n = n)),
+        (MarkKind::Unknown, tokens) => {
+            tokens.map(|n| tr!("{n} by its trace", "轨迹记为 {n}", n = n))
+        }
         (MarkKind::Cut, tokens) => tokens.map(|n| tr!("loses {n}", "丢失 {n}", n = n)),
         (_, tokens) => tokens.map(|n| tr!("saves {n}", "节省 {n}", n = n)),
     };
@@ -140,7 +186,8 @@ fn text_line(block: &Block, range: &Range<usize>, boundaries: Option<&Tokenizer>
         [b'[', .., b']'] if block.area >= Area::History => Tone::Dim,
         _ => Tone::Plain,
     };
-    let mut line = line(tone, Text::own(text)).gutter(Tone::Fill(block.segment), "▌").gutter(Tone::Plain, " ");
+    let mut line =
+        line(tone, Text::own(text)).gutter(Tone::Fill(block.segment), "▌").gutter(Tone::Plain, " ");
     if let Some(tokenizer) = boundaries {
         let ends = tokenizer.token_ends(text);
         line.paint(ends.chunks_exact(2).map(|pair| (pair[0].min(pair[1])..pair[1], Tone::Token)));

@@ -33,7 +33,11 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 }
 
 pub fn width(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.graphemes(true).map(UnicodeWidthStr::width).sum() }
+    if text.is_ascii() {
+        text.len()
+    } else {
+        text.graphemes(true).map(UnicodeWidthStr::width).sum()
+    }
 }
 
 pub fn row_width(spans: &[Span]) -> usize {
@@ -41,7 +45,10 @@ pub fn row_width(spans: &[Span]) -> usize {
 }
 
 pub fn shown(spans: &[Span]) -> Row {
-    spans.iter().map(|span| Span { text: visible(&span.text).into_owned(), tone: span.tone }).collect()
+    spans
+        .iter()
+        .map(|span| Span { text: visible(&span.text).into_owned(), tone: span.tone })
+        .collect()
 }
 
 /// At most `columns` wide, ending in an ellipsis if anything was cut.
@@ -52,7 +59,9 @@ pub fn clip(spans: Row, columns: usize) -> Row {
     let mut room = columns.saturating_sub(1);
     let mut row = Row::new();
     for span in spans {
-        let fits = |grapheme: &&str| room.checked_sub(grapheme.width()).inspect(|&rest| room = rest).is_some();
+        let fits = |grapheme: &&str| {
+            room.checked_sub(grapheme.width()).inspect(|&rest| room = rest).is_some()
+        };
         let text: String = span.text.graphemes(true).take_while(fits).collect();
         let is_cut = text.len() < span.text.len();
         row.push(Span { text, tone: span.tone });
@@ -67,17 +76,24 @@ pub fn clip(spans: Row, columns: usize) -> Row {
 /// The line on one row of any length, as for a pipe.
 pub fn unwrapped(line: &Line) -> Row {
     let gap = (!line.right.is_empty()).then(|| Span { text: "  ".into(), tone: Tone::Plain });
-    [shown(&line.gutter), shown(&line.spans), gap.into_iter().collect(), shown(&line.right)].concat()
+    [shown(&line.gutter), shown(&line.spans), gap.into_iter().collect(), shown(&line.right)]
+        .concat()
 }
 
 /// At least one row, and none wider than `columns`.
 pub fn wrap(line: &Line, columns: usize) -> Vec<Row> {
-    let gutter = Some(shown(&line.gutter)).filter(|gutter| row_width(gutter) + 2 <= columns).unwrap_or_default();
+    let gutter = Some(shown(&line.gutter))
+        .filter(|gutter| row_width(gutter) + 2 <= columns)
+        .unwrap_or_default();
     let room = columns - row_width(&gutter);
     let right = clip(shown(&line.right), room * 2 / 3);
     let room_for_text = room - if right.is_empty() { 0 } else { (row_width(&right) + 1).min(room) };
     let spans = shown(&line.spans);
-    let mut rows = if line.clipped { vec![clip(spans, room_for_text)] } else { break_rows(&spans, room_for_text) };
+    let mut rows = if line.clipped {
+        vec![clip(spans, room_for_text)]
+    } else {
+        break_rows(&spans, room_for_text)
+    };
     if let Some(last) = rows.last_mut().filter(|_| !right.is_empty() || line.fill.is_some()) {
         let gap = room - row_width(last) - row_width(&right);
         let margin = |at: usize| at == 0 || (at + 1 == gap && !right.is_empty());
@@ -103,7 +119,8 @@ fn break_rows(spans: &[Span], columns: usize) -> Vec<Row> {
         }
         while used > 0 && used + grapheme.width() > columns {
             // A break far back would waste most of the row.
-            let (end, before) = chance.take().filter(|(_, before)| before * 2 >= columns).unwrap_or((at, used));
+            let (end, before) =
+                chance.take().filter(|(_, before)| before * 2 >= columns).unwrap_or((at, used));
             ends.push(end);
             used -= before;
         }
@@ -153,16 +170,36 @@ mod tests {
 
     #[test]
     fn wrapping_never_overflows_or_loses_a_character() {
-        let pieces = ["你", "好，", " ", "word", "👨‍👩‍👧", "👍🏽", "e\u{301}", "\t", "\x1b", "。", "https://example.com/long/path", "ｗ"];
+        let pieces = [
+            "你",
+            "好，",
+            " ",
+            "word",
+            "👨‍👩‍👧",
+            "👍🏽",
+            "e\u{301}",
+            "\t",
+            "\x1b",
+            "。",
+            "https://example.com/long/path",
+            "ｗ",
+        ];
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..2_000 {
-            let text: String = (0..random.usize(0..40)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let text: String =
+                (0..random.usize(0..40)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             let columns = random.usize(0..50);
             let wrapped = rows(&text, columns);
             assert!(wrapped.iter().all(|row| width(row) <= columns), "{text:?} at {columns}");
             assert!(columns < 2 || wrapped.concat() == visible(&text), "{text:?} at {columns}");
-            let decorated = Line { fill: Some('─'), ..line(Tone::Plain, Text::own(&text)).indent(2).right(Tone::Dim, Text::own(&text)) };
-            assert!(wrap(&decorated, columns).iter().all(|row| row_width(row) <= columns), "{text:?} at {columns}");
+            let decorated = Line {
+                fill: Some('─'),
+                ..line(Tone::Plain, Text::own(&text)).indent(2).right(Tone::Dim, Text::own(&text))
+            };
+            assert!(
+                wrap(&decorated, columns).iter().all(|row| row_width(row) <= columns),
+                "{text:?} at {columns}"
+            );
         }
     }
 }

@@ -9,9 +9,10 @@ use super::tools::ToolUse;
 use super::turn::{Tree, Turn, add_traces, stored_turns};
 use crate::js;
 use crate::model::{
-    Actor, Alias, CallRef, Config, Message, ProviderCount, Role, Scene, Snapshot, StoredSession, Traces,
+    Actor, Alias, CallRef, Config, Message, ProviderCount, Role, Scene, Snapshot, StoredSession,
+    Traces, TurnTrace, short_id,
 };
-use crate::say::{Text, shown, tr};
+use crate::say::Text;
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
@@ -63,18 +64,10 @@ impl Conversation {
         let kept: HashSet<usize> =
             leaf.map(|leaf| tree.path_to(leaf, |_| true)).into_iter().flatten().collect();
         turns.iter_mut().for_each(|turn| turn.abandoned = !kept.contains(&turn.rows[turn.own]));
-        // A trace names no epoch: it belongs to the last one that began before its turn ended.
         let epochs: Vec<_> =
-            snapshot.sessions.iter().filter(|other| other.key == info.key).collect();
-        let belongs = |trace: &crate::model::TurnTrace| {
-            let begun = epochs
-                .iter()
-                .filter(|epoch| epoch.created_at <= trace.ended_at)
-                .max_by_key(|epoch| epoch.created_at);
-            begun
-                .or(epochs.iter().min_by_key(|epoch| epoch.created_at))
-                .is_none_or(|epoch| epoch.id == info.id)
-        };
+            snapshot.sessions.iter().filter(|other| other.key == info.key).cloned().collect();
+        let belongs =
+            |trace: &TurnTrace| trace.epoch(&epochs).is_none_or(|epoch| epoch.id == info.id);
         let turns = add_traces(
             turns,
             &scanned,
@@ -247,7 +240,11 @@ impl Conversation {
         if let Some(trace) = turn.and_then(|turn| turn.trace.as_ref()) {
             return trace.scene;
         }
-        super::naming::scene_of(&self.session.info, turn.and_then(|turn| self.speaker(turn)).as_ref(), config)
+        super::naming::scene_of(
+            &self.session.info,
+            turn.and_then(|turn| self.speaker(turn)).as_ref(),
+            config,
+        )
     }
 
     pub fn speaker(&self, turn: &Turn) -> Option<Actor> {
@@ -326,14 +323,7 @@ impl Conversation {
     }
 
     pub fn title(&self, turn: usize) -> Text {
-        self.turns.get(turn).map_or_else(
-            || tr!("next", "下一轮"),
-            |turn| match turn.id.strip_prefix("row:") {
-                Some(_) => Text::own(&turn.id),
-                None if turn.is_nested() => shown(&turn.id),
-                None => crate::model::short_id(&turn.id),
-            },
-        )
+        short_id(self.turns.get(turn).map_or("next", |turn| &turn.id))
     }
 }
 

@@ -177,13 +177,6 @@ fn map_children(value: &Value, redact: impl Fn(&str, &Value) -> Value) -> Value 
     }
 }
 
-/// A body in a trace's shape, as the trace would record it.
-pub fn redact_body(body: &Value) -> Value {
-    map_children(body, |key, part| {
-        if key == "messages" { redact_value(part) } else { redact_schema(part, false) }
-    })
-}
-
 /// Where a text has lost bytes to redaction.
 pub fn redacted_spans(text: &str) -> Vec<Range<usize>> {
     let markers = [REDACTED, MEDIA_OMITTED, r#""omitted":"media""#];

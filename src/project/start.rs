@@ -47,7 +47,6 @@ impl ReplayMemory {
 
 /// Sizes under Zhin's estimate.
 pub struct FirstCall {
-    pub turn: usize,
     pub history: usize,
     /// The turn's own messages, without per-turn blocks.
     pub own: usize,
@@ -140,7 +139,7 @@ impl Replayer<'_> {
                     (before, _) => before.is_some() || start > window.candidates.head,
                 };
                 previous = opening;
-                FirstCall { turn, history: window.cost(start), own: window.tail_cost(), moved }
+                FirstCall { history: window.cost(start), own: window.tail_cost(), moved }
             })
         };
         stored.map(replay).collect()

@@ -3,7 +3,8 @@
 use include_dir::{Dir, include_dir};
 use tempfile::TempDir;
 
-static SAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/samples/book-club");
+static CLEAN: Dir = include_dir!("$CARGO_MANIFEST_DIR/samples/book-club");
+static FAULTY: Dir = include_dir!("$CARGO_MANIFEST_DIR/samples/faulty");
 
 /// Only this user can read it, and it is deleted when dropped.
 pub fn private_folder() -> std::io::Result<TempDir> {
@@ -13,8 +14,8 @@ pub fn private_folder() -> std::io::Result<TempDir> {
     builder.prefix("zhin-inspect-").tempdir()
 }
 
-pub fn unpack_sample() -> std::io::Result<TempDir> {
+pub fn unpack_sample(faulty: bool) -> std::io::Result<TempDir> {
     let folder = private_folder()?;
-    SAMPLE.extract(folder.path())?;
+    if faulty { &FAULTY } else { &CLEAN }.extract(folder.path())?;
     Ok(folder)
 }

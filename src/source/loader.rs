@@ -141,7 +141,8 @@ impl Loader {
             Database::Sqlite(path) => self.locations.database.is_none() && !path.exists(),
             database => matches!(database, Database::Unreadable(_)),
         };
-        let failure = failure.map(if is_ordinary { Diagnostic::warning } else { Diagnostic::error });
+        let failure =
+            failure.map(if is_ordinary { Diagnostic::warning } else { Diagnostic::error });
         Snapshot {
             workspace: self.workspace.clone(),
             sessions: Arc::new(sessions),

@@ -2,7 +2,7 @@
 
 mod config;
 pub mod demo;
-mod document;
+pub mod document;
 mod env;
 pub mod file;
 pub mod git;

@@ -25,7 +25,6 @@ pub struct Record<'a> {
     model_calls: Raw<'a>,
     context_budget: Raw<'a>,
     timeline: Raw<'a>,
-    termination: Raw<'a>,
     requests: Option<Vec<RequestRecord<'a>>>,
     subagents: Option<Vec<Record<'a>>>,
 }
@@ -80,7 +79,7 @@ impl Record<'_> {
             message_id: scalar_text(&origin["messageId"])
                 .or_else(|| scalar_text(&trigger["message_id"])),
             trigger: string_at(&trigger, "text"),
-            status: string_at(&parse_raw(self.termination), "status"),
+
             calls: self.calls(defer),
             context_budget: self.context_budget.map(defer),
             timeline: self.timeline.map(defer),

@@ -14,6 +14,7 @@ pub enum Change {
     Traces,
 }
 
+#[derive(PartialEq)]
 pub struct Watched {
     pub files: Vec<PathBuf>,
     /// Any entry of these matters.

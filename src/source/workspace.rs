@@ -20,13 +20,14 @@ const SDK_PACKAGES: [&str; 7] = [
 ];
 
 /// The nearest folder, from `start` upwards, that has Zhin's config or data; else the nearest
-/// with a bootstrap file; else `start`.
-pub fn find_root(start: &Path) -> PathBuf {
+/// with a bootstrap file; else `start`. A start that the user has named needs only such a file.
+pub fn find_root(start: &Path, is_named: bool) -> PathBuf {
     let has = |folder: &Path, names: &[&str]| names.iter().any(|name| folder.join(name).exists());
     let has_bootstrap = |folder: &&Path| has(folder, &BOOTSTRAP_NAMES);
     // `config.yml` is a common name, so above the start it counts only beside a bootstrap file.
     let is_project = |folder: &&Path| {
-        has(folder, &config::NAMES[3..])
+        (is_named && *folder == start && has_bootstrap(folder))
+            || has(folder, &config::NAMES[3..])
             || has(folder, &[".zhin/data.sqlite", "data/agent-traces"])
             || (has(folder, &config::NAMES) && (*folder == start || has_bootstrap(folder)))
     };

@@ -318,7 +318,7 @@ impl Checker<'_> {
         let (_, first) = hidden.next()?;
         let border = Text::own(&js::trim_start(self.outline.lines[line])[..3]);
         let effect = tr!(
-            "{n} headings from \"{first}\" on are plain text, so their scopes do not apply; {reach}",
+            "the headings from \"{first}\" on ({n}) are plain text, so their scopes do not apply; {reach}",
             "从“{first}”起的 {n} 个标题都成了正文，它们的作用域不起作用；{reach}",
             n = 1 + hidden.count(),
             first = first,

@@ -110,7 +110,9 @@ pub fn report(scan: &UsageScan, options: &Options) -> Report {
             .push(turn);
     }
     Report {
-        time_zone: Text::own(options.zone.iana_name().unwrap_or("UTC")),
+        time_zone: Text::own(
+            options.zone.iana_name().filter(|name| *name != "Etc/UTC").unwrap_or("UTC"),
+        ),
         days: by_day.into_iter().map(|(date, turns)| day(date.to_string(), &turns)).collect(),
         files: scan.files,
         lines: scan.lines,

@@ -142,7 +142,8 @@ fn large_history(case: &Case) -> Option<Finding> {
         "lower the budget; `zhin-inspect replay` shows what each one costs",
         "请调低预算；`zhin-inspect replay` 可比较各档预算"
     );
-    let snippet = budget_config(&case.inspector.projector.workspace().config, case.last.scene, budget, None);
+    let snippet =
+        budget_config(&case.inspector.projector.workspace().config, case.last.scene, budget, None);
     let finding = Finding { snippet: Some(snippet), ..Finding::new("large-history", message, fix) };
     let changed = case.inspector.with_settings(|settings| settings.budget = Some(budget));
     Some(case.saving_in_each_call(

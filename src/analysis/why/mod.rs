@@ -14,6 +14,8 @@ pub struct Why {
     /// The total of each of the turn's calls.
     pub totals: Vec<usize>,
     pub is_complete: bool,
+    /// The turn's largest call.
+    pub largest: Request,
 }
 
 /// One turn as it is, to compare changes with.
@@ -47,7 +49,9 @@ impl Inspector {
         .concat();
         findings.retain(|finding| finding.tokens != Some(0));
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.tokens));
+        let largest = case.calls.iter().max_by_key(|call| call.total()).unwrap_or(&last).clone();
         Why {
+            largest,
             findings,
             totals: case.calls.iter().map(Request::total).collect(),
             is_complete: case.calls.iter().all(Request::is_complete),

@@ -21,7 +21,8 @@ pub fn heading(title: Text) -> [Line; 2] {
 }
 
 pub fn diagnostic(diagnostic: &Diagnostic) -> Line {
-    line(diagnostic.severity.into(), text!("{label}: ", label = diagnostic.severity.label())).add(Tone::Plain, &diagnostic.message)
+    line(diagnostic.severity.into(), text!("{label}: ", label = diagnostic.severity.label()))
+        .add(Tone::Plain, &diagnostic.message)
 }
 
 pub fn share(ratio: f64) -> Text {
@@ -41,7 +42,9 @@ fn cells(parts: &[(Segment, usize)], columns: usize) -> impl Iterator<Item = (Se
 }
 
 pub fn bar(parts: &[(Segment, usize)], columns: usize) -> Vec<Span> {
-    cells(parts, columns).map(|(segment, cells)| span(Tone::Fill(segment), Text::own("■".repeat(cells)))).collect()
+    cells(parts, columns)
+        .map(|(segment, cells)| span(Tone::Fill(segment), Text::own("■".repeat(cells))))
+        .collect()
 }
 
 /// One value against the largest, which fills `columns`.
@@ -53,9 +56,11 @@ pub fn gauge(segment: Segment, value: f64, largest: f64, columns: usize) -> Span
 /// Two columns of wrapped lines.
 pub fn side_by_side(left: &[Line], right: &[Line], columns: usize) -> Doc {
     let half = columns.saturating_sub(3) / 2;
-    let [left, right] = [left, right].map(|lines| lines.iter().flat_map(|line| wrap(line, half)).collect::<Vec<Row>>());
+    let [left, right] = [left, right]
+        .map(|lines| lines.iter().flat_map(|line| wrap(line, half)).collect::<Vec<Row>>());
     let join = |index: usize| {
-        let [left, right] = [&left, &right].map(|rows| rows.get(index).cloned().unwrap_or_default());
+        let [left, right] =
+            [&left, &right].map(|rows| rows.get(index).cloned().unwrap_or_default());
         let divider = span(Tone::Border, Text::own(" ".repeat(half - row_width(&left)) + " │ "));
         Line::of([left, vec![divider], right].concat()).clipped()
     };

@@ -9,44 +9,112 @@ use crate::output::table::Table;
 use crate::say::{Text, pick, shown, text, tr};
 
 fn figures(outcome: &Outcome) -> [Span; 5] {
-    [shown(outcome.p50), shown(outcome.p90), share(outcome.history_share), shown(outcome.window_moves), share(outcome.shared_prefix)]
-        .map(|figure| span(Tone::Plain, figure))
+    [
+        shown(outcome.p50),
+        shown(outcome.p90),
+        share(outcome.history_share),
+        shown(outcome.window_moves),
+        share(outcome.shared_prefix),
+    ]
+    .map(|figure| span(Tone::Plain, figure))
 }
 
 pub fn replay(replay: &Replay, columns: usize) -> Doc {
     if replay.turns == 0 {
-        return vec![line(Tone::Dim, tr!("This session has no stored turns to replay.", "该会话没有可重放的已存轮次。"))];
+        return vec![line(
+            Tone::Dim,
+            tr!("This session has no stored turns to replay.", "该会话没有可重放的已存轮次。"),
+        )];
     }
-    let title = tr!("{n} turns in {scene}, each by its first call", "{scene} 场景的 {n} 轮，各按第一次调用计", n = replay.turns, scene = replay.scene);
-    let bound = if replay.is_complete { "" } else { pick("; lower bounds, as parts are unknown", "；有未知部分，数值为下限") };
-    let mut doc = vec![line(Tone::Heading, title).add(Tone::Dim, tr!(" (zhin tokens{bound})", "（zhin tokens{bound}）", bound = Text::own(bound))), Line::default()];
-    let header = |first: Text| [first, text!("p50"), text!("p90"), tr!("history", "历史占比"), tr!("moves", "窗口移动"), tr!("shared", "共享前缀")];
+    let title = tr!(
+        "{n} turns in {scene}, each by its first call",
+        "{scene} 场景的 {n} 轮，各按第一次调用计",
+        n = replay.turns,
+        scene = replay.scene
+    );
+    let bound = if replay.is_complete {
+        ""
+    } else {
+        pick("; lower bounds, as parts are unknown", "；有未知部分，数值为下限")
+    };
+    let mut doc = vec![
+        line(Tone::Heading, title).add(
+            Tone::Dim,
+            tr!(" (zhin tokens{bound})", "（zhin tokens{bound}）", bound = Text::own(bound)),
+        ),
+        Line::default(),
+    ];
+    let header = |first: Text| {
+        [
+            first,
+            text!("p50"),
+            text!("p90"),
+            tr!("history", "历史占比"),
+            tr!("moves", "窗口移动"),
+            tr!("shared", "共享前缀"),
+        ]
+    };
     let mut table = Table::new("frrrrr", header(Text::default()));
-    let observed = [(tr!("provider's count", "提供商计数"), &replay.provider), (tr!("as recorded", "实录"), &replay.recorded)];
-    for (name, Observed { turns, p50, p90 }) in observed.into_iter().filter_map(|(name, observed)| Some((name, observed.as_ref()?))) {
+    let observed = [
+        (tr!("provider's count", "提供商计数"), &replay.provider),
+        (tr!("as recorded", "实录"), &replay.recorded),
+    ];
+    for (name, Observed { turns, p50, p90 }) in
+        observed.into_iter().filter_map(|(name, observed)| Some((name, observed.as_ref()?)))
+    {
         let name = tr!("{name}, {n} turns", "{name}，{n} 轮", name = name, n = turns);
         table.row([name, shown(p50), shown(p90)].map(|cell| span(Tone::Dim, cell)), None);
     }
-    let outcomes = [(tr!("today's files", "现在的文件"), Some(&replay.current)), (tr!("your changes", "你的改动"), replay.chosen.as_ref())];
-    for (name, outcome) in outcomes.into_iter().filter_map(|(name, outcome)| Some((name, outcome?))) {
-        let name = tr!("{name}, budget {budget}", "{name}，预算 {budget}", name = name, budget = budget_label(outcome.budget));
+    let outcomes = [
+        (tr!("today's files", "现在的文件"), Some(&replay.current)),
+        (tr!("your changes", "你的改动"), replay.chosen.as_ref()),
+    ];
+    for (name, outcome) in outcomes.into_iter().filter_map(|(name, outcome)| Some((name, outcome?)))
+    {
+        let name = tr!(
+            "{name}, budget {budget}",
+            "{name}，预算 {budget}",
+            name = name,
+            budget = budget_label(outcome.budget)
+        );
         table.row([span(Tone::Strong, name)].into_iter().chain(figures(outcome)), None);
     }
     doc.extend(table.lines(columns));
 
     doc.extend(heading(tr!("By budget", "各档预算")));
     let largest = replay.by_budget.iter().map(|outcome| outcome.p90).max().unwrap_or(0) as f64;
-    let (plot_columns, in_use) = (columns.saturating_sub(56).clamp(8, 60), replay.chosen.as_ref().unwrap_or(&replay.current).budget);
-    let mut table = Table::new("rrrrrrl", header(tr!("budget", "预算")).into_iter().chain([tr!("p50, then p90", "p50 与 p90")]));
+    let (plot_columns, in_use) = (
+        columns.saturating_sub(56).clamp(8, 60),
+        replay.chosen.as_ref().unwrap_or(&replay.current).budget,
+    );
+    let mut table = Table::new(
+        "rrrrrrl",
+        header(tr!("budget", "预算")).into_iter().chain([tr!("p50, then p90", "p50 与 p90")]),
+    );
     for outcome in &replay.by_budget {
-        let label = text!("{sign}{budget}", sign = Text::own(if outcome.budget == in_use { "▸ " } else { "" }), budget = budget_label(outcome.budget));
-        let [median, high] = [outcome.p50, outcome.p90].map(|input| gauge(Segment::History, input as f64, largest, plot_columns));
-        let beyond = span(Tone::Dim, Text::own("·".repeat(high.text.chars().count() - median.text.chars().count())));
-        let cells = [span(Tone::Strong, label)].into_iter().chain(figures(outcome)).map(|cell| vec![cell]);
+        let label = text!(
+            "{sign}{budget}",
+            sign = Text::own(if outcome.budget == in_use { "▸ " } else { "" }),
+            budget = budget_label(outcome.budget)
+        );
+        let [median, high] = [outcome.p50, outcome.p90]
+            .map(|input| gauge(Segment::History, input as f64, largest, plot_columns));
+        let beyond = span(
+            Tone::Dim,
+            Text::own("·".repeat(high.text.chars().count() - median.text.chars().count())),
+        );
+        let cells =
+            [span(Tone::Strong, label)].into_iter().chain(figures(outcome)).map(|cell| vec![cell]);
         table.rich_row(cells.chain([vec![median, beyond]]), Link::Budget(outcome.budget));
     }
     doc.extend(table.lines(columns));
-    doc.push(line(Tone::Dim, tr!("shared: the input that repeats the turn before, an upper bound for the cache", "共享前缀：与上一轮开头相同的输入，是缓存命中的上限")));
+    doc.push(line(
+        Tone::Dim,
+        tr!(
+            "shared: the input that repeats the turn before, an upper bound for the cache",
+            "共享前缀：与上一轮开头相同的输入，是缓存命中的上限"
+        ),
+    ));
     doc.extend(heading(tr!("Config for the marked budget", "所标预算的配置")));
     doc.extend(lines(Tone::JsonString, &replay.config_lines));
     doc

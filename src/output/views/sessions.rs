@@ -4,8 +4,19 @@ use crate::output::table::Table;
 use crate::say::{Text, pick, shown, tr};
 use jiff::tz::TimeZone;
 
-pub fn sessions<'a>(entries: impl IntoIterator<Item = &'a SessionEntry>, zone: &TimeZone, columns: usize) -> Doc {
-    let header = [tr!("name", "名称"), tr!("scene", "场景"), tr!("rows", "行数"), tr!("updated", "更新时间"), Text::default(), tr!("key", "键")];
+pub fn sessions<'a>(
+    entries: impl IntoIterator<Item = &'a SessionEntry>,
+    zone: &TimeZone,
+    columns: usize,
+) -> Doc {
+    let header = [
+        tr!("name", "名称"),
+        tr!("scene", "场景"),
+        tr!("rows", "行数"),
+        tr!("updated", "更新时间"),
+        Text::default(),
+        tr!("key", "键"),
+    ];
     let mut table = Table::new("flrllf", header);
     let mut is_empty = true;
     for SessionEntry { info, name, scene, rows, .. } in entries {
@@ -18,7 +29,10 @@ pub fn sessions<'a>(entries: impl IntoIterator<Item = &'a SessionEntry>, zone: &
             span(Tone::Strong, name),
             span(Tone::Plain, shown(scene)),
             span(Tone::Plain, shown(rows)),
-            span(Tone::Dim, Text::own(local_time(info.updated_at, zone).strftime("%m-%d %H:%M").to_string())),
+            span(
+                Tone::Dim,
+                Text::own(local_time(info.updated_at, zone).strftime("%m-%d %H:%M").to_string()),
+            ),
             span(Tone::Note, status),
             // Only its id can name an epoch that is not the active one.
             span(Tone::Dim, shown(if status.is_empty() { &info.key } else { info.handle() })),
@@ -26,5 +40,9 @@ pub fn sessions<'a>(entries: impl IntoIterator<Item = &'a SessionEntry>, zone: &
         table.row(cells, Link::Session(info.handle().into()));
         is_empty = false;
     }
-    if is_empty { vec![line(Tone::Dim, tr!("No sessions.", "没有会话。"))] } else { table.lines(columns) }
+    if is_empty {
+        vec![line(Tone::Dim, tr!("No sessions.", "没有会话。"))]
+    } else {
+        table.lines(columns)
+    }
 }

@@ -11,7 +11,13 @@ use crate::say::{Text, change, pick, shown, text, tr};
 pub fn session_name(inspector: &Inspector) -> Text {
     let conversation = inspector.conversation();
     let speaker = conversation.turns.iter().rev().find_map(|turn| conversation.speaker(turn));
-    session_entry(&conversation.session.info, &SessionDigest { rows: 0, speaker }, &conversation.traces, &inspector.projector.workspace().config).name
+    session_entry(
+        &conversation.session.info,
+        &SessionDigest { rows: 0, speaker },
+        &conversation.traces,
+        &inspector.projector.workspace().config,
+    )
+    .name
 }
 
 pub fn budget_label(budget: usize) -> Text {
@@ -30,37 +36,70 @@ pub fn position(inspector: &Inspector, at: CallRef) -> Text {
         turn if turn.abandoned => tr!(" (left branch)", "（已放弃的分支）"),
         _ => Text::default(),
     };
-    tr!("turn {turn}/{turns}{kind} · call {call}/{calls}", "第 {turn}/{turns} 轮{kind} · 调用 {call}/{calls}", turn = at.turn + 1, turns = turns.len(), kind = kind, call = at.call, calls = turn.calls())
+    tr!(
+        "turn {turn}/{turns}{kind} · call {call}/{calls}",
+        "第 {turn}/{turns} 轮{kind} · 调用 {call}/{calls}",
+        turn = at.turn + 1,
+        turns = turns.len(),
+        kind = kind,
+        call = at.call,
+        calls = turn.calls()
+    )
 }
 
 pub fn identity(inspector: &Inspector, request: &Request) -> Line {
-    let id = inspector.conversation().turns.get(request.at.turn).map(|_| inspector.conversation().title(request.at.turn));
-    let details: String = id.into_iter().chain(request.model.id.as_ref().map(shown)).map(|detail| format!(" · {detail}")).collect();
-    line(Tone::Strong, session_name(inspector)).add(Tone::Plain, text!(" · {position}", position = position(inspector, request.at))).add(Tone::Dim, Text::own(details))
+    let id = inspector
+        .conversation()
+        .turns
+        .get(request.at.turn)
+        .map(|_| inspector.conversation().title(request.at.turn));
+    let details: String = id
+        .into_iter()
+        .chain(request.model.id.as_ref().map(shown))
+        .map(|detail| format!(" · {detail}"))
+        .collect();
+    line(Tone::Strong, session_name(inspector))
+        .add(Tone::Plain, text!(" · {position}", position = position(inspector, request.at)))
+        .add(Tone::Dim, Text::own(details))
 }
 
 /// A changed setting stands out.
 pub fn settings(inspector: &Inspector, request: &Request) -> Vec<Span> {
     let settings = &inspector.settings;
-    let tone = |is_changed: bool| if is_changed && !request.is_recorded() { Tone::Key } else { Tone::Plain };
+    let tone = |is_changed: bool| {
+        if is_changed && !request.is_recorded() { Tone::Key } else { Tone::Plain }
+    };
     let mut spans = vec![
         span(tone(settings.scene.is_some()), shown(request.scene)),
         span(Tone::Dim, " · "),
-        span(tone(settings.budget.is_some()), tr!("budget {budget}", "预算 {budget}", budget = budget_label(request.history.budget))),
+        span(
+            tone(settings.budget.is_some()),
+            tr!("budget {budget}", "预算 {budget}", budget = budget_label(request.history.budget)),
+        ),
     ];
     if !settings.without.is_empty() && !request.is_recorded() {
         let rules = Text::join(settings.without.iter().map(|rule| Text::own(rule.name())), ",");
-        spans.extend([span(Tone::Dim, " · "), span(Tone::Key, tr!("without {rules}", "已关闭 {rules}", rules = rules))]);
+        spans.extend([
+            span(Tone::Dim, " · "),
+            span(Tone::Key, tr!("without {rules}", "已关闭 {rules}", rules = rules)),
+        ]);
     }
     spans
 }
 
 pub fn total(tokens: usize, is_complete: bool) -> Text {
-    if is_complete { text!("~{n}", n = tokens) } else { tr!("at least {n}", "至少 {n}", n = tokens) }
+    if is_complete {
+        text!("~{n}", n = tokens)
+    } else {
+        tr!("at least {n}", "至少 {n}", n = tokens)
+    }
 }
 
 pub fn size(inspector: &Inspector, Inspection { request, reference, .. }: &Inspection) -> Line {
-    let mut line = line(Tone::Strong, text!("{total} tokens", total = total(request.total(), request.is_complete())));
+    let mut line = line(
+        Tone::Strong,
+        text!("{total} tokens", total = total(request.total(), request.is_complete())),
+    );
     line = line.add(Tone::Dim, text!(" ({name})", name = inspector.tokenizer.name));
     if let Some(reference) = *reference {
         let tone = if request.total() > reference { Tone::Warn } else { Tone::Good };
@@ -68,18 +107,37 @@ pub fn size(inspector: &Inspector, Inspection { request, reference, .. }: &Inspe
     }
     let Some(provider) = request.provider else { return line };
     let cached = provider.cached.map_or(tr!("unknown", "未知"), shown);
-    line.add(Tone::Dim, pick(" · provider ", " · 提供商 ")).add(Tone::Plain, shown(provider.input)).add(Tone::Dim, tr!(" (cached {cached})", "（缓存 {cached}）", cached = cached))
+    line.add(Tone::Dim, pick(" · provider ", " · 提供商 "))
+        .add(Tone::Plain, shown(provider.input))
+        .add(Tone::Dim, tr!(" (cached {cached})", "（缓存 {cached}）", cached = cached))
 }
 
 pub fn verdict(inspector: &Inspector, Inspection { request, verdict, .. }: &Inspection) -> Line {
-    let source = line(Tone::Strong, if request.is_recorded() { pick("recorded", "实录") } else { pick("projected", "推演") }).add(Tone::Dim, " · ");
+    let source = line(
+        Tone::Strong,
+        if request.is_recorded() {
+            pick("recorded", "实录")
+        } else {
+            pick("projected", "推演")
+        },
+    )
+    .add(Tone::Dim, " · ");
     match verdict {
-        Verdict::Match if request.is_recorded() => source.add(Tone::Good, pick("✓ the projection matches", "✓ 推演与之一致")),
-        Verdict::Match => source.add(Tone::Good, pick("✓ matches the recording", "✓ 与实录一致")),
-        Verdict::Differs(_) if inspector.settings.is_what_if() && !request.is_recorded() => source.add(Tone::Note, pick("≠ what if: differs from the recording", "≠ 假设：与实录不同")),
-        Verdict::Differs(difference) => {
-            source.add(Tone::Warn, tr!("≠ {part} differs: {cause}", "≠ {part} 不同：{cause}", part = Text::own(difference.part), cause = difference.cause))
+        Verdict::Match if request.is_recorded() => {
+            source.add(Tone::Good, pick("✓ the projection matches", "✓ 推演与之一致"))
         }
+        Verdict::Match => source.add(Tone::Good, pick("✓ matches the recording", "✓ 与实录一致")),
+        Verdict::Differs(_) if inspector.settings.is_what_if() && !request.is_recorded() => source
+            .add(Tone::Note, pick("≠ what if: differs from the recording", "≠ 假设：与实录不同")),
+        Verdict::Differs(difference) => source.add(
+            Tone::Warn,
+            tr!(
+                "≠ {part} differs: {cause}",
+                "≠ {part} 不同：{cause}",
+                part = Text::own(difference.part),
+                cause = difference.cause
+            ),
+        ),
         Verdict::Unavailable(reason) => source.add(Tone::Dim, reason),
     }
 }
@@ -91,8 +149,11 @@ pub fn assumptions(request: &Request) -> Line {
         "recording" => tr!("from a recording", "取自实录"),
         _ => tr!("this machine's", "本机时区"),
     };
-    let zone = tr!("zone {name} ({from})", "时区 {name}（{from}）", name = request.zone.name, from = from);
-    let window = Some(&request.history.start_reason).filter(|reason| !reason.is_empty()).map(|reason| tr!("window {reason}", "窗口：{reason}", reason = reason));
+    let zone =
+        tr!("zone {name} ({from})", "时区 {name}（{from}）", name = request.zone.name, from = from);
+    let window = Some(&request.history.start_reason)
+        .filter(|reason| !reason.is_empty())
+        .map(|reason| tr!("window {reason}", "窗口：{reason}", reason = reason));
     line(Tone::Dim, Text::join(window.into_iter().chain([zone]), " · "))
 }
 
@@ -100,10 +161,20 @@ pub fn stacked_bar(request: &Request, columns: usize) -> Line {
     let segments = request.segments();
     let part = |(segment, cells): (crate::model::Segment, usize)| {
         let tokens = request.tokens_where(|block| block.segment == segment);
-        let labels = [format!("{} {}", segment.label(), shown(tokens)), segment.label().into(), segment.letter().into()];
-        let label = labels.into_iter().find(|label| width(label) + usize::from(label.len() > 1) <= cells).unwrap_or_default();
+        let labels = [
+            format!("{} {}", segment.label(), shown(tokens)),
+            segment.label().into(),
+            segment.letter().into(),
+        ];
+        let label = labels
+            .into_iter()
+            .find(|label| width(label) + usize::from(label.len() > 1) <= cells)
+            .unwrap_or_default();
         let spare = cells - width(&label);
-        span(Tone::Label(segment), Text::own(" ".repeat(spare / 2) + &label + &" ".repeat(spare - spare / 2)))
+        span(
+            Tone::Label(segment),
+            Text::own(" ".repeat(spare / 2) + &label + &" ".repeat(spare - spare / 2)),
+        )
     };
     Line::of(cells(&segments, columns).map(part).collect()).clipped()
 }
@@ -113,10 +184,21 @@ pub fn sparkline(inspector: &Inspector, current: usize, columns: usize) -> Vec<S
     let conversation = inspector.conversation();
     let end = (current + 1 + columns / 4).max(columns).min(conversation.turns.len());
     let turns = end.saturating_sub(columns)..end;
-    let inputs: Vec<usize> = turns.clone().map(|turn| conversation.provider_count(CallRef { turn, call: 1 }).map_or(0, |count| count.input)).collect();
+    let inputs: Vec<usize> = turns
+        .clone()
+        .map(|turn| {
+            conversation.provider_count(CallRef { turn, call: 1 }).map_or(0, |count| count.input)
+        })
+        .collect();
     let largest = inputs.iter().copied().max().unwrap_or(0).max(1);
-    let level = |input: usize| ["·", "▁", "▂", "▃", "▄", "▅", "▆", "▇"][(input * 7).div_ceil(largest)];
-    turns.zip(inputs).map(|(turn, input)| span(if turn == current { Tone::Key } else { Tone::Border }, level(input))).collect()
+    let level =
+        |input: usize| ["·", "▁", "▂", "▃", "▄", "▅", "▆", "▇"][(input * 7).div_ceil(largest)];
+    turns
+        .zip(inputs)
+        .map(|(turn, input)| {
+            span(if turn == current { Tone::Key } else { Tone::Border }, level(input))
+        })
+        .collect()
 }
 
 /// For output that has no screen around it.

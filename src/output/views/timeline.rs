@@ -9,17 +9,42 @@ use crate::output::table::Table;
 use crate::say::{Text, pick, shown, text, tr};
 
 /// The columns already tell of these.
-const ROUTINE_EVENTS: [&str; 6] = ["iteration", "model_request", "model_call", "tool_call", "tool_result", "context_budget"];
+const ROUTINE_EVENTS: [&str; 6] =
+    ["iteration", "model_request", "model_call", "tool_call", "tool_result", "context_budget"];
 
-pub fn timeline(inspector: &Inspector, timeline: &Timeline, chosen: CallRef, columns: usize) -> Doc {
+pub fn timeline(
+    inspector: &Inspector,
+    timeline: &Timeline,
+    chosen: CallRef,
+    columns: usize,
+) -> Doc {
     let conversation = inspector.conversation();
     let largest = timeline.bars.iter().map(|bar| bar.total).max().unwrap_or(0).max(1);
     let bar_columns = (columns.saturating_sub(50) / 2).clamp(8, 50);
-    let header = [Text::default(), Text::default(), inspector.tokenizer.name.clone(), tr!("provider", "提供商"), tr!("cached", "缓存"), Text::default()];
+    let header = [
+        Text::default(),
+        Text::default(),
+        inspector.tokenizer.name.clone(),
+        tr!("provider", "提供商"),
+        tr!("cached", "缓存"),
+        Text::default(),
+    ];
     let mut table = Table::new("rlrrrf", header);
     for call in &timeline.bars {
-        let [input, cached] = [call.provider.map(|count| count.input), call.provider.and_then(|count| count.cached)].map(|n| n.map_or(text!("?"), shown));
-        let size = text!("{sign}{n}", sign = Text::own(if !call.is_complete { "≥" } else if call.is_recorded { "" } else { "*" }), n = call.total);
+        let [input, cached] =
+            [call.provider.map(|count| count.input), call.provider.and_then(|count| count.cached)]
+                .map(|n| n.map_or(text!("?"), shown));
+        let size = text!(
+            "{sign}{n}",
+            sign = Text::own(if !call.is_complete {
+                "≥"
+            } else if call.is_recorded {
+                ""
+            } else {
+                "*"
+            }),
+            n = call.total
+        );
         let cells = [
             vec![span(Tone::Dim, text!("  #{n}", n = call.at.call))],
             bar(&call.segments, (call.total * bar_columns).div_ceil(largest)),
@@ -37,15 +62,29 @@ pub fn timeline(inspector: &Inspector, timeline: &Timeline, chosen: CallRef, col
     for (call, row) in timeline.bars.iter().zip(rows) {
         let turn = &conversation.turns[call.at.turn];
         if call.at.call == 1 {
-            let time = Text::own(local_time(turn.started_at, &zone).strftime("%m-%d %H:%M").to_string());
-            let kind = if turn.is_nested() { "↳ " } else if turn.abandoned { "⑂ " } else { "" };
-            let title = line(Tone::Note, kind).add(Tone::Key, conversation.title(call.at.turn)).add(Tone::Dim, text!(" {time} ", time = time));
+            let time =
+                Text::own(local_time(turn.started_at, &zone).strftime("%m-%d %H:%M").to_string());
+            let kind = if turn.is_nested() {
+                "↳ "
+            } else if turn.abandoned {
+                "⑂ "
+            } else {
+                ""
+            };
+            let title = line(Tone::Note, kind)
+                .add(Tone::Key, conversation.title(call.at.turn))
+                .add(Tone::Dim, text!(" {time} ", time = time));
             doc.push(title.add(Tone::Plain, conversation.opening_words(turn)).clipped());
         }
         doc.push(row);
         let events = call.events.iter().filter(|_| call.at.turn == chosen.turn);
         doc.extend(events.map(|event| {
-            let words = text!("{ms} ms  {kind}  {detail}", ms = event.at_ms, kind = event.shown_kind(), detail = event.detail);
+            let words = text!(
+                "{ms} ms  {kind}  {detail}",
+                ms = event.at_ms,
+                kind = event.shown_kind(),
+                detail = event.detail
+            );
             line(Tone::Dim, words).indent(6).clipped()
         }));
     }
@@ -56,26 +95,69 @@ pub fn timeline(inspector: &Inspector, timeline: &Timeline, chosen: CallRef, col
 }
 
 fn happenings(call: &Bar) -> Line {
-    let mut line = line(Tone::Warn, if call.window_moved { pick("↥ window moved ", "↥ 窗口移动 ") } else { "" });
+    let mut line = line(
+        Tone::Warn,
+        if call.window_moved { pick("↥ window moved ", "↥ 窗口移动 ") } else { "" },
+    );
     if !call.tools.is_empty() {
         line = line.add(Tone::Plain, text!("→ {tools} ", tools = Text::join(&call.tools, ", ")));
     }
-    let is_notable = |event: &&Event| !ROUTINE_EVENTS.contains(&event.kind.as_str()) && event.detail != "completed";
-    call.events.iter().filter(is_notable).fold(line, |line, event| line.add(Tone::Note, text!("{kind} ", kind = event.shown_kind())))
+    let is_notable = |event: &&Event| {
+        !ROUTINE_EVENTS.contains(&event.kind.as_str()) && event.detail != "completed"
+    };
+    call.events
+        .iter()
+        .filter(is_notable)
+        .fold(line, |line, event| line.add(Tone::Note, text!("{kind} ", kind = event.shown_kind())))
 }
 
 fn legend(inspector: &Inspector, timeline: &Timeline) -> Doc {
-    let is_used = |segment: &Segment| timeline.bars.iter().any(|bar| bar.segments.iter().any(|(other, tokens)| other == segment && *tokens > 0));
-    let entry = |line: Line, segment: Segment| line.add(Tone::Fill(segment), "■").add(Tone::Dim, text!(" {label}  ", label = segment.label()));
-    let mut doc = vec![Segment::ALL.into_iter().filter(is_used).fold(Line::default(), entry).add(Tone::Dim, pick("* projected", "* 推演"))];
-    let spell = |name: Text, gap: &Gap| text!("{name} {gap}", name = name, gap = Text::own(format!("{:+.1}%", 100.0 * gap.median)));
+    let is_used = |segment: &Segment| {
+        timeline
+            .bars
+            .iter()
+            .any(|bar| bar.segments.iter().any(|(other, tokens)| other == segment && *tokens > 0))
+    };
+    let entry = |line: Line, segment: Segment| {
+        line.add(Tone::Fill(segment), "■")
+            .add(Tone::Dim, text!(" {label}  ", label = segment.label()))
+    };
+    let mut doc = vec![
+        Segment::ALL
+            .into_iter()
+            .filter(is_used)
+            .fold(Line::default(), entry)
+            .add(Tone::Dim, pick("* projected", "* 推演")),
+    ];
+    let spell = |name: Text, gap: &Gap| {
+        text!("{name} {gap}", name = name, gap = Text::own(format!("{:+.1}%", 100.0 * gap.median)))
+    };
     if let Some(own) = timeline.gap(|bar| Some(bar.total)) {
-        let traced = timeline.gap(|bar| bar.estimated).map(|gap| spell(text!("estimated_tokens"), &gap));
-        let gaps = Text::join([spell(inspector.tokenizer.name.clone(), &own)].into_iter().chain(traced), ", ");
-        doc.push(line(Tone::Dim, tr!("median gap to the provider over {n} calls: {gaps}", "{n} 次调用中与提供商计数之差的中位数：{gaps}", n = own.calls, gaps = gaps)));
+        let traced =
+            timeline.gap(|bar| bar.estimated).map(|gap| spell(text!("estimated_tokens"), &gap));
+        let gaps = Text::join(
+            [spell(inspector.tokenizer.name.clone(), &own)].into_iter().chain(traced),
+            ", ",
+        );
+        doc.push(line(
+            Tone::Dim,
+            tr!(
+                "median gap to the provider over {n} calls: {gaps}",
+                "{n} 次调用中与提供商计数之差的中位数：{gaps}",
+                n = own.calls,
+                gaps = gaps
+            ),
+        ));
     }
     if timeline.left_out > 0 {
-        doc.push(line(Tone::Dim, tr!("{n} calls further from this turn are not shown", "离本轮较远的 {n} 次调用未显示", n = timeline.left_out)));
+        doc.push(line(
+            Tone::Dim,
+            tr!(
+                "{n} calls further from this turn are not shown",
+                "离本轮较远的 {n} 次调用未显示",
+                n = timeline.left_out
+            ),
+        ));
     }
     doc
 }

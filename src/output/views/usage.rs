@@ -19,32 +19,86 @@ pub fn overview(report: &Report, columns: usize) -> Doc {
     let read = tr!(
         " · {zone} · {files} files, {lines} lines, {bad} malformed",
         " · {zone} · {files} 个文件，{lines} 行，{bad} 行损坏",
-        zone = report.time_zone, files = report.files, lines = report.lines, bad = report.malformed_lines
+        zone = report.time_zone,
+        files = report.files,
+        lines = report.lines,
+        bad = report.malformed_lines
     );
-    let mut doc = vec![line(Tone::Heading, pick("Usage, by the providers' counts", "用量（按提供商计数）")).add(Tone::Dim, read), Line::default()];
+    let mut doc = vec![
+        line(Tone::Heading, pick("Usage, by the providers' counts", "用量（按提供商计数）"))
+            .add(Tone::Dim, read),
+        Line::default(),
+    ];
     if report.days.is_empty() {
-        doc.push(line(Tone::Dim, tr!("No turns in this period; try --days 7.", "这段时间没有轮次；可以试试 --days 7。")));
+        doc.push(line(
+            Tone::Dim,
+            tr!("No turns in this period; try --days 7.", "这段时间没有轮次；可以试试 --days 7。"),
+        ));
         return doc;
     }
-    let header = [tr!("day", "日期"), tr!("turns", "轮次"), tr!("calls", "调用"), tr!("input", "输入"), tr!("cached", "缓存"), tr!("cached, then not", "命中与未命中")];
+    let header = [
+        tr!("day", "日期"),
+        tr!("turns", "轮次"),
+        tr!("calls", "调用"),
+        tr!("input", "输入"),
+        tr!("cached", "缓存"),
+        tr!("cached, then not", "命中与未命中"),
+    ];
     let mut table = Table::new("lrrrrl", header);
-    let (largest, plot_columns) = (report.days.iter().map(|day| day.input_tokens).fold(0.0, f64::max), columns.saturating_sub(50).clamp(8, 60));
+    let (largest, plot_columns) = (
+        report.days.iter().map(|day| day.input_tokens).fold(0.0, f64::max),
+        columns.saturating_sub(50).clamp(8, 60),
+    );
     for day in &report.days {
-        let [cached, all] = [day.cache_read_tokens.min(day.input_tokens), day.input_tokens].map(|tokens| gauge(Segment::History, tokens, largest, plot_columns));
-        let missed = span(Tone::Warn, Text::own("□".repeat(all.text.chars().count() - cached.text.chars().count())));
-        let cells = [span(Tone::Strong, Text::own(&day.day)), count(day.turns as f64), count(day.model_calls as f64), count(day.input_tokens), span(Tone::Plain, share(day.cache_read_share))];
-        table.rich_row(cells.map(|cell| vec![cell]).into_iter().chain([vec![cached, missed]]), Link::Day(day.day.clone()));
+        let [cached, all] = [day.cache_read_tokens.min(day.input_tokens), day.input_tokens]
+            .map(|tokens| gauge(Segment::History, tokens, largest, plot_columns));
+        let missed = span(
+            Tone::Warn,
+            Text::own("□".repeat(all.text.chars().count() - cached.text.chars().count())),
+        );
+        let cells = [
+            span(Tone::Strong, Text::own(&day.day)),
+            count(day.turns as f64),
+            count(day.model_calls as f64),
+            count(day.input_tokens),
+            span(Tone::Plain, share(day.cache_read_share)),
+        ];
+        table.rich_row(
+            cells.map(|cell| vec![cell]).into_iter().chain([vec![cached, missed]]),
+            Link::Day(day.day.clone()),
+        );
     }
     doc.extend(table.lines(columns));
-    doc.extend(report.notes.iter().flat_map(|note| [Line::default(), line(Tone::Note, text!("{label}: {note}", label = tr!("note", "提示"), note = note))]));
+    doc.extend(report.notes.iter().flat_map(|note| {
+        [
+            Line::default(),
+            line(Tone::Note, text!("{label}: {note}", label = tr!("note", "提示"), note = note)),
+        ]
+    }));
     doc
 }
 
 pub fn day(day: &Day, columns: usize) -> Doc {
-    let spread = |Spread { p50, p90, max }: &Spread| text!("p50 {p50} · p90 {p90} · max {max}", p50 = *p50 as usize, p90 = *p90 as usize, max = *max as usize);
+    let spread = |Spread { p50, p90, max }: &Spread| {
+        text!(
+            "p50 {p50} · p90 {p90} · max {max}",
+            p50 = *p50 as usize,
+            p90 = *p90 as usize,
+            max = *max as usize
+        )
+    };
     let shares = day.segment_shares.as_ref().map_or(share(None), |shares| {
-        let [history, fixed, user, other] = [shares.history, shares.fixed, shares.user, shares.other].map(|ratio| share(Some(ratio)));
-        tr!("fixed {fixed} · history {history} · user {user} · other {other}", "固定 {fixed} · 历史 {history} · 本轮 {user} · 其他 {other}", fixed = fixed, history = history, user = user, other = other)
+        let [history, fixed, user, other] =
+            [shares.history, shares.fixed, shares.user, shares.other]
+                .map(|ratio| share(Some(ratio)));
+        tr!(
+            "fixed {fixed} · history {history} · user {user} · other {other}",
+            "固定 {fixed} · 历史 {history} · 本轮 {user} · 其他 {other}",
+            fixed = fixed,
+            history = history,
+            user = user,
+            other = other
+        )
     });
     let mut facts = Table::new("lf", []);
     for (name, value) in [
@@ -55,20 +109,62 @@ pub fn day(day: &Day, columns: usize) -> Doc {
     ] {
         facts.row([span(Tone::Dim, name), span(Tone::Plain, value)], None);
     }
-    let mut sessions = Table::new("frrr", [tr!("session", "会话"), tr!("turns", "轮次"), tr!("calls", "调用"), tr!("input", "输入")]);
+    let mut sessions = Table::new(
+        "frrr",
+        [tr!("session", "会话"), tr!("turns", "轮次"), tr!("calls", "调用"), tr!("input", "输入")],
+    );
     for session in &day.top_sessions {
         let name = span(Tone::Plain, session.display_name.as_ref().unwrap_or(&session.session_key));
-        sessions.row([name, count(session.turns as f64), count(session.calls as f64), count(session.input_tokens)], Link::Session(session.key.clone()));
+        sessions.row(
+            [
+                name,
+                count(session.turns as f64),
+                count(session.calls as f64),
+                count(session.input_tokens),
+            ],
+            Link::Session(session.key.clone()),
+        );
     }
-    let mut models = Table::new("frrr", [tr!("model", "模型"), tr!("calls", "调用"), tr!("input", "输入"), tr!("output", "输出")]);
+    let mut models = Table::new(
+        "frrr",
+        [tr!("model", "模型"), tr!("calls", "调用"), tr!("input", "输入"), tr!("output", "输出")],
+    );
     for model in &day.models {
-        models.row([span(Tone::Plain, &model.display_name), count(model.calls as f64), count(model.input_tokens), count(model.output_tokens)], None);
+        models.row(
+            [
+                span(Tone::Plain, &model.display_name),
+                count(model.calls as f64),
+                count(model.input_tokens),
+                count(model.output_tokens),
+            ],
+            None,
+        );
     }
-    let mut turns = Table::new("lfrr", [tr!("largest turns", "最大的轮次"), Text::default(), tr!("calls", "调用"), tr!("input", "输入")]);
+    let mut turns = Table::new(
+        "lfrr",
+        [
+            tr!("largest turns", "最大的轮次"),
+            Text::default(),
+            tr!("calls", "调用"),
+            tr!("input", "输入"),
+        ],
+    );
     for turn in day.largest_turns.iter().take(5) {
-        let (id, session) = (turn.id.as_deref().map(short_id).unwrap_or_default(), shown(turn.display_name.as_ref().unwrap_or(&turn.session_key)));
-        turns.row([span(Tone::Key, id), span(Tone::Plain, session), count(turn.calls.len() as f64), count(input_of(turn))], turn.id.clone().map(Link::Turn));
+        let (id, session) = (
+            turn.id.as_deref().map(short_id).unwrap_or_default(),
+            shown(turn.display_name.as_ref().unwrap_or(&turn.session_key)),
+        );
+        turns.row(
+            [
+                span(Tone::Key, id),
+                span(Tone::Plain, session),
+                count(turn.calls.len() as f64),
+                count(input_of(turn)),
+            ],
+            turn.id.clone().map(Link::Turn),
+        );
     }
-    let tables = [facts, sessions, turns, models].map(|table| table.lines(columns)).join(&Line::default());
+    let tables =
+        [facts, sessions, turns, models].map(|table| table.lines(columns)).join(&Line::default());
     [heading(Text::own(&day.day)).into(), tables].concat()
 }

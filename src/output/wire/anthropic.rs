@@ -6,12 +6,40 @@ use crate::model::{Body, Format, MediaSource, Model, Part, PartKind, Thinking, T
 use serde_json::{Map, Value, json};
 
 const KEPT_KEYS: [&str; 18] = [
-    "$schema", "$id", "title", "description", "default", "const", "enum", "type", "anyOf", "oneOf", "allOf", "definitions", "$defs",
-    "properties", "additionalProperties", "required", "items", "format",
+    "$schema",
+    "$id",
+    "title",
+    "description",
+    "default",
+    "const",
+    "enum",
+    "type",
+    "anyOf",
+    "oneOf",
+    "allOf",
+    "definitions",
+    "$defs",
+    "properties",
+    "additionalProperties",
+    "required",
+    "items",
+    "format",
 ];
 const BOUNDS: [&str; 14] = [
-    "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "pattern", "minItems",
-    "maxItems", "uniqueItems", "minProperties", "maxProperties", "not",
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "pattern",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+    "minProperties",
+    "maxProperties",
+    "not",
 ];
 
 fn marker(on: bool) -> Option<Value> {
@@ -20,25 +48,37 @@ fn marker(on: bool) -> Option<Value> {
 
 pub fn encode(body: &Body, model: &Model) -> Value {
     let is_minimax = model.is(Format::MiniMax);
-    let version = ["opus-", "sonnet-", "haiku-"].into_iter().find_map(|family| model.version_after(family));
+    let version =
+        ["opus-", "sonnet-", "haiku-"].into_iter().find_map(|family| model.version_after(family));
     let has_native_schema = !is_minimax && version >= Some((4, 1));
     let level = model.thinking.filter(|level| *level != Thinking::Off && !is_minimax);
     let is_adaptive = is_minimax || (level.is_some() && version >= Some((4, 6)));
-    let largest_output = if model.version_after("opus-").is_some_and(|version| version < (4, 5)) { 32_000.0 } else { 64_000.0 };
+    let largest_output = if model.version_after("opus-").is_some_and(|version| version < (4, 5)) {
+        32_000.0
+    } else {
+        64_000.0
+    };
     let budget = level.filter(|_| !is_adaptive).map(|level| level.budget(largest_output));
     let thinking = match budget {
         _ if is_adaptive => Some(json!({"type": "adaptive"})),
         Some(budget) => Some(json!({"type": "enabled", "budget_tokens": budget})),
         None => model.thinking.map(|_| json!({"type": "disabled"})),
     };
-    let format = body.output_schema.as_ref().filter(|_| has_native_schema).map(|schema| json!({"type": "json_schema", "schema": rewrite(schema)}));
-    let output_config = present(json!({"effort": level.filter(|_| is_adaptive).map(Thinking::name), "format": format}));
-    let schema_tool = body.output_schema.clone().filter(|_| !has_native_schema).map(|schema| Tool {
-        name: "json".into(),
-        description: Some("Respond with a JSON object.".into()),
-        schema,
-        ..Tool::default()
-    });
+    let format = body
+        .output_schema
+        .as_ref()
+        .filter(|_| has_native_schema)
+        .map(|schema| json!({"type": "json_schema", "schema": rewrite(schema)}));
+    let output_config = present(
+        json!({"effort": level.filter(|_| is_adaptive).map(Thinking::name), "format": format}),
+    );
+    let schema_tool =
+        body.output_schema.clone().filter(|_| !has_native_schema).map(|schema| Tool {
+            name: "json".into(),
+            description: Some("Respond with a JSON object.".into()),
+            schema,
+            ..Tool::default()
+        });
     let tool_choice = match schema_tool {
         Some(_) => Some(json!({"type": "any", "disable_parallel_tool_use": true})),
         None => (!body.tools.is_empty()).then(|| json!({"type": "auto"})),
@@ -50,7 +90,11 @@ pub fn encode(body: &Body, model: &Model) -> Value {
         });
         from_block(&tool.block, present(encoded))
     });
-    let system = |index: usize, text: &str| present(json!({"type": "text", "text": text, "cache_control": marker(body.system_cache_marker && index == 0)}));
+    let system = |index: usize, text: &str| {
+        present(
+            json!({"type": "text", "text": text, "cache_control": marker(body.system_cache_marker && index == 0)}),
+        )
+    };
     json!({
         "model": model.id(),
         "max_tokens": model.max_tokens as f64 + budget.unwrap_or(0.0),
@@ -72,7 +116,10 @@ fn messages(body: &Body) -> Vec<Value> {
         let last = parts(message).count().saturating_sub(1);
         let blocks = parts(message).enumerate().map(|(index, part)| {
             let mut block = content_block(part);
-            if let Some(marker) = marker(part.cache_marker || (message.cache_marker && index == last)).filter(|_| block.is_object()) {
+            if let Some(marker) =
+                marker(part.cache_marker || (message.cache_marker && index == last))
+                    .filter(|_| block.is_object())
+            {
                 block["cache_control"] = marker;
             }
             from_block(&part.block, block)
@@ -82,7 +129,10 @@ fn messages(body: &Body) -> Vec<Value> {
             None => merged.push((role, blocks.collect())),
         }
     }
-    let last_block = merged.last_mut().filter(|(role, _)| *role == "assistant").and_then(|(_, content)| content.last_mut());
+    let last_block = merged
+        .last_mut()
+        .filter(|(role, _)| *role == "assistant")
+        .and_then(|(_, content)| content.last_mut());
     if let Some(Value::String(text)) = last_block.and_then(|block| block.get_mut("text")) {
         *text = js::trim(text).into();
     }
@@ -92,17 +142,23 @@ fn messages(body: &Body) -> Vec<Value> {
 fn content_block(part: &Part) -> Value {
     match &part.kind {
         PartKind::Reasoning(thought) => match option(part, &["anthropic"], "signature") {
-            Value::Null => json!({"type": "redacted_thinking", "data": option(part, &["anthropic"], "redactedData")}),
+            Value::Null => {
+                json!({"type": "redacted_thinking", "data": option(part, &["anthropic"], "redactedData")})
+            }
             signature => json!({"type": "thinking", "thinking": thought, "signature": signature}),
         },
-        PartKind::Call { id, name, input } => json!({"type": "tool_use", "id": id, "name": name, "input": input}),
-        PartKind::Result { id, is_error, value, .. } => {
-            present(json!({"type": "tool_result", "tool_use_id": id, "content": value, "is_error": is_error.then_some(true)}))
+        PartKind::Call { id, name, input } => {
+            json!({"type": "tool_use", "id": id, "name": name, "input": input})
         }
+        PartKind::Result { id, is_error, value, .. } => present(
+            json!({"type": "tool_result", "tool_use_id": id, "content": value, "is_error": is_error.then_some(true)}),
+        ),
         PartKind::File { media_type, source } => {
             let source = match source {
                 MediaSource::Url(url) => json!({"type": "url", "url": url}),
-                source => json!({"type": "base64", "media_type": media_type, "data": media_data(source)}),
+                source => {
+                    json!({"type": "base64", "media_type": media_type, "data": media_data(source)})
+                }
             };
             json!({"type": if media_type.starts_with("image") { "image" } else { "document" }, "source": source})
         }
@@ -119,12 +175,18 @@ fn rewrite(schema: &Value) -> Value {
     let mut out = Map::new();
     for key in KEPT_KEYS {
         let value = match (key, given.get(key)) {
-            ("additionalProperties", _) if schema["type"] == "object" || given.contains_key("properties") => false.into(),
-            ("additionalProperties", _) | (_, None) => continue,
-            ("anyOf" | "oneOf" | "allOf" | "items", Some(Value::Array(list))) => list.iter().map(rewrite).collect(),
-            ("definitions" | "$defs" | "properties", Some(Value::Object(map))) => {
-                Value::Object(map.iter().map(|(name, item)| (name.clone(), rewrite(item))).collect())
+            ("additionalProperties", _)
+                if schema["type"] == "object" || given.contains_key("properties") =>
+            {
+                false.into()
             }
+            ("additionalProperties", _) | (_, None) => continue,
+            ("anyOf" | "oneOf" | "allOf" | "items", Some(Value::Array(list))) => {
+                list.iter().map(rewrite).collect()
+            }
+            ("definitions" | "$defs" | "properties", Some(Value::Object(map))) => Value::Object(
+                map.iter().map(|(name, item)| (name.clone(), rewrite(item))).collect(),
+            ),
             ("items", Some(item)) => rewrite(item),
             (_, Some(value)) => value.clone(),
         };
@@ -132,12 +194,19 @@ fn rewrite(schema: &Value) -> Value {
     }
     let bound = |key: &str| {
         let value = given.get(key).filter(|value| **value != false)?;
-        let words: String = key.chars().flat_map(|c| c.is_uppercase().then_some(' ').into_iter().chain(c.to_lowercase())).collect();
-        Some(format!("{words}: {}", value.as_str().map_or_else(|| js::stringify(value), Into::into)))
+        let words: String = key
+            .chars()
+            .flat_map(|c| c.is_uppercase().then_some(' ').into_iter().chain(c.to_lowercase()))
+            .collect();
+        Some(format!(
+            "{words}: {}",
+            value.as_str().map_or_else(|| js::stringify(value), Into::into)
+        ))
     };
     let bounds: Vec<String> = BOUNDS.into_iter().filter_map(bound).collect();
     if !bounds.is_empty() {
-        let own = schema["description"].as_str().map(|text| format!("{text}\n")).unwrap_or_default();
+        let own =
+            schema["description"].as_str().map(|text| format!("{text}\n")).unwrap_or_default();
         out.insert("description".into(), format!("{own}{}.", bounds.join("; ")).into());
     }
     out.into()

@@ -15,9 +15,14 @@ pub fn encode(body: &Body, model: &Model) -> Value {
     });
     let mut contents: Vec<(&str, Vec<Value>)> = Vec::new();
     for message in body.sent_messages() {
-        let sent = parts(message).filter(|part| message.role != "assistant" || part.text() != Some(""));
-        let encoded = sent.map(|part| from_block(&part.block, encode_part(part, is_third_or_later)));
-        match contents.last_mut().filter(|(previous, _)| *previous == "tool" && message.role == "tool") {
+        let sent =
+            parts(message).filter(|part| message.role != "assistant" || part.text() != Some(""));
+        let encoded =
+            sent.map(|part| from_block(&part.block, encode_part(part, is_third_or_later)));
+        match contents
+            .last_mut()
+            .filter(|(previous, _)| *previous == "tool" && message.role == "tool")
+        {
             Some((_, results)) => results.extend(encoded),
             None => contents.push((&message.role, encoded.collect())),
         }
@@ -46,21 +51,34 @@ fn encode_part(part: &Part, needs_signature: bool) -> Value {
     let signature = option(part, &["google", "vertex"], "thoughtSignature");
     present(match &part.kind {
         PartKind::Text(text) => json!({"text": text, "thoughtSignature": signature}),
-        PartKind::Reasoning(text) => json!({"text": text, "thought": true, "thoughtSignature": signature}),
+        PartKind::Reasoning(text) => {
+            json!({"text": text, "thought": true, "thoughtSignature": signature})
+        }
         PartKind::Call { id, name, input } => {
-            let signature = if signature.is_null() && needs_signature { "skip_thought_signature_validator".into() } else { signature };
+            let signature = if signature.is_null() && needs_signature {
+                "skip_thought_signature_validator".into()
+            } else {
+                signature
+            };
             json!({"functionCall": {"id": id, "name": name, "args": input}, "thoughtSignature": signature})
         }
-        PartKind::Result { id, name, value, .. } => json!({"functionResponse": {"id": id, "name": name, "response": {"name": name, "content": value}}}),
-        PartKind::File { media_type, source: MediaSource::Url(url) } => json!({"fileData": {"mimeType": media_type, "fileUri": url}}),
-        PartKind::File { media_type, source } => json!({"inlineData": {"mimeType": media_type, "data": media_data(source)}}),
+        PartKind::Result { id, name, value, .. } => {
+            json!({"functionResponse": {"id": id, "name": name, "response": {"name": name, "content": value}}})
+        }
+        PartKind::File { media_type, source: MediaSource::Url(url) } => {
+            json!({"fileData": {"mimeType": media_type, "fileUri": url}})
+        }
+        PartKind::File { media_type, source } => {
+            json!({"inlineData": {"mimeType": media_type, "data": media_data(source)}})
+        }
         _ => part.bare_json(),
     })
 }
 
 fn root_schema(schema: &Value) -> Option<Value> {
-    let has_members = schema["properties"].as_object().is_some_and(|properties| !properties.is_empty())
-        || schema.get("additionalProperties").is_some_and(|allowed| *allowed != false);
+    let has_members =
+        schema["properties"].as_object().is_some_and(|properties| !properties.is_empty())
+            || schema.get("additionalProperties").is_some_and(|allowed| *allowed != false);
     (schema["type"] != "object" || has_members).then(|| convert(schema).into())
 }
 
@@ -68,24 +86,52 @@ fn root_schema(schema: &Value) -> Option<Value> {
 fn convert(schema: &Value) -> Map<String, Value> {
     let all = |list: &[Value]| list.iter().map(convert).collect::<Value>();
     let mut out = Map::new();
-    let copy = |out: &mut Map<String, Value>, key: &str| out.extend(schema.get(key).filter(|value| **value != "").map(|value| (key.into(), value.clone())));
+    let copy = |out: &mut Map<String, Value>, key: &str| {
+        out.extend(
+            schema.get(key).filter(|value| **value != "").map(|value| (key.into(), value.clone())),
+        )
+    };
     ["description", "required", "format"].into_iter().for_each(|key| copy(&mut out, key));
     out.extend(schema.get("const").map(|value| ("enum".into(), json!([value]))));
     match schema["type"].as_array() {
-        Some(types) if types.iter().all(|name| name == "null") => _ = out.insert("type".into(), "null".into()),
+        Some(types) if types.iter().all(|name| name == "null") => {
+            _ = out.insert("type".into(), "null".into())
+        }
         Some(types) => {
-            out.insert("anyOf".into(), types.iter().filter(|name| *name != "null").map(|name| json!({"type": name})).collect());
-            out.extend(types.iter().any(|name| name == "null").then(|| ("nullable".into(), true.into())));
+            out.insert(
+                "anyOf".into(),
+                types
+                    .iter()
+                    .filter(|name| *name != "null")
+                    .map(|name| json!({"type": name}))
+                    .collect(),
+            );
+            out.extend(
+                types.iter().any(|name| name == "null").then(|| ("nullable".into(), true.into())),
+            );
         }
         None => copy(&mut out, "type"),
     }
     copy(&mut out, "enum");
     if let Some(properties) = schema["properties"].as_object() {
-        out.insert("properties".into(), Value::Object(properties.iter().map(|(name, item)| (name.clone(), convert(item).into())).collect()));
+        out.insert(
+            "properties".into(),
+            Value::Object(
+                properties
+                    .iter()
+                    .map(|(name, item)| (name.clone(), convert(item).into()))
+                    .collect(),
+            ),
+        );
     }
-    out.extend(schema.get("items").map(|item| ("items".into(), item.as_array().map_or_else(|| convert(item).into(), |list| all(list)))));
+    out.extend(schema.get("items").map(|item| {
+        ("items".into(), item.as_array().map_or_else(|| convert(item).into(), |list| all(list)))
+    }));
     for key in ["allOf", "anyOf", "oneOf"].into_iter().filter(|key| schema[key].is_array()) {
-        let (nulls, others): (Vec<Value>, Vec<Value>) = items(&schema[key]).iter().cloned().partition(|item| key == "anyOf" && item["type"] == "null");
+        let (nulls, others): (Vec<Value>, Vec<Value>) = items(&schema[key])
+            .iter()
+            .cloned()
+            .partition(|item| key == "anyOf" && item["type"] == "null");
         let only = others.first().filter(|_| !nulls.is_empty() && others.len() == 1);
         out.extend(only.is_none().then(|| (key.into(), all(&others))));
         out.extend(nulls.first().map(|_| ("nullable".into(), true.into())));

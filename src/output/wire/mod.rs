@@ -11,7 +11,10 @@ mod vectors;
 use super::conceal::conceal_value;
 use super::json::present;
 use crate::js;
-use crate::model::{Block, Body, Diagnostic, Format, MediaSource, Model, Part, PartKind, Request, SdkMessage, Workspace};
+use crate::model::{
+    Block, Body, Diagnostic, Format, MediaSource, Model, Part, PartKind, Request, SdkMessage,
+    Workspace,
+};
 use crate::project::bridge;
 use crate::project::redaction::MEDIA_OMITTED;
 use crate::say::Text;
@@ -46,7 +49,15 @@ pub fn wire(request: &Request, workspace: &Workspace) -> Wire {
     let plain = without_sources(&sourced);
     let concealed = conceal_value(&plain);
     let (caveats, is_exact) = caveats::of(request, &body, workspace, concealed != plain);
-    Wire { format: model.format.unwrap_or_default(), text: js::stringify(&concealed), refusal: caveats::refusal(&body), sourced, concealed, is_exact, caveats }
+    Wire {
+        format: model.format.unwrap_or_default(),
+        text: js::stringify(&concealed),
+        refusal: caveats::refusal(&body),
+        sourced,
+        concealed,
+        is_exact,
+        caveats,
+    }
 }
 
 fn encode(body: &Body, model: &Model) -> Value {
@@ -61,7 +72,12 @@ fn encode(body: &Body, model: &Model) -> Value {
 fn without_sources(value: &Value) -> Value {
     match value {
         Value::Array(list) => list.iter().map(without_sources).collect(),
-        Value::Object(map) => Value::Object(map.iter().filter(|(key, _)| *key != SOURCE_KEY).map(|(key, item)| (key.clone(), without_sources(item))).collect()),
+        Value::Object(map) => Value::Object(
+            map.iter()
+                .filter(|(key, _)| *key != SOURCE_KEY)
+                .map(|(key, item)| (key.clone(), without_sources(item)))
+                .collect(),
+        ),
         other => other.clone(),
     }
 }
@@ -91,13 +107,18 @@ fn system_texts(body: &Body, shape: impl Fn(usize, &str) -> Value) -> Vec<Value>
 
 /// The SDK drops empty text from a list of parts, but keeps an empty string.
 fn parts(message: &SdkMessage) -> impl Iterator<Item = &Part> {
-    message.sent_parts().filter(|part| message.plain || part.text() != Some("") || (message.role == "assistant" && part.options.is_some()))
+    message.sent_parts().filter(|part| {
+        message.plain
+            || part.text() != Some("")
+            || (message.role == "assistant" && part.options.is_some())
+    })
 }
 
 /// A provider option such as a signature. A recording has only its redaction.
 fn option(part: &Part, providers: &[&str], key: &str) -> Value {
     let options = part.options.as_ref().unwrap_or(&Value::Null);
-    let named = providers.iter().map(|provider| &options[provider][key]).find(|value| value.is_string());
+    let named =
+        providers.iter().map(|provider| &options[provider][key]).find(|value| value.is_string());
     named.or(Some(options).filter(|options| options.is_string())).cloned().unwrap_or_default()
 }
 
@@ -121,7 +142,9 @@ fn media_url(media_type: &str, source: &MediaSource) -> String {
 
 fn tool_results(message: &SdkMessage) -> impl Iterator<Item = (&Part, &str, &str, &str, bool)> {
     message.parts.iter().filter_map(|part| match &part.kind {
-        PartKind::Result { id, name, is_error, value } => Some((part, id.as_str(), name.as_str(), value.as_str(), *is_error)),
+        PartKind::Result { id, name, is_error, value } => {
+            Some((part, id.as_str(), name.as_str(), value.as_str(), *is_error))
+        }
         _ => None,
     })
 }
@@ -131,29 +154,48 @@ struct OpenAi<'a>(&'a Model);
 
 impl OpenAi<'_> {
     fn system_role(&self) -> &'static str {
-        if self.0.is_openai_reasoner() && self.0.compat["supportsDeveloperRole"] != false { "developer" } else { "system" }
+        if self.0.is_openai_reasoner() && self.0.compat["supportsDeveloperRole"] != false {
+            "developer"
+        } else {
+            "system"
+        }
     }
 
     fn effort(&self) -> Option<&'static str> {
-        self.0.thinking.map(|level| if level == crate::model::Thinking::Off { "none" } else { level.name() })
+        self.0
+            .thinking
+            .map(|level| if level == crate::model::Thinking::Off { "none" } else { level.name() })
     }
 
     fn temperature(&self) -> Option<f64> {
-        let may_skip_thinking = self.0.version_after("gpt-") >= Some((5, 1)) && self.effort() == Some("none");
+        let may_skip_thinking =
+            self.0.version_after("gpt-") >= Some((5, 1)) && self.effort() == Some("none");
         self.0.temperature.filter(|_| !self.0.is_openai_reasoner() || may_skip_thinking)
     }
 
     /// The key, which is the same for every session, and its retention.
     fn cache(&self, body: &Body) -> (Value, Value) {
         let model = self.0;
-        if !model.prompt_cache || !(model.format.is_some_and(Format::is_openai) || model.compat["promptCacheKey"] == true) {
+        if !model.prompt_cache
+            || !(model.format.is_some_and(Format::is_openai)
+                || model.compat["promptCacheKey"] == true)
+        {
             return Default::default();
         }
         let label = if body.tools.is_empty() { "chat" } else { "orchestrator" };
         let safe = |part: &str| -> String {
             let allowed = |c: &char| c.is_ascii_alphanumeric() || "._-".contains(*c);
-            js::utf16(part).map(|unit| char::from_u32(unit.into()).filter(allowed).unwrap_or('_')).collect()
+            js::utf16(part)
+                .map(|unit| char::from_u32(unit.into()).filter(allowed).unwrap_or('_'))
+                .collect()
         };
-        (json!(["zhin", label, model.alias.as_deref().unwrap_or_default(), model.id()].map(safe).join(":")), json!(model.cache_retention))
+        (
+            json!(
+                ["zhin", label, model.alias.as_deref().unwrap_or_default(), model.id()]
+                    .map(safe)
+                    .join(":")
+            ),
+            json!(model.cache_retention),
+        )
     }
 }

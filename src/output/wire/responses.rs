@@ -1,21 +1,33 @@
 //! OpenAI's Responses API.
 
-use super::{OpenAi, SCHEMA_DESCRIPTION, SCHEMA_NAME, filled, from_block, from_message, media_url, option, parts, present, system_texts};
+use super::{
+    OpenAi, SCHEMA_DESCRIPTION, SCHEMA_NAME, filled, from_block, from_message, media_url, option,
+    parts, present, system_texts,
+};
 use crate::js;
 use crate::model::{Body, MediaSource, Model, Part, PartKind};
 use serde_json::{Value, json};
 
 pub fn encode(body: &Body, model: &Model) -> Value {
     let openai = OpenAi(model);
-    let mut input = system_texts(body, |_, text| json!({"role": openai.system_role(), "content": text}));
+    let mut input =
+        system_texts(body, |_, text| json!({"role": openai.system_role(), "content": text}));
     for message in body.sent_messages() {
         match message.role.as_str() {
             "user" => {
-                let content: Value = parts(message).enumerate().map(|(index, part)| from_block(&part.block, user_part(index, part))).collect();
+                let content: Value = parts(message)
+                    .enumerate()
+                    .map(|(index, part)| from_block(&part.block, user_part(index, part)))
+                    .collect();
                 input.push(from_message(message, json!({"role": "user", "content": content})));
             }
-            "assistant" | "tool" => input.extend(parts(message).filter_map(|part| Some(from_block(&part.block, item(part)?)))),
-            _ => input.push(from_message(message, json!({"role": openai.system_role(), "content": message.text()}))),
+            "assistant" | "tool" => input.extend(
+                parts(message).filter_map(|part| Some(from_block(&part.block, item(part)?))),
+            ),
+            _ => input.push(from_message(
+                message,
+                json!({"role": openai.system_role(), "content": message.text()}),
+            )),
         }
     }
     let text = body.output_schema.as_ref().map(|schema| {
@@ -44,8 +56,12 @@ pub fn encode(body: &Body, model: &Model) -> Value {
 fn user_part(index: usize, part: &Part) -> Value {
     match &part.kind {
         PartKind::Text(text) => json!({"type": "input_text", "text": text}),
-        PartKind::File { media_type, source } if media_type.starts_with("image") => json!({"type": "input_image", "image_url": media_url(media_type, source)}),
-        PartKind::File { source: MediaSource::Url(url), .. } => json!({"type": "input_file", "file_url": url}),
+        PartKind::File { media_type, source } if media_type.starts_with("image") => {
+            json!({"type": "input_image", "image_url": media_url(media_type, source)})
+        }
+        PartKind::File { source: MediaSource::Url(url), .. } => {
+            json!({"type": "input_file", "file_url": url})
+        }
         PartKind::File { media_type, source } => {
             json!({"type": "input_file", "filename": format!("part-{index}.pdf"), "file_data": media_url(media_type, source)})
         }
@@ -55,13 +71,21 @@ fn user_part(index: usize, part: &Part) -> Value {
 
 fn item(part: &Part) -> Option<Value> {
     Some(match &part.kind {
-        PartKind::Text(text) => json!({"role": "assistant", "content": [{"type": "output_text", "text": text}]}),
-        PartKind::Reasoning(_) => {
-            let [id, encrypted] = ["itemId", "reasoningEncryptedContent"].map(|key| option(part, &["openai"], key));
-            (id.is_string() && encrypted.is_string()).then(|| json!({"type": "item_reference", "id": id}))?
+        PartKind::Text(text) => {
+            json!({"role": "assistant", "content": [{"type": "output_text", "text": text}]})
         }
-        PartKind::Call { id, name, input } => json!({"type": "function_call", "call_id": id, "name": name, "arguments": js::stringify(input)}),
-        PartKind::Result { id, value, .. } => json!({"type": "function_call_output", "call_id": id, "output": value}),
+        PartKind::Reasoning(_) => {
+            let [id, encrypted] =
+                ["itemId", "reasoningEncryptedContent"].map(|key| option(part, &["openai"], key));
+            (id.is_string() && encrypted.is_string())
+                .then(|| json!({"type": "item_reference", "id": id}))?
+        }
+        PartKind::Call { id, name, input } => {
+            json!({"type": "function_call", "call_id": id, "name": name, "arguments": js::stringify(input)})
+        }
+        PartKind::Result { id, value, .. } => {
+            json!({"type": "function_call_output", "call_id": id, "output": value})
+        }
         _ => part.bare_json(),
     })
 }

@@ -7,6 +7,10 @@ pub const TRUNCATED: &str = "\n… (truncated)";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Retention {
+    #[cfg_attr(
+        not(test),
+        expect(dead_code, reason = "only plugins use it, and no trace says which")
+    )]
     Opportunistic,
     Preferred,
     Required,

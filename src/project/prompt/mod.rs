@@ -13,4 +13,4 @@ pub mod split;
 #[cfg(test)]
 mod vectors;
 
-pub use assemble::{Assembled, Sources, assemble};
+pub use assemble::{Sources, assemble};

@@ -35,6 +35,10 @@ pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
 }
 
 fn tls_config(server: &Server) -> Result<ClientConfig> {
+    #[expect(
+        deprecated,
+        reason = "the MySQL driver uses ring too, and the other provider needs CMake on some systems"
+    )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let algorithms = provider.signature_verification_algorithms;
     let builder =

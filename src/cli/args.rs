@@ -1,0 +1,255 @@
+//! The command line. Its help is chosen by language before it is parsed.
+
+use crate::analysis::lint::limits::Limit;
+use crate::model::{Format, Rule, Scene, SourceChoice, WindowStart, parse_budget};
+use crate::say::{Text, pick, tr};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args as Group, ColorChoice, Parser, Subcommand, ValueEnum};
+use std::path::PathBuf;
+
+#[derive(Parser)]
+#[command(name = "zhin-inspect", version, args_override_self = true, max_term_width = 100)]
+#[command(about = pick("Shows the exact request that a Zhin bot sends to its model", "查看 Zhin 机器人发给模型的确切请求"))]
+pub struct Args {
+    #[arg(value_name = "DIR|TURN", help = pick("A workspace, or a turn to open in the TUI", "工作区目录，或要在终端界面中打开的轮次"))]
+    pub target: Option<String>,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten, next_help_heading = pick("Where", "位置"))]
+    pub place: Place,
+    #[command(flatten, next_help_heading = pick("Which call", "选择调用"))]
+    pub choice: Choice,
+    #[command(flatten, next_help_heading = pick("What if", "假设"))]
+    pub what_if: WhatIf,
+    #[command(flatten, next_help_heading = pick("Output", "输出"))]
+    pub output: Output,
+}
+
+#[derive(Group)]
+pub struct Place {
+    #[arg(long, global = true, value_name = "DIR", help = pick("The workspace; by default found from here upwards", "工作区；默认从当前目录向上查找"))]
+    pub cwd: Option<PathBuf>,
+    #[arg(long, global = true, value_name = "DIR", help = pick("The trace folder", "轨迹目录"))]
+    pub dir: Option<PathBuf>,
+    #[arg(long, global = true, value_name = "FILE|URL", help = pick("The store: a SQLite file, postgres://… or mysql://…", "数据库：SQLite 文件、postgres://… 或 mysql://…"))]
+    pub db: Option<String>,
+    #[arg(long, global = true, value_name = "NAME", help = pick("Read .env.NAME over .env, in place of .env.development", "用 .env.NAME 代替 .env.development 覆盖 .env"))]
+    pub environment: Option<String>,
+}
+
+#[derive(Group)]
+pub struct Choice {
+    #[arg(short, long, global = true, value_name = "KEY", help = pick("A key, a session id, or part of a key or name; by default the latest", "会话的键、id，或键与名称的一部分；默认为最新的会话"))]
+    pub session: Option<String>,
+    #[arg(long, global = true, value_name = "N", help = pick("The model call of the turn, from 1", "本轮的第几次模型调用，从 1 起"))]
+    pub call: Option<usize>,
+    #[arg(long, global = true, value_parser = one_of(SOURCES), help = pick("auto is recorded, unless there is none or a what-if flag is given", "auto 表示实录；没有实录或给出假设选项时改为推演"))]
+    pub source: Option<SourceChoice>,
+    #[arg(long, global = true, value_name = "ZONE", help = pick("The bot's time zone; for usage, the zone that groups days", "机器人的时区；对 usage 而言是划分日期的时区"))]
+    pub tz: Option<String>,
+}
+
+#[derive(Group)]
+pub struct WhatIf {
+    #[arg(long, global = true, ignore_case = true, value_parser = scenes(), help = pick("Another scene", "换一个场景"))]
+    pub scene: Option<Scene>,
+    #[arg(long, global = true, value_name = "8k", value_parser = budget, help = pick("The history budget in tokens; 0 is no limit", "历史预算（tokens）；0 表示不限"))]
+    pub budget: Option<usize>,
+    #[arg(long, global = true, value_name = "N", help = pick("The most history messages; 0 is no limit", "历史消息条数上限；0 表示不限"))]
+    pub max_messages: Option<usize>,
+    #[arg(long, global = true, value_name = "recorded|replay|cold|ROW", value_parser = window, help = pick("The window's remembered start", "窗口记忆的起点"))]
+    pub window: Option<WindowStart>,
+    #[arg(long, global = true, value_name = "RULES", value_delimiter = ',', value_parser = one_of(Rule::ALL.map(|rule| (rule.name(), rule))), help = pick("Turn rules off", "关闭规则"))]
+    pub without: Vec<Rule>,
+    #[arg(long, global = true, value_name = "TEXT", allow_hyphen_values = true, help = pick("The next message", "下一条消息"))]
+    pub draft: Option<String>,
+    #[arg(long, global = true, value_name = "FILE", conflicts_with = "draft", help = pick("The unsaved turn, as a JSON list of Zhin messages", "尚未保存的一轮，格式为 Zhin 消息的 JSON 列表"))]
+    pub draft_file: Option<PathBuf>,
+    #[arg(long, global = true, value_name = "FORMAT", value_parser = provider, help = pick(
+        "The provider: openai-compatible, deepseek, openai-chat, openai-responses, anthropic, minimax or google",
+        "提供商：openai-compatible、deepseek、openai-chat、openai-responses、anthropic、minimax 或 google"))]
+    pub provider: Option<Format>,
+}
+
+#[derive(Group)]
+pub struct Output {
+    #[arg(long, global = true, value_name = "zhin|o200k|cl100k|FILE", help = pick("Count with Zhin's estimate (default), one of OpenAI's, or a tokenizer.json", "计数方式：Zhin 的估算（默认）、OpenAI 的分词器，或一个 tokenizer.json"))]
+    pub tokenizer: Option<String>,
+    #[arg(long, global = true, help = pick("Print JSON", "输出 JSON"))]
+    pub json: bool,
+    #[arg(long, global = true, help = pick("Replace all text, names and ids with placeholders", "用占位符替换所有文本、名称和 id"))]
+    pub redact: bool,
+    #[arg(long, global = true, value_name = "WHEN", help = pick("When to use colour", "何时使用颜色"))]
+    pub color: Option<ColorChoice>,
+    #[arg(long, global = true, value_name = "NAME|FILE", help = pick("dark, light, colorblind, colorblind-light, mono, or your own file", "dark、light、colorblind、colorblind-light、mono，或你自己的主题文件"))]
+    pub theme: Option<String>,
+    #[arg(long, global = true, value_parser = ["en", "zh"], help = pick("The language; by default the locale's", "界面语言；默认跟随系统区域设置"))]
+    pub lang: Option<String>,
+}
+
+fn turn_help() -> &'static str {
+    pick(
+        "A turn id or its start, row:ID, last (default) or next",
+        "轮次 id 或其开头、row:ID、last（默认）或 next",
+    )
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(about = pick("Open the TUI on a temporary copy of an invented bot", "在一个虚构机器人的临时副本上打开终端界面"))]
+    Demo {
+        #[arg(long, help = pick("Use the sample that has every mistake that check finds", "使用包含 check 能发现的各种错误的示例"))]
+        faulty: bool,
+    },
+    #[command(about = pick("List the sessions", "列出会话"))]
+    Sessions,
+    #[command(about = pick("Print one request", "输出一个请求"))]
+    Show {
+        #[arg(help = turn_help())]
+        turn: Option<String>,
+        #[arg(long, default_value = "text", help = pick("wire is the exact HTTP body; html is one self-contained page", "wire 是确切的 HTTP 请求体；html 是单个独立网页"))]
+        format: ShowFormat,
+        #[arg(long, help = pick("Print only the text that is sent", "只输出实际发送的文本"))]
+        no_marks: bool,
+        #[arg(long, help = pick("Show where each token ends; needs --tokenizer", "显示每个 token 的边界；需要 --tokenizer"))]
+        boundaries: bool,
+    },
+    #[command(about = pick("Say why a turn is large, largest saving first", "说明一轮为什么这么大，按可节省量排序"))]
+    Why {
+        #[arg(help = turn_help())]
+        turn: Option<String>,
+    },
+    #[command(about = pick("Compare a call with the one before: the first change and its cause", "与上一次调用比较：第一个变化及其原因"))]
+    Diff {
+        #[arg(help = turn_help())]
+        turn: Option<String>,
+        #[arg(long, value_name = "TURN", help = pick("Compare with this turn instead", "改为与这一轮比较"))]
+        against: Option<String>,
+        #[arg(long, value_name = "N", help = pick("Compare with this call instead", "改为与这一次调用比较"))]
+        against_call: Option<usize>,
+    },
+    #[command(about = pick("Plot every call of a session", "画出会话中的每一次调用"))]
+    Timeline {
+        #[arg(help = turn_help())]
+        turn: Option<String>,
+    },
+    #[command(about = pick("Run a session's turns under other settings", "在其他设置下重放会话的各轮"))]
+    Replay,
+    #[command(about = pick("Show every section against every scene", "列出每个章节在每个场景中的去向"))]
+    Scope {
+        #[arg(long, value_name = "GIT-REV", help = pick("Show what each scene gains and loses since a revision", "显示自某个 git 版本以来各场景的增减"))]
+        against: Option<String>,
+        #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = scenes(), conflicts_with = "against", help = pick("Show two scenes side by side", "并排显示两个场景"))]
+        compare: Vec<Scene>,
+    },
+    #[command(about = pick("Find scope mistakes and check token limits", "查找作用域错误并检查 token 限额"))]
+    Check(CheckFlags),
+    #[command(about = pick("Report token usage, as zhin usage report does", "统计 token 用量，与 zhin usage report 一致"))]
+    Usage(UsageFlags),
+    #[command(about = pick("Print a shell's completion script", "输出 shell 补全脚本"))]
+    Completions { shell: clap_complete::Shell },
+    #[command(about = pick("Print the man page", "输出 man 手册页"))]
+    Man,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum ShowFormat {
+    Text,
+    Json,
+    Wire,
+    Html,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum CheckFormat {
+    Text,
+    Json,
+    Github,
+}
+
+#[derive(Group)]
+pub struct CheckFlags {
+    #[arg(long, help = pick("Fail on warnings too", "有警告也视为失败"))]
+    pub strict: bool,
+    #[arg(long, default_value = "text", help = pick("github annotates a pull request", "github 会在拉取请求中标注"))]
+    pub format: CheckFormat,
+    #[arg(long, value_name = "[SCENE=]N", value_delimiter = ',', value_parser = limit, help = pick("Limit the tokens of the bootstrap files", "限制引导文件的 token 数"))]
+    pub max_bootstrap: Vec<Limit>,
+    #[arg(long, value_name = "[SCENE=]N", value_delimiter = ',', value_parser = limit, help = pick("Limit the tokens of the system prompt, tools and output schema", "限制系统提示词、工具和输出格式的 token 数"))]
+    pub max_fixed: Vec<Limit>,
+    #[arg(long, value_name = "FILE", help = pick("Take the sizes of Zhin's own parts from this file", "从该文件读取 Zhin 内置部分的大小"))]
+    pub baseline: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline", help = pick("Save those sizes from the recordings", "根据实录保存这些大小"))]
+    pub write_baseline: Option<PathBuf>,
+}
+
+#[derive(Group)]
+pub struct UsageFlags {
+    /// Lets `zhin usage report` be pasted whole.
+    #[arg(hide = true, value_parser = ["report"])]
+    pub report: Option<String>,
+    #[arg(long, value_name = "N", allow_hyphen_values = true, help = pick("Today and the days before it; by default 1", "包含今天在内的天数；默认为 1"))]
+    pub days: Option<String>,
+    #[arg(long, value_name = "TIME", help = pick("From a date, a time, or 2h ago", "起始：日期、时间，或 2h 这样的相对时间"))]
+    pub since: Option<String>,
+    #[arg(long, value_name = "TIME", help = pick("Up to such a time", "截止时间，格式同上"))]
+    pub until: Option<String>,
+}
+
+const SOURCES: [(&str, SourceChoice); 3] = [
+    ("auto", SourceChoice::Auto),
+    ("recorded", SourceChoice::Recorded),
+    ("projected", SourceChoice::Projected),
+];
+
+fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
+    choices: [(&'static str, T); N],
+) -> impl TypedValueParser<Value = T> {
+    let find = move |given: String| {
+        choices
+            .iter()
+            .find(|(name, _)| name.eq_ignore_ascii_case(&given))
+            .map_or(choices[0].1, |(_, value)| *value)
+    };
+    PossibleValuesParser::new(choices.map(|(name, _)| name)).map(find)
+}
+
+fn scenes() -> impl TypedValueParser<Value = Scene> {
+    one_of(Scene::ALL.map(|scene| (scene.name(), scene)))
+}
+
+fn budget(text: &str) -> Result<usize, Text> {
+    parse_budget(&text.into()).ok_or_else(|| {
+        tr!("write a number of tokens, such as 8000 or 8k", "请写 token 数，例如 8000 或 8k")
+    })
+}
+
+fn window(text: &str) -> Result<WindowStart, Text> {
+    match text {
+        "recorded" => Ok(WindowStart::Recorded),
+        "replay" => Ok(WindowStart::Replay),
+        "cold" => Ok(WindowStart::Cold),
+        row => (row.trim_start_matches("row:").parse().map(WindowStart::Row)).map_err(|_| {
+            tr!("write recorded, replay, cold or a row id", "请写 recorded、replay、cold 或行 id")
+        }),
+    }
+}
+
+fn provider(text: &str) -> Result<Format, Text> {
+    Format::parse(text).ok_or_else(|| {
+        tr!(
+            "write one of: {names}",
+            "可选值：{names}",
+            names = Text::join(Format::ALL.map(|format| Text::own(format.name())), ", ")
+        )
+    })
+}
+
+fn limit(text: &str) -> Result<Limit, Text> {
+    let Some((name, tokens)) = text.split_once(['=', ':']) else {
+        return Ok(Limit { scene: None, tokens: budget(text)? });
+    };
+    let unknown =
+        || tr!("the scenes are: {names}", "场景有：{names}", names = Text::join(Scene::ALL, ", "));
+    Ok(Limit { scene: Some(Scene::parse(name).ok_or_else(unknown)?), tokens: budget(tokens)? })
+}

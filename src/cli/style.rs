@@ -1,0 +1,90 @@
+//! Choosing a theme, and writing to standard error.
+
+use super::args::Output;
+use crate::model::Diagnostic;
+use crate::output::terminal::Printer;
+use crate::output::theme::{BUILT_IN, Theme};
+use crate::output::views;
+use crate::say::{Text, text, tr};
+use crate::source::{document, file};
+use clap::ColorChoice;
+use std::io::IsTerminal;
+use std::path::Path;
+use std::time::Duration;
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub fn report(diagnostic: &Diagnostic) {
+    _ = Printer { theme: Theme::default(), columns: None }
+        .print(&mut std::io::stderr().lock(), [views::diagnostic(diagnostic)]);
+}
+
+fn is_light() -> bool {
+    let announced =
+        variable("COLORFGBG").map(|colours| colours.ends_with(";15") || colours.ends_with(";7"));
+    announced.unwrap_or_else(|| {
+        // A local terminal answers at once or never.
+        let timeout =
+            Duration::from_millis(if variable("SSH_CONNECTION").is_some() { 1_000 } else { 25 });
+        let mut options = terminal_colorsaurus::QueryOptions::default();
+        options.timeout = timeout;
+        std::io::stdout().is_terminal()
+            && terminal_colorsaurus::theme_mode(options)
+                .is_ok_and(|mode| mode == terminal_colorsaurus::ThemeMode::Light)
+    })
+}
+
+fn named(name: &str) -> Result<Theme, Text> {
+    if let Some(theme) = Theme::built_in(name) {
+        return Ok(theme);
+    }
+    let path = Path::new(name);
+    if !path.exists() {
+        let names = Text::join(BUILT_IN.map(|(name, _)| Text::own(name)), ", ");
+        return Err(tr!(
+            "the theme \"{name}\" is no file, and not one of: {names}",
+            "主题“{name}”不是文件，也不是以下之一：{names}",
+            name = name,
+            names = names
+        ));
+    }
+    let document = document::parse_toml(&file::read_named(path, file::CONFIG_LIMIT)?)
+        .map_err(|fault| fault.in_file(path))?;
+    Theme::from_value(&document.value, detected)
+        .map_err(|cause| text!("{path}: {cause}", path = path, cause = cause))
+}
+
+fn detected() -> Theme {
+    Theme::built_in(if is_light() { "light" } else { "dark" }).unwrap_or_default()
+}
+
+/// Without colour, a screen still needs bold and reverse; printed text gets no styles at all.
+pub fn theme(output: &Output, is_screen: bool) -> Result<Theme, Text> {
+    let chosen = output
+        .theme
+        .clone()
+        .or_else(|| variable("ZHIN_INSPECT_THEME"))
+        .map(|name| named(&name))
+        .transpose()?;
+    let has_colour = match output.color.unwrap_or_default() {
+        ColorChoice::Auto => {
+            std::io::stdout().is_terminal()
+                && variable("NO_COLOR").is_none()
+                && variable("TERM").as_deref() != Some("dumb")
+        }
+        choice => choice == ColorChoice::Always,
+    };
+    // We have applied NO_COLOR ourselves; crossterm's way would also cancel bold.
+    crossterm::style::force_color_output(true);
+    if !has_colour {
+        return Ok(Theme::built_in("mono").filter(|_| is_screen).unwrap_or_default());
+    }
+    let theme = chosen.unwrap_or_else(detected);
+    Ok(if matches!(variable("COLORTERM").as_deref(), Some("truecolor" | "24bit")) {
+        theme
+    } else {
+        theme.in_256_colours()
+    })
+}

@@ -1,0 +1,37 @@
+//! The command that opens the user's editor at a line. No shell sees the path.
+
+use crate::say::{Text, tr};
+use std::path::Path;
+use std::process::Command;
+
+pub fn command(path: &Path, line: u32) -> Result<Command, Text> {
+    let setting = ["VISUAL", "EDITOR"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok().filter(|value| !value.trim().is_empty()));
+    let words = setting.and_then(|setting| {
+        if Path::new(&setting).is_file() {
+            Some(vec![setting])
+        } else {
+            shell_words::split(&setting).ok()
+        }
+    });
+    let unset = || {
+        tr!(
+            "set $VISUAL or $EDITOR to open files from here",
+            "设置 $VISUAL 或 $EDITOR 后即可从这里打开文件"
+        )
+    };
+    let (program, arguments) =
+        words.as_deref().and_then(<[String]>::split_first).ok_or_else(unset)?;
+    let mut command = Command::new(program);
+    command.args(arguments);
+    let mut place = path.as_os_str().to_owned();
+    place.push(format!(":{line}"));
+    match Path::new(program).file_stem().and_then(|stem| stem.to_str()) {
+        Some("code" | "code-insiders" | "codium" | "cursor") => command.arg("--goto").arg(place),
+        Some("subl" | "hx" | "helix" | "zed") => command.arg(place),
+        Some("notepad") => command.arg(path),
+        _ => command.arg(format!("+{line}")).arg(path),
+    };
+    Ok(command)
+}

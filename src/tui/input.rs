@@ -1,0 +1,79 @@
+//! Keys, the mouse and signals, as events.
+
+use super::background::Event;
+use crossterm::event::{self, KeyCode, KeyEventKind, KeyModifiers, MouseEventKind};
+use std::sync::mpsc::{Sender, channel};
+use std::time::Duration;
+
+/// The exit code of a process that a hang-up ends.
+const HUNG_UP: u8 = 129;
+
+/// Sends what has been typed as one batch, then reads nothing until it is told to. So an editor
+/// that a key starts has the terminal to itself.
+pub fn read_keys(events: Sender<Event>) -> Sender<()> {
+    let (more, wait) = channel();
+    std::thread::spawn(move || {
+        let mut in_reply = false;
+        loop {
+            let Ok(first) = event::read() else {
+                _ = events.send(Event::Quit(HUNG_UP));
+                return;
+            };
+            let waiting =
+                std::iter::from_fn(|| event::poll(Duration::ZERO).ok()?.then(event::read)?.ok());
+            let batch: Vec<_> = [first]
+                .into_iter()
+                .chain(waiting)
+                .filter(|input| is_wanted(input, &mut in_reply))
+                .collect();
+            if !batch.is_empty()
+                && (events.send(Event::Input(batch)).is_err() || wait.recv().is_err())
+            {
+                return;
+            }
+        }
+    });
+    more
+}
+
+/// A slow terminal's answer about its colours arrives as keys, from `ESC ]` to its terminator.
+fn is_wanted(input: &event::Event, in_reply: &mut bool) -> bool {
+    match input {
+        event::Event::Key(key) => {
+            let was_in_reply = *in_reply;
+            *in_reply = match (key.code, key.modifiers) {
+                (KeyCode::Char(']'), KeyModifiers::ALT) => true,
+                (KeyCode::Char(c), KeyModifiers::NONE | KeyModifiers::SHIFT) => {
+                    was_in_reply && (c.is_ascii_hexdigit() || "rg;:/".contains(c))
+                }
+                _ => false,
+            };
+            key.kind != KeyEventKind::Release
+                && !*in_reply
+                && !(was_in_reply && !key.modifiers.is_empty())
+        }
+        event::Event::Mouse(mouse) => matches!(
+            mouse.kind,
+            MouseEventKind::Down(_) | MouseEventKind::ScrollUp | MouseEventKind::ScrollDown
+        ),
+        _ => true,
+    }
+}
+
+#[cfg(unix)]
+pub fn catch_signals(events: Sender<Event>) -> std::io::Result<()> {
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    std::thread::spawn(move || {
+        signals
+            .forever()
+            .try_for_each(|signal| events.send(Event::Quit(128 + signal as u8)).map_err(drop))
+    });
+    Ok(())
+}
+
+/// In raw mode Ctrl-C arrives as a key, and closing the console ends it too.
+#[cfg(not(unix))]
+pub fn catch_signals(_: Sender<Event>) -> std::io::Result<()> {
+    Ok(())
+}

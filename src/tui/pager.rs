@@ -1,0 +1,272 @@
+//! Scrolling lines that wrap. Only those on screen are ever rendered.
+
+use crate::analysis::Tokenizer;
+use crate::model::Request;
+use crate::output::doc::{Doc, Line, Link, Tone};
+use crate::output::highlight;
+use crate::output::transcript::{self, Entry, Item};
+use crate::output::wrap::{Row, wrap};
+use ratatui::layout::Rect;
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+const MOST_REMEMBERED: usize = 1_000;
+
+pub enum Content {
+    Doc(Doc),
+    /// Lines whose plain ones are JSON.
+    Json(Doc),
+    Transcript {
+        request: Rc<Request>,
+        entries: Vec<Entry>,
+        boundaries: Option<Arc<Tokenizer>>,
+    },
+}
+
+impl Default for Content {
+    fn default() -> Self {
+        Self::Doc(Doc::new())
+    }
+}
+
+impl Content {
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Doc(doc) | Self::Json(doc) => doc.len(),
+            Self::Transcript { entries, .. } => entries.len(),
+        }
+    }
+
+    fn line(&self, index: usize) -> Line {
+        match self {
+            Self::Doc(doc) => doc[index].clone(),
+            Self::Json(doc) => {
+                let mut line = doc[index].clone();
+                if matches!(&line.spans[..], [only] if only.tone == Tone::Plain) {
+                    line.paint(highlight::json(&line.text()));
+                }
+                line
+            }
+            Self::Transcript { request, entries, boundaries } => {
+                transcript::render(request, &entries[index], boundaries.as_deref())
+            }
+        }
+    }
+
+    pub fn text(&self, index: usize) -> Cow<'_, str> {
+        match self {
+            Self::Doc(doc) | Self::Json(doc) => doc[index].text().into(),
+            Self::Transcript { request, entries, .. } => match &entries[index] {
+                Entry { block, item: Item::Text(range) } => {
+                    transcript::sent_text(&request.blocks[*block], range).into()
+                }
+                _ => self.line(index).text().into(),
+            },
+        }
+    }
+
+    pub fn link(&self, index: usize) -> Option<Link> {
+        match self {
+            Self::Doc(doc) | Self::Json(doc) => doc.get(index)?.link.clone(),
+            Self::Transcript { entries, .. } => entries.get(index).map(Entry::link),
+        }
+    }
+}
+
+/// A row of a line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: usize,
+    pub row: usize,
+}
+
+#[derive(Default)]
+pub struct Pager {
+    pub content: Content,
+    pub top: Position,
+    pub cursor: Position,
+    /// Where it was last drawn.
+    pub area: Rect,
+    query: String,
+    rows: HashMap<usize, Rc<[Row]>>,
+}
+
+/// Letter case matters only once the query has a capital.
+fn matches(text: &str, query: &str) -> Vec<std::ops::Range<usize>> {
+    let folded = if query.contains(char::is_uppercase) {
+        Cow::from(text)
+    } else {
+        text.to_ascii_lowercase().into()
+    };
+    folded
+        .match_indices(query)
+        .filter(|_| !query.is_empty())
+        .map(|(at, found)| at..at + found.len())
+        .collect()
+}
+
+impl Pager {
+    pub fn set_content(&mut self, content: Content) {
+        self.content = content;
+        self.forget_rows();
+    }
+
+    pub fn forget_rows(&mut self) {
+        self.rows.clear();
+    }
+
+    pub fn set_area(&mut self, area: Rect) {
+        let was = std::mem::replace(&mut self.area, area);
+        if was.width != area.width {
+            self.forget_rows();
+        }
+        if was.as_size() != area.as_size() {
+            self.reveal();
+        }
+    }
+
+    pub fn set_query(&mut self, query: &str) {
+        if self.query != query {
+            query.clone_into(&mut self.query);
+            self.forget_rows();
+        }
+    }
+
+    fn rows_of(&mut self, index: usize) -> Rc<[Row]> {
+        if self.rows.len() > MOST_REMEMBERED {
+            self.forget_rows();
+        }
+        let render = || {
+            let mut line =
+                if index < self.content.len() { self.content.line(index) } else { Line::default() };
+            line.paint(
+                matches(&line.text(), &self.query).into_iter().map(|range| (range, Tone::Match)),
+            );
+            wrap(&line, if self.area.width == 0 { 80 } else { self.area.width.into() }).into()
+        };
+        self.rows.entry(index).or_insert_with(render).clone()
+    }
+
+    fn height(&self) -> isize {
+        self.area.height.max(1) as isize
+    }
+
+    /// `rows` further on, stopping at either end.
+    fn offset(&mut self, from: Position, rows: isize) -> Position {
+        let last = self.content.len().saturating_sub(1);
+        let (mut line, mut row) = (from.line.min(last), 0);
+        row += from.row.min(self.rows_of(line).len() - 1) as isize + rows;
+        while row < 0 && line > 0 {
+            line -= 1;
+            row += self.rows_of(line).len() as isize;
+        }
+        while row >= self.rows_of(line).len() as isize && line < last {
+            row -= self.rows_of(line).len() as isize;
+            line += 1;
+        }
+        Position { line, row: (row.max(0) as usize).min(self.rows_of(line).len() - 1) }
+    }
+
+    /// Scrolls as little as shows the cursor.
+    pub fn reveal(&mut self) {
+        self.cursor = self.offset(self.cursor, 0);
+        self.top = self.top.clamp(self.offset(self.cursor, 1 - self.height()), self.cursor);
+    }
+
+    pub fn move_cursor(&mut self, rows: isize) {
+        self.cursor = self.offset(self.cursor, rows);
+        self.reveal();
+    }
+
+    /// Moves the text, and the cursor with it.
+    pub fn scroll(&mut self, rows: isize) {
+        self.top = self.offset(self.top, rows);
+        self.move_cursor(rows);
+    }
+
+    /// Moves to the next link if one is near, else by a row.
+    pub fn step(&mut self, direction: isize) {
+        let from = self.cursor.line;
+        let near = (1..self.height() * 2 / 3)
+            .filter_map(|distance| from.checked_add_signed(direction * distance));
+        let is_tall = self.rows_of(self.cursor.line).len() > 3;
+        match near.into_iter().find(|&line| self.content.link(line).is_some()).filter(|_| !is_tall)
+        {
+            Some(line) => {
+                // What follows a link explains it, so it should come into view too.
+                self.select(line);
+                let beyond = self.offset(self.cursor, direction * (self.height() / 4));
+                self.top = self.top.clamp(self.offset(beyond, 1 - self.height()), beyond);
+            }
+            None => self.move_cursor(direction),
+        }
+    }
+
+    pub fn select(&mut self, line: usize) {
+        self.cursor = Position { line, row: 0 };
+        self.reveal();
+    }
+
+    /// Puts a line at the top, under `lead` rows of context.
+    pub fn jump_to(&mut self, line: usize, lead: isize) {
+        self.cursor = Position { line, row: 0 };
+        self.top = self.offset(self.cursor, -lead);
+        self.reveal();
+    }
+
+    pub fn page(&self) -> isize {
+        (self.height() - 1).max(1)
+    }
+
+    pub fn go_to_end(&mut self) {
+        self.cursor = Position { line: usize::MAX, row: usize::MAX };
+        self.reveal();
+    }
+
+    pub fn click(&mut self, screen_row: u16) {
+        self.cursor = self.offset(self.top, screen_row.saturating_sub(self.area.y) as isize);
+    }
+
+    /// The next line with the query, going round the ends. `skip` leaves out the cursor's own.
+    pub fn find(&mut self, forward: bool, skip: bool) -> bool {
+        let length = self.content.len();
+        let mut order = (usize::from(skip)..length + usize::from(skip))
+            .map(|n| (self.cursor.line + if forward { n } else { length * 2 - n }) % length);
+        let Some(line) =
+            order.find(|&line| !matches(&self.content.text(line), &self.query).is_empty())
+        else {
+            return false;
+        };
+        let row = self
+            .rows_of(line)
+            .iter()
+            .position(|row| row.iter().any(|span| span.tone == Tone::Match))
+            .unwrap_or(0);
+        self.cursor = Position { line, row };
+        self.top = self.offset(self.cursor, -self.height() / 3);
+        true
+    }
+
+    /// The rows on screen, each with whether the cursor is on it.
+    pub fn visible(&mut self) -> Vec<(Row, bool)> {
+        let height = usize::from(self.area.height);
+        self.cursor = self.offset(self.cursor, 0);
+        let end = self.offset(self.top, self.height() - 1);
+        self.top = self.offset(end, 1 - self.height());
+        let mut shown = Vec::with_capacity(height);
+        for line in self.top.line..self.content.len().min(end.line + 1) {
+            let rows = self.rows_of(line);
+            let wanted = rows
+                .iter()
+                .enumerate()
+                .skip(if line == self.top.line { self.top.row } else { 0 })
+                .take(height - shown.len());
+            shown.extend(
+                wanted.map(|(row, spans)| (spans.clone(), self.cursor == Position { line, row })),
+            );
+        }
+        shown
+    }
+}

@@ -1,0 +1,151 @@
+//! The terminal itself, which is given back on every way out.
+
+use super::editor;
+use crate::say::{Text, tr};
+use crossterm::event::{
+    DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+};
+use crossterm::terminal::{
+    EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
+use crossterm::{clipboard::CopyToClipboard, cursor, execute};
+use ratatui::backend::CrosstermBackend;
+use ratatui::{Frame, Terminal};
+use std::io::{BufWriter, Result, Stdout, stdout};
+use std::path::PathBuf;
+
+/// What the app asks of the world outside it.
+pub enum Effect {
+    Copy(String),
+    Save(String),
+    Edit(PathBuf, u32),
+    ToggleMouse,
+    Suspend,
+    Repaint,
+}
+
+pub struct Screen {
+    terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
+    has_mouse: bool,
+}
+
+fn restore() {
+    _ = execute!(
+        stdout(),
+        DisableMouseCapture,
+        DisableBracketedPaste,
+        LeaveAlternateScreen,
+        cursor::Show
+    );
+    _ = disable_raw_mode();
+}
+
+impl Screen {
+    pub fn enter() -> Result<Self> {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            restore();
+            report(panic);
+            // Without a background thread, the screen would only go stale.
+            if std::thread::current().name() != Some("main") {
+                std::process::exit(101);
+            }
+        }));
+        let screen = Self {
+            terminal: Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
+                1 << 16,
+                stdout(),
+            )))?,
+            has_mouse: true,
+        };
+        screen.take_over()?;
+        Ok(screen)
+    }
+
+    fn take_over(&self) -> Result<()> {
+        enable_raw_mode()?;
+        execute!(stdout(), EnterAlternateScreen)?;
+        // The old Windows console has no bracketed paste.
+        _ = execute!(stdout(), EnableBracketedPaste);
+        self.set_mouse()
+    }
+
+    fn set_mouse(&self) -> Result<()> {
+        if self.has_mouse {
+            execute!(stdout(), EnableMouseCapture)
+        } else {
+            execute!(stdout(), DisableMouseCapture)
+        }
+    }
+
+    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> Result<()> {
+        self.terminal.draw(draw).map(drop)
+    }
+
+    /// `Terminal::clear` would ask the terminal for its cursor, and wait for the answer.
+    fn repaint(&mut self) -> Result<()> {
+        execute!(stdout(), crossterm::terminal::Clear(crossterm::terminal::ClearType::All))?;
+        self.terminal.swap_buffers();
+        Ok(())
+    }
+
+    fn lend<T>(&mut self, work: impl FnOnce() -> T) -> Result<T> {
+        restore();
+        let result = work();
+        self.take_over()?;
+        self.repaint().map(|()| result)
+    }
+
+    /// Returns what to tell the user.
+    pub fn apply(&mut self, effect: Effect) -> Result<Option<Text>> {
+        Ok(match effect {
+            Effect::Copy(text) => {
+                execute!(stdout(), CopyToClipboard::to_clipboard_from(&text))?;
+                Some(tr!(
+                    "sent {n} characters to the clipboard; if nothing arrives, Y saves a file",
+                    "已向剪贴板发送 {n} 个字符；若没有收到，可按 Y 存为文件",
+                    n = text.chars().count()
+                ))
+            }
+            Effect::Save(text) => Some(match save(&text) {
+                Ok(path) => tr!("saved to {path}", "已保存到 {path}", path = path),
+                Err(error) => tr!("cannot save: {error}", "无法保存：{error}", error = error),
+            }),
+            Effect::Edit(path, line) => match editor::command(&path, line) {
+                Ok(mut command) => (self.lend(|| command.status())?.err()).map(|error| {
+                    tr!("cannot run the editor: {error}", "无法运行编辑器：{error}", error = error)
+                }),
+                Err(message) => Some(message),
+            },
+            Effect::ToggleMouse => {
+                self.has_mouse = !self.has_mouse;
+                self.set_mouse()?;
+                (!self.has_mouse).then(|| {
+                    tr!(
+                        "mouse released: the terminal can select text; M takes it back",
+                        "已释放鼠标：可以用终端选择文本；按 M 收回"
+                    )
+                })
+            }
+            Effect::Suspend => {
+                #[cfg(unix)]
+                self.lend(|| signal_hook::low_level::raise(signal_hook::consts::SIGTSTP))??;
+                None
+            }
+            Effect::Repaint => self.repaint().map(|()| None)?,
+        })
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        // ratatui would otherwise try this itself, and panic on a terminal that has hung up.
+        _ = self.terminal.show_cursor();
+        restore();
+    }
+}
+
+fn save(text: &str) -> Result<PathBuf> {
+    let path = crate::source::demo::private_folder()?.keep().join("selection.txt");
+    std::fs::write(&path, text).map(|()| path)
+}
