@@ -4,6 +4,8 @@
 
 mod analysis;
 mod cli;
+#[cfg(test)]
+mod fuzz;
 mod js;
 mod model;
 mod open;

@@ -106,6 +106,7 @@ class Bot:
         self.random = random.Random(1)
         self.platform_id = 81000
         self.extra_prose = ""
+        self.window = "replay"
         (root / "data/agent-traces").mkdir(parents=True)
         self.db = sqlite3.connect(root / "data/bot.db")
         self.db.executescript("PRAGMA synchronous = OFF;" + SCHEMA)
@@ -144,7 +145,7 @@ class Bot:
 
     def project(self, chat: Chat, scene: str, unsaved: list[Json]) -> Json:
         self.db.commit()
-        flags = ["--scene", scene, "--window", "replay", "--tz", "Asia/Shanghai", "--draft-file", "-", "--json"]
+        flags = ["--scene", scene, "--window", self.window, "--tz", "Asia/Shanghai", "--draft-file", "-", "--json"]
         no_traces = ["--dir", self.root / "skills"]
         command = [self.binary, "--cwd", self.root, *no_traces, "-s", chat.session_id, "show", "next", *flags]
         return json.loads(subprocess.run(command, input=compact(unsaved).encode(), capture_output=True, check=True).stdout)

@@ -97,6 +97,10 @@ impl Inspector {
             Some(_) if self.conversation().is_side_call(at) => {
                 Verdict::Unavailable(tr!("a side call cannot be rebuilt", "旁路调用无法重建"))
             }
+            Some(_) if self.conversation().turns[at.turn].is_nested() => Verdict::Unavailable(tr!(
+                "a sub-agent's call cannot be rebuilt",
+                "子代理的调用无法重建"
+            )),
             Some(recorded) => verify(
                 changed.as_ref().unwrap_or(projected),
                 recorded,

@@ -8,6 +8,8 @@ mod inspect;
 pub mod ledger;
 pub mod lint;
 pub mod matrix;
+#[cfg(test)]
+mod properties;
 pub mod replay;
 pub mod timeline;
 mod tokens;

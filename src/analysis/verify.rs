@@ -149,19 +149,24 @@ fn messages(projected: &Request, recorded: &Request) -> Option<Difference> {
     };
     let index = (0..ours.len().max(theirs.len())).find(|&index| !agree(index))?;
     let block = ours.get(index).map(|(.., part)| &part.block);
-    let cause = match block.zip(theirs.get(index)) {
+    let pair = block.zip(theirs.get(index));
+    let only_times_differ = pair.is_some_and(|(ours, (.., theirs))| {
+        without_times(&ours.text) == without_times(&theirs.block.text)
+    });
+    let cause = match pair {
+        _ if only_times_differ || projected.zone.is_contradicted => {
+            tr!(
+                "the bot had another time zone than {zone}; see --tz",
+                "机器人的时区不是 {zone}；请检查 --tz",
+                zone = projected.zone.name
+            )
+        }
         _ if projected.history.start_row != recorded.history.start_row
             && recorded.history.start_row.is_some() =>
         {
-            tr!("the history limits were changed since", "历史限额此后有过改动")
-        }
-        Some((ours, (.., theirs)))
-            if without_times(&ours.text) == without_times(&theirs.block.text) =>
-        {
             tr!(
-                "the bot had another time zone than {zone}; pass --tz",
-                "机器人的时区不是 {zone}；请使用 --tz",
-                zone = projected.zone.name
+                "the window starts elsewhere: the history limits or a row changed since",
+                "窗口起点不同：历史限额或某条记录此后有过改动"
             )
         }
         Some((ours, _)) if ours.origin.row().is_some() => {

@@ -403,6 +403,11 @@ impl Message {
     pub fn is_unwritten(&self) -> bool {
         self.texts().any(|block| block.source == BlockSource::Unknown(UnknownPart::NextMessage))
     }
+
+    /// False for such a stand-in unless it has gained text, as from an event or a borrowed tail.
+    pub fn is_sent(&self) -> bool {
+        !self.is_unwritten() || self.texts().any(|block| !block.text.is_empty())
+    }
 }
 
 /// A message's platform ids: its `messageIds` if that is a list, else its `messageId`.

@@ -28,6 +28,8 @@ pub struct ZoneInfo {
     pub name: String,
     /// `flag`, `recording` or `local`.
     pub from: &'static str,
+    /// A recording names another zone.
+    pub is_contradicted: bool,
 }
 
 #[derive(Clone, Debug)]

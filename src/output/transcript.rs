@@ -6,7 +6,7 @@ use super::conceal::conceal_id;
 use super::doc::{Line, Link, Tone, line, span};
 use super::highlight;
 use crate::analysis::Tokenizer;
-use crate::model::{Area, Block, Known, Mark, MarkKind, Request};
+use crate::model::{Area, Block, Known, Mark, MarkKind, Origin, Request};
 use crate::say::{Text, shown, text, tr};
 use std::ops::Range;
 
@@ -129,7 +129,7 @@ fn title_line(block: &Block, previous: Option<&Block>) -> Line {
                 .chain([group.title.clone()]),
             " · ",
         ),
-        _ if continues && block.area >= Area::History => block.title.clone(),
+        _ if continues || matches!(block.origin, Origin::File { .. }) => block.title.clone(),
         _ => block.full_title(),
     };
     let mut line = line(Tone::Border, if continues { "┄┄ " } else { "── " })

@@ -89,11 +89,11 @@ pub fn wrap(line: &Line, columns: usize) -> Vec<Row> {
     let right = clip(shown(&line.right), room * 2 / 3);
     let room_for_text = room - if right.is_empty() { 0 } else { (row_width(&right) + 1).min(room) };
     let spans = shown(&line.spans);
-    let mut rows = if line.clipped {
-        vec![clip(spans, room_for_text)]
-    } else {
-        break_rows(&spans, room_for_text)
-    };
+    let mut rows =
+        if line.clipped { vec![clip(spans, room_for_text)] } else { break_rows(&spans, room) };
+    if rows.last().is_some_and(|last| row_width(last) > room_for_text) {
+        rows.push(Row::new());
+    }
     if let Some(last) = rows.last_mut().filter(|_| !right.is_empty() || line.fill.is_some()) {
         let gap = room - row_width(last) - row_width(&right);
         let margin = |at: usize| at == 0 || (at + 1 == gap && !right.is_empty());

@@ -111,21 +111,22 @@ impl Conversation {
     fn path_above(&self, turn: Option<&Turn>) -> (Arc<Path>, usize) {
         let whole = |path: Arc<Path>| (path.clone(), path.rows.len());
         let Some(turn) = turn else { return whole(self.active.clone()) };
-        match turn
-            .rows
-            .first()
-            .and_then(|&first| self.tree.parents[first].filter(|&parent| parent < first))
-        {
+        match turn.rows.first().and_then(|&first| self.tree.parents[first]) {
             None => (self.active.clone(), 0),
-            Some(parent) => match self.active.rows.binary_search(&parent) {
-                Ok(place) => (self.active.clone(), place + 1),
-                Err(_)
-                    if !self.visible[parent]
-                        && self.active.rows.last() == self.newest_visible.as_ref() =>
+            Some(parent) => match self
+                .active
+                .rows
+                .binary_search(&parent)
+                .ok()
+                .or_else(|| self.active.rows.iter().position(|&row| row == parent))
+            {
+                Some(place) => (self.active.clone(), place + 1),
+                None if !self.visible[parent]
+                    && self.active.rows.last() == self.newest_visible.as_ref() =>
                 {
                     whole(self.active.clone())
                 }
-                Err(_) => whole(self.path_to(Some(parent))),
+                None => whole(self.path_to(Some(parent))),
             },
         }
     }

@@ -76,8 +76,9 @@ impl Projector {
             .map(|zone| (zone, "flag"))
             .or_else(|| Some((recorded()?, "recording")));
         let (zone, from) = known.unwrap_or_else(|| (self.snapshot.local_zone.clone(), "local"));
+        let is_contradicted = from == "flag" && recorded().is_some_and(|recorded| recorded != zone);
         let name = zone.iana_name().unwrap_or("local").into();
-        (zone, ZoneInfo { name, from })
+        (zone, ZoneInfo { name, from, is_contradicted })
     }
 
     /// The config's model, with the gaps filled from recordings.
@@ -188,11 +189,7 @@ impl Projector {
             session_key: Some(self.conversation.session.info.key.clone())
                 .filter(|key| !key.is_empty()),
             turn_id: self.conversation.turns.get(at.turn).map_or("next", |turn| &turn.id).into(),
-            messages: call
-                .messages
-                .into_iter()
-                .filter(|message| !Message::is_unwritten(message))
-                .collect(),
+            messages: call.messages.into_iter().filter(Message::is_sent).collect(),
             history: call.history,
             zone: zone_info,
             provider: self.conversation.provider_count(at),

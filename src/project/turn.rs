@@ -72,8 +72,7 @@ impl Tree {
             .collect();
         let mut children = vec![Vec::new(); rows.len()];
         for (index, parent) in parents.iter().enumerate() {
-            // A link to itself or to a later row can only be part of a cycle.
-            if let Some(parent) = parent.filter(|&parent| parent < index) {
+            if let Some(parent) = *parent {
                 children[parent].push(index);
             }
         }
@@ -107,17 +106,19 @@ pub fn stored_turns(rows: &[Row], scanned: &[Scanned], tree: &Tree) -> Vec<Turn>
         if claimed.contains(&own) {
             continue;
         }
-        let above = |&index: &usize| {
-            tree.parents[index].filter(|&parent| parent < index && is_background(parent))
-        };
-        let mut members: Vec<usize> = std::iter::successors(Some(own), above).collect();
+        let above = |&index: &usize| tree.parents[index].filter(|&parent| is_background(parent));
+        // Rows can form a cycle, so neither walk may trust the links to end.
+        let mut members: Vec<usize> =
+            std::iter::successors(Some(own), above).take(rows.len()).collect();
         members.reverse();
         let place = members.len() - 1;
         let continues = |child: &usize| {
             !is_user(*child)
                 || (turn_id(own).is_some() && scanned[*child].steers.as_deref() == turn_id(own))
         };
-        let below = |&index: &usize| tree.children[index].iter().copied().find(continues);
+        let below = |&index: &usize| {
+            tree.children[index].iter().copied().find(continues).filter(|&child| child != own)
+        };
         members.extend(std::iter::successors(below(&own), below));
         claimed.extend(members.iter().copied().filter(|&index| is_user(index)));
         turns.push(Turn {
@@ -128,6 +129,10 @@ pub fn stored_turns(rows: &[Row], scanned: &[Scanned], tree: &Tree) -> Vec<Turn>
             rows: members,
             ..Turn::default()
         });
+    }
+    // Zhin's upgrade of the first schema links rows by time, which need not be their order.
+    if tree.parents.iter().enumerate().any(|(index, parent)| *parent > Some(index)) {
+        turns.sort_by_key(|turn| turn.started_at);
     }
     turns
 }

@@ -187,11 +187,8 @@ fn tab_row(app: &mut App, area: Rect) -> Row {
         let is_current = view == app.view;
         let has_problems = view == View::Scope && !app.lints.is_empty();
         row.extend([
-            span(Tone::Key, Text::own((index + 1).to_string())),
-            span(
-                if is_current { Tone::Link } else { Tone::Dim },
-                Text::own(format!(" {}", view.title())),
-            ),
+            span(Tone::Key, Text::own(format!("{} ", index + 1))),
+            span(if is_current { Tone::Link } else { Tone::Dim }, view.title()),
             span(Tone::Bad, if has_problems { "!" } else { "" }),
             span(Tone::Plain, if area.width < 100 { " " } else { "   " }),
         ]);

@@ -1,6 +1,6 @@
 //! The tree beside the text: areas, then files and messages, then blocks.
 
-use crate::model::{Area, Block, Known, MarkKind, Request};
+use crate::model::{Area, Block, MarkKind, Origin, Request};
 use crate::output::doc::{Line, Tone, line};
 use crate::output::transcript::{mark_tone, sign};
 use crate::output::views::summary::budget_label;
@@ -131,7 +131,8 @@ impl Node {
         if self.depth == 1 && first.area >= Area::History && first.section == "user" {
             let words = blocks
                 .iter()
-                .find(|block| block.known != Known::Unknown && block.is_sent())
+                .rfind(|block| !matches!(block.origin, Origin::Trace { .. }) && block.is_sent())
+                .or(blocks.first())
                 .map(Block::gist);
             row = row.add(
                 Tone::Dim,

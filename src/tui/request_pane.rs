@@ -44,6 +44,7 @@ impl RequestPane {
             .iter()
             .position(|block| matches!(block.origin, Origin::File { .. }));
         pane.select_block(own_text.unwrap_or(0), false);
+        pane.outline.top = Default::default();
         pane
     }
 

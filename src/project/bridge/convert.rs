@@ -48,7 +48,7 @@ fn convert_message(message: &Message, index: usize, model: &Model) -> SdkMessage
         role: role.into(),
         parts,
         plain,
-        unwritten: message.is_unwritten(),
+        unwritten: !message.is_sent(),
         cache_marker: false,
     }
 }

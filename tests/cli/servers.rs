@@ -1,0 +1,176 @@
+//! Real PostgreSQL and MariaDB servers, each in a temporary folder on loopback.
+
+use crate::harness::*;
+use crate::terminal::Terminal;
+use mysql::prelude::Queryable;
+use rusqlite::types::Value as Cell;
+use std::net::TcpListener;
+
+struct Server {
+    kind: &'static str,
+    folder: tempfile::TempDir,
+    port: u16,
+}
+
+impl Server {
+    fn start(kind: &'static str) -> Self {
+        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let server = Self { kind, folder: tempfile::tempdir().unwrap(), port };
+        assert!(server.control("start"));
+        server
+    }
+
+    fn control(&self, action: &str) -> bool {
+        let mut script = std::process::Command::new("bash");
+        script
+            .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/.ci/database"))
+            .args([action, self.kind])
+            .arg(self.folder.path())
+            .arg(self.port.to_string());
+        script.status().unwrap().success()
+    }
+
+    fn url(&self, password: &str) -> String {
+        format!("{}://bot:{password}@localhost:{}/bot", self.kind, self.port)
+    }
+
+    fn execute(&self, statements: &[String]) {
+        if self.kind == "postgres" {
+            postgres::Client::connect(&self.url("ZQX-password"), postgres::NoTls)
+                .unwrap()
+                .batch_execute(&statements.join(";"))
+                .unwrap();
+        } else {
+            let mut connection = mysql::Conn::new(self.url("ZQX-password").as_str()).unwrap();
+            connection.query_drop("SET NAMES utf8mb4, sql_mode = 'NO_BACKSLASH_ESCAPES'").unwrap();
+            statements.iter().for_each(|statement| connection.query_drop(statement).unwrap());
+        }
+    }
+
+    /// Replaces the tables with those of the bot's SQLite file, in Zhin's types for a server.
+    fn load(&self, bot: &Bot) {
+        let (db, mut statements) = (bot.db(), Vec::new());
+        for table in ["agent_messages", "agent_summaries", "agent_sessions"] {
+            let mut query = db.prepare(&format!("SELECT * FROM {table}")).unwrap();
+            let column = |name: &str| match name {
+                "timestamp" | "created_at" | "updated_at" => format!("{name} BIGINT"),
+                "id" => "id INTEGER PRIMARY KEY".into(),
+                name if name.ends_with("message_id") || name == "parent_id" => {
+                    format!("{name} INTEGER")
+                }
+                name => format!("{name} TEXT"),
+            };
+            let columns: Vec<String> = query.column_names().into_iter().map(column).collect();
+            statements.extend([
+                format!("CREATE TABLE IF NOT EXISTS {table} ({})", columns.join(",")),
+                format!("DELETE FROM {table}"),
+            ]);
+            let literal = |cell: Cell| match cell {
+                Cell::Integer(number) => number.to_string(),
+                Cell::Text(text) => format!("'{}'", text.replace('\'', "''")),
+                _ => "NULL".into(),
+            };
+            let rows = query
+                .query_map([], |row| {
+                    Ok((0..columns.len())
+                        .map(|at| literal(row.get_unwrap(at)))
+                        .collect::<Vec<_>>()
+                        .join(","))
+                })
+                .unwrap();
+            statements.extend(
+                rows.map(|values| format!("INSERT INTO {table} VALUES ({})", values.unwrap())),
+            );
+        }
+        self.execute(&statements);
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.control("kill");
+    }
+}
+
+fn reads_like_sqlite_and_survives_a_crash(kind: &'static str, dialect: &str) {
+    let (server, bot) = (Server::start(kind), Bot::sample());
+    server.load(&bot);
+    let url = server.url("ZQX-password");
+    let assert_same = |url: &str| {
+        for command in [
+            "sessions",
+            "show --source projected",
+            "show next -s master",
+            "show row:1",
+            "show 4a2f20aa",
+            "replay",
+        ] {
+            let args: Vec<&str> = command.split(' ').collect();
+            assert_eq!(
+                bot.json(&[&args, &["--db", url][..]].concat()),
+                bot.json(&[&args, &["--db", "data/bot.db"][..]].concat()),
+                "{command}"
+            );
+        }
+    };
+    let authority = server.folder.path().join("authority.pem");
+    for options in [
+        String::new(),
+        "?sslmode=disable".into(),
+        format!("?sslmode=verify-full&sslrootcert={}", authority.display()),
+    ] {
+        assert_same(&(url.clone() + &options));
+    }
+    for (url, cause) in [
+        (url.clone() + "?sslmode=verify-full", "certificate"),
+        (server.url("ZQX-wrong"), "password"),
+    ] {
+        let run = bot.run(&["sessions", "--db", &url]);
+        assert!(
+            run.code == 2 && run.err.contains(cause) && !run.err.contains("ZQX"),
+            "{}",
+            run.err
+        );
+    }
+
+    let settings = format!(
+        "dialect: {dialect}\n  host: localhost\n  port: {}\n  user: bot\n  password: ${{DB_PASSWORD}}\n  database: bot\n  ssl: {{rejectUnauthorized: false}}",
+        server.port
+    );
+    bot.replace("zhin.config.yml", "dialect: sqlite", &settings);
+    bot.write(".env", "DB_PASSWORD=ZQX-password");
+    let terminal = Terminal::open(&bot, &[]);
+    terminal.wait_for("turn 11/11");
+    assert!(server.control("kill"));
+    assert_has(&terminal.wait_for("error: "), &["turn 11/11"]);
+    assert!(server.control("start"));
+    terminal.wait_without("error: ");
+    bot.append(&[user("重启之后")]);
+    server.load(&bot);
+    terminal.wait_for("turn 12/12");
+    assert_same(&url);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; .ci/run installs it and runs this test"]
+fn postgresql() {
+    reads_like_sqlite_and_survives_a_crash("postgres", "pg");
+}
+
+#[test]
+#[ignore = "needs MariaDB; .ci/run installs it and runs this test"]
+fn mariadb() {
+    reads_like_sqlite_and_survives_a_crash("mysql", "mysql");
+}
+
+#[test]
+fn a_server_that_never_answers_times_out() {
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let run = Bot::sample().run(&[
+        "show",
+        "--db",
+        &format!("postgres://bot@{}/bot", silent.local_addr().unwrap()),
+    ]);
+    assert_has(&run.err, &["PostgreSQL", "timed out"]);
+    assert_has(&run.out, &["recorded"]);
+}
