@@ -11,6 +11,9 @@ use std::sync::Arc;
 
 type Lender = Option<Arc<Recording>>;
 
+/// The id and the text of each part, in the order sent.
+type Prefix = Vec<(String, String)>;
+
 pub struct Lenders {
     pub same_call: Lender,
     /// The scene on view is not the turn's own.
@@ -59,7 +62,7 @@ impl Projector {
 
     /// The stable parts that only the bot has, as name and text, in this call's recording and in
     /// the newest of another session of its scene. That session's key comes with them.
-    pub fn prefix_and_peer(&self, at: CallRef) -> Option<([Vec<(String, String)>; 2], String)> {
+    pub fn prefix_and_peer(&self, at: CallRef) -> Option<([Prefix; 2], String)> {
         let own = self.recording(at)?;
         let peer = self.newest_lender(|turn| {
             turn.scene == own.turn.scene && turn.session_key != own.turn.session_key

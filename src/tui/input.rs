@@ -48,9 +48,8 @@ fn is_wanted(input: &event::Event, in_reply: &mut bool) -> bool {
                 }
                 _ => false,
             };
-            key.kind != KeyEventKind::Release
-                && !*in_reply
-                && !(was_in_reply && !key.modifiers.is_empty())
+            let ends_reply = was_in_reply && !key.modifiers.is_empty();
+            key.kind != KeyEventKind::Release && !*in_reply && !ends_reply
         }
         event::Event::Mouse(mouse) => matches!(
             mouse.kind,

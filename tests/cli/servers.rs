@@ -60,7 +60,7 @@ impl Server {
                 }
                 name => format!("{name} TEXT"),
             };
-            let columns: Vec<String> = query.column_names().into_iter().map(column).collect();
+            let columns: Vec<String> = query.column_names().map(column).collect();
             statements.extend([
                 format!("CREATE TABLE IF NOT EXISTS {table} ({})", columns.join(",")),
                 format!("DELETE FROM {table}"),

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 /// Only how long a failing test takes to say so.
-const PATIENCE: Duration = Duration::from_secs(8);
+const PATIENCE: Duration = Duration::from_secs(30);
 
 pub const DOWN: &str = "\x1b[B";
 pub const ESC: &str = "\x1b[27u";

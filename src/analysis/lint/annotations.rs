@@ -6,7 +6,7 @@ use crate::js;
 use crate::model::{Scene, Severity};
 use crate::project::prompt::bootstrap::{CappedFile, section_title};
 use crate::project::prompt::outline::{
-    Annotation, Heading, Outline, item_matches, parse_annotation, parse_heading,
+    Annotation, Heading, Outline, is_valid_item, parse_annotation, parse_heading,
 };
 use crate::say::{Text, text, tr};
 use regex::Regex;
@@ -70,15 +70,8 @@ impl Checker<'_> {
             .collect()
     }
 
-    /// With the headings under it.
     fn section_tokens(&self, index: usize) -> usize {
-        let (own, later) = (&self.outline.headings[index], &self.outline.headings[index + 1..]);
-        let last = later
-            .iter()
-            .take_while(|nested| own.level > 0 && nested.level > own.level)
-            .last()
-            .unwrap_or(own);
-        self.tokenizer.count(&self.outline.text_of(own.lines.start..last.lines.end))
+        self.tokenizer.count(&self.outline.text_of(self.outline.section_lines(index)))
     }
 
     fn reach(&self, index: usize) -> Text {
@@ -101,11 +94,11 @@ impl Checker<'_> {
     }
 
     fn unknown_scope(&self, index: usize, annotation: &Annotation) -> Option<Finding> {
-        let is_valid = |item: &&str| item_matches(item, Scene::default()).is_some();
-        let has_valid = annotation.items().any(|item| is_valid(&item));
+        let has_valid = annotation.has_valid_item();
         // A stray comma beside a valid item changes nothing.
-        let unknown =
-            annotation.items().find(|item| !is_valid(item) && !(has_valid && item.is_empty()))?;
+        let unknown = annotation
+            .items()
+            .find(|item| !(is_valid_item(item) || (has_valid && item.is_empty())))?;
         let message = match unknown {
             "" => tr!("the scope is empty", "作用域是空的"),
             item if item.contains('，') => tr!(

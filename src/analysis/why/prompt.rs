@@ -4,10 +4,10 @@ use super::Case;
 use crate::analysis::Finding;
 use crate::analysis::lint::spelling::suggest;
 use crate::js;
-use crate::model::{Area, Block, Edit, MarkKind, Origin, Scene, SceneKind, Segment};
+use crate::model::{Area, Block, Edit, MarkKind, Origin, SceneKind, Segment};
 use crate::project::prompt::bootstrap::{CappedFile, apply_cap};
 use crate::project::prompt::catalog::first_sentence;
-use crate::project::prompt::outline::{Annotation, Heading, Outline, item_matches};
+use crate::project::prompt::outline::{Annotation, Heading, Outline};
 use crate::project::tools::DEVELOPMENT_TOOLS;
 use crate::say::{Text, text, tr};
 
@@ -66,9 +66,7 @@ fn likely_scope(
     };
     let absent: Vec<&str> = DEVELOPMENT_TOOLS.into_iter().filter(is_absent).collect();
     let (scope, reason) = match &heading.annotation {
-        Some(annotation)
-            if annotation.items().any(|item| item_matches(item, Scene::default()).is_some()) =>
-        {
+        Some(annotation) if annotation.has_valid_item() => {
             return None;
         }
         Some(annotation) => {
@@ -100,85 +98,68 @@ fn likely_scope(
     Some((scope.into(), reason))
 }
 
-fn scopable_sections(case: &Case) -> Vec<Finding> {
-    let scene = case.last.scene;
-    let mut candidates: Vec<(usize, &Block, usize, Option<usize>, String, Text)> = Vec::new();
-    for file in apply_cap(&case.inspector.projector.workspace().bootstrap) {
-        let CappedFile { name, first_line, kept: Some(kept), .. } = &file else { continue };
-        let outline = Outline::of(kept);
-        let mut covered = 0;
-        for (index, heading) in
-            outline.headings.iter().enumerate().filter(|(_, heading)| heading.level > 0)
+/// A sent section that another scope would keep out of this scene.
+struct Scopable<'a> {
+    block: &'a Block,
+    file: &'a str,
+    tokens: usize,
+    /// The file's lines, from 0, that the annotation would replace; none if it is a new one.
+    lines: std::ops::Range<usize>,
+    scope: String,
+    reason: Text,
+}
+
+fn scopable_in<'a>(file: &CappedFile<'a>, case: &'a Case) -> Vec<Scopable<'a>> {
+    let (outline, scene) = (Outline::of(file.kept.as_deref().unwrap_or_default()), case.last.scene);
+    let in_file = |line: usize| file.first_line as usize - 1 + line;
+    let (mut found, mut covered) = (Vec::new(), 0);
+    for (index, heading) in
+        outline.headings.iter().enumerate().filter(|(_, heading)| heading.level > 0)
+    {
+        let origin =
+            Origin::File { path: file.name.into(), line: in_file(heading.lines.start) as u32 + 1 };
+        let sent =
+            case.last.in_area(Area::System).find(|block| block.origin == origin && block.is_sent());
+        let Some(block) = sent.filter(|_| heading.lines.start >= covered) else { continue };
+        let text = outline.text_of(outline.section_lines(index));
+        let tokens = case.inspector.tokenizer.count(&text);
+        let Some((scope, reason)) = likely_scope(heading, &text, tokens, case) else { continue };
+        if tokens >= SMALLEST_SECTION
+            && scene.kind != SceneKind::Other
+            && !(Annotation { line: 0, value: scope.clone() }).admits(scene)
         {
-            let line_of = |index: usize| *first_line as usize + index;
-            let is_it = |block: &&Block| {
-                block.origin
-                    == Origin::File {
-                        path: (*name).into(),
-                        line: line_of(heading.lines.start) as u32,
-                    }
-                    && block.is_sent()
-            };
-            let Some(block) = case
-                .last
-                .in_area(Area::System)
-                .find(is_it)
-                .filter(|_| heading.lines.start >= covered)
-            else {
-                continue;
-            };
-            let last = outline.headings[index + 1..]
-                .iter()
-                .take_while(|nested| nested.level > heading.level)
-                .last()
-                .unwrap_or(heading);
-            let text = outline.text_of(heading.lines.start..last.lines.end);
-            let tokens = case.inspector.tokenizer.count(&text);
-            let Some((scope, reason)) = likely_scope(heading, &text, tokens, case) else {
-                continue;
-            };
-            if tokens >= SMALLEST_SECTION
-                && scene.kind != SceneKind::Other
-                && !(Annotation { line: 0, value: scope.clone() }).admits(scene)
-            {
-                covered = last.lines.end;
-                let replaced =
-                    heading.annotation.as_ref().map(|annotation| line_of(annotation.line));
-                candidates.push((
-                    tokens,
-                    block,
-                    line_of(heading.lines.start),
-                    replaced,
-                    scope,
-                    reason,
-                ));
-            }
+            covered = outline.section_lines(index).end;
+            let below = in_file(heading.lines.start + 1);
+            let lines = heading
+                .annotation
+                .as_ref()
+                .map_or(below..below, |old| in_file(old.line)..in_file(old.line + 1));
+            found.push(Scopable { block, file: file.name, tokens, lines, scope, reason });
         }
     }
-    candidates.sort_by_key(|candidate| std::cmp::Reverse(candidate.0));
-    let finding = |(_, block, heading_line, replaced, scope, reason): (
-        usize,
-        &Block,
-        usize,
-        Option<usize>,
-        String,
-        Text,
-    )| {
-        let comment = text!("<!-- scope: {scope} -->", scope = Text::own(scope));
+    found
+}
+
+fn scopable_sections(case: &Case) -> Vec<Finding> {
+    let files = apply_cap(&case.inspector.projector.workspace().bootstrap);
+    let mut sections: Vec<Scopable> =
+        files.iter().flat_map(|file| scopable_in(file, case)).collect();
+    sections.sort_by_key(|section| std::cmp::Reverse(section.tokens));
+    let finding = |section: Scopable| {
+        let comment = text!("<!-- scope: {scope} -->", scope = Text::own(section.scope));
         let changed = case.with_workspace(|workspace| {
-            let is_its_file = |file: &&mut crate::model::SourceFile| matches!(&block.origin, Origin::File { path, .. } if *path == file.path);
-            for file in workspace.bootstrap.iter_mut().filter(is_its_file) {
+            for file in workspace.bootstrap.iter_mut().filter(|file| file.path == section.file) {
                 let mut lines: Vec<&str> = file.text.split('\n').collect();
-                lines.splice(replaced.map_or(heading_line..heading_line, |line| line - 1..line), [comment.as_str()]);
+                lines.splice(section.lines.clone(), [comment.as_str()]);
                 file.text = lines.join("\n");
             }
         });
         let message = tr!(
             "\"{title}\" is sent in {scene}, and {reason}",
             "“{title}”在 {scene} 场景也会发送，而{reason}",
-            title = block.title,
-            scene = scene,
-            reason = reason
+            title = section.block.title,
+            scene = case.last.scene,
+            reason = section.reason
         );
         let fix = tr!(
             "if this scene can do without it, make this the first line under its heading",
@@ -186,9 +167,9 @@ fn scopable_sections(case: &Case) -> Vec<Finding> {
         );
         let finding =
             Finding { snippet: Some(comment), ..Finding::new("unscoped-section", message, fix) };
-        case.saving_in_each_call(&changed, finding.at_block(case.last.at.call, block))
+        case.saving_in_each_call(&changed, finding.at_block(case.last.at.call, section.block))
     };
-    candidates.into_iter().take(MOST_SECTIONS).map(finding).collect()
+    sections.into_iter().take(MOST_SECTIONS).map(finding).collect()
 }
 
 fn long_trigger(case: &Case, block: &Block) -> Option<Finding> {

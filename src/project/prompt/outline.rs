@@ -73,6 +73,15 @@ impl<'a> Outline<'a> {
         self.lines[lines].join("\n") + newline
     }
 
+    /// A heading's lines, with those of the headings under it.
+    pub fn section_lines(&self, index: usize) -> Range<usize> {
+        let own = &self.headings[index];
+        let nested = self.headings[index + 1..]
+            .iter()
+            .take_while(|other| own.level > 0 && other.level > own.level);
+        own.lines.start..nested.last().unwrap_or(own).lines.end
+    }
+
     /// For each heading, the heading whose annotation hides it in `scene`.
     pub fn hidden_by(&self, scene: Scene) -> Vec<Option<usize>> {
         let mut hiding: Option<usize> = None;
@@ -94,6 +103,10 @@ impl Annotation {
         self.value.split(',').map(js::trim)
     }
 
+    pub fn has_valid_item(&self) -> bool {
+        self.items().any(is_valid_item)
+    }
+
     /// Without a valid item, Zhin shows the section everywhere.
     pub fn admits(&self, scene: Scene) -> bool {
         let mut verdicts = self.items().filter_map(|item| item_matches(item, scene)).peekable();
@@ -101,8 +114,12 @@ impl Annotation {
     }
 }
 
+pub fn is_valid_item(item: &str) -> bool {
+    item_matches(item, Scene::default()).is_some()
+}
+
 /// `None` for an item with an unknown part, which Zhin ignores.
-pub fn item_matches(item: &str, scene: Scene) -> Option<bool> {
+fn item_matches(item: &str, scene: Scene) -> Option<bool> {
     item.to_lowercase().split('-').map(js::trim).try_fold(true, |all, part| {
         let matches =
             if part == "master" { scene.master } else { SceneKind::of_chat(part)? == scene.kind };

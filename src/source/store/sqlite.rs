@@ -172,7 +172,7 @@ fn copy_privately(path: &Path) -> Result<tempfile::TempDir> {
 impl Sql for Connection {
     fn each(&mut self, sql: &str, parameter: Option<&str>, visit: Visit) -> Result<()> {
         let mut statement = self.prepare(sql)?;
-        let columns: Vec<String> = statement.column_names().into_iter().map(Into::into).collect();
+        let columns: Vec<String> = statement.column_names().map(Into::into).collect();
         let mut rows = statement.query(rusqlite::params_from_iter(parameter))?;
         while let Some(row) = rows.next()? {
             let cell = |index: usize| match row.get_ref(index) {
