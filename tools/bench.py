@@ -140,12 +140,17 @@ class Screen:
         os.close(self.terminal)
 
 
-def measure_screen(root: Path) -> dict[str, str]:
-    first_frames = []
+def first_frames_ms(*roots: Path) -> list[float]:
+    times: list[list[float]] = [[] for _ in roots]
     for _ in range(RUNS):
-        screen = Screen(root)
-        first_frames.append(screen.first_frame_ms)
-        screen.close()
+        for own, root in zip(times, roots):
+            screen = Screen(root)
+            own.append(screen.first_frame_ms)
+            screen.close()
+    return [statistics.median(own) for own in times]
+
+
+def measure_screen(root: Path) -> dict[str, str]:
     screen = Screen(root)
     screen.settle(1.5)
     agents, saves = root / "AGENTS.md", []
@@ -158,7 +163,6 @@ def measure_screen(root: Path) -> dict[str, str]:
     agents.write_text(original)
     screen.settle(0.2)
     results = {
-        "First frame, median": f"{statistics.median(first_frames):.1f} ms",
         "Save to redraw, worst": f"{max(saves):.0f} ms",
         "Budget step, p99": f"{screen.p99_ms(('-' * 20 + '+' * 30 + '-' * 10) * 3):.1f} ms",
         "Scene change, p99": f"{screen.p99_ms('0' + 's' * 160):.1f} ms",
@@ -189,6 +193,7 @@ def main() -> None:
     print(f"replay: 1,000 rows {few:.0f} ms; 10,000 rows {many:.0f} ms; {many / few:.1f} times as long")
     columns = [measure_screen(usual), measure_screen(large)]
     print(f"| | {size(usual)} | {size(large)} |\n|---|---|---|")
+    print("| First frame, median | {:.1f} ms | {:.1f} ms |".format(*first_frames_ms(usual, large)))
     for name in columns[0]:
         print(f"| {name} | {columns[0][name]} | {columns[1][name]} |")
 

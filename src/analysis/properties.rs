@@ -117,6 +117,28 @@ fn segments_add_up_to_zhins_estimate_of_the_whole() {
 }
 
 #[test]
+fn what_is_kept_across_a_reload_changes_no_result() {
+    let windows = |projector: &Projector, budget: usize| -> Vec<_> {
+        let calls =
+            projector.first_calls(&Settings { budget: Some(budget), ..Settings::default() });
+        calls.iter().map(|call| (call.history, call.own, call.moved)).collect()
+    };
+    for seed in 0..30 {
+        let fresh = inspector(seed).projector;
+        let mut shorter = fresh.snapshot.clone();
+        let rows = &mut Arc::make_mut(&mut shorter.session).rows;
+        rows.truncate(10 + seed as usize);
+        if seed % 3 == 0 {
+            rows[2].payload = json!({"role": "user", "content": "edited since"}).to_string().into();
+        }
+        let earlier = Projector::new(shorter, None);
+        windows(&earlier, 1);
+        let reloaded = Projector::new(fresh.snapshot.clone(), Some(&earlier));
+        assert_eq!(windows(&reloaded, 900), windows(&fresh, 900), "seed {seed}");
+    }
+}
+
+#[test]
 fn a_tool_result_never_loses_its_call() {
     let mut results = 0;
     for request in requests() {

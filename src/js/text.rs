@@ -33,7 +33,9 @@ pub fn units(text: &str) -> usize {
     if may_hold_stand_ins(text) {
         return utf16(text).count();
     }
-    text.bytes().map(|byte| usize::from(byte & 0xC0 != 0x80) + usize::from(byte >= 0xF0)).sum()
+    // Sums that fit in a byte are the ones that vectorise.
+    let of_byte = |&byte: &u8| u8::from(byte & 0xC0 != 0x80) + u8::from(byte >= 0xF0);
+    text.as_bytes().chunks(96).map(|chunk| usize::from(chunk.iter().map(of_byte).sum::<u8>())).sum()
 }
 
 /// The byte at which unit `limit` falls, and the two units of a character that it splits.

@@ -18,12 +18,19 @@ impl Weighed {
         self.units
     }
 
+    pub fn suffixed(&self, suffix: &str) -> Self {
+        self.grown([&self.text, suffix].concat(), suffix)
+    }
+
     pub fn prefixed(&self, prefix: &str) -> Self {
-        let text = [prefix, &self.text].concat().into();
+        self.grown([prefix, &self.text].concat(), prefix)
+    }
+
+    fn grown(&self, text: String, added: &str) -> Self {
         Self {
-            text,
-            quarters: self.quarters + quarter_tokens(prefix),
-            units: self.units + crate::js::units(prefix),
+            text: text.into(),
+            quarters: self.quarters + quarter_tokens(added),
+            units: self.units + crate::js::units(added),
         }
     }
 }

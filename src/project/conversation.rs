@@ -13,7 +13,8 @@ use crate::model::{
     Traces, TurnTrace, short_id,
 };
 use crate::say::Text;
-use std::collections::HashSet;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 /// Zhin reads only the oldest this many rows of a session.
@@ -91,6 +92,23 @@ impl Conversation {
         };
         conversation.active = conversation.path_to(named_leaf.or(newest_visible));
         conversation
+    }
+
+    /// If the session has only grown since `earlier`, its old turns need no measuring again.
+    pub(super) fn learn_from(self, earlier: &Self) -> Self {
+        let (now, then) = (&self.session, &earlier.session);
+        if now.rows.len() <= VISIBLE_ROWS
+            && now.rows.starts_with(&then.rows)
+            && now.summaries == then.summaries
+        {
+            let places: HashMap<_, _> = (earlier.turns.iter().enumerate())
+                .map(|(index, turn)| ((&turn.rows, turn.started_at), index))
+                .collect();
+            self.replay.inherit(&earlier.replay, |index| {
+                places.get(&(&self.turns[index].rows, self.turns[index].started_at)).copied()
+            });
+        }
+        self
     }
 
     fn path_to(&self, leaf: Option<usize>) -> Arc<Path> {
@@ -243,17 +261,17 @@ impl Conversation {
         }
         super::naming::scene_of(
             &self.session.info,
-            turn.and_then(|turn| self.speaker(turn)).as_ref(),
+            turn.and_then(|turn| self.speaker(turn)).as_deref(),
             config,
         )
     }
 
-    pub fn speaker(&self, turn: &Turn) -> Option<Actor> {
+    pub fn speaker(&self, turn: &Turn) -> Option<Cow<'_, Actor>> {
         let legacy_sender = || {
             let extra = js::parse(&self.session.rows[*turn.rows.get(turn.own)?].extra).ok()?;
-            Actor::from_legacy_sender(&extra["sender"])
+            Actor::from_legacy_sender(&extra["sender"]).map(Cow::Owned)
         };
-        self.user_message(turn)?.meta.actor.clone().or_else(legacy_sender)
+        self.user_message(turn)?.meta.actor.as_ref().map(Cow::Borrowed).or_else(legacy_sender)
     }
 
     /// The provider's count for a call: from its trace, else from the stored reply.

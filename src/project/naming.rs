@@ -59,6 +59,8 @@ pub fn session_entry(
         .or(person.filter(|_| scene.kind == SceneKind::Private));
     // From ADR 0046 each person in a group has a session of their own.
     let member = person.filter(|_| scene.is_shared() && info.key.starts_with("personal-session:"));
+    // A chat that many share is not the master's just because the master spoke last.
+    let scene = Scene { master: scene.master && (!scene.is_shared() || member.is_some()), ..scene };
     let kind = match scene.kind {
         SceneKind::Group => pick("group", "群"),
         SceneKind::Channel => pick("channel", "频道"),

@@ -26,17 +26,19 @@ pub struct Projector {
 }
 
 impl Projector {
-    /// Keeps what `previous` has worked out, if the session and the traces are the same.
+    /// Keeps what `previous` has worked out, as far as it still holds.
     pub fn new(snapshot: Snapshot, previous: Option<&Self>) -> Self {
-        let is_current = |known: &&Arc<Conversation>| {
-            Arc::ptr_eq(&known.session, &snapshot.session)
-                && Arc::ptr_eq(&known.traces, &snapshot.traces)
+        let conversation = match previous.map(|previous| &previous.conversation) {
+            Some(known)
+                if Arc::ptr_eq(&known.session, &snapshot.session)
+                    && Arc::ptr_eq(&known.traces, &snapshot.traces) =>
+            {
+                known.clone()
+            }
+            Some(known) => Arc::new(Conversation::new(&snapshot).learn_from(known)),
+            None => Arc::new(Conversation::new(&snapshot)),
         };
-        let known = previous.map(|previous| &previous.conversation).filter(is_current).cloned();
-        Self {
-            conversation: known.unwrap_or_else(|| Arc::new(Conversation::new(&snapshot))),
-            snapshot,
-        }
+        Self { conversation, snapshot }
     }
 
     /// The same session in an edited copy of the workspace.

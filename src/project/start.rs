@@ -32,6 +32,14 @@ impl ReplayMemory {
         Self(Mutex::new(Remembered { passes: vec![None; turns], ..Remembered::default() }))
     }
 
+    /// Takes over the measurements of each turn for which `same_as` names an earlier one.
+    pub fn inherit(&self, earlier: &Self, same_as: impl Fn(usize) -> Option<usize>) {
+        let earlier = earlier.0.lock().unwrap_or_else(PoisonError::into_inner);
+        for (turn, passes) in self.under(&earlier.basis).passes.iter_mut().enumerate() {
+            *passes = same_as(turn).and_then(|turn| earlier.passes[turn].clone());
+        }
+    }
+
     fn under(&self, basis: &Basis) -> MutexGuard<'_, Remembered> {
         let mut remembered = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if remembered.basis != *basis {

@@ -203,7 +203,6 @@ impl App {
             Event::HighlighterLoaded => {
                 self.pane.text.forget_rows();
                 self.panels.values_mut().for_each(|panel| panel.pager.forget_rows());
-                self.warm_up();
             }
             Event::Notice(notice) if !self.own_notices.contains(&notice) => {
                 self.own_notices.push(notice)
@@ -213,13 +212,13 @@ impl App {
         }
     }
 
-    /// Replays the session once, so that the first change of budget does not have to.
-    fn warm_up(&self) {
-        let (projector, at) = (self.inspector.projector.clone(), self.at);
-        let settings =
-            Settings { window: Some(WindowStart::Replay), ..self.inspector.settings.clone() };
+    /// Measures every start of every turn's window, so that a change of budget only looks them up.
+    pub fn warm_up(&self) {
+        let projector = self.inspector.projector.clone();
+        // No start fits a budget of 1, so each is tried.
+        let settings = Settings { budget: Some(1), ..self.inspector.settings.baseline() };
         if !projector.snapshot.traces.partial {
-            std::thread::spawn(move || drop(projector.project(at, &settings)));
+            self.background.prepare(move || drop(projector.first_calls(&settings)));
         }
     }
 
@@ -250,7 +249,7 @@ impl App {
             _ if conversation.turns.is_empty() => self.at = CallRef { turn: 0, call: 1 },
             _ => self.go_to(CallRef { turn: conversation.last_turn(), call: 1 }),
         }
-        if old.snapshot.traces.partial {
+        if !Arc::ptr_eq(&old.conversation, conversation) {
             self.warm_up();
         }
         self.invalidate(Stale::Everything);

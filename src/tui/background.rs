@@ -1,4 +1,4 @@
-//! Work that is kept off the drawing thread: one thread reads, and one computes.
+//! Work that is kept off the drawing thread: one thread reads, one computes, one prepares.
 
 use super::panels::Page;
 use crate::analysis::Tokenizer;
@@ -38,7 +38,7 @@ pub enum Reading {
     Sessions,
 }
 
-type Job = Box<dyn FnOnce() -> Event + Send>;
+type Job = Box<dyn FnOnce() + Send>;
 
 #[derive(Clone)]
 pub struct Background {
@@ -46,22 +46,26 @@ pub struct Background {
     pub trace_folder: PathBuf,
     readings: Sender<Reading>,
     jobs: Sender<Job>,
+    preparations: Sender<Job>,
 }
 
 /// The threads' ends of the channels, until the first frame is out.
 pub struct Inbox {
     readings: Receiver<Reading>,
     jobs: Receiver<Job>,
+    preparations: Receiver<Job>,
 }
 
 impl Background {
     pub fn new(trace_folder: PathBuf) -> (Self, Receiver<Event>, Inbox) {
-        let ((events, received), (readings, reading_inbox), (jobs, job_inbox)) =
-            (channel(), channel(), channel());
+        let (events, received) = channel();
+        let (readings, reading_inbox) = channel();
+        let (jobs, job_inbox) = channel();
+        let (preparations, preparation_inbox) = channel();
         (
-            Self { events, trace_folder, readings, jobs },
+            Self { events, trace_folder, readings, jobs, preparations },
             received,
-            Inbox { readings: reading_inbox, jobs: job_inbox },
+            Inbox { readings: reading_inbox, jobs: job_inbox, preparations: preparation_inbox },
         )
     }
 
@@ -71,7 +75,13 @@ impl Background {
 
     /// Of the jobs that wait, only the newest runs.
     pub fn compute(&self, job: impl FnOnce() -> Event + Send + 'static) {
-        _ = self.jobs.send(Box::new(job));
+        let events = self.events.clone();
+        _ = self.jobs.send(Box::new(move || _ = events.send(job())));
+    }
+
+    /// The same for work that only fills caches, which no page should have to wait for.
+    pub fn prepare(&self, job: impl FnOnce() + Send + 'static) {
+        _ = self.preparations.send(Box::new(job));
     }
 
     /// For a job that no other may replace.
@@ -83,13 +93,12 @@ impl Background {
 
 impl Inbox {
     pub fn start(self, loader: Loader, projector: Projector, background: Background) {
-        let Self { readings, jobs } = self;
-        let events = background.events.clone();
-        std::thread::spawn(move || {
-            jobs.iter().try_for_each(|job| {
-                events.send(jobs.try_iter().last().unwrap_or(job)()).map_err(drop)
-            })
-        });
+        let Self { readings, jobs, preparations } = self;
+        for queue in [jobs, preparations] {
+            std::thread::spawn(move || {
+                queue.iter().for_each(|job| queue.try_iter().last().unwrap_or(job)())
+            });
+        }
         background.spawn(|| {
             crate::output::highlight::load();
             Event::HighlighterLoaded

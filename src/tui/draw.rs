@@ -230,19 +230,15 @@ fn draw_request(canvas: &mut Canvas, app: &mut App, area: Rect) {
 }
 
 fn draw_panel(canvas: &mut Canvas, app: &mut App, page: &Page, area: Rect) {
-    let inside = canvas.frame(area, true, line(Tone::Strong, page.title()), Line::default());
+    let inside = canvas.frame(area, true, Line::default(), Line::default());
     let inside = inside.inner(Margin::new(u16::from(inside.width >= 100), 0));
     app.panels.entry(page.clone()).or_default().pager.set_area(inside);
     app.update_panel(page, inside.width.into());
     let Some(panel) = app.panels.get_mut(page) else { return };
-    if panel.awaited.is_some() {
-        canvas.frame(
-            area,
-            true,
-            line(Tone::Strong, page.title()).add(Tone::Dim, pick(" · working…", " · 计算中……")),
-            Line::default(),
-        );
-    }
+    let state =
+        if panel.awaited.is_some() { pick(" · working…", " · 计算中……") } else { "" };
+    let title = line(Tone::Strong, page.title()).add(Tone::Dim, state);
+    canvas.frame(area, true, title, panel.footer.clone());
     panel.pager.set_query(&app.query);
     canvas.pager(&mut panel.pager, inside, true);
 }

@@ -44,6 +44,7 @@ pub fn run(start: Start) -> anyhow::Result<u8> {
     screen.draw(|frame| draw::draw(frame, &mut app, &theme))?;
 
     inbox.start(loader, app.inspector.projector.clone(), background.clone());
+    app.warm_up();
     let more_input = input::read_keys(background.events.clone());
     if let Some(name) = tokenizer {
         app.load_tokenizer(name);

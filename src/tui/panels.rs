@@ -82,6 +82,8 @@ pub struct Panel {
     pub awaited: Option<u64>,
     /// The cursor has been put where the user would want to start.
     pub is_placed: bool,
+    /// Stays on the frame however far the lines scroll.
+    pub footer: Line,
 }
 
 type Job = Box<dyn FnOnce() -> Doc + Send>;
@@ -123,6 +125,8 @@ impl App {
         };
         let start = doc.iter().position(is_start).filter(|_| !panel.is_placed);
         panel.pager.set_content(if *page == Page::View(View::Wire) {
+            let verdict = doc.first().cloned().unwrap_or_default();
+            panel.footer = verdict.add(Tone::Dim, pick(" · g: details", " · g：详情"));
             Content::Json(doc)
         } else {
             Content::Doc(doc)

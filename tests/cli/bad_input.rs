@@ -176,7 +176,7 @@ fn absurd_rows_never_panic_or_hang() {
         let run = bot.run(&command.split(' ').collect::<Vec<_>>());
         assert_eq!((run.code, run.out.contains('\x1b')), (0, false), "{command}");
     }
-    assert_has(&bot.run(&["show"]).out, &["␛[2J␛]0;title␇"]);
+    assert_has(&bot.run(&["show", "next"]).out, &["␛[2J␛]0;title␇"]);
 }
 
 #[test]

@@ -13,7 +13,7 @@ pub fn session_name(inspector: &Inspector) -> Text {
     let speaker = conversation.turns.iter().rev().find_map(|turn| conversation.speaker(turn));
     session_entry(
         &conversation.session.info,
-        &SessionDigest { rows: 0, speaker },
+        &SessionDigest { rows: 0, speaker: speaker.map(std::borrow::Cow::into_owned) },
         &conversation.traces,
         &inspector.projector.workspace().config,
     )

@@ -1,6 +1,6 @@
 //! The usage report as tables and plots.
 
-use super::{gauge, heading};
+use super::gauge;
 use crate::analysis::usage::{Day, Report, Spread, input_of};
 use crate::model::{Segment, short_id};
 use crate::output::doc::{Doc, Line, Link, Span, Tone, line, span};
@@ -166,5 +166,5 @@ pub fn day(day: &Day, columns: usize) -> Doc {
     }
     let tables =
         [facts, sessions, turns, models].map(|table| table.lines(columns)).join(&Line::default());
-    [heading(Text::own(&day.day)).into(), tables].concat()
+    [vec![line(Tone::Heading, Text::own(&day.day))], tables].concat()
 }

@@ -12,9 +12,10 @@ use serde_json::Value;
 pub fn wire(wire: &Wire, request: &Request) -> Doc {
     let (tone, state) = match (&wire.refusal, wire.is_exact) {
         (Some(_), _) => (Tone::Bad, pick("never sent", "不会发送")),
-        (None, true) => {
-            (Tone::Good, pick("exact, if the options below hold", "若下列选项属实，则逐字节一致"))
-        }
+        (None, true) => (
+            Tone::Good,
+            pick("exact, if the assumed options hold", "若假定的选项属实，则逐字节一致"),
+        ),
         (None, false) => (Tone::Warn, pick("not exact", "不精确")),
     };
     let size = tr!(" · {n} bytes · ", " · {n} 字节 · ", n = wire.text.len());

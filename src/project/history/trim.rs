@@ -50,7 +50,7 @@ fn trim_result(message: &mut Message, annotate: bool) {
     });
     let Some(last) = message.texts_mut().filter(|block| is_cuttable(block)).last() else { return };
     let (removed, kept_bytes) = (total - KEPT_UNITS, last.text.len());
-    last.set_text(&[&*last.text, &omission(removed)].concat());
+    last.text = last.text.suffixed(&omission(removed));
     last.marks.extend(stored.map(|stored| {
         let label =
             tr!("result trimmed: {n} units removed", "结果已裁剪：去掉 {n} 字", n = removed);
