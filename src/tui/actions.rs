@@ -77,7 +77,10 @@ impl App {
         if self.is_on_request() {
             self.pane.focused()
         } else {
-            &mut self.panels.entry(self.page()).or_default().pager
+            // Keys typed ahead can reach a page before its first frame.
+            let page = self.page();
+            self.update_panel(&page);
+            &mut self.panels.entry(page).or_default().pager
         }
     }
 

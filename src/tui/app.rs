@@ -48,6 +48,8 @@ pub struct App {
     pub overlay: Option<Page>,
     pub pane: RequestPane,
     pub panels: HashMap<Page, Panel>,
+    /// Where a page has its lines, or would have.
+    pub page_area: Rect,
     pub tabs: Vec<(Rect, View)>,
     pub prompt: Option<Prompt>,
     pub query: String,
@@ -101,6 +103,7 @@ impl App {
             view: View::Request,
             overlay: None,
             panels: HashMap::new(),
+            page_area: Rect::default(),
             tabs: Vec::new(),
             prompt: None,
             query: String::new(),

@@ -49,7 +49,7 @@ impl Canvas<'_> {
 
     /// Draws a border with its captions, and returns the area inside.
     fn frame(&mut self, area: Rect, has_focus: bool, title: Line, footer: Line) -> Rect {
-        if area.height < 3 || area.width < 6 {
+        if inside(area) == area {
             return area;
         }
         let tone = if has_focus { Tone::Focus } else { Tone::Border };
@@ -68,7 +68,7 @@ impl Canvas<'_> {
             self.buffer.set_style(place, ratatui::style::Style::reset());
             self.row(place, y, &row);
         }
-        area.inner(Margin::new(1, 1))
+        inside(area)
     }
 
     fn pager(&mut self, pager: &mut Pager, area: Rect, shows_cursor: bool) {
@@ -91,6 +91,11 @@ impl Canvas<'_> {
             cell.set_symbol("┃");
         }
     }
+}
+
+/// The room within a border; an area too small for one has none.
+fn inside(area: Rect) -> Rect {
+    if area.height < 3 || area.width < 6 { area } else { area.inner(Margin::new(1, 1)) }
 }
 
 pub fn draw(frame: &mut Frame, app: &mut App, theme: &Theme) {
@@ -118,6 +123,7 @@ pub fn draw(frame: &mut Frame, app: &mut App, theme: &Theme) {
         let row = tab_row(app, area);
         canvas.take(&mut area, [row]);
     }
+    app.page_area = inside(area).inner(Margin::new(u16::from(area.width > 100), 0));
     match app.page() {
         Page::View(View::Request) => draw_request(&mut canvas, app, area),
         page => draw_panel(&mut canvas, app, &page, area),
@@ -230,17 +236,14 @@ fn draw_request(canvas: &mut Canvas, app: &mut App, area: Rect) {
 }
 
 fn draw_panel(canvas: &mut Canvas, app: &mut App, page: &Page, area: Rect) {
-    let inside = canvas.frame(area, true, Line::default(), Line::default());
-    let inside = inside.inner(Margin::new(u16::from(inside.width >= 100), 0));
-    app.panels.entry(page.clone()).or_default().pager.set_area(inside);
-    app.update_panel(page, inside.width.into());
+    app.update_panel(page);
     let Some(panel) = app.panels.get_mut(page) else { return };
     let state =
         if panel.awaited.is_some() { pick(" · working…", " · 计算中……") } else { "" };
     let title = line(Tone::Strong, page.title()).add(Tone::Dim, state);
     canvas.frame(area, true, title, panel.footer.clone());
     panel.pager.set_query(&app.query);
-    canvas.pager(&mut panel.pager, inside, true);
+    canvas.pager(&mut panel.pager, app.page_area, true);
 }
 
 /// The prompt with its cursor's column, else a message, else the keys.

@@ -90,7 +90,9 @@ type Job = Box<dyn FnOnce() -> Doc + Send>;
 
 impl App {
     /// Asks for the page's lines if they are out of date. Slow ones come back as an event.
-    pub fn update_panel(&mut self, page: &Page, columns: usize) {
+    pub fn update_panel(&mut self, page: &Page) {
+        self.panels.entry(page.clone()).or_default().pager.set_area(self.page_area);
+        let columns = usize::from(self.page_area.width);
         let wanted = Some((self.revision, columns));
         if std::mem::replace(&mut self.panels.entry(page.clone()).or_default().asked, wanted)
             == wanted

@@ -100,8 +100,8 @@ fn an_input_method_and_the_menu_reach_commands() {
     terminal.wait_for("大纲");
     terminal.press("【").wait_for("第 10/11 轮");
     terminal.press("？").wait_for("选择会话");
-    terminal.press(&format!("{ESC}{ESC}")).wait_for("选择会话");
-    terminal.press(&format!("{DOWN}\r")).wait_for("节省");
+    // The first Esc closes the menu and the second opens it; no frame comes between these keys.
+    terminal.press(&format!("{ESC}{ESC}{DOWN}\r")).wait_for("节省");
     terminal.press("\t").wait_for("提供商");
 }
 
