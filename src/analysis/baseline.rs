@@ -61,6 +61,7 @@ impl Baseline {
     }
 
     pub fn from_json(value: &Value, tokenizer: &Text) -> Result<Self, Text> {
+        let count = |value: &Value| count(value).or_else(|| value.as_str()?.trim().parse().ok());
         match count(&value["version"]) {
             Some(VERSION) => {}
             Some(version) => {

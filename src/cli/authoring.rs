@@ -5,7 +5,7 @@ use super::context::Context;
 use super::{ERROR, FAILED_CHECK};
 use crate::analysis::Inspector;
 use crate::analysis::baseline::Baseline;
-use crate::analysis::lint::lint;
+use crate::analysis::lint::{lint, misread};
 use crate::analysis::matrix::matrix;
 use crate::model::{Diagnostic, Scene, Severity};
 use crate::output::{json, views};
@@ -19,8 +19,7 @@ use std::path::Path;
 pub fn scope(context: &mut Context, against: Option<&str>, compare: &[Scene]) -> Result<()> {
     context.require_project()?;
     let (workspace, tokenizer) = (context.loader.workspace.clone(), context.tokenizer()?);
-    context
-        .report(workspace.diagnostics.iter().chain(&workspace.misread_files().collect::<Vec<_>>()));
+    context.report(workspace.diagnostics.iter().chain(&misread(&workspace)));
     let pair: Option<[Scene; 2]> = compare.try_into().ok();
     if pair.is_none() && !compare.is_empty() {
         bail!(tr!(

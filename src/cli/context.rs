@@ -2,10 +2,11 @@
 
 use super::args::Args;
 use super::{ERROR, style};
+use crate::analysis::lint::misread;
 use crate::analysis::usage::options::named_zone;
 use crate::analysis::{Inspector, Tokenizer};
 use crate::model::{
-    CallRef, Database, Diagnostic, Draft, Settings, Severity, SourceChoice, WindowStart,
+    CallRef, Database, Diagnostic, Draft, Role, Settings, Severity, SourceChoice, WindowStart,
 };
 use crate::open::{Target, check_tokenizer_name, load_tokenizer, open};
 use crate::output::doc::Line;
@@ -179,12 +180,7 @@ impl Context {
         self.require_project()?;
         self.loader.reload_traces();
         let (projector, at) = open(&mut self.loader, &target, None)?;
-        self.report(
-            projector
-                .snapshot
-                .diagnostics()
-                .chain(&projector.workspace().misread_files().collect::<Vec<_>>()),
-        );
+        self.report(projector.snapshot.diagnostics().chain(&misread(projector.workspace())));
         Self::checked(self.inspector(projector, self.tokenizer()?)?, at)
     }
 
@@ -241,10 +237,12 @@ fn read_draft(path: &Path) -> Result<Draft> {
             path = path
         )
     })?;
-    if let Some(index) = messages.iter().position(|message| !message["role"].is_string()) {
+    let lacks_role =
+        |message: &Value| Role::parse(message["role"].as_str().unwrap_or_default()) == Role::Other;
+    if let Some(index) = messages.iter().position(lacks_role) {
         bail!(tr!(
-            "{path}: message {n} has no role",
-            "{path}：第 {n} 条消息缺少 role",
+            "{path}: the role of message {n} is none of user, assistant, toolResult and event",
+            "{path}：第 {n} 条消息的 role 不是 user、assistant、toolResult 或 event",
             path = path,
             n = index + 1
         ));

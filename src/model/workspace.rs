@@ -1,7 +1,7 @@
 //! A project folder's files, as read at one moment.
 
 use super::{Config, Diagnostic};
-use crate::say::{Text, text, tr};
+use crate::say::{Text, tr};
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -58,19 +58,6 @@ impl Workspace {
             "{root} 及其上级目录中没有 Zhin 项目：没有配置、AGENTS.md、数据库或轨迹。请用 --cwd 指定，或试试 `zhin-inspect demo`",
             root = self.root
         )
-    }
-
-    /// Warnings for every view but `check`, which has them as findings.
-    pub fn misread_files(&self) -> impl Iterator<Item = Diagnostic> {
-        self.ignored.iter().map(|file| {
-            Diagnostic::warning(text!(
-                "{path}:{line}: {cause}; {fix}",
-                path = file.path,
-                line = file.line,
-                cause = file.cause,
-                fix = file.fix
-            ))
-        })
     }
 
     /// Nothing in the folder is Zhin's.

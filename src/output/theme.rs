@@ -57,7 +57,7 @@ impl Theme {
 
     /// A file lists only what it changes of its `base`, or else of `default_base`.
     pub fn from_value(file: &Value, default_base: impl FnOnce() -> Self) -> Result<Self, Text> {
-        if file.get("version").is_some_and(|version| *version != 1) {
+        if file.get("version").is_some_and(|version| *version != 1 && *version != "1") {
             return Err(tr!(
                 "this release reads themes of version 1",
                 "本版本只能读取 version 为 1 的主题"

@@ -78,6 +78,13 @@ impl Reader<'_> {
                 line,
             });
         }
+        if bytes.trim_ascii().contains(&b'\r') && !bytes.contains(&b'\n') {
+            self.diagnostics.push(Diagnostic::warning(tr!(
+                "{path}:1: its lines end in CR alone, so Zhin reads it as one line; save it with LF or CRLF",
+                "{path}:1：换行符只有 CR，Zhin 会把整个文件当作一行；请改用 LF 或 CRLF 保存",
+                path = self.shown_path(path)
+            )));
+        }
         Some(SourceFile { path: self.shown_path(path), text: file::decode(&bytes) })
     }
 

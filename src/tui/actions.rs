@@ -471,7 +471,7 @@ impl App {
                 .read(Reading::Open(Target { turn: Some(narrow), ..Target::default() })),
             Purpose::SessionFilter => {
                 // Keys can arrive faster than the list that they filter.
-                self.update_panel(&Page::Sessions, 80);
+                self.update_panel(&Page::Sessions);
                 let typed = || {
                     (self.sessions.is_none() && !text.is_empty()).then(|| text.trim().to_owned())
                 };

@@ -6,7 +6,7 @@ use super::prompt::Prompt;
 use super::request_pane::RequestPane;
 use super::screen::Effect;
 use crate::analysis::annotate::mark_lints;
-use crate::analysis::lint::lint;
+use crate::analysis::lint::{lint, misread};
 use crate::analysis::{Finding, Inspection, Inspector, Tokenizer, Unchanged};
 use crate::model::{
     CallRef, Diagnostic, Request, Scene, SessionEntry, Settings, SourceChoice, WindowStart,
@@ -169,8 +169,8 @@ impl App {
             .cloned()
             .collect();
         notices.extend(
-            workspace
-                .misread_files()
+            misread(workspace)
+                .into_iter()
                 .chain(is_nowhere.then(|| Diagnostic::warning(workspace.nothing_here()))),
         );
         notices.sort_by_key(|notice| notice.severity);

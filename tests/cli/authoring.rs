@@ -196,6 +196,12 @@ fn a_baseline_of_version_1_still_opens() {
     let code =
         |limit: &str| bot.run(&["check", "--baseline", "sizes.json", "--max-fixed", limit]).code;
     assert_eq!([code("group=500"), code("group=600")], [1, 0]);
+    let quoted = regex::Regex::new(r": (\d+)").unwrap();
+    bot.write(
+        "sizes.json",
+        &*quoted.replace_all(include_str!("../data/baseline-v1.json"), ": \"$1\""),
+    );
+    assert_eq!([code("group=500"), code("group=600")], [1, 0]);
 }
 
 #[test]

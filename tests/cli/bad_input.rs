@@ -138,6 +138,8 @@ fn configs_as_people_save_them() {
             b"ai:\n  context:\n    HistoryTokens: 2k",
             "spelt ai.context.historyTokens",
         ),
+        ("zhin.config.yml", b"ai:\n  context:\n    historyTokens: n/a", "yml:3: Zhin ignores this"),
+        ("AGENTS.md", b"# a\r<!-- scope: master -->\rb", "AGENTS.md:1: its lines end in CR alone"),
         ("zhin.config.yml", b"just words", "must be a map"),
         ("zhin.config.yml", "- ".repeat(100_000).as_bytes(), "levels deep"),
         ("zhin.config.yml", "[".repeat(100_000).as_bytes(), "YAML"),
@@ -147,6 +149,15 @@ fn configs_as_people_save_them() {
     ] {
         assert_has(&budget(name, text, "").1, &[cause]);
     }
+}
+
+#[test]
+fn a_draft_that_zhin_would_drop_is_refused() {
+    let bot = Bot::sample();
+    bot.write("draft.json", r#"[{"role": "User", "content": "你好"}]"#);
+    let run = bot.run(&["show", "--draft-file", "draft.json"]);
+    assert_has(&run.err, &["draft.json: the role of message 1 is none of user"]);
+    assert_eq!(run.code, 2);
 }
 
 #[test]
