@@ -255,7 +255,7 @@ impl Conversation {
     }
 
     pub fn scene(&self, turn: usize, config: &Config) -> Scene {
-        let turn = self.turns.get(turn).or(self.turns.get(self.last_turn()));
+        let turn = self.turns.get(turn).or_else(|| self.turns.get(self.last_turn()));
         if let Some(trace) = turn.and_then(|turn| turn.trace.as_ref()) {
             return trace.scene;
         }

@@ -19,6 +19,8 @@ const SDK_PACKAGES: [&str; 7] = [
     "@ai-sdk/google",
 ];
 
+const MOST_LINES: usize = 100_000;
+
 /// The nearest folder, from `start` upwards, that has Zhin's config or data; else the nearest
 /// with a bootstrap file; else `start`. A start that the user has named needs only such a file.
 pub fn find_root(start: &Path, is_named: bool) -> PathBuf {
@@ -65,6 +67,15 @@ impl Reader<'_> {
         let bytes = file::read(path, TEXT_LIMIT)
             .map_err(|message| self.diagnostics.push(Diagnostic::error(message)))
             .ok()??;
+        if memchr::memchr_iter(b'\n', &bytes).count() > MOST_LINES {
+            self.diagnostics.push(Diagnostic::error(tr!(
+                "{path} is over the limit of {n} lines",
+                "{path} 超过了 {n} 行的上限",
+                path = self.shown_path(path),
+                n = MOST_LINES
+            )));
+            return None;
+        }
         if let Some((encoding, line)) = file::other_encoding(&bytes) {
             self.ignored.push(IgnoredFile {
                 path: self.shown_path(path),

@@ -198,10 +198,15 @@ fn files_past_a_limit_are_refused_and_the_rest_shows() {
         .unwrap()
         .set_len(1 << 30)
         .unwrap();
+    bot.write("TOOLS.md", "# a\n".repeat(100_001));
     let run = bot.run(&["show"]);
     assert_has(
         &run.err,
-        &["SOUL.md is over the limit of 16 MiB", "line 1 is over the limit of 128 MiB"],
+        &[
+            "TOOLS.md is over the limit of 100,000 lines",
+            "SOUL.md is over the limit of 16 MiB",
+            "line 1 is over the limit of 128 MiB",
+        ],
     );
     assert_eq!((run.code, run.out.contains("群规")), (2, true));
 }

@@ -9,6 +9,7 @@ use crate::output::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
 use crate::output::table::Table;
 use crate::project::prompt::bootstrap::{CAP, section_title};
 use crate::say::{Text, change, percent, pick, shown, text, tr};
+use std::collections::BTreeSet;
 
 const FATES: [(Fate, &str, Tone, [&str; 2]); 5] = [
     (Fate::Sent, "●", Tone::Good, ["sent", "发送"]),
@@ -28,6 +29,8 @@ fn fate_sign(fate: Fate) -> Span {
 
 /// `lints` mark the sections that they lie in.
 pub fn matrix(matrix: &Matrix, lints: &[Finding], tokenizer: &Tokenizer, columns: usize) -> Doc {
+    let faults: BTreeSet<(&str, u32)> =
+        lints.iter().filter_map(|lint| lint.file.as_deref().zip(lint.line)).collect();
     if matrix.rows.is_empty() {
         return vec![line(
             Tone::Dim,
@@ -48,11 +51,9 @@ pub fn matrix(matrix: &Matrix, lints: &[Finding], tokenizer: &Tokenizer, columns
     for rows in matrix.rows.chunk_by(|a, b| a.file == b.file) {
         table.row([span(Tone::Heading, shown(&rows[0].file))], None);
         for (index, row) in rows.iter().enumerate() {
-            let lines = row.line..rows.get(index + 1).map_or(u32::MAX, |next| next.line);
-            let is_faulty = lints.iter().any(|lint| {
-                lint.file.as_ref() == Some(&row.file)
-                    && lint.line.is_some_and(|line| lines.contains(&line))
-            });
+            let end = rows.get(index + 1).map_or(u32::MAX, |next| next.line);
+            let is_faulty = (faults.range((row.file.as_str(), row.line)..).next())
+                .is_some_and(|&(file, line)| file == row.file && line < end);
             let indent = Text::own(format!(
                 "{:>1$}",
                 if is_faulty { "! " } else { "" },
