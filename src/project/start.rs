@@ -35,16 +35,18 @@ impl ReplayMemory {
     /// Takes over the measurements of each turn for which `same_as` names an earlier one.
     pub fn inherit(&self, earlier: &Self, same_as: impl Fn(usize) -> Option<usize>) {
         let earlier = earlier.0.lock().unwrap_or_else(PoisonError::into_inner);
-        for (turn, passes) in self.under(&earlier.basis).passes.iter_mut().enumerate() {
+        for (turn, passes) in
+            self.under(earlier.basis.0.as_deref(), earlier.basis.1).passes.iter_mut().enumerate()
+        {
             *passes = same_as(turn).and_then(|turn| earlier.passes[turn].clone());
         }
     }
 
-    fn under(&self, basis: &Basis) -> MutexGuard<'_, Remembered> {
+    fn under(&self, zone: Option<&str>, row_limit: usize) -> MutexGuard<'_, Remembered> {
         let mut remembered = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if remembered.basis != *basis {
+        if (remembered.basis.0.as_deref(), remembered.basis.1) != (zone, row_limit) {
             *remembered = Remembered {
-                basis: basis.clone(),
+                basis: (zone.map(Into::into), row_limit),
                 passes: vec![None; remembered.passes.len()],
                 ..Remembered::default()
             };
@@ -79,8 +81,7 @@ pub struct Replayer<'a> {
 
 impl Replayer<'_> {
     fn memory(&self) -> MutexGuard<'_, Remembered> {
-        let basis = (self.zone.iana_name().map(Into::into), self.row_limit());
-        self.projector.conversation.replay.under(&basis)
+        self.projector.conversation.replay.under(self.zone.iana_name(), self.row_limit())
     }
 
     fn row_limit(&self) -> usize {
@@ -88,7 +89,12 @@ impl Replayer<'_> {
     }
 
     fn limits_of_turn(&self, turn: usize, settings: &Settings) -> Limits {
-        self.projector.limits(self.projector.scene(turn, settings), settings)
+        // A chosen budget holds in every scene, which saves reading each turn's speaker.
+        let scene = match settings.budget {
+            Some(_) => Scene::default(),
+            None => self.projector.scene(turn, settings),
+        };
+        self.projector.limits(scene, settings)
     }
 
     /// Runs a past turn's passes.

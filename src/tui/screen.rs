@@ -13,6 +13,7 @@ use ratatui::backend::CrosstermBackend;
 use ratatui::{Frame, Terminal};
 use std::io::{BufWriter, Result, Stdout, stdout};
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// What the app asks of the world outside it.
 pub enum Effect {
@@ -29,7 +30,13 @@ pub struct Screen {
     has_mouse: bool,
 }
 
+static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+
 fn restore() {
+    // Leaving twice would move the cursor back up, and the prompt would overwrite a panic's message.
+    if !IS_TAKEN.swap(false, Ordering::SeqCst) {
+        return;
+    }
     _ = execute!(
         stdout(),
         DisableMouseCapture,
@@ -63,6 +70,7 @@ impl Screen {
     }
 
     fn take_over(&self) -> Result<()> {
+        IS_TAKEN.store(true, Ordering::SeqCst);
         enable_raw_mode()?;
         execute!(stdout(), EnterAlternateScreen)?;
         // The old Windows console has no bracketed paste.

@@ -78,7 +78,7 @@ impl Candidates {
     }
 
     fn at(&self, start: usize) -> Option<&Candidate> {
-        self.candidates.iter().find(|candidate| candidate.start == start)
+        self.candidates.get(self.candidates.binary_search_by_key(&start, |other| other.start).ok()?)
     }
 }
 
