@@ -61,7 +61,9 @@ impl Baseline {
     }
 
     pub fn from_json(value: &Value, tokenizer: &Text) -> Result<Self, Text> {
-        let count = |value: &Value| count(value).or_else(|| value.as_str()?.trim().parse().ok());
+        let unquoted =
+            |value: &Value| Some(Value::from(value.as_str()?.trim().parse::<u64>().ok()?));
+        let count = |value: &Value| count(unquoted(value).as_ref().unwrap_or(value));
         match count(&value["version"]) {
             Some(VERSION) => {}
             Some(version) => {

@@ -202,6 +202,10 @@ fn a_baseline_of_version_1_still_opens() {
         &*quoted.replace_all(include_str!("../data/baseline-v1.json"), ": \"$1\""),
     );
     assert_eq!([code("group=500"), code("group=600")], [1, 0]);
+    let absurd = format!("\"built_in_tokens\": \"{}\"", u64::MAX);
+    let size = regex::Regex::new(r#""built_in_tokens": \d+"#).unwrap();
+    bot.write("sizes.json", &*size.replace_all(include_str!("../data/baseline-v1.json"), absurd));
+    assert_eq!(code("group=600"), 1);
 }
 
 #[test]
