@@ -188,8 +188,8 @@ impl Context {
         let target = self.target(turn)?;
         // The newest line of the traces is nearly always all that the first frame needs.
         self.loader.load_newest_trace();
-        let is_latest =
-            target.session.is_none() && target.turn.as_deref().is_none_or(|turn| turn == "last");
+        let follows = target.turn.as_deref().is_none_or(|turn| turn == "last");
+        let is_latest = follows && target.session.is_none();
         let quick = is_latest.then(|| open(&mut self.loader, &target, None).ok()).flatten();
         let has_recording = |(projector, at): &(Projector, CallRef)| {
             projector
@@ -214,7 +214,6 @@ impl Context {
             .clone()
             .map(|name| check_tokenizer_name(&name).map(|()| name))
             .transpose()?;
-        let follows = target.turn.as_deref().is_none_or(|turn| turn == "last");
         let theme = style::theme(&self.args.output, true)?;
         tui::run(tui::Start {
             inspector,

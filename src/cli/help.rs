@@ -12,11 +12,8 @@ pub fn wants_chinese() -> bool {
     let flag = (1..words.len()).rev().find_map(|at| {
         words[at].strip_prefix("--lang=").or((words[at - 1] == "--lang").then_some(&words[at]))
     });
-    let variable = || {
-        ["LC_ALL", "LC_MESSAGES", "LANG"]
-            .into_iter()
-            .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
-    };
+    let variable =
+        || ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(super::style::variable);
     flag.map(Into::into)
         .or_else(variable)
         .or_else(sys_locale::get_locale)

@@ -14,7 +14,7 @@ pub enum Change {
     Traces,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub struct Watched {
     pub files: Vec<PathBuf>,
     /// Any entry of these matters.

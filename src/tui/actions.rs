@@ -144,15 +144,7 @@ impl App {
             Action::Follow => {
                 self.go_to(CallRef { turn: self.inspector.conversation().last_turn(), call: 1 })
             }
-            Action::Scene(by) => {
-                let (scene, own) = (
-                    cycle(&Scene::ALL, &self.scene(), by),
-                    self.inspector.projector.scene(self.at.turn, &Settings::default()),
-                );
-                self.change_settings(|settings| {
-                    settings.scene = Some(scene).filter(|scene| *scene != own)
-                });
-            }
+            Action::Scene(by) => self.set_scene(Some(cycle(&Scene::ALL, &self.scene(), by))),
             Action::Budget(direction) => self.set_budget(Some(stepped_budget(
                 self.inspector.projector.limits(self.scene(), &self.inspector.settings).budget,
                 direction,
@@ -258,6 +250,11 @@ impl App {
         next.into_iter().for_each(|at| self.go_to(*at));
     }
 
+    fn set_scene(&mut self, scene: Option<Scene>) {
+        let own = self.inspector.projector.scene(self.at.turn, &Settings::default());
+        self.change_settings(|settings| settings.scene = scene.filter(|scene| *scene != own));
+    }
+
     fn set_budget(&mut self, budget: Option<usize>) {
         let configured = self.inspector.projector.limits(self.scene(), &Settings::default()).budget;
         self.change_settings(|settings| {
@@ -284,9 +281,7 @@ impl App {
         if self.view == View::Scope {
             self.compared = self.compared.xor(Some(self.scene()));
             let other = Scene::ALL[if self.scene().is_master_private() { 0 } else { 2 }];
-            let own = self.inspector.projector.scene(self.at.turn, &Settings::default());
-            let scene = self.compared.map(|_| other).filter(|scene| *scene != own);
-            return self.change_settings(|settings| settings.scene = scene);
+            return self.set_scene(self.compared.map(|_| other));
         }
         self.pinned = self.pinned.take().xor(Some(self.inspection.request.clone()));
         self.status = self.pinned.as_ref().map(|_| {
@@ -317,12 +312,8 @@ impl App {
             },
             Some(Link::Call { at, block }) => self.jump(at, block),
             Some(Link::File { .. }) => self.edit(),
-            Some(Link::Session(session)) => self
-                .background
-                .read(Reading::Open(Target { session: Some(session), ..Target::default() })),
-            Some(Link::Turn(turn)) => self
-                .background
-                .read(Reading::Open(Target { turn: Some(turn), ..Target::default() })),
+            Some(Link::Session(session)) => self.open_session(session),
+            Some(Link::Turn(turn)) => self.open_turn(turn),
             Some(Link::Day(day)) => self.open_page(Page::Day(day)),
             Some(Link::Budget(budget)) => self.set_budget(Some(budget)),
             Some(Link::Rule(rule)) => self.change_settings(|settings| {
@@ -334,6 +325,14 @@ impl App {
             }
             None => {}
         }
+    }
+
+    fn open_session(&self, name: String) {
+        self.background.read(Reading::Open(Target { session: Some(name), ..Target::default() }));
+    }
+
+    fn open_turn(&self, id: String) {
+        self.background.read(Reading::Open(Target { turn: Some(id), ..Target::default() }));
     }
 
     fn jump(&mut self, at: CallRef, block: Option<String>) {
@@ -466,29 +465,15 @@ impl App {
                 self.pane.select_block(turn.unwrap_or(0), true);
             }
             Purpose::Turn if narrow.is_empty() => {}
-            Purpose::Turn => self
-                .background
-                .read(Reading::Open(Target { turn: Some(narrow), ..Target::default() })),
-            Purpose::SessionFilter => {
+            Purpose::Turn => self.open_turn(narrow),
+            Purpose::SessionFilter => match self.link() {
+                Some(Link::Session(session)) => self.open_session(session),
                 // Keys can arrive faster than the list that they filter.
-                self.update_panel(&Page::Sessions);
-                let typed = || {
-                    (self.sessions.is_none() && !text.is_empty()).then(|| text.trim().to_owned())
-                };
-                let session = if let Some(Link::Session(session)) = self.panels[&Page::Sessions]
-                    .pager
-                    .content
-                    .link(self.panels[&Page::Sessions].pager.cursor.line)
-                {
-                    Some(session)
-                } else {
-                    typed()
-                };
-                session.into_iter().for_each(|session| {
-                    self.background
-                        .read(Reading::Open(Target { session: Some(session), ..Target::default() }))
-                });
-            }
+                _ if self.sessions.is_none() && !text.is_empty() => {
+                    self.open_session(text.trim().into())
+                }
+                _ => {}
+            },
         }
     }
 

@@ -129,9 +129,10 @@ impl Reader {
         let mut changes = HashSet::from([Change::Workspace, Change::Store, Change::Traces]);
         let mut others = Vec::new();
         loop {
+            let was_watching = self.loader.watched();
             let watched = watcher.as_mut().map_err(|error| error.to_string());
             if let Err(error) = watched.and_then(|watcher| {
-                watcher.follow(self.loader.watched()).map_err(|error| error.to_string())
+                watcher.follow(was_watching.clone()).map_err(|error| error.to_string())
             }) {
                 self.send(Event::Notice(Diagnostic::warning(tr!(
                     "files cannot be watched, so Ctrl-L must reload them: {error}",
@@ -139,7 +140,6 @@ impl Reader {
                     error = error
                 ))));
             }
-            let was_watching = self.loader.watched();
             self.pin_session();
             self.reload(&changes);
             others.drain(..).for_each(|reading| self.answer(reading));

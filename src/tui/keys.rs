@@ -1,4 +1,4 @@
-//! Every command and its keys. The key bar and the help are made from this one list.
+//! Every command and its keys. The help is made from this list.
 
 use super::panels::View;
 use super::prompt::Purpose;

@@ -91,16 +91,16 @@ type Job = Box<dyn FnOnce() -> Doc + Send>;
 impl App {
     /// Asks for the page's lines if they are out of date. Slow ones come back as an event.
     pub fn update_panel(&mut self, page: &Page) {
-        self.panels.entry(page.clone()).or_default().pager.set_area(self.page_area);
+        let panel = self.panels.entry(page.clone()).or_default();
+        panel.pager.set_area(self.page_area);
         let columns = usize::from(self.page_area.width);
         let wanted = Some((self.revision, columns));
-        if std::mem::replace(&mut self.panels.entry(page.clone()).or_default().asked, wanted)
-            == wanted
-        {
+        if std::mem::replace(&mut panel.asked, wanted) == wanted {
             return;
         }
         self.requests += 1;
         let (page, number) = (page.clone(), self.requests);
+        panel.awaited = Some(number);
         // The worker drops a waiting job when a newer one comes, so that page must ask again.
         for (_, panel) in self
             .panels
@@ -109,7 +109,6 @@ impl App {
         {
             panel.asked = None;
         }
-        self.panels.entry(page.clone()).or_default().awaited = Some(number);
         match self.slow_lines(&page, columns) {
             Some(job) => self.background.compute(move || Event::Computed(page, number, job())),
             None => self.fill_panel(&page, number, self.quick_lines(&page, columns)),
