@@ -63,6 +63,8 @@ impl App {
                 self.invalidate(Stale::Nothing);
             }
             Event::Mouse(mouse) => self.use_mouse(mouse),
+            // Even a window that is back at its old size may have lost what it showed.
+            Event::Resize(..) => self.effects.push(Effect::Repaint),
             _ => {}
         }
     }

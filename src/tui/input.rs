@@ -7,6 +7,8 @@ use std::time::Duration;
 
 /// The exit code of a process that a hang-up ends.
 const HUNG_UP: u8 = 129;
+/// Given no time at all, crossterm would not look for a waiting key.
+const GLANCE: Duration = Duration::from_micros(100);
 
 /// Sends what has been typed as one batch, then reads nothing until it is told to. So an editor
 /// that a key starts has the terminal to itself.
@@ -19,8 +21,7 @@ pub fn read_keys(events: Sender<Event>) -> Sender<()> {
                 _ = events.send(Event::Quit(HUNG_UP));
                 return;
             };
-            let waiting =
-                std::iter::from_fn(|| event::poll(Duration::ZERO).ok()?.then(event::read)?.ok());
+            let waiting = std::iter::from_fn(|| event::poll(GLANCE).ok()?.then(event::read)?.ok());
             let batch: Vec<_> = [first]
                 .into_iter()
                 .chain(waiting)

@@ -71,9 +71,18 @@ impl Terminal {
         self
     }
 
+    /// Terminals differ in what a resize leaves on the screen; this one leaves nothing.
     pub fn resize(&self, cols: u16, rows: u16) {
-        self.seen.lock().unwrap().0.screen_mut().set_size(size(rows), size(cols));
+        let (parser, _) = &mut *self.seen.lock().unwrap();
+        parser.screen_mut().set_size(size(rows), size(cols));
+        parser.process(b"\x1b[2J");
         self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+    }
+
+    #[cfg(unix)]
+    pub fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.process_id().unwrap());
+        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
     pub fn screen(&self) -> String {

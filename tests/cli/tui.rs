@@ -173,6 +173,41 @@ fn any_size_and_seventy_thousand_lines() {
 }
 
 #[test]
+fn keys_that_wait_behind_a_resize_are_read() {
+    let bot = Bot::sample();
+    let mut terminal = Terminal::open(&bot, &[]);
+    let pause = || std::thread::sleep(std::time::Duration::from_millis(30));
+    terminal.press("[").wait_for("turn 10/11");
+    // Each pair projects again, so the resize and the last key both find the program busy.
+    terminal.press(&"+G".repeat(100));
+    pause();
+    terminal.resize(100, 30);
+    pause();
+    terminal.press("[").wait_for("turn 9/11");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_window_that_is_back_at_its_old_size_is_drawn_again() {
+    let bot = Bot::sample();
+    let mut terminal = Terminal::open(&bot, &[]);
+    // Once a key has acted, resizes are heard too.
+    terminal.press("[").wait_for("turn 10/11");
+    terminal.resize(130, 40);
+    terminal.signal("WINCH");
+    terminal.wait_until("a whole frame", |screen| {
+        screen.contains("turn 10/11") && screen.contains("? help")
+    });
+}
+
+#[test]
+fn a_long_burst_of_keys_is_read_to_its_end() {
+    let bot = Bot::sample();
+    let mut terminal = Terminal::open(&bot, &[]);
+    terminal.press(&format!("m{}完\rG", "很长的一句话。".repeat(150))).wait_for("next turn");
+}
+
+#[test]
 fn themes_and_no_color() {
     let bot = Bot::sample();
     bot.write("mine.toml", include_str!("../data/theme-v1.toml"));
@@ -206,12 +241,6 @@ fn a_signal_gives_the_terminal_back_and_the_demo_cleans_up() {
         (terminal.wait_for("demo: edit the files in").contains("周末读书会"), copies()),
         (true, 1)
     );
-    assert!(
-        std::process::Command::new("sh")
-            .args(["-c", &format!("kill {}", terminal.child.process_id().unwrap())])
-            .status()
-            .unwrap()
-            .success()
-    );
+    terminal.signal("TERM");
     assert_eq!((terminal.finish(), copies()), (143, 0));
 }
