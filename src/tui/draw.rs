@@ -1,15 +1,15 @@
 //! Laying out and painting one frame.
 
 use super::app::App;
-use super::keys::key_bar;
+use super::footer::footer_row;
+use super::header::{header, notice_rows, tab_row};
 use super::pager::Pager;
 use super::panels::{Page, View};
-use crate::model::Severity;
 use crate::output::doc::{Line, Span, Tone, line, span};
 use crate::output::theme::Theme;
-use crate::output::views::{self, summary};
-use crate::output::wrap::{Row, clip, row_width, shown, visible, width, wrap};
-use crate::say::{Text, percent, pick, text, tr};
+use crate::output::views::summary;
+use crate::output::wrap::{Row, clip, row_width, shown, wrap};
+use crate::say::{Text, pick, text};
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
@@ -18,7 +18,6 @@ use ratatui::widgets::{Block, BorderType, Widget};
 const NARROWEST_SIDE_BY_SIDE: u16 = 72;
 /// Below this height the bar and the tabs make room for the text.
 const LOWEST_FULL_HEADER: u16 = 16;
-const MOST_NOTICE_ROWS: usize = 3;
 
 struct Canvas<'a> {
     buffer: &'a mut Buffer,
@@ -130,80 +129,6 @@ pub fn draw(frame: &mut Frame, app: &mut App, theme: &Theme) {
     }
 }
 
-fn header(app: &App, columns: usize, is_roomy: bool) -> Vec<Line> {
-    let (inspector, inspection) = (&app.inspector, &app.inspection);
-    let request = &inspection.request;
-    let identity = Line {
-        right: summary::settings(inspector, request),
-        ..summary::identity(inspector, request)
-    };
-    let mut size = summary::size(inspector, inspection);
-    size.right = summary::sparkline(
-        inspector,
-        app.at.turn,
-        columns.saturating_sub(row_width(&size.spans) + 2).min(40),
-    );
-    let mut verdict = summary::verdict(inspector, inspection);
-    if let Some(block) =
-        request.blocks.iter().max_by_key(|block| block.tokens).filter(|block| block.tokens > 0)
-    {
-        let share = text!(" {share}", share = percent(block.tokens, request.total()));
-        let largest = vec![
-            span(Tone::Dim, pick("largest: ", "最大：")),
-            span(Tone::Segment(block.segment), block.full_title()),
-            span(Tone::Plain, share),
-        ];
-        verdict.right = Some(largest)
-            .filter(|largest| row_width(largest) + row_width(&verdict.spans) + 2 <= columns)
-            .unwrap_or_default();
-    }
-    [identity, size, verdict]
-        .into_iter()
-        .map(Line::clipped)
-        .chain(is_roomy.then(|| summary::stacked_bar(request, columns)))
-        .collect()
-}
-
-fn notice_rows(app: &App, columns: usize) -> Vec<Row> {
-    let mut notices = app.notices();
-    notices.retain(|notice| {
-        notice.severity != Severity::Note || app.inspection.request.notices.contains(notice)
-    });
-    let mut rows: Vec<Row> = notices
-        .iter()
-        .flat_map(|notice| wrap(&views::diagnostic(notice), columns))
-        .take(MOST_NOTICE_ROWS + 1)
-        .collect();
-    if rows.len() > MOST_NOTICE_ROWS {
-        rows.truncate(MOST_NOTICE_ROWS);
-        let last = Line::of(rows.pop().unwrap_or_default())
-            .right(Tone::Key, tr!("! all {n}", "! 查看全部 {n} 条", n = notices.len()));
-        rows.extend(wrap(&last.clipped(), columns));
-    }
-    rows.extend(
-        app.greeting.iter().flat_map(|greeting| wrap(&line(Tone::Note, greeting), columns)),
-    );
-    rows
-}
-
-fn tab_row(app: &mut App, area: Rect) -> Row {
-    let mut row = Row::new();
-    for (index, view) in View::ALL.into_iter().enumerate() {
-        let x = area.x + 1 + row_width(&row) as u16;
-        let is_current = view == app.view;
-        let has_problems = view == View::Scope && !app.lints.is_empty();
-        row.extend([
-            span(Tone::Key, Text::own(format!("{} ", index + 1))),
-            span(if is_current { Tone::Link } else { Tone::Dim }, view.title()),
-            span(Tone::Bad, if has_problems { "!" } else { "" }),
-            span(Tone::Plain, if area.width < 100 { " " } else { "   " }),
-        ]);
-        app.tabs.push((Rect::new(x, area.y, width(view.title()) as u16 + 2, 1), view));
-    }
-    row.extend(app.follows.then(|| span(Tone::Good, pick(" ● live", " ● 跟随"))));
-    row
-}
-
 fn draw_request(canvas: &mut Canvas, app: &mut App, area: Rect) {
     let (outline_area, text_area) = if area.width >= NARROWEST_SIDE_BY_SIDE {
         let width = (area.width / 5 * 2).clamp(34, 52);
@@ -244,97 +169,4 @@ fn draw_panel(canvas: &mut Canvas, app: &mut App, page: &Page, area: Rect) {
     canvas.frame(area, true, title, panel.footer.clone());
     panel.pager.set_query(&app.query);
     canvas.pager(&mut panel.pager, app.page_area, true);
-}
-
-/// The prompt with its cursor's column, else a message, else the keys.
-fn footer_row(app: &App, columns: usize) -> (Row, Option<usize>) {
-    if let Some(prompt) = &app.prompt {
-        let label = clip(vec![span(Tone::Key, prompt.label())], columns * 3 / 4);
-        let typed = visible(&prompt.before_cursor);
-        let mut room = columns.saturating_sub(row_width(&label) + 1);
-        let fits = |(_, c): &(usize, char)| {
-            room.checked_sub(width(c.encode_utf8(&mut [0; 4])))
-                .inspect(|&rest| room = rest)
-                .is_some()
-        };
-        let start =
-            typed.char_indices().rev().take_while(fits).last().map_or(typed.len(), |(at, _)| at);
-        let row = [label, vec![span(Tone::Plain, Text::own(&typed[start..]))]].concat();
-        let cursor = row_width(&row);
-        return (
-            [row, vec![span(Tone::Plain, Text::own(visible(&prompt.after_cursor)))]].concat(),
-            Some(cursor),
-        );
-    }
-    let (scene, budget, turn) =
-        (("s", "scene", "场景"), ("+/-", "budget", "预算"), ("[ ]", "turn", "轮次"));
-    let (back, call, search) =
-        (("Esc", "back", "返回"), (", .", "call", "调用"), ("/", "search", "搜索"));
-    let hints = match app.page() {
-        Page::View(View::Request) => {
-            let source = if app.inspection.request.is_recorded() {
-                ("r", "projected", "推演")
-            } else {
-                ("r", "recorded", "实录")
-            };
-            vec![
-                scene,
-                budget,
-                turn,
-                source,
-                ("p", "session", "会话"),
-                ("w", "why", "原因"),
-                search,
-                call,
-                ("Enter", "open", "打开"),
-                ("o", "sort", "排序"),
-                ("v", "edit", "编辑"),
-                ("q", "quit", "退出"),
-            ]
-        }
-        Page::View(View::Why) => vec![
-            ("Enter", "go there, or switch a rule", "跳转，或开关规则"),
-            turn,
-            scene,
-            budget,
-            back,
-        ],
-        Page::View(View::Timeline) => vec![
-            ("Enter", "open the call", "打开该调用"),
-            ("f", "follow", "跟随"),
-            turn,
-            budget,
-            back,
-        ],
-        Page::View(View::Diff) => {
-            vec![("Enter", "go there", "跳转"), call, turn, ("x", "pin a call", "固定调用"), back]
-        }
-        Page::View(View::Scope) => vec![
-            ("v", "edit", "编辑"),
-            ("x", "compare two scenes", "对比两个场景"),
-            scene,
-            ("t", "tokenizer", "分词器"),
-            back,
-        ],
-        Page::View(View::Replay) => vec![
-            ("Enter", "try this budget", "试用该预算"),
-            budget,
-            scene,
-            ("y", "copy", "复制"),
-            back,
-        ],
-        Page::View(View::Wire) => vec![
-            ("P", "provider", "提供商"),
-            ("y", "copy the bytes", "复制请求体"),
-            call,
-            search,
-            back,
-        ],
-        _ => vec![("Enter", "open", "打开"), back, search, ("y", "copy", "复制")],
-    };
-    let line = app
-        .status
-        .as_ref()
-        .map_or_else(|| key_bar(&hints, columns), |status| line(Tone::Warn, status).clipped());
-    (wrap(&line, columns).swap_remove(0), None)
 }

@@ -2,9 +2,9 @@
 
 use super::panels::View;
 use super::prompt::Purpose;
-use crate::output::doc::{Doc, Line, Link, Tone, span};
+use crate::output::doc::{Doc, Link, Tone, span};
 use crate::output::table::Table;
-use crate::say::{Text, pick};
+use crate::say::pick;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -169,24 +169,6 @@ pub fn help(columns: usize) -> Doc {
         );
     }
     table.lines(columns)
-}
-
-/// The keys that matter most on a page, as many as fit.
-pub fn key_bar(hints: &[(&'static str, &'static str, &'static str)], columns: usize) -> Line {
-    let hint = |&(key, english, chinese): &(&'static str, &'static str, &'static str)| {
-        vec![
-            span(Tone::Key, key),
-            span(Tone::Dim, Text::own(format!(" {}  ", pick(english, chinese)))),
-        ]
-    };
-    let last = hint(&("?", "help", "帮助"));
-    let mut room = columns.saturating_sub(crate::output::wrap::row_width(&last));
-    let fits = |spans: &Vec<_>| {
-        room.checked_sub(crate::output::wrap::row_width(spans))
-            .inspect(|&rest| room = rest)
-            .is_some()
-    };
-    Line::of(hints.iter().map(hint).take_while(fits).flatten().chain(last).collect()).clipped()
 }
 
 #[test]
