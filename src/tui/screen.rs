@@ -157,3 +157,29 @@ fn save(text: &str) -> Result<PathBuf> {
     let path = crate::source::demo::private_folder()?.keep().join("selection.txt");
     std::fs::write(&path, text).map(|()| path)
 }
+
+/// No input makes the program panic, so the test runs itself in a terminal and panics there.
+#[cfg(unix)]
+#[test]
+fn a_panic_gives_the_terminal_back_before_its_message() {
+    use std::io::Read;
+    const INSIDE: &str = "ZHIN_INSPECT_TEST_PANICS";
+    if std::env::var_os(INSIDE).is_some() {
+        let _screen = Screen::enter().unwrap();
+        _ = std::thread::spawn(|| panic!("on purpose")).join();
+        return;
+    }
+    let pair = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
+    let mut command = portable_pty::CommandBuilder::new(std::env::current_exe().unwrap());
+    command.args(["a_panic_gives_the_terminal_back", "--nocapture"]);
+    command.env(INSIDE, "1");
+    let mut child = pair.slave.spawn_command(command).unwrap();
+    drop(pair.slave);
+    let mut output = Vec::new();
+    _ = pair.master.try_clone_reader().unwrap().read_to_end(&mut output);
+    let output = String::from_utf8_lossy(&output);
+    let (taken, given_back) = output.split_once("\x1b[?1049l").unwrap();
+    // A terminal turns a newline into CR LF only once it has left raw mode.
+    assert!(taken.contains("\x1b[?1049h") && given_back.contains("on purpose\r\n"), "{output:?}");
+    assert_eq!(child.wait().unwrap().exit_code(), 101);
+}
