@@ -67,6 +67,11 @@ pub enum Edit {
     /// Leave out the output schema's descriptions.
     BareSchema,
     WithoutTools(Vec<String>),
+    /// Leave out these rows of the turn, and send this tool from its first call on.
+    SkipSteps {
+        rows: Vec<i64>,
+        resident: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

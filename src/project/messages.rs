@@ -61,6 +61,9 @@ impl Replayer<'_> {
         }
         let mut kept = list.repaired();
         let dropped: Vec<Message> = kept.drain(head..index).collect();
+        if let Some(Edit::SkipSteps { rows, .. }) = &settings.edit {
+            kept.retain(|message| message.meta.origin.row().is_none_or(|id| !rows.contains(&id)));
+        }
         let start_row = kept.iter().find_map(|message| message.meta.origin.row());
         let is_history = |id: &i64| {
             list.messages[..list.stored]

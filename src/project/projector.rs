@@ -163,6 +163,11 @@ impl Projector {
         let (mut tools, unknown_tools) = self.tools(&lenders, scene);
         match &settings.edit {
             Some(Edit::WithoutTools(names)) => tools.retain(|tool| !names.contains(&tool.name)),
+            Some(Edit::SkipSteps { resident: Some(name), .. })
+                if !tools.is_empty() && tools.iter().all(|tool| tool.name != *name) =>
+            {
+                tools.extend(self.tool_of_turn(at.turn, name))
+            }
             Some(Edit::BareSchema) => output_schema.iter_mut().for_each(remove_descriptions),
             _ => {}
         }

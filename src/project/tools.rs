@@ -110,6 +110,13 @@ impl Projector {
         (tools, unknown)
     }
 
+    /// A tool as some recorded call of the turn sent it.
+    pub(super) fn tool_of_turn(&self, turn: usize, name: &str) -> Option<Tool> {
+        self.conversation.calls_of(turn).filter_map(|at| self.recording(at)).find_map(|lender| {
+            Some(lent(lender.body.tools.iter().find(|tool| tool.name == name)?, &lender))
+        })
+    }
+
     fn lenders_by_scene(&self) -> Vec<Arc<Recording>> {
         Scene::ALL
             .into_iter()

@@ -177,17 +177,29 @@ fn a_wordy_output_schema() {
     keeps_its_promise(&bot, "long-output-schema", "1", |_| bot.replace(LAST_DAY, &description, ""));
 }
 
+/// The tokens of all calls of a turn that has these steps.
+fn cost_of_turn(steps: &[[Value; 2]]) -> u64 {
+    let bot = with_turn(steps);
+    (1..=steps.len() + 1).map(|call| total(&bot, &call.to_string())).sum()
+}
+
 #[test]
-fn a_chain_of_loading_calls() {
-    let steps = ["discover", "load_tool", "find_book"]
-        .into_iter()
-        .enumerate()
-        .map(|(id, name)| tool_step(id, name, json!({}), name));
-    let (bot, found) = fires_after("load-chain", |bot| {
-        bot.append(&[vec![user("查")], steps.flatten().collect(), vec![reply("好")]].concat())
-    });
-    assert_eq!(found["tokens"], total(&bot, "1") + total(&bot, "2"));
-    assert_has(found["message"].as_str().unwrap(), &["discover → load_tool → find_book"]);
+fn fewer_calls_save_what_the_shorter_turn_would() {
+    let named = |names: &str, result: &str| -> Vec<[Value; 2]> {
+        let step = |(id, name)| tool_step(id, name, json!({}), &format!("{result} {name}"));
+        names.split(' ').enumerate().map(step).collect()
+    };
+    for (rule, steps, kept, words) in [
+        ("load-chain", named("a discover load_tool b", "好"), &[0, 3][..], "load_tool → b"),
+        ("spinning", named("grep glob grep glob a", "未找到"), &[0, 4], "4 calls of grep"),
+        ("too-many-calls", named("a b c d e f g", "好"), &[0, 1, 2, 3, 4], "8 calls"),
+    ] {
+        let shorter: Vec<_> = kept.iter().map(|&index| steps[index].clone()).collect();
+        assert_eq!(finding(&why(&with_turn(&shorter)), rule), None);
+        let found = finding(&why(&with_turn(&steps)), rule).unwrap().clone();
+        assert_eq!(found["tokens"], cost_of_turn(&steps) - cost_of_turn(&shorter), "{rule}");
+        assert_has(found["message"].as_str().unwrap(), &[words]);
+    }
 }
 
 #[test]
@@ -291,4 +303,16 @@ fn usage_keeps_zhins_figures_and_notes_what_they_hide() {
             .map(|[flag, value]| bot.run(&["usage", flag, value]).code),
         [1; 3]
     );
+}
+
+#[test]
+fn a_turn_that_only_a_trace_knows_has_the_same_saving() {
+    let bot = Bot::simulated();
+    let saving = |args: &[&str]| {
+        let report = bot.json(&[&["why", "7e0844e6"], args].concat());
+        (report["source"].clone(), finding(&report, "load-chain").unwrap()["tokens"].clone())
+    };
+    let (stored, traced) = (saving(&[]), saving(&["--db", "absent.db"]));
+    assert_eq!([stored.0, traced.0], ["projected", "recorded"]);
+    assert_eq!(stored.1, traced.1);
 }

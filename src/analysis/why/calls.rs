@@ -1,12 +1,13 @@
-//! Findings about the number of calls. A call that need not be made saves its whole request.
+//! Findings about the number of calls.
 
 use super::Case;
 use crate::analysis::Finding;
 use crate::js;
-use crate::model::{Area, Block, PartKind, Request, SceneKind, items};
+use crate::model::{Area, Block, Edit, PartKind, Request, SceneKind, items};
 use crate::say::{Text, text, tr};
 use serde_json::Value;
 
+const SHORTEST_SPIN: usize = 3;
 const NOTHING_FOUND: [&str; 5] = ["未找到", "没有找到", "没有匹配", "无匹配", "无结果"];
 
 /// A tool call of this turn, with its result.
@@ -62,9 +63,40 @@ fn steps(request: &Request) -> Vec<Step<'_>> {
     steps
 }
 
-fn cost_of(case: &Case, mut calls: Vec<usize>) -> Option<usize> {
-    calls.dedup();
-    Some(calls.into_iter().filter_map(|call| case.calls.get(call)).map(Request::total).sum())
+/// The reply to each of `calls` and its results, as the turn's last request holds them.
+fn blocks_of<'a>(last: &'a Request, calls: &[usize]) -> Vec<&'a Block> {
+    let mut replies = 0;
+    let turn =
+        last.body.messages.iter().filter(|message| message.parts[0].block.area == Area::Turn);
+    let skipped = turn.filter(|message| {
+        replies += usize::from(message.role == "assistant");
+        message.role != "user" && calls.iter().any(|call| call + 1 == replies)
+    });
+    skipped.flat_map(|message| &message.parts).map(|part| &part.block).collect()
+}
+
+/// What the turn saves if `skipped` calls are never made: their requests, and their replies and
+/// results in every later one. A `resident` tool is charged to each call that lacked it.
+fn saving_without(case: &Case, skipped: &[usize], resident: Option<&str>) -> Option<usize> {
+    let blocks = blocks_of(case.last, skipped);
+    let changed = case.with_edit(Edit::SkipSteps {
+        rows: blocks.iter().filter_map(|block| block.origin.row()).collect(),
+        resident: resident.map(Into::into),
+    });
+    let is_resident =
+        |block: &Block| block.area == Area::Tools && Some(block.section.as_str()) == resident;
+    let total_after = |call: &Request| {
+        if !call.is_recorded() {
+            return changed.projected(call.at).total();
+        }
+        // A turn that only a trace knows cannot be projected, so its blocks are counted.
+        let is_gone = |block: &Block| blocks.iter().any(|gone| gone.id == block.id);
+        call.tokens_where(|block| !is_gone(block) && !is_resident(block))
+            + case.last.tokens_where(is_resident)
+    };
+    let made = case.calls.iter().enumerate().filter(|(index, _)| !skipped.contains(index));
+    let before: usize = case.calls.iter().map(Request::total).sum();
+    before.checked_sub(made.map(|(_, call)| total_after(call)).sum()).filter(|&saved| saved > 0)
 }
 
 fn load_chain(case: &Case, steps: &[Step]) -> Option<Finding> {
@@ -99,7 +131,8 @@ fn load_chain(case: &Case, steps: &[Step]) -> Option<Finding> {
         "ai:\n  agent:\n    deferredTools:\n      alwaysLoadedTools: [{names}]",
         names = Text::join(listed, ", ")
     );
-    let tokens = cost_of(case, loads.iter().map(|step| step.call).collect());
+    let skipped: Vec<usize> = loads.iter().map(|step| step.call).collect();
+    let tokens = saving_without(case, &skipped, Some(wanted.name));
     Some(
         Finding { snippet: Some(snippet), tokens, ..Finding::new("load-chain", message, fix) }
             .at_block(case.last.at.call, loads[0].block),
@@ -126,46 +159,45 @@ fn found_nothing(result: &str) -> bool {
         || NOTHING_FOUND.iter().any(|words| result.starts_with(words))
 }
 
-/// Zhin's own rule: three successful calls in a row of one family that get nowhere.
+/// Zhin's own rule: successful calls in a row of one family that get nowhere.
+fn why_spinning(run: &[&Step]) -> Option<Text> {
+    let same = |test: &dyn Fn(&Step) -> bool| run.iter().all(|step| test(step));
+    if !same(&|step| family(step.name) == family(run[0].name)) {
+        None
+    } else if same(&|step| found_nothing(step.result)) {
+        Some(tr!("found nothing (no_matches)", "一无所获（no_matches）"))
+    } else if same(&|step| step.result == run[0].result) {
+        Some(tr!("gave the same result (identical_results)", "结果完全相同（identical_results）"))
+    } else {
+        same(&|step| family(step.name) == "read" && step.input == run[0].input).then(|| {
+            tr!("read the same thing (repeated_read)", "读取了同样的内容（repeated_read）")
+        })
+    }
+}
+
 fn spinning(case: &Case, steps: &[Step]) -> Option<Finding> {
     let successful: Vec<&Step> = steps.iter().filter(|step| !step.failed).collect();
-    successful.windows(3).find_map(|run| {
-        let same = |test: &dyn Fn(&Step) -> bool| run.iter().all(|step| test(step));
-        let reason = match () {
-            () if !same(&|step| family(step.name) == family(run[0].name)) => return None,
-            () if same(&|step| found_nothing(step.result)) => {
-                tr!("found nothing (no_matches)", "一无所获（no_matches）")
-            }
-            () if same(&|step| step.result == run[0].result) => {
-                tr!("gave the same result (identical_results)", "结果完全相同（identical_results）")
-            }
-            () if same(&|step| family(step.name) == "read" && step.input == run[0].input) => {
-                tr!("read the same thing (repeated_read)", "读取了同样的内容（repeated_read）")
-            }
-            () => return None,
-        };
-        let message = tr!(
-            "spinning: three calls of {name} in a row {reason}",
-            "原地打转：连续三次调用 {name}，{reason}",
-            name = run[0].name,
-            reason = reason
-        );
-        let fix = tr!(
-            "say in TOOLS.md where to look, and to answer after one miss",
-            "请在 TOOLS.md 中写明去哪里找，以及一次没找到就直接回答"
-        );
-        let tokens = cost_of(
-            case,
-            run[1..].iter().map(|step| step.call).filter(|&call| call != run[0].call).collect(),
-        );
-        Some(
-            Finding {
-                tokens: tokens.filter(|&tokens| tokens > 0),
-                ..Finding::new("spinning", message, fix)
-            }
-            .at_block(case.last.at.call, run[0].block),
-        )
-    })
+    let start = successful.windows(SHORTEST_SPIN).position(|run| why_spinning(run).is_some())?;
+    let runs = (start + SHORTEST_SPIN..=successful.len()).map(|end| &successful[start..end]);
+    let (run, reason) = runs.map_while(|run| Some((run, why_spinning(run)?))).last()?;
+    let message = tr!(
+        "spinning: {n} calls of {name} in a row {reason}",
+        "原地打转：连续 {n} 次调用 {name}，{reason}",
+        n = run.len(),
+        name = run[0].name,
+        reason = reason
+    );
+    let fix = tr!(
+        "say in TOOLS.md where to look, and to answer after one miss",
+        "请在 TOOLS.md 中写明去哪里找，以及一次没找到就直接回答"
+    );
+    // A model call that also asked for something else would still be made.
+    let is_retry = |step: &Step| run[1..].iter().any(|retry| std::ptr::eq(*retry, step));
+    let only_retries = |call: &usize| steps.iter().filter(|step| step.call == *call).all(is_retry);
+    let skipped: Vec<usize> = run.iter().map(|step| step.call).filter(only_retries).collect();
+    let tokens = saving_without(case, &skipped, None);
+    let finding = Finding { tokens, ..Finding::new("spinning", message, fix) };
+    Some(finding.at_block(case.last.at.call, run[0].block))
 }
 
 fn too_many_calls(case: &Case) -> Option<Finding> {
@@ -216,7 +248,7 @@ fn too_many_calls(case: &Case) -> Option<Finding> {
         "请给机器人提供能用更少步骤完成该任务的工具或技能"
     );
     let finding = Finding {
-        tokens: cost_of(case, (limit..case.calls.len()).collect()),
+        tokens: saving_without(case, &Vec::from_iter(limit..case.calls.len()), None),
         ..Finding::new("too-many-calls", message, fix)
     };
     Some(finding.at_block(first_over.at.call, first_over.blocks.last()?))

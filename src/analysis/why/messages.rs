@@ -146,8 +146,9 @@ fn large_history(case: &Case) -> Option<Finding> {
         budget_config(&case.inspector.projector.workspace().config, case.last.scene, budget, None);
     let finding = Finding { snippet: Some(snippet), ..Finding::new("large-history", message, fix) };
     let changed = case.inspector.with_settings(|settings| settings.budget = Some(budget));
-    Some(case.saving_in_each_call(
+    Some(case.saving_over_calls(
         &changed,
+        |_| true,
         finding.at_block(case.last.at.call, case.last.in_area(Area::History).next()?),
     ))
 }
