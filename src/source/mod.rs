@@ -5,6 +5,7 @@ pub mod demo;
 pub mod document;
 mod env;
 pub mod file;
+mod flaw;
 pub mod git;
 mod lines;
 mod loader;

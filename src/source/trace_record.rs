@@ -1,5 +1,6 @@
 //! One turn record, read without building its bodies.
 
+use super::flaw::Flaw;
 use crate::js::{self, parse_raw};
 use crate::model::{
     Deferred, ProviderCount, Scene, SceneKind, TraceCall, TurnTrace, count, has_master_role, items,
@@ -89,6 +90,10 @@ impl Record<'_> {
         let nested =
             self.subagents.iter().flatten().flat_map(|nested| nested.turns(Some(&turn), defer));
         [turn.clone()].into_iter().chain(nested).collect()
+    }
+
+    pub fn quoted_figure(&self) -> Option<Flaw> {
+        Flaw::quoted_figure(self.started_at, self.model_calls)
     }
 
     fn calls(&self, defer: &dyn Fn(&RawValue) -> Deferred) -> Vec<TraceCall> {

@@ -1,9 +1,8 @@
 //! Indexing the trace folder as `zhin trace` reads it, and following its changes.
 
 use super::file::{self, cannot_read, names_in};
-use super::lines::{
-    self, FILE_LIMIT, Flaw, LINE_LIMIT, Line, each_line, flaw_diagnostics, in_parallel,
-};
+use super::flaw::{Flaw, flaw_diagnostics};
+use super::lines::{self, FILE_LIMIT, LINE_LIMIT, Line, each_line, in_parallel};
 use super::trace_record::{Record, fingerprint, parse_span};
 use crate::model::{Deferred, Diagnostic, Fetch, Span, Traces, TurnTrace};
 use crate::say::Text;
@@ -54,7 +53,7 @@ fn parse_line(
     line: &Line,
     disk: &Arc<OnDisk>,
     is_legacy: bool,
-) -> Result<Vec<Arc<TurnTrace>>, Flaw> {
+) -> Result<(Vec<Arc<TurnTrace>>, Option<Flaw>), Flaw> {
     #[derive(serde::Deserialize)]
     struct Legacy<'a> {
         #[serde(borrow)]
@@ -82,7 +81,10 @@ fn parse_line(
         Deferred { file: file.clone(), span: span_of(raw.get().as_bytes(), offset) }
     };
     let turns: Vec<_> = records.iter().flat_map(|record| record.turns(None, &defer)).collect();
-    if turns.is_empty() && !is_legacy { Err(Flaw::Lacks("turn_id")) } else { Ok(turns) }
+    if turns.is_empty() && !is_legacy {
+        return Err(Flaw::Lacks("turn_id"));
+    }
+    Ok((turns, records.iter().find_map(Record::quoted_figure)))
 }
 
 #[derive(Clone, Default)]
@@ -156,7 +158,7 @@ impl Indexed {
             return;
         }
         match parse_line(line, disk, is_legacy) {
-            Ok(turns) => {
+            Ok((turns, flaw)) => {
                 let (before, flaws) = (self.turns.len(), self.flaws.len());
                 let resume = Resume {
                     line: span_of(line.bytes, line.offset),
@@ -166,6 +168,7 @@ impl Indexed {
                 };
                 self.resume = Some(resume).filter(|_| line.is_ended).or(self.resume);
                 self.turns.extend(turns);
+                self.flaws.extend(flaw.map(|flaw| (line.number, flaw)));
             }
             Err(flaw) => self.flaws.push((line.number, flaw)),
         }
@@ -206,7 +209,7 @@ impl TraceFolder {
             let at = memchr::memrchr(b'\n', bytes).map_or(0, |newline| newline + 1);
             let line =
                 Line { bytes: &bytes[at..], number: 0, offset: start + at as u64, is_ended: false };
-            parse_line(&line, &Arc::new(OnDisk(path.into())), false).ok()
+            parse_line(&line, &Arc::new(OnDisk(path.into())), false).ok().map(|(turns, _)| turns)
         };
         let mut traces = Traces::new(
             self.paths().last().and_then(|path| last_line(path)).unwrap_or_default(),

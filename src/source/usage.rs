@@ -1,7 +1,8 @@
 //! Scanning the trace folder as `zhin usage report` does.
 
 use super::file::{self, cannot_read, names_in};
-use super::lines::{self, FILE_LIMIT, Flaw, each_line, flaw_diagnostics, in_parallel};
+use super::flaw::{Flaw, flaw_diagnostics};
+use super::lines::{self, FILE_LIMIT, each_line, in_parallel};
 use crate::js::{self, parse_raw};
 use crate::model::{Diagnostic, Period, UsageCall, UsageScan, UsageTurn, items, string_at};
 use crate::say::Text;
@@ -34,8 +35,9 @@ pub fn scan(folder: &Path, period: Period, progress: &(dyn Fn(u64, u64) + Sync))
     for (path, file) in
         paths.iter().zip(in_parallel(&paths, |path: &std::path::PathBuf| scan_file(path, &advance)))
     {
-        scan.lines += file.turns.len() + file.flaws.len();
-        scan.malformed_lines += file.flaws.len();
+        let malformed = file.flaws.iter().filter(|(_, flaw)| flaw.skips_line()).count();
+        scan.lines += file.turns.len() + malformed;
+        scan.malformed_lines += malformed;
         scan.turns.extend(file.turns);
         scan.diagnostics.extend(
             file.failure
@@ -65,7 +67,10 @@ fn scan_file(path: &Path, advance: &dyn Fn(usize)) -> Scanned {
             match parse_turn(line.bytes)
                 .or_else(|_| parse_turn(String::from_utf8_lossy(line.bytes).as_bytes()))
             {
-                Ok(turn) => scanned.turns.push(turn),
+                Ok((turn, flaw)) => {
+                    scanned.turns.push(turn);
+                    scanned.flaws.extend(flaw.map(|flaw| (line.number, flaw)));
+                }
                 Err(flaw) => scanned.flaws.push((line.number, flaw)),
             }
         });
@@ -80,7 +85,7 @@ fn number(value: &Value) -> Option<f64> {
     value.as_f64().filter(|number| *number >= 0.0)
 }
 
-pub fn parse_turn(line: &[u8]) -> Result<UsageTurn, Flaw> {
+fn parse_turn(line: &[u8]) -> Result<(UsageTurn, Option<Flaw>), Flaw> {
     let keys = [
         "turn_id",
         "session_key",
@@ -106,7 +111,7 @@ pub fn parse_turn(line: &[u8]) -> Result<UsageTurn, Flaw> {
     };
     let nudge = "last_iteration_nudge";
     let timeline = parse_raw(timeline.filter(|raw| raw.get().contains(nudge)));
-    Ok(UsageTurn {
+    let turn = UsageTurn {
         session_key: parse_raw(key).as_str().ok_or(Flaw::Lacks("session_key"))?.into(),
         started_at: number(&parse_raw(started_at)).ok_or(Flaw::Lacks("started_at"))?,
         id: parse_raw(id).as_str().map(Into::into),
@@ -118,7 +123,8 @@ pub fn parse_turn(line: &[u8]) -> Result<UsageTurn, Flaw> {
         reached_limit: items(&timeline).iter().any(|entry| entry["kind"] == nudge)
             || parse_raw(termination)["status"] == "budget_exceeded",
         nested_calls: nested_calls(nested, 0),
-    })
+    };
+    Ok((turn, Flaw::quoted_figure(started_at, calls)))
 }
 
 fn raw_items(list: Option<&RawValue>) -> Vec<&RawValue> {

@@ -88,6 +88,20 @@ fn torn_lines_and_broken_rows_are_named_and_skipped() {
 }
 
 #[test]
+fn a_quoted_figure_in_a_trace_is_missing_and_named() {
+    let bot = Bot::sample();
+    let figure = regex::Regex::new(r#""prompt_tokens":(\d+)"#).unwrap();
+    bot.write(LAST_DAY, &*figure.replace(&bot.read(LAST_DAY), r#""prompt_tokens" : "$1""#));
+    let usage = ["usage", "--since", "2026-11-01"];
+    for command in [&["show"][..], &usage] {
+        assert_has(&bot.run(command).err, &["2026-11-19.jsonl:2: prompt_tokens is in quotes"]);
+    }
+    let [clean, quoted] = [Bot::sample(), bot].map(|bot| bot.json(&usage));
+    assert_eq!(json!([quoted["lines"], quoted["malformed_lines"]]), json!([14, 0]));
+    assert_ne!(quoted["days"], clean["days"]);
+}
+
+#[test]
 fn the_legacy_trace_file_is_read_unless_a_folder_is_named() {
     let bot = Bot::sample();
     bot.write(

@@ -1,0 +1,93 @@
+//! What can be wrong with a line of a trace file.
+
+use crate::model::Diagnostic;
+use crate::say::{Text, text, tr};
+use serde_json::value::RawValue;
+use std::path::Path;
+
+const MOST_FAULTS_NAMED: usize = 5;
+const CALL_FIGURES: [&str; 3] = ["prompt_tokens", "completion_tokens", "cache_read_tokens"];
+
+#[derive(Clone)]
+pub enum Flaw {
+    Bom,
+    Utf16,
+    CutShort,
+    NotJson {
+        column: usize,
+    },
+    Lacks(&'static str),
+    /// The line is still read, without this figure.
+    Quoted(&'static str),
+}
+
+impl Flaw {
+    pub fn of(line: &[u8], error: &serde_json::Error) -> Self {
+        match line {
+            [0xEF, 0xBB, 0xBF, ..] => Self::Bom,
+            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, ..] | [_, 0, ..] => Self::Utf16,
+            _ if error.is_eof() => Self::CutShort,
+            _ => Self::NotJson { column: error.column() },
+        }
+    }
+
+    /// The first of a record's figures that is written as text, as after a trip through a tool.
+    pub fn quoted_figure(started_at: Option<&RawValue>, calls: Option<&RawValue>) -> Option<Self> {
+        let calls = calls.map_or("", RawValue::get);
+        let is_quoted = |key: &&str| {
+            let values = calls.split(key).skip(1).filter_map(|rest| rest.strip_prefix('"'));
+            values
+                .filter_map(|rest| rest.trim_start().strip_prefix(':'))
+                .any(|value| value.trim_start().starts_with('"'))
+        };
+        let start =
+            started_at.is_some_and(|raw| raw.get().starts_with('"')).then_some("started_at");
+        start.or_else(|| CALL_FIGURES.into_iter().find(is_quoted)).map(Self::Quoted)
+    }
+
+    pub fn skips_line(&self) -> bool {
+        !matches!(self, Self::Quoted(_))
+    }
+
+    fn cause(&self) -> Text {
+        match self {
+            Self::Bom => tr!(
+                "it starts with a byte order mark (BOM), which Zhin cannot read either",
+                "它以字节顺序标记（BOM）开头，Zhin 同样无法读取"
+            ),
+            Self::Utf16 => tr!("it is UTF-16, not UTF-8", "它是 UTF-16，不是 UTF-8"),
+            Self::CutShort => tr!(
+                "it is cut short, as by a crash or a write under way",
+                "它不完整，可能是崩溃或正在写入"
+            ),
+            Self::NotJson { column } => tr!(
+                "it is no valid record at column {n}",
+                "它在第 {n} 列处不是有效的记录",
+                n = column
+            ),
+            Self::Quoted(key) => tr!(
+                "{key} is in quotes, so it counts as missing, as it does for Zhin",
+                "{key} 带有引号，因此按缺失处理，Zhin 也是如此",
+                key = Text::own(*key)
+            ),
+            Self::Lacks(what) => {
+                tr!("it has no usable {what}", "它缺少可用的 {what}", what = Text::own(*what))
+            }
+        }
+    }
+}
+
+pub fn flaw_diagnostics(path: &Path, flaws: &[(u32, Flaw)]) -> Vec<Diagnostic> {
+    let named = flaws.iter().take(MOST_FAULTS_NAMED).map(|(line, flaw)| {
+        let message = match flaw.skips_line() {
+            true => tr!("line skipped: {cause}", "已跳过该行：{cause}", cause = flaw.cause()),
+            false => flaw.cause(),
+        };
+        text!("{path}:{line}: {message}", path = path, line = line, message = message)
+    });
+    let rest = flaws.len().checked_sub(MOST_FAULTS_NAMED).filter(|&rest| rest > 0);
+    let rest = rest.map(|n| {
+        tr!("{path}: {n} more lines have faults", "{path}：另有 {n} 行有问题", path = path, n = n)
+    });
+    named.chain(rest).map(Diagnostic::warning).collect()
+}
