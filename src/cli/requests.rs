@@ -14,7 +14,7 @@ use crate::output::transcript::{self, Item};
 use crate::output::views::{self, summary};
 use crate::output::wrap::visible;
 use crate::output::{highlight, html, json, wire};
-use crate::say::tr;
+use crate::say::{counted, tr};
 use anyhow::{Result, bail};
 use std::io::{IsTerminal, Write};
 
@@ -92,9 +92,9 @@ pub fn show(
                 request.blocks.iter().filter(|block| block.known == Known::Unknown).count();
             if unknown > 0 && !annotated {
                 context.report([&Diagnostic::warning(tr!(
-                    "{n} parts are unknown and left out",
+                    "{n} unknown and left out",
                     "有 {n} 个部分未知，已略去",
-                    n = unknown
+                    n = counted(unknown, "part is", "parts are")
                 ))]);
             }
             let as_json = || json::show(&inspection, &inspector.tokenizer);

@@ -10,7 +10,7 @@ use crate::model::{
     Area, Block, BlockSource, CallRef, Content, Diagnostic, Draft, Edit, HistoryInfo, Mark,
     MarkKind, Message, Origin, Rule, Segment, TextBlock, UnknownPart,
 };
-use crate::say::{Text, text, tr};
+use crate::say::{Text, counted, text, tr};
 use serde_json::json;
 use std::cell::RefCell;
 
@@ -235,7 +235,11 @@ fn edge_block(
     });
     let title = match dropped.len() {
         0 => unread.clone()?,
-        n => tr!("{n} earlier messages left out", "省略了更早的 {n} 条消息", n = n),
+        n => tr!(
+            "{n} left out",
+            "省略了更早的 {n} 条消息",
+            n = counted(n, "earlier message", "earlier messages")
+        ),
     };
     let label = why.map_or(title.clone(), |why| text!("{title}: {why}", title = title, why = why));
     let help = Text::join(

@@ -150,6 +150,15 @@ pub fn shown(value: impl Arg) -> Text {
     Text(value.shown())
 }
 
+/// A count with the English words that depend on it. Chinese has the same words for any count.
+pub fn counted(count: usize, one: &'static str, many: &'static str) -> Text {
+    match (is_chinese(), count) {
+        (true, _) => shown(count),
+        (false, 1) => Text(format!("1 {one}")),
+        (false, _) => Text(format!("{} {many}", count.shown())),
+    }
+}
+
 /// `+1,200`, `-35` or `±0`.
 pub fn change(from: usize, to: usize) -> Text {
     let sign = match to.cmp(&from) {

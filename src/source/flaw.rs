@@ -1,7 +1,7 @@
 //! What can be wrong with a line of a trace file.
 
 use crate::model::Diagnostic;
-use crate::say::{Text, text, tr};
+use crate::say::{Text, counted, text, tr};
 use serde_json::value::RawValue;
 use std::path::Path;
 
@@ -87,7 +87,12 @@ pub fn flaw_diagnostics(path: &Path, flaws: &[(u32, Flaw)]) -> Vec<Diagnostic> {
     });
     let rest = flaws.len().checked_sub(MOST_FAULTS_NAMED).filter(|&rest| rest > 0);
     let rest = rest.map(|n| {
-        tr!("{path}: {n} more lines have faults", "{path}：另有 {n} 行有问题", path = path, n = n)
+        tr!(
+            "{path}: {n} faults",
+            "{path}：另有 {n} 行有问题",
+            path = path,
+            n = counted(n, "more line has", "more lines have")
+        )
     });
     named.chain(rest).map(Diagnostic::warning).collect()
 }

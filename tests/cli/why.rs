@@ -296,7 +296,7 @@ fn usage_keeps_zhins_figures_and_notes_what_they_hide() {
     let bot = Bot::sample();
     bot.write("data/agent-traces/copy.jsonl", bot.read(LAST_DAY).trim().lines().last().unwrap());
     let run = bot.run(&["usage", "report", "--since", "2026-11-01", "--json"]);
-    assert_has(&run.err, &["sub-agents", "duplicate turns"]);
+    assert_has(&run.err, &["1 call of nested sub-agents", "duplicate turns"]);
     assert_eq!(serde_json::from_str::<Value>(&run.out).unwrap()["days"][2]["turns"], 5);
     assert_eq!(
         [["--days", "0"], ["--tz", "Mars"], ["--since", "soon"]]

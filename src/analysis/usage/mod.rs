@@ -6,7 +6,7 @@ mod vectors;
 
 use super::percentile;
 use crate::model::{UsageCall, UsageScan, UsageTurn, local_time};
-use crate::say::{Text, shown, tr};
+use crate::say::{Text, counted, shown, tr};
 use options::Options;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -236,16 +236,16 @@ fn notes(turns: &[&UsageTurn]) -> Vec<Text> {
         (
             nested.len(),
             tr!(
-                "{n} calls of nested sub-agents ({tokens} input tokens) are left out, as in Zhin's report",
+                "as in Zhin's report, the figures leave out {n} of nested sub-agents ({tokens} input tokens)",
                 "与 Zhin 的报表一样，未计入嵌套子代理的 {n} 次调用（{tokens} 输入 tokens）",
-                n = nested.len(),
+                n = counted(nested.len(), "call", "calls"),
                 tokens = sum(nested.iter().map(|call| call.input)) as usize
             ),
         ),
         (
             repeats.len(),
             tr!(
-                "{n} duplicate turns ({tokens} input tokens) are counted twice, as in Zhin's report",
+                "as in Zhin's report, the figures count duplicate turns twice: {n}, with {tokens} input tokens",
                 "与 Zhin 的报表一样，{n} 个重复的轮次（{tokens} 输入 tokens）被算了两次",
                 n = repeats.len(),
                 tokens = sum(repeats.iter().map(|turn| input_of(turn))) as usize
@@ -254,9 +254,9 @@ fn notes(turns: &[&UsageTurn]) -> Vec<Text> {
         (
             unreported,
             tr!(
-                "{n} calls have no cache figure, and count as misses",
+                "{n} with no cache figure, counted as missing the cache",
                 "{n} 次调用没有缓存数据，按未命中计算",
-                n = unreported
+                n = counted(unreported, "call", "calls")
             ),
         ),
         (

@@ -5,7 +5,7 @@ use crate::analysis::Finding;
 use crate::analysis::replay::budget_config;
 use crate::js;
 use crate::model::{Area, Block, Edit, Known, Origin, Request, Segment};
-use crate::say::{percent, tr};
+use crate::say::{counted, percent, tr};
 use std::collections::{BTreeMap, HashMap};
 
 const LONG_RESULT: usize = 600;
@@ -178,11 +178,11 @@ fn repeats(case: &Case) -> Vec<Finding> {
             return None;
         }
         let message = tr!(
-            "{later} repeats {n} lines of {first}",
+            "{later} repeats {n} of {first}",
             "{later} 重复了 {first} 中的 {n} 行",
             later = later.full_title(),
             first = first.full_title(),
-            n = lines.len()
+            n = counted(lines.len(), "line", "lines")
         );
         let advice = |block: &Block| {
             Finding::new(

@@ -9,7 +9,7 @@ use crate::model::{CallRef, Rule, Severity};
 use crate::output::doc::{Doc, Line, Link, Tone, line, lines, span};
 use crate::output::table::Table;
 use crate::output::wrap::{visible, width};
-use crate::say::{Text, change, percent, pick, shown, text, tr};
+use crate::say::{Text, change, counted, percent, pick, shown, text, tr};
 
 const LARGEST_SHOWN: usize = 5;
 
@@ -72,11 +72,11 @@ pub fn why(inspector: &Inspector, why: &Why, ledger: &Ledger, columns: usize) ->
             name = inspector.tokenizer.name
         ),
         n => tr!(
-            "{sum} tokens ({name}) over {n} calls",
+            "{sum} tokens ({name}) over {n}",
             "{n} 次调用，共 {sum} tokens（{name}）",
             sum = sum,
             name = inspector.tokenizer.name,
-            n = n
+            n = counted(n, "call", "calls")
         ),
     };
     let mut doc = vec![line(Tone::Heading, title), Line::default()];

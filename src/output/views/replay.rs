@@ -6,7 +6,7 @@ use crate::analysis::replay::{Observed, Outcome, Replay};
 use crate::model::Segment;
 use crate::output::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
 use crate::output::table::Table;
-use crate::say::{Text, pick, shown, text, tr};
+use crate::say::{Text, counted, pick, shown, text, tr};
 
 fn figures(outcome: &Outcome) -> [Span; 5] {
     [
@@ -27,9 +27,9 @@ pub fn replay(replay: &Replay, columns: usize) -> Doc {
         )];
     }
     let title = tr!(
-        "{n} turns in {scene}, each by its first call",
+        "{n} in {scene}, each by its first call",
         "{scene} 场景的 {n} 轮，各按第一次调用计",
-        n = replay.turns,
+        n = counted(replay.turns, "turn", "turns"),
         scene = replay.scene
     );
     let bound = if replay.is_complete {
@@ -62,7 +62,8 @@ pub fn replay(replay: &Replay, columns: usize) -> Doc {
     for (name, Observed { turns, p50, p90 }) in
         observed.into_iter().filter_map(|(name, observed)| Some((name, observed.as_ref()?)))
     {
-        let name = tr!("{name}, {n} turns", "{name}，{n} 轮", name = name, n = turns);
+        let name =
+            tr!("{name}, {n}", "{name}，{n} 轮", name = name, n = counted(*turns, "turn", "turns"));
         table.row([name, shown(p50), shown(p90)].map(|cell| span(Tone::Dim, cell)), None);
     }
     let outcomes = [

@@ -6,7 +6,7 @@ use crate::analysis::timeline::{Bar, Event, Gap, Timeline};
 use crate::model::{CallRef, Segment, local_time};
 use crate::output::doc::{Doc, Line, Link, Tone, line, span};
 use crate::output::table::Table;
-use crate::say::{Text, pick, shown, text, tr};
+use crate::say::{Text, counted, pick, shown, text, tr};
 
 /// The columns already tell of these.
 const ROUTINE_EVENTS: [&str; 6] =
@@ -142,9 +142,9 @@ fn legend(inspector: &Inspector, timeline: &Timeline) -> Doc {
         doc.push(line(
             Tone::Dim,
             tr!(
-                "median gap to the provider over {n} calls: {gaps}",
+                "median gap to the provider over {n}: {gaps}",
                 "{n} 次调用中与提供商计数之差的中位数：{gaps}",
-                n = own.calls,
+                n = counted(own.calls, "call", "calls"),
                 gaps = gaps
             ),
         ));
@@ -153,9 +153,13 @@ fn legend(inspector: &Inspector, timeline: &Timeline) -> Doc {
         doc.push(line(
             Tone::Dim,
             tr!(
-                "{n} calls further from this turn are not shown",
+                "{n} not shown",
                 "离本轮较远的 {n} 次调用未显示",
-                n = timeline.left_out
+                n = counted(
+                    timeline.left_out,
+                    "call further from this turn is",
+                    "calls further from this turn are"
+                )
             ),
         ));
     }

@@ -5,7 +5,7 @@ use crate::analysis::usage::{Day, Report, Spread, input_of};
 use crate::model::{Segment, short_id};
 use crate::output::doc::{Doc, Line, Link, Span, Tone, line, span};
 use crate::output::table::Table;
-use crate::say::{Text, pick, shown, text, tr};
+use crate::say::{Text, counted, pick, shown, text, tr};
 
 fn count(value: f64) -> Span {
     span(Tone::Plain, shown(value as usize))
@@ -17,11 +17,11 @@ fn share(ratio: Option<f64>) -> Text {
 
 pub fn overview(report: &Report, columns: usize) -> Doc {
     let read = tr!(
-        " · {zone} · {files} files, {lines} lines, {bad} malformed",
+        " · {zone} · {files}, {lines}, {bad} malformed",
         " · {zone} · {files} 个文件，{lines} 行，{bad} 行损坏",
         zone = report.time_zone,
-        files = report.files,
-        lines = report.lines,
+        files = counted(report.files, "file", "files"),
+        lines = counted(report.lines, "line", "lines"),
         bad = report.malformed_lines
     );
     let mut doc = vec![

@@ -1,7 +1,7 @@
 //! Where a body may differ from what the bot sent.
 
 use crate::model::{Body, Diagnostic, Format, Known, MarkKind, Request, Workspace};
-use crate::say::{Text, text, tr};
+use crate::say::{Text, counted, text, tr};
 
 /// The version of `ai` whose bytes we write.
 const LOCKED_CORE: (&str, &str) = ("ai", "7.0.44");
@@ -63,22 +63,26 @@ pub fn of(
         ),
         (
             unknown > 0,
-            tr!("{n} parts are unknown and left out", "有 {n} 个部分未知，已略去", n = unknown),
+            tr!(
+                "{n} unknown and left out",
+                "有 {n} 个部分未知，已略去",
+                n = counted(unknown, "part is", "parts are")
+            ),
         ),
         (
             redacted > 0,
             tr!(
-                "{n} parts have spans that the trace redacted",
+                "{n} spans that the trace redacted",
                 "有 {n} 个部分含有被轨迹脱敏的内容",
-                n = redacted
+                n = counted(redacted, "part has", "parts have")
             ),
         ),
         (
             borrowed > 0,
             tr!(
-                "{n} parts are borrowed from other calls, or unconfirmed",
+                "{n} borrowed from other calls, or unconfirmed",
                 "有 {n} 个部分借用自其他调用，或未经确认",
-                n = borrowed
+                n = counted(borrowed, "part is", "parts are")
             ),
         ),
         (
