@@ -10,6 +10,7 @@ mod js;
 mod model;
 mod open;
 mod output;
+mod parallel;
 mod project;
 mod say;
 mod source;

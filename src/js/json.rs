@@ -9,7 +9,8 @@ use std::fmt::Write;
 pub fn parse(text: &str) -> serde_json::Result<Value> {
     let text = import(text);
     // An escaped pair that starts so would decode to a stand-in.
-    let escapes_a_stand_in = text.contains("\\udbf") || text.contains("\\uDBF");
+    let escapes_a_stand_in = memchr::memchr_iter(b'\\', text.as_bytes())
+        .any(|at| matches!(text.as_bytes().get(at + 1..at + 5), Some(b"udbf" | b"uDBF")));
     if !escapes_a_stand_in && let Ok(value) = serde_json::from_str(&text) {
         return Ok(value);
     }

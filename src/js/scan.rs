@@ -35,14 +35,11 @@ pub fn top_level_fields<'a>(text: &'a str, mut visit: impl FnMut(&'a str, &'a st
     true
 }
 
-fn string_end(bytes: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        at += memchr::memchr2(b'"', b'\\', bytes.get(at..)?)?;
-        if bytes[at] == b'"' {
-            return Some(at);
-        }
-        at += 2;
-    }
+fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
+    let rest = &bytes[start..];
+    let backslashes =
+        |at: usize| rest[..at].iter().rev().take_while(|&&byte| byte == b'\\').count();
+    memchr::memchr_iter(b'"', rest).find(|&at| backslashes(at) % 2 == 0).map(|at| start + at)
 }
 
 /// Checks one JSON text as `JSON.parse` would, and returns the raw values of the wanted top-level

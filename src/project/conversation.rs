@@ -9,16 +9,19 @@ use super::tools::ToolUse;
 use super::turn::{Tree, Turn, add_traces, stored_turns};
 use crate::js;
 use crate::model::{
-    Actor, Alias, CallRef, Config, Message, ProviderCount, Role, Scene, Snapshot, StoredSession,
-    Traces, TurnTrace, short_id,
+    Actor, Alias, CallRef, Config, Message, ProviderCount, Role, Row, Scene, Snapshot,
+    StoredSession, Traces, TurnTrace, short_id,
 };
+use crate::parallel::in_parallel;
 use crate::say::Text;
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
 /// Zhin reads only the oldest this many rows of a session.
 pub const VISIBLE_ROWS: usize = 10_000;
+/// Fewer rows are not worth a thread.
+const ROWS_PER_BATCH: usize = 512;
 
 /// Rows from a root to a leaf, with their aliases.
 #[derive(Default)]
@@ -48,7 +51,7 @@ impl Conversation {
     pub fn new(snapshot: &Snapshot) -> Self {
         let (session, traces) = (snapshot.session.clone(), snapshot.traces.clone());
         let (rows, info) = (&session.rows, &session.info);
-        let scanned: Vec<Scanned> = rows.iter().map(|row| scan(&row.payload)).collect();
+        let scanned = scan_rows(rows);
         let tree = Tree::of(rows);
         let mut by_time: Vec<usize> = (0..rows.len()).collect();
         by_time.sort_by_key(|&index| rows[index].timestamp);
@@ -62,9 +65,11 @@ impl Conversation {
         let mut turns = stored_turns(rows, &scanned, &tree);
         let leaf =
             named_leaf.or_else(|| (0..rows.len()).max_by_key(|&index| rows[index].timestamp));
-        let kept: HashSet<usize> =
-            leaf.map(|leaf| tree.path_to(leaf, |_| true)).into_iter().flatten().collect();
-        turns.iter_mut().for_each(|turn| turn.abandoned = !kept.contains(&turn.rows[turn.own]));
+        let mut is_kept = vec![false; rows.len()];
+        leaf.iter()
+            .flat_map(|&leaf| tree.path_to(leaf, |_| true))
+            .for_each(|row| is_kept[row] = true);
+        turns.iter_mut().for_each(|turn| turn.abandoned = !is_kept[turn.rows[turn.own]]);
         let epochs: Vec<_> =
             snapshot.sessions.iter().filter(|other| other.key == info.key).cloned().collect();
         let belongs =
@@ -117,7 +122,7 @@ impl Conversation {
         let rows = leaf
             .map(|leaf| self.tree.path_to(leaf, |index| self.visible[index]))
             .unwrap_or_default();
-        let mut numbering = Numbering::default();
+        let mut numbering = Numbering::for_rows(rows.len());
         Arc::new(Path {
             ids: rows.iter().map(|&index| self.session.rows[index].id).collect(),
             aliases: rows.iter().map(|&index| numbering.next(&self.scanned[index].slots)).collect(),
@@ -344,6 +349,13 @@ impl Conversation {
     pub fn title(&self, turn: usize) -> Text {
         short_id(self.turns.get(turn).map_or("next", |turn| &turn.id))
     }
+}
+
+fn scan_rows(rows: &[Row]) -> Vec<Scanned> {
+    let batches: Vec<&[Row]> = rows.chunks(ROWS_PER_BATCH).collect();
+    let scan_batch =
+        |batch: &&[Row]| batch.iter().map(|row| scan(&row.payload)).collect::<Vec<_>>();
+    in_parallel(&batches, scan_batch).into_iter().flatten().collect()
 }
 
 /// A reply gains its sender and its platform ids only when it is saved.

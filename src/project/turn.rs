@@ -2,7 +2,7 @@
 
 use super::history::alias::Scanned;
 use crate::model::{Role, Row, TraceCall, TurnTrace};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 #[derive(Clone, Default)]
@@ -66,10 +66,13 @@ pub struct Tree {
 
 impl Tree {
     pub fn of(rows: &[Row]) -> Self {
-        let parents: Vec<_> = rows
-            .iter()
-            .map(|row| rows.binary_search_by_key(&row.parent?, |row| row.id).ok())
-            .collect();
+        let parent = |index: usize| {
+            let id = rows[index].parent?;
+            // It is nearly always the row before.
+            let before = index.checked_sub(1).filter(|&before| rows[before].id == id);
+            before.or_else(|| rows.binary_search_by_key(&id, |row| row.id).ok())
+        };
+        let parents: Vec<_> = (0..rows.len()).map(parent).collect();
         let mut children = vec![Vec::new(); rows.len()];
         for (index, parent) in parents.iter().enumerate() {
             if let Some(parent) = *parent {
@@ -100,10 +103,10 @@ pub fn stored_turns(rows: &[Row], scanned: &[Scanned], tree: &Tree) -> Vec<Turn>
             && tree.children[index].iter().any(|&child| is_user(child))
             && rows[index].payload.contains("\"[Untrusted conversation events")
     };
-    let mut claimed = HashSet::new();
+    let mut claimed = vec![false; rows.len()];
     let mut turns = Vec::new();
     for own in (0..rows.len()).filter(|&index| is_user(index) && !is_background(index)) {
-        if claimed.contains(&own) {
+        if claimed[own] {
             continue;
         }
         let above = |&index: &usize| tree.parents[index].filter(|&parent| is_background(parent));
@@ -120,7 +123,7 @@ pub fn stored_turns(rows: &[Row], scanned: &[Scanned], tree: &Tree) -> Vec<Turn>
             tree.children[index].iter().copied().find(continues).filter(|&child| child != own)
         };
         members.extend(std::iter::successors(below(&own), below));
-        claimed.extend(members.iter().copied().filter(|&index| is_user(index)));
+        members.iter().for_each(|&index| claimed[index] = true);
         turns.push(Turn {
             id: turn_id(own).map_or_else(|| format!("row:{}", rows[own].id), Into::into),
             started_at: rows[own].timestamp,
@@ -169,7 +172,7 @@ pub fn add_traces<'a>(
         }
     }
     let mut unstored = unstored.into_iter().peekable();
-    let mut all = Vec::new();
+    let mut all = Vec::with_capacity(turns.len() + unstored.len());
     for (turn, trace) in turns.into_iter().zip(links) {
         all.extend(std::iter::from_fn(|| {
             unstored.next_if(|other| other.started_at < turn.started_at)

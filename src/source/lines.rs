@@ -1,9 +1,8 @@
-//! Reading JSON Lines files in bounded memory, several at once.
+//! Reading JSON Lines files in bounded memory.
 
 use super::file::MIB;
 use crate::say::tr;
-use std::io::Read;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::io::{Read, Seek, SeekFrom};
 
 /// Twice what Zhin lets its whole trace folder hold by default.
 pub const LINE_LIMIT: usize = 128 * MIB;
@@ -58,30 +57,32 @@ pub fn each_line(mut reader: impl Read, mut visit: impl FnMut(Line)) -> std::io:
     }
 }
 
+/// The last line that is not blank, and its offset. `None` if it is over a few MiB.
+pub fn last_line(file: &mut (impl Read + Seek), length: u64) -> Option<(u64, Vec<u8>)> {
+    [1, 4, 16].into_iter().find_map(|chunks| {
+        let start =
+            file.seek(SeekFrom::Start(length.saturating_sub(chunks * CHUNK as u64))).ok()?;
+        let mut bytes = vec![0; (length - start) as usize];
+        file.read_exact(&mut bytes).ok()?;
+        bytes.truncate(bytes.trim_ascii_end().len());
+        let at = memchr::memrchr(b'\n', &bytes).map(|newline| newline + 1);
+        let at = at.or((start == 0).then_some(0))?;
+        bytes.drain(..at);
+        Some((start + at as u64, bytes))
+    })
+}
+
 pub fn is_blank(line: &[u8]) -> bool {
     !line.starts_with(b"{") && crate::js::is_blank(&String::from_utf8_lossy(line))
 }
 
-/// `work` on each item, over the machine's cores; the results keep the items' order.
-pub fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let claim =
-            || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&index| index < items.len());
-        std::iter::from_fn(claim).map(|index| (index, work(&items[index]))).collect::<Vec<_>>()
-    };
-    let threads =
-        std::thread::available_parallelism().map_or(1, usize::from).min(items.len()).min(4);
-    let mut results = std::thread::scope(|scope| {
-        let others: Vec<_> = (1..threads)
-            .filter_map(|_| std::thread::Builder::new().spawn_scoped(scope, worker).ok())
-            .collect();
-        let mut results = worker();
-        results.extend(others.into_iter().flat_map(|other| {
-            other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        }));
-        results
-    });
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
+#[test]
+fn the_last_line_is_found_at_any_length() {
+    for length in [1, CHUNK - 2, CHUNK - 1, CHUNK, 3 * CHUNK] {
+        for before in ["", "first\r\n"] {
+            let text = format!("{before}{}\n", "x".repeat(length));
+            let found = last_line(&mut std::io::Cursor::new(&text), text.len() as u64).unwrap();
+            assert!(found == (before.len() as u64, vec![b'x'; length]), "{length}");
+        }
+    }
 }

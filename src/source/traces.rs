@@ -2,9 +2,10 @@
 
 use super::file::{self, cannot_read, names_in};
 use super::flaw::{Flaw, flaw_diagnostics};
-use super::lines::{self, FILE_LIMIT, LINE_LIMIT, Line, each_line, in_parallel};
+use super::lines::{self, FILE_LIMIT, LINE_LIMIT, Line, each_line};
 use super::trace_record::{Record, fingerprint, parse_span};
 use crate::model::{Deferred, Diagnostic, Fetch, Span, Traces, TurnTrace};
+use crate::parallel::in_parallel;
 use crate::say::Text;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -15,8 +16,6 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 const LEGACY_FILE: &str = "recent.json";
-/// How much of the newest file's end is searched for the first frame.
-const NEWEST_BYTES: u64 = 2 << 20;
 
 /// Opened by name each time, since pruning replaces the file.
 struct OnDisk(PathBuf);
@@ -201,14 +200,8 @@ impl TraceFolder {
     pub fn newest(&self) -> Traces {
         let last_line = |path: &Path| {
             let (mut file, metadata) = file::open(path, FILE_LIMIT).ok()??;
-            let mut bytes = Vec::new();
-            let start =
-                file.seek(SeekFrom::Start(metadata.len().saturating_sub(NEWEST_BYTES))).ok()?;
-            file.read_to_end(&mut bytes).ok()?;
-            let bytes = bytes.trim_ascii_end();
-            let at = memchr::memrchr(b'\n', bytes).map_or(0, |newline| newline + 1);
-            let line =
-                Line { bytes: &bytes[at..], number: 0, offset: start + at as u64, is_ended: false };
+            let (offset, bytes) = lines::last_line(&mut file, metadata.len())?;
+            let line = Line { bytes: &bytes, number: 0, offset, is_ended: false };
             parse_line(&line, &Arc::new(OnDisk(path.into())), false).ok().map(|(turns, _)| turns)
         };
         let mut traces = Traces::new(

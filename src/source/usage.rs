@@ -2,9 +2,10 @@
 
 use super::file::{self, cannot_read, names_in};
 use super::flaw::{Flaw, flaw_diagnostics};
-use super::lines::{self, FILE_LIMIT, each_line, in_parallel};
+use super::lines::{self, FILE_LIMIT, each_line};
 use crate::js::{self, parse_raw};
 use crate::model::{Diagnostic, Period, UsageCall, UsageScan, UsageTurn, items, string_at};
+use crate::parallel::in_parallel;
 use crate::say::Text;
 use serde_json::Value;
 use serde_json::value::RawValue;

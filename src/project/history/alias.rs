@@ -39,14 +39,20 @@ pub struct Numbering<'a> {
 }
 
 impl<'a> Numbering<'a> {
+    pub fn for_rows(rows: usize) -> Self {
+        Self { names: HashMap::with_capacity(rows), ..Self::default() }
+    }
+
     pub fn next(&mut self, slots: &'a [Option<String>]) -> Option<Arc<Alias>> {
         let mut number = None;
         let mut parts = Vec::with_capacity(slots.len());
         for (index, slot) in slots.iter().enumerate() {
             let name = slot.as_deref().map(|id| {
-                let name =
-                    self.names.get(id).cloned().unwrap_or_else(|| self.new_name(number, index + 1));
-                self.remember(id, &name);
+                let name = self.names.get(id).cloned().unwrap_or_else(|| {
+                    let name = self.new_name(number, index + 1);
+                    self.remember(id, &name);
+                    name
+                });
                 number.get_or_insert_with(|| number_of(&name));
                 name
             });
@@ -59,10 +65,13 @@ impl<'a> Numbering<'a> {
 
     fn new_name(&self, row_number: Option<usize>, mut position: usize) -> Arc<str> {
         let Some(number) = row_number else { return format!("m{}", self.greatest + 1).into() };
-        while self.part_names.contains(format!("m{number}.{position}").as_str()) {
+        loop {
+            let name = format!("m{number}.{position}");
+            if !self.part_names.contains(name.as_str()) {
+                return name.into();
+            }
             position += 1;
         }
-        format!("m{number}.{position}").into()
     }
 
     fn remember(&mut self, id: &'a str, name: &Arc<str>) {

@@ -29,7 +29,8 @@ struct Record<'a> {
 
 impl Record<'_> {
     fn cell(&self, column: &str) -> Option<&Cell<'_>> {
-        self.cells.get(self.columns.iter().position(|name| name.eq_ignore_ascii_case(column))?)
+        let is_it = |name: &String| name == column || name.eq_ignore_ascii_case(column);
+        self.cells.get(self.columns.iter().position(is_it)?)
     }
 
     fn text(&self, column: &str) -> Option<Cow<'_, str>> {

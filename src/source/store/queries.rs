@@ -94,7 +94,7 @@ pub fn session(sql: &mut dyn Sql, info: SessionInfo, old_schema: bool) -> Result
             ));
         }
         rows.extend(is_own(record).then(|| Row {
-            id: record.number("id").or(record.number("numbered")).unwrap_or_default(),
+            id: record.number("id").or_else(|| record.number("numbered")).unwrap_or_default(),
             parent: record.number("parent_id"),
             role: Role::parse(&record.text("role").unwrap_or_default()),
             payload: payload.as_ref().into(),

@@ -145,7 +145,10 @@ fn open_unlocked(path: &Path) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
         | OpenFlags::SQLITE_OPEN_URI
         | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    guarded(Connection::open_with_flags(format!("{url}?immutable=1"), flags)?)
+    let connection = Connection::open_with_flags(format!("{url}?immutable=1"), flags)?;
+    // Rows are read once, so a larger cache would only cost fresh memory.
+    connection.execute_batch("PRAGMA cache_size = -128")?;
+    guarded(connection)
 }
 
 fn guarded(connection: Connection) -> Result<Connection> {
