@@ -37,7 +37,9 @@ fn every_kind_of_save_redraws_and_keeps_the_place() {
 fn a_config_broken_mid_edit_keeps_the_last_good_view() {
     let bot = Bot::sample();
     let terminal = Terminal::open(&bot, &[]);
-    bot.replace("zhin.config.yml", "group: 1k", "group: [3k");
+    // A save in place empties the file first, and an empty config is a good one.
+    bot.write("saved", bot.read("zhin.config.yml").replace("group: 1k", "group: [3k"));
+    std::fs::rename(bot.root().join("saved"), bot.root().join("zhin.config.yml")).unwrap();
     assert_has(
         &terminal.wait_for("not valid YAML"),
         &["zhin.config.yml:", "budget 1k", "turn 11/11"],

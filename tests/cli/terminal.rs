@@ -24,6 +24,13 @@ fn size(n: u16) -> NonZeroU16 {
     NonZeroU16::new(n.max(2)).unwrap()
 }
 
+/// How many bytes are finished frames, so that no test sees half of one. A frame ends by hiding or
+/// showing the cursor.
+fn whole_frames(bytes: &[u8]) -> usize {
+    let is_end = |code: &[u8]| matches!(code, b"\x1b[?25l" | b"\x1b[?25h");
+    bytes.windows(6).rposition(is_end).map_or(0, |start| start + 6)
+}
+
 impl Terminal {
     pub fn open(bot: &Bot, args: &[&str]) -> Self {
         let terminal = Self::start(bot, args, (130, 40), &[]);
@@ -51,11 +58,13 @@ impl Terminal {
             Arc::new(Mutex::new((vt100::Parser::new(size(rows), size(cols), 0), Vec::new())));
         let (mut output, shared) = (pair.master.try_clone_reader().unwrap(), seen.clone());
         std::thread::spawn(move || {
-            let mut bytes = [0; 8192];
+            let (mut bytes, mut shown) = ([0; 8192], 0);
             while let Ok(n @ 1..) = output.read(&mut bytes) {
                 let (parser, raw) = &mut *shared.lock().unwrap();
-                parser.process(&bytes[..n]);
                 raw.extend(&bytes[..n]);
+                let end = shown + whole_frames(&raw[shown..]);
+                parser.process(&raw[shown..end]);
+                shown = end;
             }
         });
         Self {
