@@ -118,7 +118,7 @@ class Screen:
             seen += os.read(self.terminal, 1 << 16)
         return seen.count(FRAME_END)
 
-    def p99_ms(self, keys: str) -> float:
+    def time_keys(self, keys: str) -> str:
         times = []
         for key in keys:
             started = time.perf_counter()
@@ -126,7 +126,7 @@ class Screen:
             times.append(self.wait_for(FRAME_END, started))
             # A held key repeats about 30 times a second.
             self.settle(0.03)
-        return sorted(times)[math.ceil(0.99 * len(times)) - 1]
+        return f"{statistics.median(times):.1f} / {sorted(times)[math.ceil(0.99 * len(times)) - 1]:.1f} ms"
 
     def proc(self, name: str) -> str:
         return Path(f"/proc/{self.process.pid}/{name}").read_text()
@@ -150,6 +150,18 @@ def first_frames_ms(*roots: Path) -> list[float]:
     return [statistics.median(own) for own in times]
 
 
+def earliest_budget_step_ms(root: Path) -> float:
+    """A key pressed on the first frame, before the background has measured any window."""
+    times = []
+    for _ in range(RUNS):
+        screen = Screen(root)
+        started = time.perf_counter()
+        os.write(screen.terminal, b"-")
+        times.append(screen.wait_for(b"projected", started))
+        screen.close()
+    return statistics.median(times)
+
+
 def measure_screen(root: Path) -> dict[str, str]:
     screen = Screen(root)
     screen.settle(1.5)
@@ -164,9 +176,9 @@ def measure_screen(root: Path) -> dict[str, str]:
     screen.settle(0.2)
     results = {
         "Save to redraw, worst": f"{max(saves):.0f} ms",
-        "Budget step, p99": f"{screen.p99_ms(('-' * 20 + '+' * 30 + '-' * 10) * 3):.1f} ms",
-        "Scene change, p99": f"{screen.p99_ms('0' + 's' * 160):.1f} ms",
-        "Scroll, p99": f"{screen.p99_ms('0' + chr(9) + ('j' * 30 + chr(6) * 15 + chr(2) * 15) * 3):.1f} ms",
+        "Budget step, p50 / p99": screen.time_keys(("-" * 20 + "+" * 30 + "-" * 10) * 3),
+        "Scene change, p50 / p99": screen.time_keys("0" + "s" * 160),
+        "Scroll, p50 / p99": screen.time_keys("0\t" + ("j" * 30 + "\x06" * 15 + "\x02" * 15) * 3),
     }
     os.write(screen.terminal, b"+-" * 250)
     results["Frames for 500 keys at once"] = str(screen.settle(0.5))
@@ -179,6 +191,7 @@ def measure_screen(root: Path) -> dict[str, str]:
     peak = next(line for line in screen.proc("status").splitlines() if line.startswith("VmHWM"))
     results["Peak memory, after every view"] = f"{int(peak.split()[1]) * 1024 / 1e6:.0f} MB"
     screen.close()
+    results["Budget step on the first frame, median"] = f"{earliest_budget_step_ms(root):.0f} ms"
     return results
 
 
