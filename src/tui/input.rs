@@ -64,12 +64,26 @@ fn is_wanted(input: &event::Event, in_reply: &mut bool) -> bool {
 pub fn catch_signals(events: Sender<Event>) -> std::io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    let hang_ups = events.clone();
+    std::thread::spawn(move || {
+        wait_for_hang_up().then(|| hang_ups.send(Event::Quit(HUNG_UP)).ok())
+    });
     std::thread::spawn(move || {
         signals
             .forever()
             .try_for_each(|signal| events.send(Event::Quit(128 + signal as u8)).map_err(drop))
     });
     Ok(())
+}
+
+/// A closed terminal does not always send SIGHUP, and crossterm would spin on it for ever.
+#[cfg(unix)]
+fn wait_for_hang_up() -> bool {
+    use rustix::event::{PollFd, PollFlags, poll};
+    let terminal = std::io::stdout();
+    let mut watched = [PollFd::new(&terminal, PollFlags::empty())];
+    _ = rustix::io::retry_on_intr(|| poll(&mut watched, None));
+    watched[0].revents().contains(PollFlags::HUP)
 }
 
 /// In raw mode Ctrl-C arrives as a key, and closing the console ends it too.

@@ -38,6 +38,17 @@ impl Terminal {
         terminal
     }
 
+    pub fn command(bot: &Bot, args: &[&str]) -> CommandBuilder {
+        let mut command = CommandBuilder::new(BINARY);
+        command.args(args);
+        command.cwd(bot.root());
+        ["NO_COLOR", "LC_ALL", "LC_MESSAGES", "ZHIN_INSPECT_THEME", "VISUAL"]
+            .into_iter()
+            .for_each(|name| command.env_remove(name));
+        bot.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+        command
+    }
+
     pub fn start(
         bot: &Bot,
         args: &[&str],
@@ -46,13 +57,7 @@ impl Terminal {
     ) -> Self {
         let pair =
             native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
-        let mut command = CommandBuilder::new(BINARY);
-        command.args(args);
-        command.cwd(bot.root());
-        ["NO_COLOR", "LC_ALL", "LC_MESSAGES", "ZHIN_INSPECT_THEME", "VISUAL"]
-            .into_iter()
-            .for_each(|name| command.env_remove(name));
-        bot.environment().into_iter().for_each(|(name, value)| command.env(name, value));
+        let mut command = Self::command(bot, args);
         variables.iter().for_each(|(name, value)| command.env(name, value));
         let seen =
             Arc::new(Mutex::new((vt100::Parser::new(size(rows), size(cols), 0), Vec::new())));

@@ -244,3 +244,25 @@ fn a_signal_gives_the_terminal_back_and_the_demo_cleans_up() {
     terminal.signal("TERM");
     assert_eq!((terminal.finish(), copies()), (143, 0));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_terminal_that_closes_without_a_signal_ends_the_program() {
+    use std::io::BufRead;
+    let bot = Bot::sample();
+    let pair = portable_pty::native_pty_system().openpty(Default::default()).unwrap();
+    let mut command = Terminal::command(&bot, &[]);
+    command.set_controlling_tty(false);
+    let mut child = pair.slave.spawn_command(command).unwrap();
+    let output = std::io::BufReader::new(pair.master.try_clone_reader().unwrap());
+    assert!(output.split(b'\x1b').any(|code| code.unwrap().starts_with(b"[?25l")));
+    // A frame that is still to come would fail, and end the program that way.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    drop(pair);
+    let ended = (0..3_000).find_map(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        child.try_wait().unwrap()
+    });
+    _ = child.kill();
+    assert!(ended.is_some(), "it is still running");
+}
