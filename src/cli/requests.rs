@@ -6,7 +6,7 @@ use crate::analysis::annotate::mark_lints;
 use crate::analysis::lint::lint;
 use crate::analysis::timeline::MOST_CALLS;
 use crate::analysis::{Inspection, Inspector};
-use crate::model::{CallRef, Diagnostic, Known, Request, SourceChoice};
+use crate::model::{CallRef, Diagnostic, Request, SourceChoice};
 use crate::open::{find_call, session_entries};
 use crate::output::conceal::conceal_blocks;
 use crate::output::doc::{Line, Span, Tone};
@@ -14,7 +14,7 @@ use crate::output::transcript::{self, Item};
 use crate::output::views::{self, summary};
 use crate::output::wrap::visible;
 use crate::output::{highlight, html, json, wire};
-use crate::say::{counted, tr};
+use crate::say::tr;
 use anyhow::{Result, bail};
 use std::io::{IsTerminal, Write};
 
@@ -88,14 +88,8 @@ pub fn show(
             Ok(std::io::stdout().write_all(html::page(request, &header, &findings).as_bytes())?)
         }
         ShowFormat::Text | ShowFormat::Json => {
-            let unknown =
-                request.blocks.iter().filter(|block| block.known == Known::Unknown).count();
-            if unknown > 0 && !annotated {
-                context.report([&Diagnostic::warning(tr!(
-                    "{n} unknown and left out",
-                    "有 {n} 个部分未知，已略去",
-                    n = counted(unknown, "part is", "parts are")
-                ))]);
+            if !request.is_complete() && !annotated {
+                context.report([&Diagnostic::warning(request.unknown_left_out())]);
             }
             let as_json = || json::show(&inspection, &inspector.tokenizer);
             context.print(as_json, |columns| {

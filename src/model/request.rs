@@ -3,7 +3,7 @@
 use super::{
     Area, Block, Body, CallRef, Diagnostic, Known, Message, Model, ProviderCount, Scene, Segment,
 };
-use crate::say::Text;
+use crate::say::{Text, counted, tr};
 use serde_json::Value;
 use std::sync::Arc;
 
@@ -93,5 +93,15 @@ impl Request {
     /// False when some part is unknown, so that totals are lower bounds.
     pub fn is_complete(&self) -> bool {
         self.blocks.iter().all(|block| block.known != Known::Unknown)
+    }
+
+    /// What an output of only the sent text must say of an incomplete request.
+    pub fn unknown_left_out(&self) -> Text {
+        let unknown = self.blocks.iter().filter(|block| block.known == Known::Unknown).count();
+        tr!(
+            "{n} unknown and left out",
+            "有 {n} 个部分未知，已略去",
+            n = counted(unknown, "part is", "parts are")
+        )
     }
 }

@@ -51,18 +51,21 @@ pub fn shown(spans: &[Span]) -> Row {
         .collect()
 }
 
+/// Says of each width in turn whether it still fits in `room` columns, beside those that did.
+pub fn fitting(mut room: usize) -> impl FnMut(usize) -> bool {
+    move |width| room.checked_sub(width).inspect(|&rest| room = rest).is_some()
+}
+
 /// At most `columns` wide, ending in an ellipsis if anything was cut.
 pub fn clip(spans: Row, columns: usize) -> Row {
     if row_width(&spans) <= columns {
         return spans;
     }
-    let mut room = columns.saturating_sub(1);
+    let mut fits = fitting(columns.saturating_sub(1));
     let mut row = Row::new();
     for span in spans {
-        let fits = |grapheme: &&str| {
-            room.checked_sub(grapheme.width()).inspect(|&rest| room = rest).is_some()
-        };
-        let text: String = span.text.graphemes(true).take_while(fits).collect();
+        let text: String =
+            span.text.graphemes(true).take_while(|grapheme| fits(grapheme.width())).collect();
         let is_cut = text.len() < span.text.len();
         row.push(Span { text, tone: span.tone });
         if is_cut {

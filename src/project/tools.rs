@@ -67,6 +67,10 @@ fn lent(tool: &Tool, lender: &Recording) -> Tool {
     }
 }
 
+fn lent_by_name(name: &str, lender: &Recording) -> Option<Tool> {
+    lender.body.tools.iter().find(|tool| tool.name == name).map(|tool| lent(tool, lender))
+}
+
 impl Projector {
     /// The tools whose schemas are known, and a block for each one whose schema is not.
     pub(super) fn tools(&self, lenders: &Lenders, scene: Scene) -> (Vec<Tool>, Vec<Block>) {
@@ -88,9 +92,7 @@ impl Projector {
         let others = self.lenders_by_scene();
         let (mut tools, mut unknown) = (Vec::new(), Vec::new());
         for name in resident {
-            let schema = others.iter().find_map(|lender| {
-                Some(lent(lender.body.tools.iter().find(|tool| tool.name == name)?, lender))
-            });
+            let schema = others.iter().find_map(|lender| lent_by_name(name, lender));
             match schema {
                 Some(mut tool) => {
                     let label = tr!(
@@ -112,9 +114,8 @@ impl Projector {
 
     /// A tool as some recorded call of the turn sent it.
     pub(super) fn tool_of_turn(&self, turn: usize, name: &str) -> Option<Tool> {
-        self.conversation.calls_of(turn).filter_map(|at| self.recording(at)).find_map(|lender| {
-            Some(lent(lender.body.tools.iter().find(|tool| tool.name == name)?, &lender))
-        })
+        let mut lenders = self.conversation.calls_of(turn).filter_map(|at| self.recording(at));
+        lenders.find_map(|lender| lent_by_name(name, &lender))
     }
 
     fn lenders_by_scene(&self) -> Vec<Arc<Recording>> {

@@ -3,7 +3,7 @@
 use super::app::App;
 use super::panels::{Page, View};
 use crate::output::doc::{Line, Tone, line, span};
-use crate::output::wrap::{Row, clip, row_width, visible, width, wrap};
+use crate::output::wrap::{Row, clip, fitting, row_width, visible, width, wrap};
 use crate::say::{Text, pick};
 
 /// Keys, and what they do in English and in Chinese.
@@ -14,14 +14,10 @@ pub fn footer_row(app: &App, columns: usize) -> (Row, Option<usize>) {
     if let Some(prompt) = &app.prompt {
         let label = clip(vec![span(Tone::Key, prompt.label())], columns * 3 / 4);
         let typed = visible(&prompt.before_cursor);
-        let mut room = columns.saturating_sub(row_width(&label) + 1);
-        let fits = |(_, c): &(usize, char)| {
-            room.checked_sub(width(c.encode_utf8(&mut [0; 4])))
-                .inspect(|&rest| room = rest)
-                .is_some()
-        };
-        let start =
-            typed.char_indices().rev().take_while(fits).last().map_or(typed.len(), |(at, _)| at);
+        let mut fits = fitting(columns.saturating_sub(row_width(&label) + 1));
+        let tail =
+            typed.char_indices().rev().take_while(|(_, c)| fits(width(c.encode_utf8(&mut [0; 4]))));
+        let start = tail.last().map_or(typed.len(), |(at, _)| at);
         let row = [label, vec![span(Tone::Plain, Text::own(&typed[start..]))]].concat();
         let cursor = row_width(&row);
         return (
@@ -115,8 +111,7 @@ fn key_bar(hints: &[Hint], columns: usize) -> Line {
         ]
     };
     let last = hint(&("?", "help", "帮助"));
-    let mut room = columns.saturating_sub(row_width(&last));
-    let fits =
-        |spans: &Vec<_>| room.checked_sub(row_width(spans)).inspect(|&rest| room = rest).is_some();
-    Line::of(hints.iter().map(hint).take_while(fits).flatten().chain(last).collect()).clipped()
+    let mut fits = fitting(columns.saturating_sub(row_width(&last)));
+    let shown = hints.iter().map(hint).take_while(|spans| fits(row_width(spans)));
+    Line::of(shown.flatten().chain(last).collect()).clipped()
 }

@@ -66,7 +66,9 @@ pub fn catch_signals(events: Sender<Event>) -> std::io::Result<()> {
     let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     let hang_ups = events.clone();
     std::thread::spawn(move || {
-        wait_for_hang_up().then(|| hang_ups.send(Event::Quit(HUNG_UP)).ok())
+        if wait_for_hang_up() {
+            _ = hang_ups.send(Event::Quit(HUNG_UP));
+        }
     });
     std::thread::spawn(move || {
         signals

@@ -8,6 +8,9 @@ use std::process::Command;
 pub const BINARY: &str = env!("CARGO_BIN_EXE_zhin-inspect");
 pub const GROUP: &str = "demo:bot1:group:42";
 pub const LAST_DAY: &str = "data/agent-traces/2026-11-19.jsonl";
+/// Variables that would let the developer's own taste into a test.
+pub const USERS_SETTINGS: [&str; 5] =
+    ["NO_COLOR", "LC_ALL", "LC_MESSAGES", "ZHIN_INSPECT_THEME", "VISUAL"];
 
 pub struct Bot {
     folder: tempfile::TempDir,
@@ -108,7 +111,7 @@ impl Bot {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(BINARY);
-        for name in ["NO_COLOR", "LC_ALL", "LC_MESSAGES", "ZHIN_INSPECT_THEME"] {
+        for name in USERS_SETTINGS {
             command.env_remove(name);
         }
         command.args(args).current_dir(self.root()).envs(self.environment());

@@ -1,6 +1,6 @@
 //! The binary in a pseudo-terminal, seen through a terminal emulator.
 
-use crate::harness::{BINARY, Bot};
+use crate::harness::{BINARY, Bot, USERS_SETTINGS};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use std::io::{Read, Write};
 use std::num::NonZeroU16;
@@ -14,7 +14,7 @@ pub const DOWN: &str = "\x1b[B";
 pub const ESC: &str = "\x1b[27u";
 
 pub struct Terminal {
-    pub child: Box<dyn Child + Send + Sync>,
+    child: Box<dyn Child + Send + Sync>,
     master: Box<dyn MasterPty + Send>,
     keys: Box<dyn Write + Send>,
     pub seen: Arc<Mutex<(vt100::Parser, Vec<u8>)>>,
@@ -42,9 +42,7 @@ impl Terminal {
         let mut command = CommandBuilder::new(BINARY);
         command.args(args);
         command.cwd(bot.root());
-        ["NO_COLOR", "LC_ALL", "LC_MESSAGES", "ZHIN_INSPECT_THEME", "VISUAL"]
-            .into_iter()
-            .for_each(|name| command.env_remove(name));
+        USERS_SETTINGS.into_iter().for_each(|name| command.env_remove(name));
         bot.environment().into_iter().for_each(|(name, value)| command.env(name, value));
         command
     }

@@ -3,7 +3,7 @@
 use super::Case;
 use crate::analysis::Finding;
 use crate::js;
-use crate::model::{Area, Block, Edit, PartKind, Request, SceneKind, items};
+use crate::model::{Area, Block, Edit, PartKind, Request, SceneKind, SdkMessage, items};
 use crate::say::{Text, text, tr};
 use serde_json::Value;
 
@@ -29,13 +29,12 @@ pub fn findings(case: &Case) -> Vec<Finding> {
         .collect()
 }
 
+fn turn_messages(request: &Request) -> impl Iterator<Item = &SdkMessage> {
+    request.body.messages.iter().filter(|message| message.parts[0].block.area == Area::Turn)
+}
+
 fn steps(request: &Request) -> Vec<Step<'_>> {
-    let turn: Vec<_> = request
-        .body
-        .messages
-        .iter()
-        .filter(|message| message.parts[0].block.area == Area::Turn)
-        .collect();
+    let turn: Vec<_> = turn_messages(request).collect();
     let replies =
         turn.iter().enumerate().filter(|(_, message)| message.role == "assistant").enumerate();
     let mut steps = Vec::new();
@@ -66,9 +65,7 @@ fn steps(request: &Request) -> Vec<Step<'_>> {
 /// The reply to each of `calls` and its results, as the turn's last request holds them.
 fn blocks_of<'a>(last: &'a Request, calls: &[usize]) -> Vec<&'a Block> {
     let mut replies = 0;
-    let turn =
-        last.body.messages.iter().filter(|message| message.parts[0].block.area == Area::Turn);
-    let skipped = turn.filter(|message| {
+    let skipped = turn_messages(last).filter(|message| {
         replies += usize::from(message.role == "assistant");
         message.role != "user" && calls.iter().any(|call| call + 1 == replies)
     });

@@ -1,6 +1,6 @@
 //! Where a body may differ from what the bot sent.
 
-use crate::model::{Body, Diagnostic, Format, Known, MarkKind, Request, Workspace};
+use crate::model::{Body, Diagnostic, Format, MarkKind, Request, Workspace};
 use crate::say::{Text, counted, text, tr};
 
 /// The version of `ai` whose bytes we write.
@@ -38,7 +38,6 @@ pub fn of(
         request.blocks.iter().filter(|block| test(block)).count()
     };
 
-    let unknown = blocks(&|block| block.known == Known::Unknown);
     let redacted = blocks(&|block| block.has_mark(MarkKind::Redacted));
     let borrowed = blocks(&|block| {
         request.is_borrowed_from_elsewhere(block) || block.has_mark(MarkKind::Unconfirmed)
@@ -61,14 +60,7 @@ pub fn of(
             model.alias.is_none() && format.is_openai() && model.prompt_cache,
             tr!("the provider's alias in the cache key is unknown", "缓存键中的提供商别名未知"),
         ),
-        (
-            unknown > 0,
-            tr!(
-                "{n} unknown and left out",
-                "有 {n} 个部分未知，已略去",
-                n = counted(unknown, "part is", "parts are")
-            ),
-        ),
+        (!request.is_complete(), request.unknown_left_out()),
         (
             redacted > 0,
             tr!(
