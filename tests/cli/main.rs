@@ -8,6 +8,7 @@ mod live;
 mod privacy;
 mod recordings;
 mod servers;
+mod snapshots;
 mod stores;
 mod terminal;
 mod tui;
