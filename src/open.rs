@@ -1,11 +1,11 @@
 //! Opening the session, the call and the tokenizer that a user names, for the commands and the TUI alike.
 
 use crate::analysis::Tokenizer;
-use crate::model::{CallRef, SessionEntry, SessionInfo};
-use crate::project::Projector;
-use crate::project::naming::{by_prefix, list_sessions};
+use crate::bot::Loader;
+use crate::bot::naming::{by_prefix, list_sessions};
+use crate::model::{SessionEntry, SessionInfo};
+use crate::project::{CallRef, Projector};
 use crate::say::{Text, tr};
-use crate::source::Loader;
 use crate::source::file::{self, MIB};
 use std::path::Path;
 
@@ -27,7 +27,7 @@ pub fn session_entries(loader: &mut Loader) -> Vec<SessionEntry> {
     };
     let digests =
         digests.map_err(|failure| loader.store_failure = Some(failure)).unwrap_or_default();
-    list_sessions(&loader.sessions(), &digests, &loader.traces, &loader.workspace.config)
+    list_sessions(&loader.sessions(), &digests, &loader.recorded, &loader.workspace.config)
 }
 
 /// The traces must have been read, wholly or only their newest line.
@@ -80,7 +80,7 @@ fn with_store_failure(loader: &Loader, error: Text) -> Text {
 }
 
 /// A session id or key; else the key of which `name` is a unique part, or part of whose name it is.
-fn find_session(loader: &mut Loader, name: &str) -> Result<String, Text> {
+pub fn find_session(loader: &mut Loader, name: &str) -> Result<String, Text> {
     if loader.sessions().iter().any(|info| info.key == name || info.id.as_deref() == Some(name)) {
         return Ok(name.into());
     }
@@ -118,7 +118,7 @@ fn session_of_turn(
     sessions.retain(|info| {
         within.is_none_or(|name| info.key == name || info.id.as_deref() == Some(name))
     });
-    let traced = loader.traces.turns.iter().filter(|trace| trace.id.starts_with(prefix));
+    let traced = loader.recorded.turns.iter().filter(|trace| trace.id.starts_with(prefix));
     let mut found: Vec<(String, String)> = traced
         .filter_map(|trace| Some((trace.id.clone(), trace.epoch(&sessions)?.handle().into())))
         .collect();

@@ -41,7 +41,7 @@ pub fn snapshot_of(session: StoredSession) -> Snapshot {
         workspace: Arc::default(),
         sessions: Arc::default(),
         session: Arc::new(session),
-        traces: Arc::default(),
+        recorded: Arc::default(),
         local_zone: jiff::tz::TimeZone::UTC,
         now: 0,
         store_diagnostics: Vec::new(),

@@ -2,7 +2,8 @@
 
 use super::diff::{Cause, FirstChange, shared_prefix};
 use super::{Finding, Inspector};
-use crate::model::{Mark, MarkKind, Origin, Request};
+use crate::model::{Mark, MarkKind, Origin};
+use crate::project::Request;
 use crate::say::{Text, text, tr};
 
 /// Each finding goes on the block that holds its line, at its words if they are sent.

@@ -1,8 +1,8 @@
 //! The sizes of Zhin's built-in parts, in a file that can be committed. It holds no text.
 
 use super::Inspector;
-use crate::model::{Area, CallRef, Scene, count};
-use crate::project::Projector;
+use crate::model::{Area, Scene, count};
+use crate::project::{CallRef, Projector};
 use crate::say::{Text, tr};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -33,18 +33,29 @@ impl Inspector {
     /// The part of that which the workspace's files give, and which CI can work out.
     pub fn own_fixed_tokens(&self, scene: Scene) -> usize {
         let mut files_only = self.projector.snapshot.clone();
-        (files_only.traces, files_only.session) = Default::default();
-        Self { projector: Projector::new(files_only, None), ..self.clone() }.fixed_tokens(scene)
+        (files_only.recorded, files_only.session) = Default::default();
+        let rules = self.projector.next_release(&self.settings).rules;
+        let same_release = self.with_settings(|settings| settings.rules = Some(rules));
+        Self { projector: Projector::new(files_only, None), ..same_release }.fixed_tokens(scene)
     }
 
     /// `None` if no call was recorded.
     pub fn baseline(&self) -> Option<Baseline> {
+        let rules = self.projector.next_release(&self.settings).rules;
         let built_in = |scene: Scene| {
             let tokens = self.fixed_tokens(scene).saturating_sub(self.own_fixed_tokens(scene));
-            (scene, BuiltIn { tokens, is_recorded: self.projector.has_recording_of(Some(scene)) })
+            (
+                scene,
+                BuiltIn {
+                    tokens,
+                    is_recorded: self.projector.has_recording_of(Some(scene), rules),
+                },
+            )
         };
-        let scenes =
-            self.projector.has_recording_of(None).then(|| Scene::ALL.map(built_in).into())?;
+        let scenes = self
+            .projector
+            .has_recording_of(None, rules)
+            .then(|| Scene::ALL.map(built_in).into())?;
         Some(Baseline { tokenizer: self.tokenizer.name.to_string(), scenes })
     }
 }

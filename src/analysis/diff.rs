@@ -2,7 +2,8 @@
 
 use super::{Inspector, Tokenizer};
 use crate::js;
-use crate::model::{Area, Block, CallRef, Request};
+use crate::model::{Area, Block};
+use crate::project::{CallRef, Request};
 use crate::say::{Text, tr};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +76,7 @@ impl Inspector {
     /// one would be borrowed, and so say nothing.
     pub fn previous_request(&self, at: CallRef) -> Option<Request> {
         let is_traced = |at: CallRef| {
-            self.conversation().turns.get(at.turn).is_some_and(|turn| turn.trace.is_some())
+            self.conversation().turns.get(at.turn).is_some_and(|turn| turn.record.is_some())
         };
         self.conversation()
             .previous_call(at)

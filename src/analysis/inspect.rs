@@ -1,10 +1,11 @@
 //! One call, counted and verified: what the TUI and every command start from.
 
 use super::Tokenizer;
+use super::upgrade::comparable_tokens;
 use super::verify::{Verdict, verify};
-use crate::model::{CallRef, Request, Settings, SourceChoice};
-use crate::project::{Conversation, Projector, Turn};
+use crate::project::{CallRef, Conversation, Projector, Request, Settings, SourceChoice};
 use crate::say::{Text, tr};
+use crate::zhin::turns::Turn;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -13,6 +14,8 @@ pub struct Inspector {
     pub tokenizer: Arc<Tokenizer>,
     pub settings: Settings,
     pub source: SourceChoice,
+    /// The attempt to show of one call; every other call shows its last.
+    pub attempt: Option<(CallRef, usize)>,
 }
 
 #[derive(Clone)]
@@ -49,26 +52,55 @@ impl Inspector {
         self.counted(self.projector.project(at, &self.settings))
     }
 
-    fn wants_recording(&self) -> bool {
+    pub fn is_what_if(&self, turn: usize) -> bool {
+        self.settings.is_what_if(self.projector.own_release(turn).rules)
+    }
+
+    fn wants_recording(&self, at: CallRef) -> bool {
         match self.source {
-            SourceChoice::Auto => !self.settings.is_what_if(),
+            SourceChoice::Auto => !self.is_what_if(at.turn),
             choice => choice == SourceChoice::Recorded,
         }
     }
 
+    fn attempt_of(&self, at: CallRef) -> Option<usize> {
+        self.attempt.filter(|(call, _)| *call == at).map(|(_, attempt)| attempt)
+    }
+
     pub fn recorded(&self, at: CallRef) -> Option<Request> {
-        self.conversation().turns.get(at.turn)?.traced_call(at.call)?.body.as_ref()?;
+        if self.conversation().attempts(at).is_empty() {
+            return None;
+        }
         let baseline = self.settings.baseline();
+        let projected = self.projector.project(at, &baseline);
         Some(self.counted(self.projector.recorded(
             at,
+            self.attempt_of(at),
             &baseline,
-            &self.projector.project(at, &baseline),
+            &projected,
         )?))
+    }
+
+    /// `projected` is the call's projection under this inspector's settings.
+    pub fn verify_attempt(&self, projected: &Request, attempt: usize) -> Verdict {
+        let baseline = self.settings.baseline();
+        let unchanged = self
+            .is_what_if(projected.at.turn)
+            .then(|| self.projector.project(projected.at, &baseline));
+        match self.projector.recorded(
+            projected.at,
+            Some(attempt),
+            &baseline,
+            unchanged.as_ref().unwrap_or(projected),
+        ) {
+            Some(recorded) => verify(&self.projector, projected, &recorded, &self.settings),
+            None => Verdict::Unavailable(tr!("its recording cannot be read", "实录无法读取")),
+        }
     }
 
     /// The request of the chosen source, unverified.
     pub fn request(&self, at: CallRef) -> Request {
-        self.wants_recording()
+        self.wants_recording(at)
             .then(|| self.recorded(at))
             .flatten()
             .unwrap_or_else(|| self.projected(at))
@@ -78,8 +110,10 @@ impl Inspector {
     pub fn unchanged(&self, at: CallRef) -> Unchanged {
         let baseline = self.settings.baseline();
         let projected = self.counted(self.projector.project(at, &baseline));
-        let recorded =
-            self.projector.recorded(at, &baseline, &projected).map(|request| self.counted(request));
+        let recorded = self
+            .projector
+            .recorded(at, self.attempt_of(at), &baseline, &projected)
+            .map(|request| self.counted(request));
         Unchanged { projected, recorded }
     }
 
@@ -89,32 +123,30 @@ impl Inspector {
 
     pub fn inspect_against(&self, Unchanged { projected, recorded }: &Unchanged) -> Inspection {
         let (at, baseline) = (projected.at, self.settings.baseline());
-        let shown_recording = recorded.as_ref().filter(|_| self.wants_recording());
+        let shown_recording = recorded.as_ref().filter(|_| self.wants_recording(at));
         let changed =
             (shown_recording.is_none() && self.settings != baseline).then(|| self.projected(at));
         let settings = if changed.is_some() { &self.settings } else { &baseline };
         let verdict = match recorded {
-            Some(_) if self.conversation().is_side_call(at) => {
-                Verdict::Unavailable(tr!("a side call cannot be rebuilt", "旁路调用无法重建"))
+            Some(recorded) => {
+                verify(&self.projector, changed.as_ref().unwrap_or(projected), recorded, settings)
             }
-            Some(_) if self.conversation().turns[at.turn].is_nested() => Verdict::Unavailable(tr!(
-                "a sub-agent's call cannot be rebuilt",
-                "子代理的调用无法重建"
-            )),
-            Some(recorded) => verify(
-                changed.as_ref().unwrap_or(projected),
-                recorded,
-                settings,
-                self.conversation().turns[at.turn].is_stored(),
-            ),
             None => Verdict::Unavailable(self.why_unrecorded(at)),
         };
         let reference = recorded
             .as_ref()
             .or(changed.as_ref().map(|_| projected))
             .filter(|_| shown_recording.is_none());
+        let reference = match &changed {
+            // Another release's own text is unknown, so only the rest can be set against it.
+            Some(other) if other.release.is_what_if() => Some(
+                (other.total() + comparable_tokens(projected))
+                    .saturating_sub(comparable_tokens(other)),
+            ),
+            _ => reference.map(Request::total),
+        };
         Inspection {
-            reference: reference.map(Request::total),
+            reference,
             request: changed.unwrap_or_else(|| shown_recording.unwrap_or(projected).clone()),
             has_recording: recorded.is_some(),
             verdict,
@@ -123,8 +155,11 @@ impl Inspector {
 
     pub fn why_unrecorded(&self, at: CallRef) -> Text {
         let turn = self.conversation().turns.get(at.turn);
+        if turn.is_some() && !self.projector.own_release(at.turn).rules.writes_traces {
+            return tr!("no capture of this call", "这次调用没有抓包记录");
+        }
         match turn
-            .map(|turn: &Turn| turn.traced_call(at.call).map(|call| call.body_status.as_deref()))
+            .map(|turn: &Turn| turn.recorded_call(at.call).map(|call| call.body_status.as_deref()))
         {
             None => tr!("not sent yet", "尚未发送"),
             Some(None) => tr!("no trace of this turn", "本轮没有轨迹"),

@@ -2,10 +2,11 @@
 
 use super::Tokenizer;
 use crate::js;
-use crate::model::{Scene, SourceFile};
-use crate::project::prompt::bootstrap::{apply_cap, bootstrap, fill_nickname};
-use crate::project::prompt::outline::Outline;
-use crate::project::prompt::scope::{Piece, apply_scope};
+use crate::model::{Scene, SourceFile, Workspace};
+use crate::zhin::prompt::PromptRules;
+use crate::zhin::prompt::bootstrap::{apply_cap, bootstrap, fill_nickname};
+use crate::zhin::prompt::outline::Outline;
+use crate::zhin::prompt::scope::{Piece, Scoping, apply_scope};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
@@ -50,13 +51,21 @@ pub struct Matrix {
     pub units: usize,
 }
 
-pub fn matrix(files: &[SourceFile], nickname: &str, tokenizer: &Tokenizer) -> Matrix {
+pub fn matrix(
+    files: &[SourceFile],
+    workspace: &Workspace,
+    rules: &PromptRules,
+    tokenizer: &Tokenizer,
+) -> Matrix {
+    let files = &rules.files_read(files);
+    let nickname = rules.nickname(workspace);
+    let unhidden = if rules.applies_scopes { Scoping::Removed } else { Scoping::AsText };
     let (mut rows, mut units) = (Vec::new(), 0);
-    let filled = |text: &str| fill_nickname(text.into(), Some(nickname));
+    let filled = |text: &str| fill_nickname(text.into(), nickname);
     for file in apply_cap(files) {
         units += js::units(file.whole);
         let by_scene = Scene::ALL.map(|scene| {
-            file.kept.as_deref().map_or(Vec::new(), |kept| apply_scope(kept, Some(scene)))
+            file.kept.as_deref().map_or(Vec::new(), |kept| apply_scope(kept, rules.scoping(scene)))
         });
         let outline = Outline::of(file.whole);
         for (index, heading) in outline.headings.iter().enumerate() {
@@ -79,7 +88,7 @@ pub fn matrix(files: &[SourceFile], nickname: &str, tokenizer: &Tokenizer) -> Ma
                 title: heading.title.clone(),
                 scope: heading.annotation.as_ref().map(|annotation| annotation.value.clone()),
                 tokens: tokenizer.count(&filled(
-                    &apply_scope(&written, None)
+                    &apply_scope(&written, unhidden)
                         .into_iter()
                         .map(|piece| piece.sent)
                         .collect::<String>(),
@@ -89,7 +98,7 @@ pub fn matrix(files: &[SourceFile], nickname: &str, tokenizer: &Tokenizer) -> Ma
         }
     }
     let total = |scene: Scene| {
-        let result = bootstrap(files, Some(scene), Some(nickname));
+        let result = bootstrap(files, rules.scoping(scene), nickname);
         SceneTotal {
             scene,
             tokens: tokenizer.count(&result.text()),

@@ -1,6 +1,7 @@
 //! Questions about requests: their size, their truth, what changed, and what to do about it.
 
 pub mod annotate;
+pub mod audit;
 pub mod baseline;
 pub mod diff;
 mod finding;
@@ -13,8 +14,9 @@ mod properties;
 pub mod replay;
 pub mod timeline;
 mod tokens;
+pub mod upgrade;
 pub mod usage;
-mod verify;
+pub mod verify;
 pub mod why;
 
 pub use finding::Finding;

@@ -4,8 +4,9 @@ use super::matrix::{Fate, matrix};
 use super::{Inspector, Tokenizer};
 use crate::model::*;
 use crate::output::transcript::{self, Item};
-use crate::project::Projector;
+use crate::project::{CallRef, Projector, Request, Settings, SourceChoice, WindowStart};
 use crate::testing::snapshot_of;
+use crate::zhin::release::ADR_0043;
 use fastrand::Rng;
 use serde_json::json;
 use std::sync::Arc;
@@ -83,6 +84,7 @@ fn inspector(seed: u64) -> Inspector {
         snapshot_of(StoredSession { rows: (1..50).map(row).collect(), ..StoredSession::default() });
     let file = |(index, name): (usize, &str)| SourceFile {
         path: name.into(),
+        saved_at: None,
         text: crate::js::import(&document(random, index)).into(),
     };
     Arc::make_mut(&mut snapshot.workspace).bootstrap =
@@ -92,6 +94,7 @@ fn inspector(seed: u64) -> Inspector {
         tokenizer: Arc::default(),
         settings: Settings::default(),
         source: SourceChoice::Auto,
+        attempt: None,
     }
 }
 
@@ -108,7 +111,7 @@ fn requests() -> impl Iterator<Item = Request> {
 fn segments_add_up_to_zhins_estimate_of_the_whole() {
     for request in requests() {
         let whole = estimate_text(&request.body.system_text())
-            + crate::project::history::estimate_messages(&request.messages);
+            + crate::zhin::history::estimate_messages(&request.messages);
         assert_eq!(
             (request.segments().iter().map(|(_, tokens)| tokens).sum::<usize>(), request.total()),
             (whole, whole)
@@ -208,8 +211,12 @@ fn the_matrix_agrees_with_the_projected_text() {
     let mut seen = Vec::new();
     for seed in 0..40 {
         let inspector = inspector(seed);
-        let matrix =
-            matrix(&inspector.projector.workspace().bootstrap, "Zhin", &Tokenizer::default());
+        let matrix = matrix(
+            &inspector.projector.workspace().bootstrap,
+            inspector.projector.workspace(),
+            &ADR_0043.prompt,
+            &Tokenizer::default(),
+        );
         for (index, scene) in Scene::ALL.into_iter().enumerate() {
             let request = inspector
                 .with_settings(|settings| settings.scene = Some(scene))

@@ -2,9 +2,10 @@
 //! estimate, since that is the unit of `historyTokens`.
 
 use super::{Inspector, percentile};
-use crate::model::{Area, CallRef, Config, Known, Scene};
-use crate::project::FirstCall;
+use crate::model::{Area, Config, Known, Scene};
+use crate::project::{CallRef, FirstCall, WindowStart};
 use crate::say::Text;
+use crate::zhin::release::{Detected, RuleSet, Setting};
 use std::collections::HashMap;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -26,6 +27,9 @@ pub struct Observed {
 }
 
 pub struct Replay {
+    pub release: Detected,
+    /// The newest release with today's files, if the bot's has something to gain and none was named.
+    pub upgraded: Option<(&'static RuleSet, Outcome)>,
     pub turns: usize,
     pub scene: Scene,
     pub is_complete: bool,
@@ -36,7 +40,7 @@ pub struct Replay {
     /// With the user's changes, if there are any.
     pub chosen: Option<Outcome>,
     pub by_budget: Vec<Outcome>,
-    /// The config that gives the chosen budget.
+    /// The config that gives the chosen budget; empty in a release that has none.
     pub config_lines: Text,
 }
 
@@ -44,6 +48,8 @@ pub struct Replay {
 #[derive(Clone, Copy)]
 struct Overhead {
     fixed: usize,
+    /// The part of `fixed` that a recording lends.
+    borrowed: usize,
     per_turn: usize,
     is_complete: bool,
 }
@@ -71,22 +77,33 @@ impl Inspector {
         };
         let is_changed = chosen.settings != current.settings;
         let current_overheads = current.overheads(firsts());
-        let changed_overheads = is_changed.then(|| chosen.overheads(firsts()));
+        let overheads_of =
+            |other: &Self| with_same_built_ins(other.overheads(firsts()), &current_overheads);
+        let changed_overheads = is_changed.then(|| overheads_of(&chosen));
+        let release = self.projector.release(conversation.last_turn(), &self.settings);
+        let upgraded = release.rules.upgrade().map(|rules| {
+            let upgraded = chosen.with_settings(|settings| settings.rules = Some(rules));
+            (rules, upgraded.outcome(&overheads_of(&upgraded)))
+        });
+        let has_budget = release.rules.has(Setting::HistoryTokens);
         let overheads = changed_overheads.as_ref().unwrap_or(&current_overheads);
         let in_use = [&current, &chosen]
             .map(|inspector| inspector.projector.limits(scene, &inspector.settings).budget);
         let with_budget = |budget: usize| {
             chosen.with_settings(|settings| settings.budget = Some(budget)).outcome(overheads)
         };
+        let budgets = if has_budget { budgets_around(in_use) } else { Vec::new() };
+        let config = &self.projector.workspace().config;
         Replay {
+            release,
+            upgraded,
             turns: overheads.len(),
             scene,
-            config_lines: budget_config(
-                &self.projector.workspace().config,
-                scene,
-                in_use[1],
-                self.settings.max_messages,
-            ),
+            config_lines: if has_budget {
+                budget_config(config, scene, in_use[1], self.settings.max_messages)
+            } else {
+                Text::default()
+            },
             is_complete: overheads.iter().all(|overhead| overhead.is_complete),
             provider: observed(
                 firsts().filter_map(|at| Some(conversation.provider_count(at)?.input)).collect(),
@@ -96,7 +113,7 @@ impl Inspector {
             ),
             current: current.outcome(&current_overheads),
             chosen: is_changed.then(|| chosen.outcome(overheads)),
-            by_budget: budgets_around(in_use).into_iter().map(with_budget).collect(),
+            by_budget: budgets.into_iter().map(with_budget).collect(),
         }
     }
 
@@ -104,10 +121,13 @@ impl Inspector {
     fn overheads(&self, calls: impl DoubleEndedIterator<Item = CallRef>) -> Vec<Overhead> {
         let measure = |at: CallRef| {
             let request = self
-                .with_settings(|settings| settings.window = Some(crate::model::WindowStart::Cold))
+                .with_settings(|settings| settings.window = Some(WindowStart::Cold))
                 .projected(at);
             Overhead {
                 fixed: request.tokens_where(|block| block.area <= Area::System),
+                borrowed: request.tokens_where(|block| {
+                    block.area <= Area::System && block.known == Known::Borrowed
+                }),
                 per_turn: request.tokens_where(|block| {
                     block.area == Area::Turn && block.known == Known::Borrowed
                 }),
@@ -116,8 +136,8 @@ impl Inspector {
         };
         let mut by_scene: HashMap<Scene, Overhead> = HashMap::new();
         let overhead = |at: CallRef| match self.conversation().turns[at.turn]
-            .traced_call(1)
-            .is_some_and(|call| call.body.is_some())
+            .recorded_call(1)
+            .is_some_and(|call| call.has_body())
         {
             true => measure(at),
             false => *by_scene
@@ -147,8 +167,13 @@ impl Inspector {
         });
         let share = |part: usize| part as f64 / inputs().sum::<usize>().max(1) as f64;
         let scene = self.projector.scene(self.conversation().last_turn(), &self.settings);
+        let rules = self.projector.release(self.conversation().last_turn(), &self.settings).rules;
         Outcome {
-            budget: self.projector.limits(scene, &self.settings).budget,
+            budget: if rules.has(Setting::HistoryTokens) {
+                self.projector.limits(scene, &self.settings).budget
+            } else {
+                0
+            },
             p50: percentile(inputs(), 50),
             p90: percentile(inputs(), 90),
             history_share: share(calls.iter().map(|call| call.history).sum()),
@@ -156,6 +181,16 @@ impl Inspector {
             shared_prefix: share(shared.sum()),
         }
     }
+}
+
+/// A release that has not run has lent nothing, so its own text is taken to be as long as today's.
+fn with_same_built_ins(mut overheads: Vec<Overhead>, current: &[Overhead]) -> Vec<Overhead> {
+    for (overhead, today) in overheads.iter_mut().zip(current) {
+        if overhead.borrowed == 0 {
+            overhead.fixed += today.borrowed;
+        }
+    }
+    overheads
 }
 
 /// Round budgets from a quarter to four times those in use, and those themselves.

@@ -2,7 +2,8 @@
 
 use super::diff::has_moved;
 use super::{Inspector, percentile};
-use crate::model::{CallRef, ProviderCount, Request, Segment, count, items, string_at};
+use crate::model::{ProviderCount, Segment, count, items, string_at};
+use crate::project::{CallRef, Request};
 use crate::say::{Text, shown};
 use serde_json::Value;
 
@@ -38,6 +39,7 @@ pub struct Bar {
     /// The trace's own `estimated_tokens`.
     pub estimated: Option<usize>,
     pub window_moved: bool,
+    pub attempts: usize,
     pub tools: Vec<String>,
     pub events: Vec<Event>,
 }
@@ -79,7 +81,7 @@ impl Inspector {
         let bar = |&at: &CallRef| {
             let (request, turn) = (self.request(at), &conversation.turns[at.turn]);
             let events = events_of(
-                &turn.trace.as_ref().map(|trace| trace.timeline()).unwrap_or_default(),
+                &turn.record.as_ref().map(|trace| trace.timeline()).unwrap_or_default(),
                 at.call,
             );
             let traced_tools = events
@@ -93,8 +95,9 @@ impl Inspector {
                 segments: request.segments(),
                 total: request.total(),
                 provider: request.provider,
-                estimated: turn.traced_call(at.call).and_then(|call| call.estimated),
+                estimated: turn.recorded_call(at.call).and_then(|call| call.estimated),
                 window_moved: false,
+                attempts: conversation.attempts(at).len(),
                 tools: match conversation.reply(at).filter(|_| !conversation.is_side_call(at)) {
                     Some(reply) => reply.calls().map(|call| call.name.clone()).collect(),
                     None => traced_tools.map(Into::into).collect(),

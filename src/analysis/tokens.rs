@@ -1,7 +1,8 @@
 //! Counting tokens. Counts of parts do not add up, so a text is counted whole and then shared out.
 
 use crate::js;
-use crate::model::{Area, Block, Request, Segment, estimate_text, joined};
+use crate::model::{Area, Block, Segment, estimate_text, joined};
+use crate::project::Request;
 use crate::say::{Text, shown, tr};
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
@@ -140,6 +141,13 @@ impl Tokenizer {
             for mark in &mut block.marks {
                 mark.tokens = mark.lost.as_deref().map(|lost| self.count(lost)).or(mark.tokens);
             }
+        }
+        for pieces in request
+            .blocks
+            .chunk_by_mut(|_, next| next.continues())
+            .filter(|pieces| pieces.len() > 1)
+        {
+            share_out(pieces[0].overhead + self.count(&joined(&*pieces)), pieces.iter_mut());
         }
         let start = request.blocks.partition_point(|block| block.area < Area::System);
         let end = request.blocks.partition_point(|block| block.area <= Area::System);

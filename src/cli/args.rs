@@ -1,8 +1,10 @@
 //! The command line. Its help is chosen by language before it is parsed.
 
 use crate::analysis::lint::limits::Limit;
-use crate::model::{Format, Rule, Scene, SourceChoice, WindowStart, parse_budget};
+use crate::model::{Format, Scene, parse_budget};
+use crate::project::{SourceChoice, WindowStart};
 use crate::say::{Text, pick, tr};
+use crate::zhin::release::{RELEASES, RuleSet, Switch};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args as Group, ColorChoice, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
@@ -31,6 +33,8 @@ pub struct Place {
     pub cwd: Option<PathBuf>,
     #[arg(long, global = true, value_name = "DIR", help = pick("The trace folder", "轨迹目录"))]
     pub dir: Option<PathBuf>,
+    #[arg(long, global = true, value_name = "FILE|DIR", help = pick("Captured requests: JSON Lines, plain or gzipped", "抓包记录：JSON Lines 格式，可以是 gzip 压缩的"))]
+    pub captures: Option<PathBuf>,
     #[arg(long, global = true, value_name = "FILE|URL", help = pick("The store: a SQLite file, postgres://… or mysql://…", "数据库：SQLite 文件、postgres://… 或 mysql://…"))]
     pub db: Option<String>,
     #[arg(long, global = true, value_name = "NAME", help = pick("Read .env.NAME over .env, in place of .env.development", "用 .env.NAME 代替 .env.development 覆盖 .env"))]
@@ -43,6 +47,8 @@ pub struct Choice {
     pub session: Option<String>,
     #[arg(long, global = true, value_name = "N", help = pick("The model call of the turn, from 1", "本轮的第几次模型调用，从 1 起"))]
     pub call: Option<usize>,
+    #[arg(long, global = true, value_name = "N", help = pick("The attempt at a captured call, from 1; by default the last", "抓包调用的第几次尝试，从 1 起；默认为最后一次"))]
+    pub attempt: Option<usize>,
     #[arg(long, global = true, value_parser = one_of(SOURCES), help = pick("auto is recorded, unless there is none or a what-if flag is given", "auto 表示实录；没有实录或给出假设选项时改为推演"))]
     pub source: Option<SourceChoice>,
     #[arg(long, global = true, value_name = "ZONE", help = pick("The bot's time zone; for usage, the zone that groups days", "机器人的时区；对 usage 而言是划分日期的时区"))]
@@ -51,6 +57,8 @@ pub struct Choice {
 
 #[derive(Group)]
 pub struct WhatIf {
+    #[arg(long, global = true, ignore_case = true, value_name = "RELEASE", value_parser = releases(), help = pick("Whose rules to apply; auto goes by the evidence", "使用哪个 Zhin 版本的规则；auto 表示根据线索判断"))]
+    pub rules: Option<RulesChoice>,
     #[arg(long, global = true, ignore_case = true, value_parser = scenes(), help = pick("Another scene", "换一个场景"))]
     pub scene: Option<Scene>,
     #[arg(long, global = true, value_name = "8k", value_parser = budget, help = pick("The history budget in tokens; 0 is no limit", "历史预算（tokens）；0 表示不限"))]
@@ -59,8 +67,8 @@ pub struct WhatIf {
     pub max_messages: Option<usize>,
     #[arg(long, global = true, value_name = "recorded|replay|cold|ROW", value_parser = window, help = pick("The window's remembered start", "窗口记忆的起点"))]
     pub window: Option<WindowStart>,
-    #[arg(long, global = true, value_name = "RULES", value_delimiter = ',', value_parser = one_of(Rule::ALL.map(|rule| (rule.name(), rule))), help = pick("Turn rules off", "关闭规则"))]
-    pub without: Vec<Rule>,
+    #[arg(long, global = true, value_name = "RULES", value_delimiter = ',', value_parser = one_of(Switch::ALL.map(|rule| (rule.name(), rule))), help = pick("Turn rules off", "关闭规则"))]
+    pub without: Vec<Switch>,
     #[arg(long, global = true, value_name = "TEXT", allow_hyphen_values = true, help = pick("The next message", "下一条消息"))]
     pub draft: Option<String>,
     #[arg(long, global = true, value_name = "FILE", conflicts_with = "draft", help = pick("The unsaved turn, as a JSON list of Zhin messages", "尚未保存的一轮，格式为 Zhin 消息的 JSON 列表"))]
@@ -146,6 +154,8 @@ pub enum Command {
     Check(CheckFlags),
     #[command(about = pick("Report token usage, as zhin usage report does", "统计 token 用量，与 zhin usage report 一致"))]
     Usage(UsageFlags),
+    #[command(about = pick("Check every recorded request against its projection", "逐一核对实录请求与推演结果"))]
+    Verify,
     #[command(about = pick("Print a shell's completion script", "输出 shell 补全脚本"))]
     Completions { shell: clap_complete::Shell },
     #[command(about = pick("Print the man page", "输出 man 手册页"))]
@@ -212,6 +222,15 @@ fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
             .map_or(choices[0].1, |(_, value)| *value)
     };
     PossibleValuesParser::new(choices.map(|(name, _)| name)).map(find)
+}
+
+/// `None` is `auto`.
+#[derive(Clone, Copy)]
+pub struct RulesChoice(pub Option<&'static RuleSet>);
+
+fn releases() -> impl TypedValueParser<Value = RulesChoice> {
+    let names = ["auto"].into_iter().chain(RELEASES.map(|rules| rules.name));
+    PossibleValuesParser::new(names).map(|name| RulesChoice(RuleSet::named(&name)))
 }
 
 fn scenes() -> impl TypedValueParser<Value = Scene> {

@@ -9,7 +9,7 @@ use crate::analysis::lint::{lint, misread};
 use crate::analysis::matrix::matrix;
 use crate::model::{Diagnostic, Scene, Severity};
 use crate::output::{json, views};
-use crate::project::Projector;
+use crate::project::{Projector, Settings};
 use crate::say::{text, tr};
 use crate::source::{file, git};
 use anyhow::{Result, bail};
@@ -19,7 +19,8 @@ use std::path::Path;
 pub fn scope(context: &mut Context, against: Option<&str>, compare: &[Scene]) -> Result<()> {
     context.require_project()?;
     let (workspace, tokenizer) = (context.loader.workspace.clone(), context.tokenizer()?);
-    context.report(workspace.diagnostics.iter().chain(&misread(&workspace)));
+    let release = context.next_release()?;
+    context.report(workspace.diagnostics.iter().chain(&misread(&workspace, release.rules)));
     let pair: Option<[Scene; 2]> = compare.try_into().ok();
     if pair.is_none() && !compare.is_empty() {
         bail!(tr!(
@@ -27,7 +28,7 @@ pub fn scope(context: &mut Context, against: Option<&str>, compare: &[Scene]) ->
             "--compare 需要两个场景，例如 group,master-private"
         ));
     }
-    let of = |files: &[_]| matrix(files, &workspace.config.nickname, &tokenizer);
+    let of = |files: &[_]| matrix(files, &workspace, &release.rules.prompt, &tokenizer);
     let now = of(&workspace.bootstrap);
     let earlier = against
         .map(|revision| git::bootstrap_at(&workspace.root, revision))
@@ -36,26 +37,33 @@ pub fn scope(context: &mut Context, against: Option<&str>, compare: &[Scene]) ->
     let lines = |columns: usize| match (&earlier, pair) {
         (Some(earlier), _) => views::scope::changes(&now, earlier, &tokenizer),
         (None, Some(pair)) => views::scope::compare(&now, pair, columns),
-        (None, None) => {
-            views::scope::matrix(&now, &lint(&workspace, &tokenizer), &tokenizer, columns)
-        }
+        (None, None) => views::scope::matrix(
+            &now,
+            &lint(&workspace, release.rules, &tokenizer),
+            &tokenizer,
+            columns,
+        ),
     };
-    context.print(|| json::scope(&now, earlier.as_ref(), &tokenizer), lines)
+    context.print(
+        || json::scope(&now, earlier.as_ref(), release, &tokenizer),
+        |columns| [views::scope::release_lines(release), lines(columns)].concat(),
+    )
 }
 
 pub fn check(context: &mut Context, flags: &CheckFlags) -> Result<()> {
     context.require_project()?;
     let needs_recordings =
         flags.write_baseline.is_some() || (!flags.max_fixed.is_empty() && flags.baseline.is_none());
+    let release = context.next_release()?;
     if needs_recordings {
-        context.loader.reload_traces();
+        context.loader.reload_recordings();
     }
     // No session is read: the fixed part is the same for all of a scene's.
     let mut snapshot = context.loader.snapshot();
     snapshot.session = Default::default();
     context.report(snapshot.diagnostics());
     let inspector = Inspector {
-        settings: Default::default(),
+        settings: Settings { rules: Some(release.rules), ..Settings::default() },
         ..context.inspector(Projector::new(snapshot, None), context.tokenizer()?)?
     };
     let baseline = match &flags.baseline {
@@ -82,7 +90,7 @@ pub fn check(context: &mut Context, flags: &CheckFlags) -> Result<()> {
             })
             .collect::<Vec<_>>()
     });
-    let mut findings = lint(inspector.projector.workspace(), &inspector.tokenizer);
+    let mut findings = lint(inspector.projector.workspace(), release.rules, &inspector.tokenizer);
     findings.extend(inspector.check_bootstrap_limits(&max_bootstrap));
     findings.extend(inspector.check_fixed_limits(&max_fixed, baseline.as_ref()));
     let gravest_allowed = if flags.strict { Severity::Note } else { Severity::Warning };
@@ -101,7 +109,9 @@ pub fn check(context: &mut Context, flags: &CheckFlags) -> Result<()> {
         })?);
     }
     context.args.output.json |= flags.format == CheckFormat::Json;
-    context.print(|| json::findings(&findings), |_| views::findings::check(&findings))
+    let lines =
+        |_| [views::findings::check(&findings), vec![views::summary::rules(release)]].concat();
+    context.print(|| json::check(&findings, release), lines)
 }
 
 fn write_baseline(path: &Path, baseline: Option<&Baseline>) -> Result<()> {

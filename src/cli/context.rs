@@ -5,20 +5,19 @@ use super::{ERROR, style};
 use crate::analysis::lint::misread;
 use crate::analysis::usage::options::named_zone;
 use crate::analysis::{Inspector, Tokenizer};
-use crate::model::{
-    CallRef, Database, Diagnostic, Draft, Role, Settings, Severity, SourceChoice, WindowStart,
-};
+use crate::bot::{Loader, Locations};
+use crate::model::{Database, Diagnostic, Role, Severity};
 use crate::open::{Target, check_tokenizer_name, load_tokenizer, open};
 use crate::output::doc::Line;
 use crate::output::json;
 use crate::output::terminal::Printer;
-use crate::project::Projector;
+use crate::project::{CallRef, Draft, Projector, Settings, SourceChoice, WindowStart};
 use crate::say::{Text, tr};
 use crate::source::file;
 use crate::source::store::address;
 use crate::source::workspace::find_root;
-use crate::source::{Loader, Locations};
 use crate::tui;
+use crate::zhin::release::Detected;
 use anyhow::{Result, bail};
 use serde_json::Value;
 use std::io::{BufWriter, IsTerminal, Write};
@@ -35,6 +34,13 @@ pub struct Context {
 fn existing_folder(path: &Path) -> Result<std::path::PathBuf> {
     if !path.is_dir() {
         bail!(tr!("{path} is not a folder", "{path} 不是目录", path = path));
+    }
+    Ok(absolute(path)?.components().collect())
+}
+
+fn existing(path: &Path) -> Result<std::path::PathBuf> {
+    if !path.exists() {
+        bail!(tr!("there is nothing at {path}", "{path} 不存在", path = path));
     }
     Ok(absolute(path)?.components().collect())
 }
@@ -56,6 +62,7 @@ impl Context {
         let locations = Locations {
             root: find_root(&start, place.cwd.is_some()),
             traces: place.dir.as_deref().map(absolute).transpose()?,
+            captures: place.captures.as_deref().map(existing).transpose()?,
             environment: place.environment.clone().unwrap_or_else(|| "development".into()),
             database,
         };
@@ -103,12 +110,13 @@ impl Context {
 
     fn settings(&self) -> Result<Settings> {
         let what_if = &self.args.what_if;
-        Ok(Settings {
+        let mut settings = Settings {
+            rules: what_if.rules.and_then(|choice| choice.0),
             scene: what_if.scene,
             budget: what_if.budget,
             max_messages: what_if.max_messages,
             window: what_if.window,
-            without: what_if.without.iter().copied().collect(),
+            without: Vec::new(),
             draft: what_if
                 .draft_file
                 .as_deref()
@@ -118,7 +126,23 @@ impl Context {
             zone: self.args.choice.tz.as_deref().map(named_zone).transpose()?,
             format: what_if.provider,
             edit: None,
-        })
+        };
+        settings.turn_off(&what_if.without);
+        Ok(settings)
+    }
+
+    /// The release that will make the bot's next request, for a command that shows no session.
+    pub fn next_release(&mut self) -> Result<Detected> {
+        self.loader.load_newest_recordings();
+        let settings = self.settings()?;
+        let release =
+            |loader: &mut Loader| Projector::new(loader.snapshot(), None).next_release(&settings);
+        // The store may be slow or out of reach, so it is asked last, and its failure is no error.
+        if self.loader.workspace.agent_version.is_none() && self.loader.recorded.turns.is_empty() {
+            self.loader.reload_store();
+            self.loader.store_failure = None;
+        }
+        Ok(release(&mut self.loader))
     }
 
     pub fn inspector(&self, projector: Projector, tokenizer: Tokenizer) -> Result<Inspector> {
@@ -127,6 +151,7 @@ impl Context {
             tokenizer: Arc::new(tokenizer),
             settings: self.settings()?,
             source: self.args.choice.source.unwrap_or_default(),
+            attempt: None,
         })
     }
 
@@ -134,6 +159,7 @@ impl Context {
         let (loader, what_if) = (&self.loader, &self.args.what_if);
         let has_input = loader.expects_store()
             || loader.locations.trace_folder().exists()
+            || loader.locations.captures.is_some()
             || what_if.draft.is_some()
             || what_if.draft_file.is_some();
         if loader.workspace.is_empty() && !has_input {
@@ -155,7 +181,19 @@ impl Context {
         })
     }
 
-    fn checked(inspector: Inspector, at: CallRef) -> Result<(Inspector, CallRef)> {
+    fn checked(&self, mut inspector: Inspector, at: CallRef) -> Result<(Inspector, CallRef)> {
+        if let Some(attempt) = self.args.choice.attempt {
+            let attempts = inspector.conversation().attempts(at).len();
+            if !(1..=attempts).contains(&attempt) {
+                bail!(tr!(
+                    "there is no attempt {attempt}: this call has {attempts} on record",
+                    "没有第 {attempt} 次尝试：这次调用共有 {attempts} 次实录",
+                    attempt = attempt,
+                    attempts = attempts
+                ));
+            }
+            inspector.attempt = Some((at, attempt));
+        }
         if let Some(WindowStart::Row(id)) = inspector.settings.window
             && inspector.conversation().message_with_id(id).is_none()
         {
@@ -178,35 +216,37 @@ impl Context {
     pub fn open(&mut self, turn: Option<String>) -> Result<(Inspector, CallRef)> {
         let target = self.target(turn)?;
         self.require_project()?;
-        self.loader.reload_traces();
+        self.loader.reload_recordings();
         let (projector, at) = open(&mut self.loader, &target, None)?;
-        self.report(projector.snapshot.diagnostics().chain(&misread(projector.workspace())));
-        Self::checked(self.inspector(projector, self.tokenizer()?)?, at)
+        let inspector = self.inspector(projector.clone(), self.tokenizer()?)?;
+        let rules = projector.release(at.turn, &inspector.settings).rules;
+        self.report(projector.snapshot.diagnostics().chain(&misread(projector.workspace(), rules)));
+        self.checked(inspector, at)
     }
 
     pub fn run_tui(mut self, turn: Option<String>, greeting: Option<Text>) -> Result<u8> {
         let target = self.target(turn)?;
-        // The newest line of the traces is nearly always all that the first frame needs.
-        self.loader.load_newest_trace();
         let follows = target.turn.as_deref().is_none_or(|turn| turn == "last");
         let is_latest = follows && target.session.is_none();
-        let quick = is_latest.then(|| open(&mut self.loader, &target, None).ok()).flatten();
-        let has_recording = |(projector, at): &(Projector, CallRef)| {
-            projector
-                .conversation
-                .turns
-                .get(at.turn)
-                .and_then(|turn| turn.traced_call(at.call))
-                .is_some_and(|call| call.body.is_some())
+        let needs_recording = self.args.choice.attempt.is_some()
+            || self.args.choice.source == Some(SourceChoice::Recorded);
+        let mut opened = None;
+        if is_latest && !needs_recording {
+            self.loader.load_newest_recordings();
+            opened = open(&mut self.loader, &target, None).ok();
+        }
+        // Captures are slow to index, so a first frame goes without the older ones.
+        let is_enough = |(projector, at): &(Projector, CallRef)| {
+            self.loader.has_captures() || !projector.conversation.attempts(*at).is_empty()
         };
-        let (projector, at) = match quick.filter(has_recording) {
+        let (projector, at) = match opened.filter(is_enough) {
             Some(opened) => opened,
             None => {
-                self.loader.reload_traces();
+                self.loader.reload_recordings();
                 open(&mut self.loader, &target, None)?
             }
         };
-        let (inspector, at) = Self::checked(self.inspector(projector, Tokenizer::default())?, at)?;
+        let (inspector, at) = self.checked(self.inspector(projector, Tokenizer::default())?, at)?;
         let tokenizer = self
             .args
             .output

@@ -88,6 +88,7 @@ fn dispatch(mut args: Args) -> Result<u8> {
             requests::diff(&mut context, turn, against, against_call)?
         }
         Some(Command::Timeline { turn }) => requests::timeline(&mut context, turn)?,
+        Some(Command::Verify) => requests::verify(&mut context)?,
         Some(Command::Replay) => requests::replay(&mut context)?,
         Some(Command::Scope { against, compare }) => {
             authoring::scope(&mut context, against.as_deref(), &compare)?

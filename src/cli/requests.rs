@@ -3,24 +3,27 @@
 use super::args::ShowFormat;
 use super::context::Context;
 use crate::analysis::annotate::mark_lints;
+use crate::analysis::audit::Audit;
 use crate::analysis::lint::lint;
 use crate::analysis::timeline::MOST_CALLS;
-use crate::analysis::{Inspection, Inspector};
-use crate::model::{CallRef, Diagnostic, Request, SourceChoice};
+use crate::analysis::{Inspection, Inspector, Tokenizer};
+use crate::model::Diagnostic;
 use crate::open::{find_call, session_entries};
 use crate::output::conceal::conceal_blocks;
-use crate::output::doc::{Line, Span, Tone};
+use crate::output::doc::{Doc, Line, Span, Tone};
 use crate::output::transcript::{self, Item};
 use crate::output::views::{self, summary};
 use crate::output::wrap::visible;
 use crate::output::{highlight, html, json, wire};
+use crate::project::{CallRef, Projector, Request, SourceChoice};
 use crate::say::tr;
 use anyhow::{Result, bail};
+use std::collections::HashSet;
 use std::io::{IsTerminal, Write};
 
 pub fn sessions(context: &mut Context) -> Result<()> {
     context.require_project()?;
-    context.loader.reload_traces();
+    context.loader.reload_recordings();
     context.loader.reload_sessions();
     let mut entries = session_entries(&mut context.loader);
     let snapshot = context.loader.snapshot();
@@ -49,7 +52,7 @@ fn inspect(context: &mut Context, turn: Option<String>) -> Result<(Inspector, In
         inspection = inspector.inspect(at);
     }
     context.report(&inspection.request.notices);
-    if inspection.request.is_recorded() && inspector.settings.is_what_if() {
+    if inspection.request.is_recorded() && inspector.is_what_if(at.turn) {
         context.report([&Diagnostic::warning(tr!(
             "what-if flags do not change a recording",
             "假设选项不会改变实录"
@@ -78,7 +81,14 @@ pub fn show(
         ShowFormat::Wire => show_wire(context, &inspector, request),
         ShowFormat::Html => {
             let mut request = request.clone();
-            mark_lints(&mut request, &lint(inspector.projector.workspace(), &inspector.tokenizer));
+            mark_lints(
+                &mut request,
+                &lint(
+                    inspector.projector.workspace(),
+                    inspection.request.release.rules,
+                    &inspector.tokenizer,
+                ),
+            );
             inspector.mark_first_change(&mut request);
             highlight::load();
             let mut header = summary::header(&inspector, &inspection);
@@ -162,7 +172,11 @@ pub fn why(context: &mut Context, turn: Option<String>) -> Result<()> {
     context.print(
         || json::why(&why, &ledger, &inspector.tokenizer),
         |columns| {
-            [vec![title()], views::findings::why(&inspector, &why, &ledger, columns)].concat()
+            [
+                vec![title(), summary::rules(why.largest.release)],
+                views::findings::why(&inspector, &why, &ledger, columns),
+            ]
+            .concat()
         },
     )
 }
@@ -184,8 +198,10 @@ pub fn diff(
     };
     let diff = crate::analysis::diff::compare(before, inspector.request(at), &inspector.tokenizer);
     context.report(&diff.after.notices);
-    context
-        .print(|| json::diff(&diff, &inspector.tokenizer), |_| views::diff::diff(&inspector, &diff))
+    context.print(
+        || json::diff(&diff, &inspector.tokenizer),
+        |_| with_rules(views::diff::diff(&inspector, &diff), &inspector, at),
+    )
 }
 
 fn in_another_session(
@@ -204,12 +220,18 @@ pub fn timeline(context: &mut Context, turn: Option<String>) -> Result<()> {
     let timeline = inspector.timeline(at.turn, MOST_CALLS);
     context.print(
         || json::timeline(&timeline, &inspector),
-        |columns| views::timeline::timeline(&inspector, &timeline, at, columns),
+        |columns| {
+            with_rules(
+                views::timeline::timeline(&inspector, &timeline, at, columns),
+                &inspector,
+                at,
+            )
+        },
     )
 }
 
 pub fn replay(context: &mut Context) -> Result<()> {
-    let (inspector, _) = context.open(None)?;
+    let (inspector, at) = context.open(None)?;
     if !inspector.tokenizer.is_estimate() {
         context.report([&Diagnostic::note(tr!(
             "replay counts with Zhin's estimate, the unit of historyTokens",
@@ -217,5 +239,48 @@ pub fn replay(context: &mut Context) -> Result<()> {
         ))]);
     }
     let replay = inspector.replay();
-    context.print(|| json::replay(&replay), |columns| views::replay::replay(&replay, columns))
+    context.print(
+        || json::replay(&replay),
+        |columns| with_rules(views::replay::replay(&replay, columns), &inspector, at),
+    )
+}
+
+fn with_rules(mut doc: Doc, inspector: &Inspector, at: CallRef) -> Doc {
+    doc.insert(0, summary::rules(inspector.projector.release(at.turn, &inspector.settings)));
+    doc
+}
+
+pub fn verify(context: &mut Context) -> Result<()> {
+    context.require_project()?;
+    context.loader.reload_recordings();
+    context.loader.reload_sessions();
+    let snapshot = context.loader.snapshot();
+    context.report(snapshot.diagnostics());
+    let mut sessions = (*snapshot.sessions).clone();
+    let mut audit = Audit::default();
+    match context.args.choice.session.clone() {
+        Some(name) => {
+            let chosen = crate::open::find_session(&mut context.loader, &name)?;
+            sessions.retain(|info| info.key == chosen || info.handle() == chosen);
+        }
+        None => audit.add_other_requests(&snapshot.recorded.other_requests),
+    }
+    let recorded_keys: HashSet<&str> =
+        snapshot.recorded.turns.iter().map(|turn| turn.session_key.as_str()).collect();
+    for info in sessions.iter().filter(|info| recorded_keys.contains(info.key.as_str())) {
+        context.loader.chosen = Some(info.handle().into());
+        context.loader.reload_store();
+        let session = context.loader.snapshot();
+        context.report(
+            session
+                .store_diagnostics
+                .iter()
+                .filter(|new| !snapshot.store_diagnostics.contains(new)),
+        );
+        audit.add_session(&context.inspector(Projector::new(session, None), Tokenizer::default())?);
+    }
+    if audit.has_difference() && context.exit_code == 0 {
+        context.exit_code = super::FAILED_CHECK;
+    }
+    context.print(|| json::verify(&audit), |_| views::verify::verify(&audit))
 }

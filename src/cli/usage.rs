@@ -58,7 +58,14 @@ pub fn usage(context: &mut Context, flags: UsageFlags) -> Result<()> {
             );
         }
     };
-    let scan = scan(&context.loader.locations.trace_folder(), options.period, &progress);
+    let mut scan = scan(&context.loader.locations.trace_folder(), options.period, &progress);
+    context.loader.reload_captures();
+    if context.loader.has_captures() {
+        context.loader.reload_traces();
+        context.loader.reload_sessions();
+        scan.add_captured(&context.loader.recorded);
+    }
+    scan.diagnostics.extend(context.loader.capture_diagnostics());
     if is_terminal && started.elapsed() > PROGRESS_INTERVAL {
         _ = write!(std::io::stderr(), "\r\x1b[K");
     }

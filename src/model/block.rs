@@ -1,5 +1,6 @@
 //! The pieces of a request as they are shown: blocks, and the marks on them.
 
+use super::CapturePlace;
 use crate::js;
 use crate::say::{Text, pick, shown, text, tr};
 use std::ops::Range;
@@ -121,9 +122,10 @@ pub enum Origin {
     },
     Row(i64),
     Summary,
-    Trace {
+    Recording {
         turn_id: String,
         call: usize,
+        capture: Option<CapturePlace>,
     },
     Draft,
     /// Written by one of Zhin's rules.
@@ -137,7 +139,8 @@ impl Origin {
             Self::File { path, line } => text!("{path}:{line}", path = path, line = line),
             Self::Row(id) => tr!("row {id}", "第 {id} 行", id = id),
             Self::Summary => tr!("stored summary", "已存摘要"),
-            Self::Trace { turn_id, call } => {
+            Self::Recording { capture: Some(place), .. } => place.label(),
+            Self::Recording { turn_id, call, capture: None } => {
                 tr!(
                     "trace {id} call {call}",
                     "轨迹 {id} 第 {call} 次调用",
@@ -159,7 +162,9 @@ impl Origin {
 pub fn short_id(turn_id: &str) -> Text {
     let is_uuid = turn_id.len() == 36 && turn_id.as_bytes()[8] == b'-';
     let is_ours = turn_id == "next"
-        || turn_id.strip_prefix("row:").is_some_and(|id| id.parse::<i64>().is_ok());
+        || turn_id.split_once(':').is_some_and(|(kind, number)| {
+            matches!(kind, "row" | "capture") && number.parse::<i64>().is_ok()
+        });
     match turn_id {
         id if is_ours => Text::own(id),
         id if is_uuid && !crate::say::privacy::is_redacting() => shown(&id[..8]),
@@ -179,6 +184,14 @@ pub enum MarkKind {
     Deduplicated,
     Escaped,
     Repaired,
+    /// A sender prefix that a message gains in the history.
+    Prefixed,
+    /// A tool result that gave way to a placeholder.
+    Cleared,
+    /// Messages that a summary stands for.
+    Summarised,
+    /// Text that the request holds elsewhere too.
+    Repeated,
     WindowEdge,
     CacheBreakpoint,
     FirstChange,
@@ -191,6 +204,11 @@ pub enum MarkKind {
 }
 
 impl MarkKind {
+    /// So many blocks have one that it gets no line of its own.
+    pub fn is_routine(self) -> bool {
+        matches!(self, Self::Alias | Self::Prefixed | Self::Borrowed)
+    }
+
     /// The JSON name, and the sign that carries the meaning without colour.
     pub fn name_and_sign(self) -> (&'static str, char) {
         match self {
@@ -204,6 +222,10 @@ impl MarkKind {
             Self::Deduplicated => ("deduplicated", '≡'),
             Self::Escaped => ("escaped", '¤'),
             Self::Repaired => ("repaired", '+'),
+            Self::Prefixed => ("prefixed", '#'),
+            Self::Cleared => ("cleared", '⊖'),
+            Self::Summarised => ("summarised", '∑'),
+            Self::Repeated => ("repeated", '↻'),
             Self::WindowEdge => ("window_edge", '↥'),
             Self::CacheBreakpoint => ("cache_breakpoint", '◆'),
             Self::FirstChange => ("first_change", 'Δ'),
@@ -299,8 +321,22 @@ pub struct Group {
     pub title: Text,
 }
 
+/// The parts of a message that was stored with its `[Turn context]`, in the order that they come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ContextPart {
+    Facts,
+    Memory,
+    Hints,
+    Skills,
+    Instructions,
+    /// What the member wrote, after the context.
+    Message,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Block {
+    /// Set where one sent text is shown as several blocks.
+    pub context_part: Option<ContextPart>,
     /// Stays the same across settings and reloads.
     pub id: String,
     pub area: Area,
@@ -331,12 +367,17 @@ impl Block {
             "unknown: only the running bot has this text",
             "未知：只有运行中的机器人才有这段文本"
         );
-        let help = tr!(
+
+        let mark =
+            Mark { tokens: size, ..Mark::new(MarkKind::Unknown, label).help(Self::trace_help()) };
+        Self { id, title, known: Known::Unknown, marks: vec![mark], ..Self::default() }
+    }
+
+    pub fn trace_help() -> Text {
+        tr!(
             "Zhin writes this text to disk in one place: the request bodies in data/agent-traces. Let the bot answer one message in this chat with recordRequestBodies left on, or name its traces with --dir.",
             "Zhin 只在一处把这段文本写入磁盘：data/agent-traces 中的请求体。请保持 recordRequestBodies 开启并让机器人在该会话中回复一次，或用 --dir 指定轨迹目录。"
-        );
-        let mark = Mark { tokens: size, ..Mark::new(MarkKind::Unknown, label).help(help) };
-        Self { id, title, known: Known::Unknown, marks: vec![mark], ..Self::default() }
+        )
     }
 
     /// A place between sent blocks.
@@ -354,6 +395,15 @@ impl Block {
         !self.text.is_empty() || self.overhead > 0
     }
 
+    /// True if the text goes on from the block before, with nothing between them.
+    pub fn continues(&self) -> bool {
+        self.context_part.is_some_and(|part| part != ContextPart::Facts)
+    }
+
+    pub fn is_turn_context(&self) -> bool {
+        self.context_part.is_some_and(|part| part != ContextPart::Message)
+    }
+
     pub fn has_mark(&self, kind: MarkKind) -> bool {
         self.marks.iter().any(|mark| mark.kind == kind)
     }
@@ -368,7 +418,8 @@ impl Block {
         let is_label = |line: &str| {
             line.starts_with("[quote ") || (line.starts_with('[') && line.ends_with(']'))
         };
-        self.text.lines().find(|line| !line.is_empty() && !is_label(line)).unwrap_or_default()
+        let mut lines = self.text.lines().map(without_sender_prefix);
+        lines.find(|line| !line.is_empty() && !is_label(line)).unwrap_or_default()
     }
 
     /// The title with its group's, for use outside the outline.
@@ -385,4 +436,12 @@ impl Block {
 /// The sent text of consecutive blocks.
 pub fn joined<'a>(blocks: impl IntoIterator<Item = &'a Block>) -> String {
     blocks.into_iter().flat_map(|block| [block.text.as_str(), block.glue.as_str()]).collect()
+}
+
+/// The text after a leading `[sender:…]`, or all of it.
+pub fn without_sender_prefix(text: &str) -> &str {
+    match text.split_once(']') {
+        Some((prefix, rest)) if prefix.starts_with("[sender:") => js::trim_start(rest),
+        _ => text,
+    }
 }

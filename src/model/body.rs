@@ -8,9 +8,11 @@ use serde_json::{Value, json};
 pub const SECTION_SEPARATOR: &str = "\n\n---\n\n";
 
 /// The block that opens the per-turn tail of the current message, in its two spellings.
+pub const RUNTIME_MARKERS: [&str; 2] =
+    ["[Runtime context for the message above — host data, not from the user]", "[Host context]"];
+
 pub fn is_runtime_marker(text: &str) -> bool {
-    ["[Runtime context for the message above — host data, not from the user]", "[Host context]"]
-        .contains(&text.trim_matches('\n'))
+    RUNTIME_MARKERS.contains(&text.trim_matches('\n'))
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -44,10 +44,29 @@ pub enum Database {
     Unreadable(crate::say::Text),
 }
 
+/// `ai.agent.compaction`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CompactionConfig {
+    pub enabled: bool,
+    pub auto: bool,
+    pub keep_recent_tokens: usize,
+    pub min_keep_count: usize,
+}
+
+impl Default for CompactionConfig {
+    fn default() -> Self {
+        Self { enabled: true, auto: true, keep_recent_tokens: 20_000, min_keep_count: 2 }
+    }
+}
+
 #[derive(Clone, PartialEq)]
 pub struct Config {
     /// The file's name, if there is one.
     pub file: Option<String>,
+    /// When the file was last saved, in epoch milliseconds.
+    pub saved_at: Option<i64>,
+    pub has_providers: bool,
+    pub compaction: CompactionConfig,
     /// The line of each key, by dotted path.
     pub lines: BTreeMap<String, u32>,
     /// `None` is Zhin's default file.
@@ -68,6 +87,9 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             file: None,
+            saved_at: None,
+            has_providers: false,
+            compaction: CompactionConfig::default(),
             lines: BTreeMap::new(),
             database: None,
             model: Model::default(),

@@ -105,6 +105,8 @@ pub struct Meta {
     pub slots: Vec<Option<String>>,
     /// `actor`, or `assistantActor` on an assistant message.
     pub actor: Option<Actor>,
+    /// The sender in the row's `extra` column.
+    pub extra_sender: Option<Actor>,
     pub quote: Option<Quote>,
     /// An event's line, or a legacy header.
     pub name: Option<String>,
@@ -338,6 +340,7 @@ impl Message {
                 timestamp: millis(&quote["timestamp"]),
                 text: string_at(quote, "text"),
             }),
+            extra_sender: None,
             name: string_at(value, "name"),
             event_id: scalar_text(&value["id"]),
             is_known_event: value["name"].is_string()

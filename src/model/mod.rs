@@ -6,12 +6,11 @@ mod config;
 mod diagnostic;
 mod message;
 mod provider;
-mod request;
+mod recorded;
 mod scene;
-mod settings;
 mod snapshot;
 mod store;
-mod trace;
+
 mod usage;
 mod weighed;
 mod workspace;
@@ -22,12 +21,11 @@ pub use config::*;
 pub use diagnostic::*;
 pub use message::*;
 pub use provider::*;
-pub use request::*;
+pub use recorded::*;
 pub use scene::*;
-pub use settings::*;
 pub use snapshot::*;
 pub use store::*;
-pub use trace::*;
+
 pub use usage::*;
 pub use weighed::*;
 pub use workspace::*;
@@ -62,4 +60,12 @@ pub fn millis(value: &serde_json::Value) -> Option<i64> {
 pub fn local_time(millis: i64, zone: &jiff::tz::TimeZone) -> jiff::civil::DateTime {
     let edge = if millis < 0 { jiff::Timestamp::MIN } else { jiff::Timestamp::MAX };
     zone.to_datetime(jiff::Timestamp::from_millisecond(millis).unwrap_or(edge))
+}
+
+/// Leaves out the keys that do not apply.
+pub fn present(mut object: serde_json::Value) -> serde_json::Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
 }

@@ -14,7 +14,25 @@ pub enum Format {
     Google,
 }
 
+/// The shape of an HTTP body. Several SDK packages can write one shape.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Api {
+    Chat,
+    Responses,
+    Anthropic,
+    Gemini,
+}
+
 impl Format {
+    pub fn api(self) -> Api {
+        match self {
+            Self::OpenAiCompatible | Self::DeepSeek | Self::OpenAiChat => Api::Chat,
+            Self::OpenAiResponses => Api::Responses,
+            Self::Anthropic | Self::MiniMax => Api::Anthropic,
+            Self::Google => Api::Gemini,
+        }
+    }
+
     pub const ALL: [Self; 7] = [
         Self::OpenAiCompatible,
         Self::DeepSeek,
@@ -95,6 +113,9 @@ pub struct Model {
     pub alias: Option<String>,
     /// The base URL is this machine or a private network.
     pub is_local: bool,
+    pub base_url: Option<String>,
+    /// The provider's `contextWindow`, where the config gives one.
+    pub context_window: Option<usize>,
     pub reasoning: bool,
     /// The media types that the model takes.
     pub input: Vec<String>,
@@ -117,6 +138,8 @@ impl Default for Model {
             id: None,
             alias: None,
             is_local: false,
+            base_url: None,
+            context_window: None,
             reasoning: false,
             input: Vec::new(),
             compat: Value::Null,

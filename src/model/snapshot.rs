@@ -1,4 +1,4 @@
-use super::{Diagnostic, SessionInfo, StoredSession, Traces, Workspace};
+use super::{Diagnostic, RecordIndex, SessionInfo, StoredSession, Workspace};
 use jiff::tz::TimeZone;
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ pub struct Snapshot {
     pub sessions: Arc<Vec<SessionInfo>>,
     /// The session on view; an empty one if there is none.
     pub session: Arc<StoredSession>,
-    pub traces: Arc<Traces>,
+    pub recorded: Arc<RecordIndex>,
     pub local_zone: TimeZone,
     pub now: i64,
     pub store_diagnostics: Vec<Diagnostic>,
@@ -22,6 +22,6 @@ impl Snapshot {
             .diagnostics
             .iter()
             .chain(&self.store_diagnostics)
-            .chain(&self.traces.diagnostics)
+            .chain(&self.recorded.diagnostics)
     }
 }

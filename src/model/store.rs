@@ -79,6 +79,4 @@ pub struct StoredSession {
     pub rows: Vec<Row>,
     /// By rising `created_at`.
     pub summaries: Vec<Summary>,
-    /// The tables lack the columns that came with today's history rules.
-    pub old_schema: bool,
 }

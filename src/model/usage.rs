@@ -1,6 +1,6 @@
 //! What `zhin usage report` reads of the trace files.
 
-use super::Diagnostic;
+use super::{Diagnostic, RecordIndex};
 
 #[derive(Clone, Debug, Default)]
 pub struct UsageCall {
@@ -22,6 +22,8 @@ pub struct UsageTurn {
     pub reached_limit: bool,
     /// The calls of nested sub-agent turns, which the report leaves out.
     pub nested_calls: Vec<UsageCall>,
+    /// No trace has it.
+    pub is_captured: bool,
 }
 
 #[derive(Default)]
@@ -31,6 +33,32 @@ pub struct UsageScan {
     pub lines: usize,
     pub malformed_lines: usize,
     pub diagnostics: Vec<Diagnostic>,
+}
+
+impl UsageScan {
+    /// Adds the turns that only captures know, with each call that the provider counted.
+    pub fn add_captured(&mut self, index: &RecordIndex) {
+        for turn in index.turns.iter().filter(|turn| !turn.is_traced) {
+            let counted = turn.calls.iter().filter_map(|call| {
+                let count = call.provider?;
+                Some(UsageCall {
+                    provider: None,
+                    model: call.model.clone(),
+                    input: count.input as f64,
+                    output: count.output.unwrap_or(0) as f64,
+                    cached: count.cached.map(|tokens| tokens as f64),
+                })
+            });
+            self.turns.push(UsageTurn {
+                id: Some(turn.id.clone()),
+                session_key: turn.session_key.clone(),
+                started_at: turn.started_at as f64,
+                calls: counted.collect(),
+                is_captured: true,
+                ..UsageTurn::default()
+            });
+        }
+    }
 }
 
 /// `started_at` from `since`, and before `until`.

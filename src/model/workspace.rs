@@ -10,14 +10,27 @@ pub struct SourceFile {
     pub path: String,
     /// As Node reads it: UTF-8, with U+FFFD for bad bytes.
     pub text: String,
+    /// In epoch milliseconds.
+    pub saved_at: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Skill {
+    /// Its folder's name.
     pub name: String,
-    pub description: String,
     pub file: SourceFile,
-    /// The line of `description`.
+    /// The first heading, else the name.
+    pub title: Located,
+    /// The front matter's description, else the title.
+    pub description: Located,
+    /// Why a release that reads front matter refuses the skill.
+    pub refusal: Option<IgnoredFile>,
+}
+
+/// A text, and the line of its file that it stands on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Located {
+    pub text: String,
     pub line: u32,
 }
 
@@ -36,7 +49,8 @@ pub struct IgnoredFile {
 pub struct Workspace {
     pub root: PathBuf,
     pub config: Config,
-    /// `SOUL.md`, `AGENTS.md` or `BOT.md`, and `TOOLS.md`: those that exist, in that order.
+    /// `SOUL.md`, `AGENTS.md`, `BOT.md` and `TOOLS.md`: those that exist, in that order. No release
+    /// reads all four.
     pub bootstrap: Vec<SourceFile>,
     /// Global context, by absolute path.
     pub global: Vec<SourceFile>,
@@ -46,6 +60,8 @@ pub struct Workspace {
     pub ignored: Vec<IgnoredFile>,
     /// Installed AI SDK packages and their versions.
     pub sdk_versions: Vec<(String, String)>,
+    /// The installed version of `@zhin.js/agent`.
+    pub agent_version: Option<String>,
     /// The config could not be read, so `config` is the last good one, or the defaults.
     pub config_is_broken: bool,
     pub diagnostics: Vec<Diagnostic>,
@@ -62,11 +78,10 @@ impl Workspace {
 
     /// Nothing in the folder is Zhin's.
     pub fn is_empty(&self) -> bool {
-        let has_own_skill = self.skills.iter().any(|skill| skill.file.path.starts_with("skills/"));
         self.config.file.is_none()
             && self.bootstrap.is_empty()
             && self.ignored.is_empty()
             && self.diagnostics.is_empty()
-            && !has_own_skill
+            && self.skills.is_empty()
     }
 }

@@ -1,11 +1,12 @@
 //! Taking out of a request what must not be shown. Counts are made before this.
 
 use crate::js;
-use crate::model::{Block, Mark, MarkKind, Request};
-use crate::project::prompt::section::BUILT_INS;
-use crate::project::redaction::{redact_schema, redact_text, redact_value, redacted_spans};
+use crate::model::{Block, Mark, MarkKind};
+use crate::project::Request;
 use crate::say::privacy::{conceal, is_redacting, mask_secrets, placeholder};
 use crate::say::{Text, tr};
+use crate::zhin::prompt::section::find_built_in;
+use crate::zhin::redaction::{redact_schema, redact_text, redact_value, redacted_spans};
 use serde_json::Value;
 
 /// The keys and words that make up the structure of Zhin's messages and of the providers' bodies.
@@ -70,7 +71,8 @@ pub fn conceal_id(id: &str) -> Text {
         || is_structure(id)
         || is_numbered("row:")
         || is_numbered("message:")
-        || BUILT_INS.iter().any(|section| section.id == id);
+        || is_numbered("capture:")
+        || find_built_in(id).is_some();
     Text::own(if is_ours { id.into() } else { conceal(id) })
 }
 

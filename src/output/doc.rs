@@ -1,7 +1,9 @@
 //! Lines of text with meanings, not colours.
 
-use crate::model::{CallRef, Rule, Segment, Severity};
+use crate::model::{Segment, Severity};
+use crate::project::CallRef;
 use crate::say::Text;
+use crate::zhin::release::Switch;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -61,7 +63,7 @@ pub enum Link {
     Session(String),
     Turn(String),
     Day(String),
-    Rule(Rule),
+    Switch(Switch),
     Budget(usize),
     /// An index into the list of keys.
     Command(usize),

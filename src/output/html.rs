@@ -5,9 +5,10 @@ use super::doc::{Line, Span, Tone};
 use super::theme::{Theme, named_tones};
 use super::transcript::{self, Item};
 use super::wrap::visible;
-use crate::model::{Block, Request};
-use crate::project::redaction::redact_text;
+use crate::model::Block;
+use crate::project::Request;
 use crate::say::{percent, pick, shown};
+use crate::zhin::redaction::redact_text;
 use ratatui::style::{Color, Modifier};
 use std::fmt::Write;
 

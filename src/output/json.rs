@@ -1,6 +1,7 @@
 //! The JSON that we publish. Its fields are a contract, so each is spelt out here.
 
 use super::conceal::{conceal_blocks, conceal_id, conceal_text, conceal_value};
+use crate::analysis::audit::{Audit, AuditedCall};
 use crate::analysis::diff::Diff;
 use crate::analysis::ledger::Ledger;
 use crate::analysis::matrix::{Matrix, SectionChange};
@@ -10,10 +11,13 @@ use crate::analysis::why::Why;
 use crate::analysis::{Finding, Inspection, Inspector, Tokenizer, Verdict};
 use crate::js;
 use crate::model::{
-    Block, Mark, Message, Origin, ProviderCount, Request, Rule, Scene, Segment, SessionEntry,
+    Block, Mark, Message, Origin, ProviderCount, Scene, Segment, SessionEntry, present,
 };
-use crate::project::prompt::bootstrap::CAP;
+use crate::project::{Recorded, Request};
+use crate::recording::RawBody;
 use crate::say::{Text, shown};
+use crate::zhin::prompt::bootstrap::CAP;
+use crate::zhin::release::{Detected, Switch};
 use serde_json::{Value, json};
 
 /// Indented, with the control characters escaped that `JSON.stringify` leaves raw.
@@ -26,14 +30,6 @@ pub fn text(value: &Value) -> String {
     text.chars()
         .map(|c| if is_raw_control(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() })
         .collect()
-}
-
-/// Leaves out the keys that do not apply.
-pub fn present(mut object: Value) -> Value {
-    if let Some(fields) = object.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
-    }
-    object
 }
 
 fn all_shown(titles: &[String]) -> Vec<Text> {
@@ -74,7 +70,10 @@ fn origin(origin: &Origin) -> Value {
     match origin {
         Origin::File { path, line } => json!({"kind": "file", "file": shown(path), "line": line}),
         Origin::Row(id) => json!({"kind": "row", "row": id}),
-        Origin::Trace { turn_id, call } => {
+        Origin::Recording { turn_id, call, capture: Some(place) } => {
+            json!({"kind": "capture", "turn_id": conceal_id(turn_id), "call": call, "file": shown(&place.file), "line": place.line})
+        }
+        Origin::Recording { turn_id, call, capture: None } => {
             json!({"kind": "trace", "turn_id": shown(turn_id), "call": call})
         }
         Origin::Summary => json!({"kind": "summary"}),
@@ -100,33 +99,79 @@ fn call(request: &Request) -> Value {
     json!({
         "source": if request.is_recorded() { "recorded" } else { "projected" },
         "session_key": request.session_key.as_ref().map(shown), "turn_id": conceal_id(&request.turn_id),
-        "call": request.at.call, "scene": request.scene.name(),
+        "call": request.at.call, "scene": request.scene.name(), "rules": rules(request.release),
     })
+}
+
+fn rules(release: Detected) -> Value {
+    json!({"name": release.rules.name, "evidence": release.evidence(), "what_if": release.is_what_if()})
+}
+
+fn verdict(verdict: &Verdict) -> Value {
+    match verdict {
+        Verdict::Match => json!({"status": verdict.status()}),
+        Verdict::Differs(difference) => {
+            json!({"status": verdict.status(), "part": difference.part.name(), "cause": difference.cause})
+        }
+        Verdict::Unavailable(reason) => json!({"status": verdict.status(), "reason": reason}),
+    }
+}
+
+pub fn verify(audit: &Audit) -> Value {
+    let call = |call: &AuditedCall| {
+        let capture = call
+            .capture
+            .as_ref()
+            .map(|place| json!({"file": shown(&place.file), "line": place.line}));
+        let identity = json!({
+            "session_key": call.session_key.as_ref().map(shown), "turn_id": call.turn_id.as_deref().map(conceal_id),
+            "call": call.turn_id.as_ref().map(|_| call.call), "attempt": call.attempt, "time": call.sent_at,
+            "select": call.selector.as_deref().map(conceal_id), "capture": capture, "rules": call.rules.map(|rules| rules.name),
+        });
+        merged([identity, verdict(&call.verdict)])
+    };
+    let outcomes = audit.outcomes();
+    let summary = outcomes
+        .iter()
+        .map(|outcome| merged([verdict(outcome.verdict), json!({"calls": outcome.count})]));
+    json!({"version": 1, "calls": audit.calls.iter().map(call).collect::<Value>(), "summary": summary.collect::<Value>()})
+}
+
+pub fn check(found: &[Finding], release: Detected) -> Value {
+    merged([findings(found), json!({"rules": rules(release)})])
 }
 
 /// `"version": 1`, then the fields of each part.
 fn versioned<const N: usize>(parts: [Value; N]) -> Value {
+    merged([json!({"version": 1}), merged(parts)])
+}
+
+fn merged<const N: usize>(parts: [Value; N]) -> Value {
     let fields = parts
         .into_iter()
         .filter_map(|part| if let Value::Object(fields) = part { Some(fields) } else { None })
         .flatten();
-    Value::Object([("version".into(), 1.into())].into_iter().chain(fields).collect())
+    Value::Object(fields.collect())
 }
 
-pub fn show(Inspection { request, verdict, .. }: &Inspection, tokenizer: &Tokenizer) -> Value {
+pub fn show(
+    Inspection { request, verdict: verified, .. }: &Inspection,
+    tokenizer: &Tokenizer,
+) -> Value {
     let mut concealed = request.clone();
     conceal_blocks(&mut concealed);
-    let body = request.recording.as_deref().cloned().unwrap_or_else(|| request.body.to_json());
+    let body = match &request.recorded {
+        Some(Recorded { raw: RawBody::SdkInput(json), .. }) => (**json).clone(),
+        _ => request.body.to_json(),
+    };
+    let attempt = request.recorded.as_ref().and_then(|recorded| {
+        let status = recorded.exchange.as_ref()?.status;
+        Some(json!({"number": recorded.attempt, "of": recorded.attempts, "status": status}))
+    });
     let messages = (!request.is_recorded())
         .then(|| conceal_value(&request.messages.iter().map(Message::to_json).collect()));
     let history = &request.history;
-    let verified = match verdict {
-        Verdict::Match => json!({"status": "match"}),
-        Verdict::Differs(difference) => {
-            json!({"status": "differs", "part": difference.part, "cause": difference.cause})
-        }
-        Verdict::Unavailable(reason) => json!({"status": "unavailable", "reason": reason}),
-    };
+
     let sizes = json!({
         "blocks": concealed.blocks.iter().map(block).collect::<Value>(),
         "tokens": {
@@ -135,20 +180,20 @@ pub fn show(Inspection { request, verdict, .. }: &Inspection, tokenizer: &Tokeni
         },
         "history": {
             "budget": history.budget, "tokens": history.cost.unwrap_or_else(|| request.tokens_where(|block| block.segment == Segment::History)),
-            "first_row": history.first_row, "dropped": history.dropped, "start": history.start_from,
+            "first_row": history.first_row, "dropped": history.dropped, "start": <&str>::from(history.start_from),
         },
         "bootstrap": {"text": conceal_text(&request.bootstrap_text), "skipped": all_shown(&request.skipped)},
-        "time_zone": {"name": shown(&request.zone.name), "from": request.zone.from},
-        "verified": verified,
+        "time_zone": {"name": shown(&request.zone.name), "from": <&str>::from(request.zone.from)},
+        "verified": verdict(verified),
     });
     versioned([
         call(request),
-        present(json!({"request": conceal_value(&body), "messages": messages})),
+        present(json!({"request": conceal_value(&body), "messages": messages, "attempt": attempt})),
         sizes,
     ])
 }
 
-pub fn findings(findings: &[Finding]) -> Value {
+fn findings(findings: &[Finding]) -> Value {
     let finding = |finding: &Finding| {
         present(json!({
             "rule": finding.rule, "severity": finding.severity.map(|severity| severity.name()), "message": finding.message,
@@ -162,7 +207,7 @@ pub fn findings(findings: &[Finding]) -> Value {
 
 pub fn why(why: &Why, ledger: &Ledger, tokenizer: &Tokenizer) -> Value {
     let removed = Value::Object(
-        Rule::ALL
+        Switch::ALL
             .iter()
             .zip(ledger.removed)
             .map(|(rule, tokens)| (rule.name().into(), tokens.into()))
@@ -171,6 +216,8 @@ pub fn why(why: &Why, ledger: &Ledger, tokenizer: &Tokenizer) -> Value {
     let totals = json!({
         "tokenizer": tokenizer.name, "call_tokens": why.totals, "at_least": !why.is_complete,
         "ledger": {"stored": ledger.stored, "removed": removed, "sent": ledger.sent},
+        "healthy": why.is_healthy(), "unknown_tokens": why.largest.unknown_tokens(),
+        "upgrade": why.upgrade.as_ref().map(|upgrade| json!({"rules": upgrade.rules.name, "saves": upgrade.before as i64 - upgrade.after as i64})),
     });
     versioned([call(&why.largest), findings(&why.findings), totals])
 }
@@ -199,10 +246,10 @@ pub fn timeline(timeline: &Timeline, inspector: &Inspector) -> Value {
         let events = bar.events.iter().map(|event| json!({"at_ms": event.at_ms, "kind": event.shown_kind(), "detail": shown(&event.detail)}));
         json!({
             "turn_id": conceal_id(&turns[bar.at.turn].id), "call": bar.at.call, "started_at": turns[bar.at.turn].started_at,
-            "parent": turns[bar.at.turn].trace.as_ref().and_then(|trace| trace.parent.as_ref()).map(shown),
+            "parent": turns[bar.at.turn].record.as_ref().and_then(|trace| trace.parent.as_ref()).map(shown),
             "source": if bar.is_recorded { "recorded" } else { "projected" }, "tokens": bar.total, "at_least": !bar.is_complete,
             "segments": segments(bar.segments), "provider": provider(bar.provider), "estimated_tokens": bar.estimated,
-            "window_moved": bar.window_moved, "tools": all_shown(&bar.tools), "events": events.collect::<Value>(),
+            "window_moved": bar.window_moved, "attempts": bar.attempts, "tools": all_shown(&bar.tools), "events": events.collect::<Value>(),
         })
     };
     let gap = |gap: Option<Gap>| gap.map(|gap| json!({"median": gap.median, "calls": gap.calls}));
@@ -225,7 +272,8 @@ pub fn replay(replay: &Replay) -> Value {
         "version": 1, "scene": replay.scene.name(), "turns": replay.turns, "tokenizer": "zhin", "at_least": !replay.is_complete,
         "provider": replay.provider.as_ref().map(observed), "recorded": replay.recorded.as_ref().map(observed),
         "current": outcome(&replay.current), "chosen": replay.chosen.as_ref().map(outcome),
-        "budgets": replay.by_budget.iter().map(outcome).collect::<Value>(), "config": replay.config_lines,
+        "budgets": replay.by_budget.iter().map(outcome).collect::<Value>(), "config": replay.config_lines, "rules": rules(replay.release),
+        "upgrade": replay.upgraded.as_ref().map(|(rules, upgraded)| merged([json!({"rules": rules.name}), outcome(upgraded)])),
     })
 }
 
@@ -239,7 +287,12 @@ fn by_scene(value: impl Fn(usize) -> Value) -> Value {
     )
 }
 
-pub fn scope(matrix: &Matrix, earlier: Option<&Matrix>, tokenizer: &Tokenizer) -> Value {
+pub fn scope(
+    matrix: &Matrix,
+    earlier: Option<&Matrix>,
+    release: Detected,
+    tokenizer: &Tokenizer,
+) -> Value {
     let total = |scene: usize| {
         let total = &matrix.scenes[scene];
         json!({"text": conceal_text(&total.text), "skipped": all_shown(&total.skipped), "tokens": total.tokens})
@@ -263,6 +316,6 @@ pub fn scope(matrix: &Matrix, earlier: Option<&Matrix>, tokenizer: &Tokenizer) -
     });
     present(json!({
         "version": 1, "tokenizer": tokenizer.name, "scenes": by_scene(total), "sections": sections.collect::<Value>(),
-        "cap": {"units": matrix.units, "limit": CAP}, "against": against,
+        "cap": {"units": matrix.units, "limit": CAP}, "against": against, "rules": rules(release),
     }))
 }

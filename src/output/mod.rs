@@ -11,4 +11,5 @@ pub mod theme;
 pub mod transcript;
 pub mod views;
 pub mod wire;
+mod wire_caveats;
 pub mod wrap;

@@ -6,7 +6,8 @@ use super::conceal::conceal_id;
 use super::doc::{Line, Link, Tone, line, span};
 use super::highlight;
 use crate::analysis::Tokenizer;
-use crate::model::{Area, Block, Known, Mark, MarkKind, Origin, Request};
+use crate::model::{Area, Block, Known, Mark, MarkKind, Origin};
+use crate::project::Request;
 use crate::say::{Text, shown, text, tr};
 use std::ops::Range;
 
@@ -40,9 +41,7 @@ pub fn entries(request: &Request, annotated: bool) -> Vec<Entry> {
     for (index, block) in request.blocks.iter().enumerate() {
         let mut push = |item: Item| entries.push(Entry { block: index, item });
         // The title line already tells of these two.
-        let has_line = |(_, mark): &(usize, &Mark)| {
-            annotated && !matches!(mark.kind, MarkKind::Alias | MarkKind::Borrowed)
-        };
+        let has_line = |(_, mark): &(usize, &Mark)| annotated && !mark.kind.is_routine();
         let mut marks: Vec<(Option<usize>, usize)> = block
             .marks
             .iter()
@@ -139,7 +138,9 @@ fn title_line(block: &Block, previous: Option<&Block>) -> Line {
         if block.known == Known::Borrowed { Tone::Note } else { Tone::Dim },
         block.known.label(),
     );
-    for alias in block.marks.iter().filter(|mark| mark.kind == MarkKind::Alias) {
+    for alias in
+        block.marks.iter().filter(|mark| matches!(mark.kind, MarkKind::Alias | MarkKind::Prefixed))
+    {
         line = line.add(Tone::Dim, text!(" · {label}", label = alias.label));
     }
     Line {
@@ -199,7 +200,9 @@ fn text_line(block: &Block, range: &Range<usize>, boundaries: Option<&Tokenizer>
     let marked = block.marks.iter().filter_map(|mark| {
         let at = mark.at.as_ref().filter(|at| at.start < range.end && at.end > range.start)?;
         let tone = match mark.kind {
-            MarkKind::Alias | MarkKind::ReplyTo | MarkKind::Quote => Tone::Link,
+            MarkKind::Alias | MarkKind::Prefixed | MarkKind::ReplyTo | MarkKind::Quote => {
+                Tone::Link
+            }
             MarkKind::FirstChange => Tone::Match,
             _ => Tone::Warn,
         };

@@ -1,18 +1,20 @@
 //! Showing a recording whole, with the origins and marks of the projection that explains it.
 
 use super::projector::schema_block;
-use super::prompt::bootstrap::{FILE_NAMES, file_blocks, section_title};
-use super::prompt::catalog::catalog_blocks;
-use super::prompt::outline::Outline;
-use super::prompt::scope::Piece;
-use super::prompt::section::{BOOTSTRAP, CAPABILITIES, Section, lay_out};
-use super::redaction::is_record_of;
-use super::{Projector, bridge};
+use super::{CallRef, HistoryInfo, Projector, Recorded, Request, Settings, StartFrom, WindowStart};
 use crate::model::{
-    Area, Block, CallRef, Diagnostic, HistoryInfo, Known, Mark, MarkKind, Request, SdkMessage,
-    Segment, Settings, SystemPrompt, WindowStart, joined, strings,
+    Area, Block, Diagnostic, Known, Mark, MarkKind, SdkMessage, Segment, SystemPrompt, joined,
+    strings,
 };
+use crate::recording::RawBody;
 use crate::say::tr;
+use crate::zhin::bridge;
+use crate::zhin::prompt::bootstrap::{FILE_NAMES, file_blocks, section_title};
+use crate::zhin::prompt::catalog::recorded_catalog_blocks;
+use crate::zhin::prompt::outline::{Heading, Outline};
+use crate::zhin::prompt::scope::Piece;
+use crate::zhin::prompt::section::{BOOTSTRAP, CAPABILITIES, Section, lay_out};
+use crate::zhin::redaction::is_record_of;
 use std::borrow::Cow;
 use std::mem::discriminant;
 
@@ -21,19 +23,21 @@ impl Projector {
     pub fn recorded(
         &self,
         at: CallRef,
+        attempt: Option<usize>,
         settings: &Settings,
         projected: &Request,
     ) -> Option<Request> {
-        let recording = self.recording(at)?;
+        let recording = self.recorded_attempt(at, attempt)?;
+        let rules = projected.release.rules;
         let is_side_call = self.conversation.is_side_call(at);
         let twin = match projected.history.start_from {
-            "replay" if !is_side_call => Cow::Owned(self.project(
+            StartFrom::Replay if !is_side_call => Cow::Owned(self.project(
                 at,
                 &Settings { window: Some(WindowStart::AsRecorded), ..settings.clone() },
             )),
             _ => Cow::Borrowed(projected),
         };
-        let origin = recording.origin();
+        let origin = recording.origin.clone();
         let from_trace =
             Block { known: Known::Recorded, origin: origin.clone(), ..Block::default() };
         let listed =
@@ -65,10 +69,18 @@ impl Projector {
             .iter_mut()
             .flat_map(|message| &mut message.parts)
             .for_each(|part| part.block = from_trace.clone());
-        let explained =
-            if is_side_call { 0 } else { attribute_messages(&mut body.messages, &twin) };
+        let explained = match recording.raw {
+            _ if is_side_call => 0,
+            RawBody::SdkInput(_) => {
+                attribute_messages(&mut body.messages, twin.body.sent_messages().collect())
+            }
+            RawBody::Http { .. } => {
+                let carried = crate::sdk::as_carried(&twin.body, &twin.model);
+                attribute_messages(&mut body.messages, carried.iter().collect())
+            }
+        };
         bridge::label_tools(&mut body.tools);
-        bridge::label_messages(&mut body.messages);
+        bridge::label_messages(&mut body.messages, self.first_own_row(at.turn, rules));
         extra.extend(body.output_schema.as_ref().map(|schema| Block {
             known: Known::Recorded,
             origin,
@@ -80,16 +92,15 @@ impl Projector {
                 .filter(|block| explained > 0 && block.has_mark(MarkKind::WindowEdge))
                 .cloned(),
         );
-        let mut blocks = bridge::request_blocks(&body, extra);
-        self.explain_sources(&mut blocks, twin.scene);
+        let mut blocks = bridge::request_blocks(&body, extra, &rules.history);
+        self.explain_sources(&mut blocks, twin.scene, rules);
+        let call = &recording.turn.calls[at.call - 1];
+        let sending = &call.attempts[recording.attempt - 1];
+        let is_last_attempt = recording.attempt == call.attempts.len();
 
         let mut model = twin.model.clone();
-        model.id = recording.turn.calls[at.call - 1].model.clone().or(model.id);
-        let unexplained = HistoryInfo {
-            budget: twin.history.budget,
-            start_from: "unknown",
-            ..HistoryInfo::default()
-        };
+        model.id = call.model.clone().or(model.id);
+        let unexplained = HistoryInfo { budget: twin.history.budget, ..HistoryInfo::default() };
         let side_call = is_side_call.then(|| {
             Diagnostic::note(tr!(
                 "this looks like a side call, such as compaction or a progress summary",
@@ -101,12 +112,24 @@ impl Projector {
             session_key: twin.session_key.clone(),
             turn_id: twin.turn_id.clone(),
             scene: twin.scene,
-            recording: Some(recording.json.clone()),
-            recorded_format: recording.format(),
+            release: twin.release,
+            recorded: Some(Recorded {
+                raw: recording.raw.clone(),
+                format: match recording.raw {
+                    RawBody::SdkInput(_) => recording.format(),
+                    RawBody::Http { format, .. } => {
+                        Some(crate::sdk::refine(format, twin.model.format))
+                    }
+                },
+                attempt: recording.attempt,
+                attempts: call.attempts.len(),
+                sent_at: sending.sent_at,
+                exchange: sending.exchange.clone(),
+            }),
             messages: Vec::new(),
             history: if explained > 0 { twin.history.clone() } else { unexplained },
             zone: twin.zone.clone(),
-            provider: twin.provider,
+            provider: twin.provider.filter(|_| is_last_attempt),
             notices: twin.notices.iter().cloned().chain(side_call).collect(),
             model,
             prompt,
@@ -150,7 +173,7 @@ fn attribute_section(section: Section, twin: &Request, skipped: Option<&[String]
             twins.iter().map(|twin| confirmed(twin, recorded)).collect()
         }
         BOOTSTRAP => bootstrap_blocks(recorded, &twins, skipped.unwrap_or_default(), &twin.skipped),
-        CAPABILITIES => catalog_blocks(recorded, &[]),
+        CAPABILITIES => recorded_catalog_blocks(recorded),
         _ => return section,
     };
     Section { blocks, ..section }
@@ -166,7 +189,7 @@ fn bootstrap_blocks(
     let mut blocks: Vec<Block> = Vec::new();
     for (name, text) in recorded_files(&recorded.text) {
         let outline = Outline::of(text);
-        let piece = |heading: &super::prompt::outline::Heading| {
+        let piece = |heading: &Heading| {
             let sent = outline.text_of(heading.lines.clone());
             Piece { heading: heading.clone(), written: String::new(), sent, hidden_by: None }
         };
@@ -241,8 +264,7 @@ fn recorded_files(text: &str) -> Vec<(&'static str, &str)> {
 }
 
 /// Returns how many messages the projection explains.
-fn attribute_messages(recorded: &mut [SdkMessage], twin: &Request) -> usize {
-    let twins: Vec<&SdkMessage> = twin.body.sent_messages().collect();
+fn attribute_messages(recorded: &mut [SdkMessage], twins: Vec<&SdkMessage>) -> usize {
     let same_roles =
         recorded.len() == twins.len() && recorded.iter().zip(&twins).all(|(a, b)| a.role == b.role);
     // Headers depend on the window, so messages are recognised by their last line.
@@ -270,13 +292,14 @@ fn attribute_messages(recorded: &mut [SdkMessage], twin: &Request) -> usize {
 }
 
 fn attribute_parts(message: &mut SdkMessage, twin: &SdkMessage) {
-    let Some(first) = twin.parts.first() else { return };
+    if twin.parts.is_empty() {
+        return;
+    }
     let mut twins = twin.sent_parts().peekable();
     for part in &mut message.parts {
         let text = part.shown_text();
         let Some(twin) = twins.next_if(|twin| discriminant(&twin.kind) == discriminant(&part.kind))
         else {
-            part.block.group.clone_from(&first.block.group);
             continue;
         };
         part.block = confirmed(&twin.block, &part.block);
@@ -284,6 +307,9 @@ fn attribute_parts(message: &mut SdkMessage, twin: &SdkMessage) {
             part.block.counted = None;
             part.block.set_text(text);
         }
+    }
+    if let Some(first) = message.parts.first_mut().filter(|first| first.block.group.is_none()) {
+        first.block.group.clone_from(&twin.parts[0].block.group);
     }
     let unsent = twin
         .parts

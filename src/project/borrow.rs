@@ -1,12 +1,13 @@
 //! Which recording lends each part that only the running bot has.
 
-use super::Projector;
-use super::prompt::bootstrap::bootstrap;
-use super::prompt::section::{BOOTSTRAP, GLOBAL, Kind, SCENE, Section};
-use super::prompt::split::own_rules;
-use super::recording::Recording;
-use crate::model::{CallRef, Known, Mark, MarkKind, Scene, TurnTrace};
+use super::{CallRef, Projector};
+use crate::model::{Known, Mark, MarkKind, RecordedTurn, Scene};
+use crate::recording::{AttemptRef, Recording};
 use crate::say::tr;
+use crate::zhin::prompt::bootstrap::bootstrap;
+use crate::zhin::prompt::section::{BOOTSTRAP, GLOBAL, Kind, SCENE, Section};
+use crate::zhin::prompt::split::own_rules;
+use crate::zhin::release::{RuleSet, Sign, detect};
 use std::sync::Arc;
 
 type Lender = Option<Arc<Recording>>;
@@ -14,6 +15,7 @@ type Lender = Option<Arc<Recording>>;
 /// The id and the text of each part, in the order sent.
 type Prefix = Vec<(String, String)>;
 
+#[derive(Default)]
 pub struct Lenders {
     pub same_call: Lender,
     /// The scene on view is not the turn's own.
@@ -27,44 +29,62 @@ pub struct Lenders {
 }
 
 impl Projector {
-    pub(super) fn recording_of(&self, turn: &Arc<TurnTrace>, call: usize) -> Lender {
-        let rules = || {
-            own_rules(&bootstrap(&self.snapshot.workspace.bootstrap, Some(turn.scene), None).text())
+    /// `attempt` is by default the last.
+    fn recording_of(
+        &self,
+        turn: &Arc<RecordedTurn>,
+        call: usize,
+        attempt: Option<usize>,
+    ) -> Lender {
+        let attempt = attempt.unwrap_or(turn.calls.get(call.checked_sub(1)?)?.attempts.len());
+        let signs = Vec::from_iter(turn.layout.map(Sign::Recording));
+        let rules = &detect(&signs).rules.prompt;
+        let count_own_rules = || {
+            let files = rules.files_read(&self.snapshot.workspace.bootstrap);
+            own_rules(&bootstrap(&files, rules.scoping(turn.scene), None).text())
         };
-        self.conversation.recordings.get(turn, call, rules)
+        self.conversation.recordings.get(
+            turn,
+            AttemptRef { call, attempt },
+            rules,
+            &count_own_rules,
+        )
     }
 
     pub(super) fn recording(&self, at: CallRef) -> Lender {
-        self.recording_of(self.conversation.turns.get(at.turn)?.trace.as_ref()?, at.call)
+        self.recorded_attempt(at, None)
+    }
+
+    pub(super) fn recorded_attempt(&self, at: CallRef, attempt: Option<usize>) -> Lender {
+        self.recording_of(self.conversation.turns.get(at.turn)?.record.as_ref()?, at.call, attempt)
     }
 
     /// The turn's last recorded step of the conversation, if possible one that has tools.
-    fn lender_in(&self, turn: &Arc<TurnTrace>) -> Lender {
-        let usable = turn
-            .calls
-            .iter()
-            .enumerate()
-            .filter(|(_, call)| call.body.is_some() && !call.is_side_call);
+    fn lender_in(&self, turn: &Arc<RecordedTurn>, rules: &RuleSet) -> Lender {
+        if turn.layout != Some(rules.prompt.layout) {
+            return None;
+        }
+        let usable =
+            turn.calls.iter().enumerate().filter(|(_, call)| call.has_body() && !call.is_side_call);
         let (index, _) =
             usable.max_by_key(|(_, call)| call.has_tools).filter(|_| turn.parent.is_none())?;
-        self.recording_of(turn, index + 1)
+        self.recording_of(turn, index + 1, None)
     }
 
-    pub(super) fn newest_lender(&self, wanted: impl Fn(&TurnTrace) -> bool) -> Lender {
-        self.snapshot
-            .traces
-            .turns
-            .iter()
-            .rev()
-            .filter(|turn| wanted(turn))
-            .find_map(|turn| self.lender_in(turn))
+    pub(super) fn newest_lender(
+        &self,
+        rules: &RuleSet,
+        wanted: impl Fn(&RecordedTurn) -> bool,
+    ) -> Lender {
+        let newest_first = self.snapshot.recorded.turns.iter().rev();
+        newest_first.filter(|turn| wanted(turn)).find_map(|turn| self.lender_in(turn, rules))
     }
 
     /// The stable parts that only the bot has, as name and text, in this call's recording and in
     /// the newest of another session of its scene. That session's key comes with them.
     pub fn prefix_and_peer(&self, at: CallRef) -> Option<([Prefix; 2], String)> {
         let own = self.recording(at)?;
-        let peer = self.newest_lender(|turn| {
+        let peer = self.newest_lender(self.own_release(at.turn).rules, |turn| {
             turn.scene == own.turn.scene && turn.session_key != own.turn.session_key
         })?;
         let prefix = |recording: &Recording| {
@@ -88,24 +108,33 @@ impl Projector {
         Some(([prefix(&own), prefix(&peer)], peer.turn.session_key.clone()))
     }
 
-    pub fn has_recording_of(&self, scene: Option<Scene>) -> bool {
-        self.newest_lender(|turn| scene.is_none_or(|scene| turn.scene == scene)).is_some()
+    pub fn has_recording_of(&self, scene: Option<Scene>, rules: &RuleSet) -> bool {
+        self.newest_lender(rules, |turn| scene.is_none_or(|scene| turn.scene == scene)).is_some()
     }
 
-    pub(super) fn lenders(&self, at: CallRef, scene: Scene) -> Lenders {
+    pub(super) fn lenders(&self, at: CallRef, scene: Scene, rules: &RuleSet) -> Lenders {
         let conversation = &self.conversation;
-        let same_call = self.recording(at).filter(|_| !conversation.is_side_call(at));
+        let can_lend = |recording: &Arc<Recording>| {
+            !conversation.is_side_call(at) && recording.turn.layout == Some(rules.prompt.layout)
+        };
+        let same_call = self.recording(at).filter(can_lend);
         let scene_changed = scene != conversation.scene(at.turn, &self.snapshot.workspace.config);
         let of_scene = same_call
             .clone()
             .filter(|_| !scene_changed)
-            .or_else(|| self.newest_lender(|turn| turn.scene == scene));
-        let any =
-            of_scene.clone().or_else(|| same_call.clone()).or_else(|| self.newest_lender(|_| true));
+            .or_else(|| self.newest_lender(rules, |turn| turn.scene == scene));
+        let any = of_scene
+            .clone()
+            .or_else(|| same_call.clone())
+            .or_else(|| self.newest_lender(rules, |_| true));
         let of_session = same_call.clone().or_else(|| {
             let (earlier, later) =
                 conversation.turns.split_at((at.turn + 1).min(conversation.turns.len()));
-            earlier.iter().rev().chain(later).find_map(|turn| self.lender_in(turn.trace.as_ref()?))
+            earlier
+                .iter()
+                .rev()
+                .chain(later)
+                .find_map(|turn| self.lender_in(turn.record.as_ref()?, rules))
         });
         Lenders { same_call, scene_changed, of_scene, any, of_session }
     }

@@ -1,20 +1,21 @@
 //! One session's rows and traces, indexed by turn. Rows are parsed when first needed.
 
-use super::history::alias::{Numbering, Scanned, scan};
-use super::history::load::{Loaded, load, parse_row};
-use super::history::{TurnList, strip};
-use super::recording::Recordings;
+use super::CallRef;
 use super::start::ReplayMemory;
-use super::tools::ToolUse;
-use super::turn::{Tree, Turn, add_traces, stored_turns};
 use crate::js;
 use crate::model::{
-    Actor, Alias, CallRef, Config, Message, ProviderCount, Role, Row, Scene, Snapshot,
-    StoredSession, Traces, TurnTrace, short_id,
+    Actor, Alias, Attempt, Config, Message, ProviderCount, RecordIndex, RecordedTurn, Role, Row,
+    Scene, Snapshot, StoredSession, short_id, without_sender_prefix,
 };
 use crate::parallel::in_parallel;
+use crate::recording::RecordingCache;
 use crate::say::Text;
-use std::borrow::Cow;
+use crate::zhin::history::alias::{Numbering, Scanned, scan};
+use crate::zhin::history::load::{Loaded, load, parse_row};
+use crate::zhin::history::{TurnList, strip};
+use crate::zhin::scene::scene_of;
+use crate::zhin::tools::ToolUse;
+use crate::zhin::turns::{Tree, Turn, add_records, stored_turns};
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
@@ -33,7 +34,7 @@ struct Path {
 
 pub struct Conversation {
     pub session: Arc<StoredSession>,
-    pub traces: Arc<Traces>,
+    pub recorded: Arc<RecordIndex>,
     pub turns: Vec<Turn>,
     scanned: Vec<Scanned>,
     parsed: Vec<OnceLock<Result<Message, String>>>,
@@ -43,13 +44,13 @@ pub struct Conversation {
     newest_visible: Option<usize>,
     active: Arc<Path>,
     tool_use: OnceLock<ToolUse>,
-    pub(super) recordings: Recordings,
+    pub(super) recordings: RecordingCache,
     pub(super) replay: ReplayMemory,
 }
 
 impl Conversation {
     pub fn new(snapshot: &Snapshot) -> Self {
-        let (session, traces) = (snapshot.session.clone(), snapshot.traces.clone());
+        let (session, traces) = (snapshot.session.clone(), snapshot.recorded.clone());
         let (rows, info) = (&session.rows, &session.info);
         let scanned = scan_rows(rows);
         let tree = Tree::of(rows);
@@ -73,8 +74,8 @@ impl Conversation {
         let epochs: Vec<_> =
             snapshot.sessions.iter().filter(|other| other.key == info.key).cloned().collect();
         let belongs =
-            |trace: &TurnTrace| trace.epoch(&epochs).is_none_or(|epoch| epoch.id == info.id);
-        let turns = add_traces(
+            |trace: &RecordedTurn| trace.epoch(&epochs).is_none_or(|epoch| epoch.id == info.id);
+        let turns = add_records(
             turns,
             &scanned,
             traces.turns.iter().filter(|trace| trace.session_key == info.key),
@@ -85,10 +86,10 @@ impl Conversation {
             parsed: rows.iter().map(|_| OnceLock::new()).collect(),
             replay: ReplayMemory::new(turns.len()),
             tool_use: OnceLock::new(),
-            recordings: Recordings::default(),
+            recordings: RecordingCache::default(),
             active: Arc::default(),
             session: session.clone(),
-            traces: traces.clone(),
+            recorded: traces.clone(),
             turns,
             scanned,
             tree,
@@ -173,7 +174,7 @@ impl Conversation {
     }
 
     /// The stored messages that a turn began with. `skipped` hears of each unreadable row.
-    pub(super) fn history(
+    pub fn history(
         &self,
         turn: Option<&Turn>,
         row_limit: usize,
@@ -227,7 +228,7 @@ impl Conversation {
     }
 
     pub fn tool_use(&self) -> &ToolUse {
-        self.tool_use.get_or_init(|| ToolUse::of(self))
+        self.tool_use.get_or_init(|| ToolUse::of(self.messages()))
     }
 
     pub fn user_message(&self, turn: &Turn) -> Option<&Message> {
@@ -238,7 +239,7 @@ impl Conversation {
     pub fn last_turn(&self) -> usize {
         self.turns
             .iter()
-            .rposition(|turn| !turn.abandoned && !turn.is_nested())
+            .rposition(|turn| !turn.abandoned && !turn.is_nested() && !turn.is_side_call())
             .unwrap_or(self.turns.len())
     }
 
@@ -256,34 +257,36 @@ impl Conversation {
                 .rposition(|turn| turn.id == name || row.is_some_and(|id| holds(turn, id))),
         };
         let ids = self.turns.iter().map(|turn| turn.id.as_str());
-        exact.map_or_else(|| super::naming::by_prefix(ids, name), Ok)
+        exact.map_or_else(|| crate::bot::naming::by_prefix(ids, name), Ok)
     }
 
     pub fn scene(&self, turn: usize, config: &Config) -> Scene {
         let turn = self.turns.get(turn).or_else(|| self.turns.get(self.last_turn()));
-        if let Some(trace) = turn.and_then(|turn| turn.trace.as_ref()) {
+        if let Some(trace) = turn.and_then(|turn| turn.record.as_ref()) {
             return trace.scene;
         }
-        super::naming::scene_of(
-            &self.session.info,
-            turn.and_then(|turn| self.speaker(turn)).as_deref(),
-            config,
-        )
+        scene_of(&self.session.info, turn.and_then(|turn| self.speaker(turn)), config)
     }
 
-    pub fn speaker(&self, turn: &Turn) -> Option<Cow<'_, Actor>> {
-        let legacy_sender = || {
-            let extra = js::parse(&self.session.rows[*turn.rows.get(turn.own)?].extra).ok()?;
-            Actor::from_legacy_sender(&extra["sender"]).map(Cow::Owned)
-        };
-        self.user_message(turn)?.meta.actor.as_ref().map(Cow::Borrowed).or_else(legacy_sender)
+    pub fn speaker(&self, turn: &Turn) -> Option<&Actor> {
+        let meta = &self.user_message(turn)?.meta;
+        meta.actor.as_ref().or(meta.extra_sender.as_ref())
     }
 
-    /// The provider's count for a call: from its trace, else from the stored reply.
+    pub fn is_looped_root(&self, id: i64) -> bool {
+        self.tree.looped_roots.iter().any(|&row| self.session.rows[row].id == id)
+    }
+
+    /// The id of the first row that was saved with a turn.
+    pub fn first_row_of(&self, turn: usize) -> Option<i64> {
+        Some(self.session.rows[*self.turns.get(turn)?.rows.first()?].id)
+    }
+
+    /// The provider's count for a call: from its recording, else from the stored reply.
     pub fn provider_count(&self, at: CallRef) -> Option<ProviderCount> {
         let turn = self.turns.get(at.turn)?;
         if let Some(traced) = turn
-            .traced_call(at.call)
+            .recorded_call(at.call)
             .filter(|call| call.provider.is_some() || !call.answered || call.is_side_call)
         {
             return traced.provider;
@@ -303,10 +306,15 @@ impl Conversation {
         (1..=self.turns.get(turn).map_or(1, Turn::calls)).map(move |call| CallRef { turn, call })
     }
 
+    pub fn attempts(&self, at: CallRef) -> &[Attempt] {
+        let call = self.turns.get(at.turn).and_then(|turn| turn.recorded_call(at.call));
+        call.map_or(&[], |call| &call.attempts)
+    }
+
     pub fn is_side_call(&self, at: CallRef) -> bool {
         self.turns
             .get(at.turn)
-            .and_then(|turn| turn.traced_call(at.call))
+            .and_then(|turn| turn.recorded_call(at.call))
             .is_some_and(|call| call.is_side_call)
     }
 
@@ -332,18 +340,9 @@ impl Conversation {
             bodies.rfind(|words| !js::is_blank(words))
         });
         let words = stored
-            .or(turn.trace.as_ref().and_then(|trace| trace.trigger.as_deref()))
+            .or(turn.record.as_ref().and_then(|trace| trace.trigger.as_deref()))
             .unwrap_or_default();
-        crate::say::excerpt(words, 60)
-    }
-
-    /// Whether the store was written by a Zhin from before the history budget.
-    pub fn is_from_older_zhin(&self) -> bool {
-        let has_per_turn_blocks = || {
-            let newest = self.turns.iter().rev().find_map(|turn| self.user_message(turn));
-            newest.is_some_and(|message| message.texts().any(strip::is_per_turn))
-        };
-        self.traces.turns.is_empty() && (self.session.old_schema || has_per_turn_blocks())
+        crate::say::excerpt(without_sender_prefix(words), 60)
     }
 
     pub fn title(&self, turn: usize) -> Text {

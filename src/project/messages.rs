@@ -2,15 +2,21 @@
 
 use super::borrow::Lenders;
 use super::conversation::VISIBLE_ROWS;
-use super::history::{self, EventForm, Limits, Passes, Rules, TurnList, estimate_messages, strip};
 use super::start::Replayer;
-use super::tail;
+use super::{CallRef, Draft, Edit, HistoryInfo, tail};
 use crate::js;
 use crate::model::{
-    Area, Block, BlockSource, CallRef, Content, Diagnostic, Draft, Edit, HistoryInfo, Mark,
-    MarkKind, Message, Origin, Rule, Segment, TextBlock, UnknownPart,
+    Area, Block, BlockSource, Content, Diagnostic, Mark, MarkKind, Message, Origin, Segment,
+    TextBlock, UnknownPart,
 };
 use crate::say::{Text, counted, text, tr};
+use crate::zhin::history::load::Loaded;
+use crate::zhin::history::sender::sender_prefix;
+use crate::zhin::history::turn_context::TurnContext;
+use crate::zhin::history::{
+    self, HistoryLimit, Limits, Passes, TurnList, estimate_messages, strip,
+};
+use crate::zhin::release::{RuleSet, Setting, Switch};
 use serde_json::json;
 use std::cell::RefCell;
 
@@ -25,15 +31,30 @@ pub struct CallMessages {
     pub notices: Vec<Diagnostic>,
 }
 
+/// A turn up to one call, before anything limits it.
+pub struct LoadedTurn {
+    pub history: Loaded,
+    pub current: Vec<Message>,
+    pub notices: Vec<Diagnostic>,
+}
+
 impl Replayer<'_> {
     pub fn messages(&self, at: CallRef, lenders: &Lenders) -> CallMessages {
-        let Self { projector, settings, zone, model } = *self;
-        let conversation = &projector.conversation;
-        let turn = conversation.turns.get(at.turn);
-        let limits = projector.limits(projector.scene(at.turn, settings), settings);
+        let turn = self.projector.conversation.turns.get(at.turn);
         if turn.is_some_and(|turn| !turn.is_stored()) {
-            return unstored(limits);
+            return unstored(self.limits_of_turn(at.turn, self.settings), self.rules);
         }
+        let loaded = self.load(at, lenders);
+        match &self.rules.history.limit {
+            HistoryLimit::TokenWindow => self.windowed_messages(at, lenders, loaded),
+            HistoryLimit::Compaction(rules) => {
+                super::compacted::compacted_messages(self, at, rules, loaded)
+            }
+        }
+    }
+
+    fn load(&self, at: CallRef, lenders: &Lenders) -> LoadedTurn {
+        let conversation = &self.projector.conversation;
         let notices = RefCell::new(Vec::new());
         let skipped = |row: usize, cause: &str| {
             notices.borrow_mut().push(Diagnostic::warning(tr!(
@@ -43,26 +64,52 @@ impl Replayer<'_> {
                 cause = cause
             )));
         };
-        let row_limit = projector.snapshot.workspace.config.row_limit;
-        let loaded = conversation.history(turn, row_limit, &skipped);
-        let mut list = TurnList::new(loaded.messages, self.current(at, lenders, &skipped));
+        let row_limit = self.projector.workspace().config.row_limit;
+        let mut history =
+            conversation.history(conversation.turns.get(at.turn), row_limit, &skipped);
+        for step in self.rules.history.on_load {
+            step(&mut history.messages);
+        }
+        let current = self.current(at, lenders, &skipped);
         let mut notices = notices.into_inner();
-        notices.extend(self.caveats(&list));
+        if conversation.session.rows.len() > VISIBLE_ROWS {
+            notices.push(Diagnostic::warning(tr!(
+                "this session has over {n} rows, and Zhin reads only the oldest {n}",
+                "该会话超过 {n} 行，而 Zhin 只读取最早的 {n} 行",
+                n = VISIBLE_ROWS
+            )));
+        }
+        LoadedTurn { history, current, notices }
+    }
 
+    fn windowed_messages(&self, at: CallRef, lenders: &Lenders, turn: LoadedTurn) -> CallMessages {
+        let settings = self.settings;
+        let LoadedTurn { history: loaded, current, mut notices } = turn;
+        let limits = self.limits_of_turn(at.turn, settings);
+        let row_limit = self.projector.workspace().config.row_limit;
+        let list = TurnList::new(loaded.messages, current);
+        if estimate_messages(&list.messages) > COMPACTION_TOKENS {
+            notices.push(Diagnostic::warning(tr!(
+                "the loaded messages are so large that Zhin may compact them first, which is not projected",
+                "已加载的消息很大，Zhin 可能会先压缩它们，这一步不在推演之内"
+            )));
+        }
         let passes = Passes::plan(&list);
         let start = self.start(at, &list, &passes, lenders.same_call.as_deref());
-        let (head, index, cost, why) = passes.with_last(&|| &list, zone, limits, |window| {
-            let index =
-                if settings.applies(Rule::Window) { start.index } else { window.candidates.head };
-            (window.candidates.head, index, window.cost(index), why_here(window, index))
-        });
-        if let Some(edit) = &settings.edit {
-            list.messages.iter_mut().for_each(|message| apply_edit(message, edit));
-        }
+        let (head, index, cost, why) =
+            passes.with_last(&|| &list, self.measuring(), limits, |window| {
+                let index = if settings.applies(Switch::Window) {
+                    start.index
+                } else {
+                    window.candidates.head
+                };
+                (window.candidates.head, index, window.cost(index), why_here(window, index))
+            });
+
         let mut kept = list.repaired();
         let dropped: Vec<Message> = kept.drain(head..index).collect();
-        if let Some(Edit::SkipSteps { rows, .. }) = &settings.edit {
-            kept.retain(|message| message.meta.origin.row().is_none_or(|id| !rows.contains(&id)));
+        if let Some(edit) = &settings.edit {
+            apply_edit(&mut kept, edit, &[]);
         }
         let start_row = kept.iter().find_map(|message| message.meta.origin.row());
         let is_history = |id: &i64| {
@@ -85,18 +132,7 @@ impl Replayer<'_> {
             &history.start_reason,
             loaded.hit_row_limit.then_some(row_limit),
         );
-        let rules = Rules {
-            zone,
-            strip: settings.applies(Rule::Strip),
-            trim: settings.applies(Rule::Trim),
-            annotate: true,
-        };
-        CallMessages {
-            messages: history::finish(kept, rules, EventForm::of(model)),
-            history,
-            edge,
-            notices,
-        }
+        CallMessages { messages: self.shaping().finish(kept), history, edge, notices }
     }
 
     fn current(
@@ -119,8 +155,14 @@ impl Replayer<'_> {
             unwritten.content.push(Content::Text(TextBlock::unknown(UnknownPart::NextMessage)));
             current.insert(0, unwritten);
         }
+        if self.rules.history.stores_turn_context {
+            if current.iter().all(|message| TurnContext::stored_in(message).is_none()) {
+                tail::append(&mut current, tail::unknown());
+            }
+            return current;
+        }
         let tail = tail::borrowed(lenders);
-        if !tail.is_empty() && self.settings.applies(Rule::Strip) {
+        if !tail.is_empty() && self.settings.applies(Switch::Strip) {
             // An older Zhin stored its per-turn blocks; today's sends only those of the tail.
             current
                 .iter_mut()
@@ -141,6 +183,10 @@ impl Replayer<'_> {
             .turns
             .get(conversation.last_turn())
             .and_then(|turn| conversation.user_message(turn));
+        let speaker = last.and_then(|message| message.meta.actor.as_ref());
+        let prefix =
+            speaker.filter(|_| self.rules.history.stores_turn_context).and_then(sender_prefix);
+        let text = prefix.map_or_else(|| text.into(), |prefix| format!("{prefix} {text}"));
         let content = json!([{"type": "text", "text": text, "presentation": "user-input"}]);
         let mut value = json!({"role": "user", "content": content, "timestamp": self.projector.snapshot.now, "messageId": "draft"});
         let label = match last.filter(|message| message.meta.actor.is_some()) {
@@ -161,37 +207,13 @@ impl Replayer<'_> {
             ..Message::new(&value, Origin::Draft)
         }
     }
-
-    fn caveats(&self, list: &TurnList) -> impl Iterator<Item = Diagnostic> {
-        let conversation = &self.projector.conversation;
-        let older = conversation.is_from_older_zhin().then(|| {
-            tr!(
-                "This store was written by an older Zhin, before the history budget (ADR 0043). That bot sends more than is shown: this is what it would send after an upgrade.",
-                "该数据库由引入历史预算（ADR 0043）之前的旧版 Zhin 写入。那个机器人实际发送的内容比这里多：这里显示的是升级后会发送的请求。"
-            )
-        });
-        let overlong = (conversation.session.rows.len() > VISIBLE_ROWS).then(|| {
-            tr!(
-                "this session has over {n} rows, and Zhin reads only the oldest {n}",
-                "该会话超过 {n} 行，而 Zhin 只读取最早的 {n} 行",
-                n = VISIBLE_ROWS
-            )
-        });
-        let compacts = (estimate_messages(&list.messages) > COMPACTION_TOKENS).then(|| {
-            tr!(
-                "the loaded messages are so large that Zhin may compact them first, which is not projected",
-                "已加载的消息很大，Zhin 可能会先压缩它们，这一步不在推演之内"
-            )
-        });
-        [older, overlong, compacts].into_iter().flatten().map(Diagnostic::warning)
-    }
 }
 
-fn unstored(limits: Limits) -> CallMessages {
+fn unstored(limits: Limits, rules: &RuleSet) -> CallMessages {
     let label = tr!("unknown: the store has no rows of this turn", "未知：数据库中没有本轮的记录");
     let help = tr!(
-        "Sub-agent turns, failed turns and bots that keep sessions in memory leave only a trace. The recorded request shows the messages.",
-        "子代理轮次、失败的轮次以及只在内存中保存会话的机器人只留下轨迹。实录请求中有这些消息。"
+        "A turn that is running or was cancelled, a sub-agent's, and a request for a summary leave no rows; nor does a bot that keeps sessions in memory. The recorded request shows the messages.",
+        "进行中或已取消的轮次、子代理的轮次和摘要请求都不会留下记录；只在内存中保存会话的机器人也是如此。实录请求中有这些消息。"
     );
     let edge = Block {
         area: Area::History,
@@ -199,8 +221,8 @@ fn unstored(limits: Limits) -> CallMessages {
         marks: vec![Mark::new(MarkKind::Unknown, label).help(help)],
         ..Block::unknown("messages".into(), tr!("messages", "消息"), None)
     };
-    let history =
-        HistoryInfo { budget: limits.budget, start_from: "unknown", ..HistoryInfo::default() };
+    let budget = if rules.has(Setting::HistoryTokens) { limits.budget } else { 0 };
+    let history = HistoryInfo { budget, ..HistoryInfo::default() };
     CallMessages { messages: Vec::new(), history, edge: Some(edge), notices: Vec::new() }
 }
 
@@ -259,11 +281,32 @@ fn edge_block(
     })
 }
 
-fn apply_edit(message: &mut Message, edit: &Edit) {
+/// `history_rows` are the rows whose turn context is old.
+pub fn apply_edit(messages: &mut Vec<Message>, edit: &Edit, history_rows: &[i64]) {
+    if let Edit::SkipSteps { rows, .. } = edit {
+        messages.retain(|message| message.meta.origin.row().is_none_or(|id| !rows.contains(&id)));
+    }
+    for message in messages {
+        let is_old = message.meta.origin.row().is_some_and(|id| history_rows.contains(&id));
+        edit_message(message, edit, is_old);
+    }
+}
+
+fn edit_message(message: &mut Message, edit: &Edit, is_old: bool) {
+    let context_length = |block: &TextBlock| {
+        TurnContext::of(&block.text).map_or(0, |context| context.message_start())
+    };
     match edit {
+        Edit::DropOldContexts if is_old => {
+            for block in message.texts_mut() {
+                let text = block.text.clone();
+                block.set_text(&text[context_length(block)..]);
+            }
+        }
         Edit::ShortenRow(id, units) if message.meta.origin == Origin::Row(*id) => {
             let mut allowance = *units;
             for block in message.texts_mut().filter(|block| !block.per_turn) {
+                allowance += js::units(&block.text[..context_length(block)]);
                 block.set_text(&js::head(&block.text, allowance));
                 allowance -= block.text.units();
             }

@@ -1,22 +1,20 @@
-//! Zhin's rules as pure functions, and the requests that they give.
+//! Applying a release's rules to one call, and explaining a recording by the result.
 
 mod attribute;
 mod borrow;
-pub mod bridge;
+mod compacted;
 mod conversation;
-pub mod history;
+mod detect;
 mod messages;
-pub mod naming;
 mod projector;
-pub mod prompt;
-mod recording;
-pub mod redaction;
+mod request;
+mod settings;
 mod start;
 mod tail;
-pub mod tools;
-mod turn;
+mod tools;
 
 pub use conversation::Conversation;
 pub use projector::Projector;
+pub use request::{HistoryInfo, Recorded, Request, StartFrom, ZoneFrom, ZoneInfo};
+pub use settings::{CallRef, Draft, Edit, Settings, SourceChoice, WindowStart};
 pub use start::FirstCall;
-pub use turn::Turn;

@@ -1,12 +1,17 @@
 //! Where the window starts. Zhin keeps that in memory only, so it is read from a recording, or
 //! found by replaying the session.
 
-use super::history::{self, Anchor, Limits, Passes, Rules, TurnList};
-use super::recording::Recording;
-use super::redaction::is_record_of;
-use super::{Projector, bridge};
-use crate::model::{CallRef, Message, Model, Role, Scene, SdkMessage, Settings, WindowStart};
+use super::borrow::Lenders;
+use super::{CallRef, Projector, Settings, StartFrom, WindowStart};
+use crate::model::{Body, Message, Model, Role, Scene, SdkMessage};
+use crate::recording::{RawBody, Recording};
 use crate::say::{Text, tr};
+use crate::zhin::bridge;
+use crate::zhin::history::{
+    Anchor, EventForm, HistoryLimit, Limits, Passes, Shaping, TurnList, estimate_messages,
+};
+use crate::zhin::redaction::is_record_of;
+use crate::zhin::release::RuleSet;
 use jiff::tz::TimeZone;
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -15,15 +20,19 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 /// What the window's costs depend on, apart from the rows: the zone's name and the row limit.
 type Basis = (Option<String>, usize);
 
+/// The release that the user named, and each scene's limits.
+type AnchorKey = (Option<&'static str>, Vec<Limits>);
+
 /// What earlier replays have worked out.
 pub struct ReplayMemory(Mutex<Remembered>);
 
 #[derive(Default)]
 struct Remembered {
     basis: Basis,
-    passes: Vec<Option<Arc<Passes>>>,
+    /// For each turn, its passes under the release that they were measured for.
+    passes: Vec<Option<(&'static RuleSet, Arc<Passes>)>>,
     /// For one set of limits, the anchor after each turn replayed so far.
-    anchors: HashMap<Vec<Limits>, Vec<Option<Anchor>>>,
+    anchors: HashMap<AnchorKey, Vec<Option<Anchor>>>,
     recorded_starts: HashMap<CallRef, usize>,
 }
 
@@ -67,12 +76,14 @@ pub struct FirstCall {
 pub struct Start {
     /// An index into the repaired list.
     pub index: usize,
-    pub from: &'static str,
+    pub from: StartFrom,
     pub reason: Text,
 }
 
 /// The window of one session under one set of settings.
+#[derive(Clone, Copy)]
 pub struct Replayer<'a> {
+    pub rules: &'static RuleSet,
     pub projector: &'a Projector,
     pub settings: &'a Settings,
     pub zone: &'a TimeZone,
@@ -88,7 +99,24 @@ impl Replayer<'_> {
         self.projector.snapshot.workspace.config.row_limit
     }
 
-    fn limits_of_turn(&self, turn: usize, settings: &Settings) -> Limits {
+    fn of_turn(&self, turn: usize) -> Self {
+        Self { rules: self.projector.release(turn, self.settings).rules, ..*self }
+    }
+
+    pub(super) fn measuring(&self) -> Shaping<'_> {
+        Shaping::measuring(&self.rules.history, self.zone)
+    }
+
+    pub(super) fn shaping(&self) -> Shaping<'_> {
+        Shaping {
+            event_form: EventForm::of(self.model),
+            without: &self.settings.without,
+            annotate: true,
+            ..self.measuring()
+        }
+    }
+
+    pub(super) fn limits_of_turn(&self, turn: usize, settings: &Settings) -> Limits {
         // A chosen budget holds in every scene, which saves reading each turn's speaker.
         let scene = match settings.budget {
             Some(_) => Scene::default(),
@@ -102,10 +130,12 @@ impl Replayer<'_> {
         if !self.projector.conversation.turns[index].is_stored() {
             return;
         }
+        let own = self.of_turn(index);
+        let HistoryLimit::TokenWindow = own.rules.history.limit else { return };
         let list = LazyCell::new(|| self.past_turn(index));
-        self.passes(index, &|| &list).run(
+        own.passes(index, &|| &list).run(
             &|| &list,
-            self.zone,
+            own.measuring(),
             self.limits_of_turn(index, self.settings),
             anchor,
         );
@@ -122,41 +152,67 @@ impl Replayer<'_> {
 
     fn passes<'l>(&self, index: usize, list: &dyn Fn() -> &'l TurnList) -> Arc<Passes> {
         let known = self.memory().passes[index].clone();
-        known.unwrap_or_else(|| {
-            let passes = Arc::new(Passes::plan(list()));
-            self.memory().passes[index] = Some(passes.clone());
-            passes
-        })
+        if let Some((_, passes)) = known.filter(|(rules, _)| *rules == self.rules) {
+            return passes;
+        }
+        let passes = Arc::new(Passes::plan(list()));
+        self.memory().passes[index] = Some((self.rules, passes.clone()));
+        passes
     }
 
     /// The window of each stored turn's first call, for a bot that never restarted.
     pub fn first_calls(&self) -> Vec<FirstCall> {
-        let (mut anchor, mut previous): (Option<Anchor>, Option<Anchor>) = (None, None);
-        let stored = self
-            .projector
-            .conversation
-            .turns
-            .iter()
-            .enumerate()
-            .filter(|(_, turn)| turn.is_stored());
-        let replay = |(turn, _)| {
-            let (list, limits) =
-                (LazyCell::new(|| self.past_turn(turn)), self.limits_of_turn(turn, self.settings));
-            let passes = self.passes(turn, &|| &list);
-            let first = passes.first_call();
-            let start = first.run(&|| &list, self.zone, limits, &mut anchor.clone());
-            passes.run(&|| &list, self.zone, limits, &mut anchor);
-            first.with_last(&|| &list, self.zone, limits, |window| {
-                let opening = window.candidates.anchor_at(start);
-                let moved = match (&previous, &opening) {
-                    (Some(before), Some(now)) => before.key() != now.key(),
-                    (before, _) => before.is_some() || start > window.candidates.head,
-                };
-                previous = opening;
-                FirstCall { history: window.cost(start), own: window.tail_cost(), moved }
-            })
-        };
-        stored.map(replay).collect()
+        let mut anchor = None;
+        let mut previous = None;
+        let mut calls = Vec::new();
+        for (index, turn) in self.projector.conversation.turns.iter().enumerate() {
+            if !turn.is_stored() {
+                continue;
+            }
+            let own = self.of_turn(index);
+            calls.push(match own.rules.history.limit {
+                HistoryLimit::TokenWindow => {
+                    own.windowed_first_call(index, &mut anchor, &mut previous)
+                }
+                HistoryLimit::Compaction(_) => own.compacted_first_call(index, &mut previous),
+            });
+        }
+        calls
+    }
+
+    /// `previous` is where the turn before started.
+    fn windowed_first_call(
+        &self,
+        turn: usize,
+        anchor: &mut Option<Anchor>,
+        previous: &mut Option<Anchor>,
+    ) -> FirstCall {
+        let list = LazyCell::new(|| self.past_turn(turn));
+        let limits = self.limits_of_turn(turn, self.settings);
+        let passes = self.passes(turn, &|| &list);
+        let first = passes.first_call();
+        let start = first.run(&|| &list, self.measuring(), limits, &mut anchor.clone());
+        passes.run(&|| &list, self.measuring(), limits, anchor);
+        first.with_last(&|| &list, self.measuring(), limits, |window| {
+            let opening = window.candidates.anchor_at(start);
+            let moved = match (&*previous, &opening) {
+                (Some(before), Some(now)) => before.key() != now.key(),
+                (before, _) => before.is_some() || start > window.candidates.head,
+            };
+            *previous = opening;
+            FirstCall { history: window.cost(start), own: window.tail_cost(), moved }
+        })
+    }
+
+    fn compacted_first_call(&self, turn: usize, previous: &mut Option<Anchor>) -> FirstCall {
+        let call = self.messages(CallRef { turn, call: 1 }, &Lenders::default());
+        let history = call.history.cost.unwrap_or(0);
+        let opening = call.messages.first().map(Anchor::of);
+        let moved = previous
+            .as_ref()
+            .is_some_and(|before| opening.as_ref().map(Anchor::key) != Some(before.key()));
+        *previous = opening;
+        FirstCall { history, own: estimate_messages(&call.messages).saturating_sub(history), moved }
     }
 
     /// The anchor that a bot which never restarted would have before `turn`.
@@ -164,7 +220,8 @@ impl Replayer<'_> {
         let limits = |scene: Scene| {
             self.projector.limits(self.settings.scene.unwrap_or(scene), self.settings)
         };
-        let key: Vec<Limits> = Scene::ALL.map(limits).into();
+        let key: AnchorKey =
+            (self.settings.rules.map(|rules| rules.name), Scene::ALL.map(limits).into());
         let mut anchors = self.memory().anchors.remove(&key).unwrap_or_default();
         for index in anchors.len()..turn {
             let mut anchor = anchors.last().cloned().flatten();
@@ -193,7 +250,7 @@ impl Replayer<'_> {
         }
         let (messages, recorded) = (list.repaired(), &recording.body.messages);
         let (head, mut starts) =
-            passes.with_last(&|| list, self.zone, Limits::default(), |window| {
+            passes.with_last(&|| list, self.measuring(), Limits::default(), |window| {
                 (window.candidates.head, window.candidates.starts().collect::<Vec<_>>())
             });
         let replies = recorded.iter().filter(|message| message.role == "assistant").count();
@@ -208,12 +265,13 @@ impl Replayer<'_> {
         let mut best = (0, starts[0]);
         for &start in starts.iter().take(4) {
             let kept: Vec<Message> = [&messages[..head], &messages[start..]].concat();
-            let finished = history::finish(
-                kept,
-                Rules::measuring(self.zone),
-                history::EventForm::of(self.model),
-            );
-            let sent = bridge::convert(&finished, self.model);
+            let finished =
+                Shaping { event_form: EventForm::of(self.model), ..self.measuring() }.finish(kept);
+            let mut sent = bridge::convert(&finished, self.model, &self.rules.bridge);
+            if let RawBody::Http { .. } = recording.raw {
+                sent =
+                    crate::sdk::as_carried(&Body { messages: sent, ..Body::default() }, self.model);
+            }
             let same = |(a, b): &(&SdkMessage, &SdkMessage)| {
                 a.role == b.role && is_record_of(&a.text(), &b.text())
             };
@@ -237,15 +295,16 @@ impl Replayer<'_> {
         let (at, recording) =
             conversation.turns[..turn].iter().enumerate().rev().find_map(|(turn, earlier)| {
                 let call = earlier
-                    .traced_calls()
+                    .recorded_calls()
                     .iter()
-                    .rposition(|call| call.body.is_some() && !call.is_side_call)?
+                    .rposition(|call| call.has_body() && !call.is_side_call)?
                     + 1;
                 Some((
                     CallRef { turn, call },
-                    self.projector
-                        .recording(CallRef { turn, call })
-                        .filter(|_| earlier.is_stored())?,
+                    self.projector.recording(CallRef { turn, call }).filter(|recording| {
+                        earlier.is_stored()
+                            && recording.turn.layout == Some(self.rules.prompt.layout)
+                    })?,
                 ))
             })?;
         let earlier = &conversation.turns[at.turn];
@@ -255,7 +314,7 @@ impl Replayer<'_> {
         let start = self.recorded_start(at, &recording, &list, &passes);
         let mut anchor = passes.with_last(
             &|| &list,
-            self.zone,
+            self.measuring(),
             self.limits_of_turn(at.turn, self.settings),
             |window| window.could_start_at(start).then(|| window.candidates.anchor_at(start)),
         )?;
@@ -272,11 +331,11 @@ impl Replayer<'_> {
     ) -> Start {
         let limits = self.limits_of_turn(at.turn, self.settings);
         let run = |mut anchor: Option<Anchor>, from, reason| Start {
-            index: passes.run(&|| list, self.zone, limits, &mut anchor),
+            index: passes.run(&|| list, self.measuring(), limits, &mut anchor),
             from,
             reason,
         };
-        let replay = |reason| run(self.replayed_anchor(at.turn), "replay", reason);
+        let replay = |reason| run(self.replayed_anchor(at.turn), StartFrom::Replay, reason);
         let from_first = || {
             tr!(
                 "replayed from the first turn, as if the bot never restarted",
@@ -288,7 +347,7 @@ impl Replayer<'_> {
             Some(WindowStart::Cold) => {
                 return run(
                     None,
-                    "cold",
+                    StartFrom::Cold,
                     tr!("filled afresh, as after a restart", "重新填充，如同刚重启"),
                 );
             }
@@ -296,7 +355,7 @@ impl Replayer<'_> {
                 let anchor = self.projector.conversation.message_with_id(id).map(Anchor::of);
                 return run(
                     anchor,
-                    "row",
+                    StartFrom::Row,
                     tr!("remembered start set to row {id}", "记忆起点设为第 {id} 行", id = id),
                 );
             }
@@ -311,7 +370,7 @@ impl Replayer<'_> {
             let id = self.projector.conversation.title(turn);
             return run(
                 anchor,
-                "replay",
+                StartFrom::Replay,
                 tr!(
                     "replayed from the recording of turn {id}",
                     "从轮次 {id} 的实录起重放",
@@ -321,7 +380,7 @@ impl Replayer<'_> {
         };
         let index = self.recorded_start(at, recording, list, passes);
         let (fits, is_plausible, anchor) =
-            passes.with_last(&|| list, self.zone, limits, |window| {
+            passes.with_last(&|| list, self.measuring(), limits, |window| {
                 (
                     window.fits(index, 1.0),
                     window.could_start_at(index),
@@ -332,14 +391,14 @@ impl Replayer<'_> {
         match choice {
             Some(WindowStart::Recorded) if !fits => run(
                 anchor,
-                "recorded",
+                StartFrom::Recorded,
                 tr!("moved on from the recording's start", "自实录的起点后移"),
             ),
             None if !is_plausible => replay(tr!(
                 "replayed, because today's limits cannot give the recording's start",
                 "已重放：现在的限额得不出实录的起点"
             )),
-            _ => Start { index, from: "recorded", reason },
+            _ => Start { index, from: StartFrom::Recorded, reason },
         }
     }
 }

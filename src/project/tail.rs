@@ -1,27 +1,14 @@
 //! The per-turn blocks behind the current message. Zhin does not store them.
 
 use super::borrow::Lenders;
-use super::history::is_user;
-use super::prompt::catalog::TOOLS_HEADING;
-use super::recording::Recording;
 use crate::model::{
     BlockSource, Content, Message, Meta, PartKind, SdkMessage, TextBlock, UnknownPart,
 };
+use crate::recording::Recording;
+use crate::zhin::history::is_user;
+use crate::zhin::history::strip::is_tool_index;
 use serde_json::{Value, json};
 use std::sync::Arc;
-
-pub fn context_key(text: &str) -> Option<&str> {
-    text.trim_start_matches('\n')
-        .lines()
-        .next()?
-        .strip_prefix("[Context source: ")?
-        .strip_suffix(']')
-}
-
-pub fn is_tool_index(text: &str) -> bool {
-    context_key(text) == Some("deferred-tools")
-        || text.trim_start_matches('\n').starts_with(TOOLS_HEADING)
-}
 
 pub fn unknown() -> Vec<TextBlock> {
     vec![TextBlock::unknown(UnknownPart::TurnContext)]
@@ -41,7 +28,7 @@ fn current_message(recording: &Recording) -> Option<(&SdkMessage, usize)> {
 /// The recorded tail, without the newlines that the bridge will add again.
 fn recorded_tail(recording: &Recording) -> Option<Vec<TextBlock>> {
     let (message, start) = current_message(recording)?;
-    let source = BlockSource::Borrowed(Arc::new(recording.origin()));
+    let source = BlockSource::Borrowed(Arc::new(recording.origin.clone()));
     let blocks = message.parts[start..].iter().filter_map(|part| part.text()).enumerate().map(
         |(index, sent)| {
             let text = if index == 0 { sent.trim_start_matches('\n') } else { sent };

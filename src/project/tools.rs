@@ -1,68 +1,19 @@
 //! The tools that a request carries with their schemas.
 
+use super::Projector;
 use super::borrow::Lenders;
-use super::bridge::tool_schema;
-use super::prompt::catalog::tool_index_lines;
-use super::recording::Recording;
-use super::{Conversation, Projector};
-use crate::model::{Area, Block, Config, Known, Mark, MarkKind, Role, Scene, Segment, Tool};
+use crate::model::{Area, Block, Known, Mark, MarkKind, Scene, Segment, Tool};
+use crate::recording::Recording;
 use crate::say::{Text, shown, tr};
-use std::collections::HashSet;
+use crate::zhin::bridge::tool_schema;
+use crate::zhin::prompt::catalog::tool_index_lines;
+use crate::zhin::release::{RuleSet, Setting};
+use crate::zhin::tools::REPLY_TOOL;
 use std::sync::Arc;
-
-/// The tools through which the model reaches all others.
-pub const LOADERS: [&str; 3] = ["discover", "load_tool", "load_skill"];
-pub const CHAT_TOOLS: [&str; 3] = ["pick_sticker", "memory_search", "conversation_info"];
-pub const DEVELOPMENT_TOOLS: [&str; 8] =
-    ["read_file", "list_dir", "glob", "grep", "edit_file", "write_file", "bash", "ask_user"];
-/// Part of the reply protocol, not of any resident set.
-pub const REPLY_TOOL: &str = "prepare_reply";
-
-pub fn resident_names(scene: Scene, config: &Config) -> Vec<&str> {
-    let mut names: Vec<&str> = config.always_loaded.iter().map(String::as_str).collect();
-    if !config.replaces_resident {
-        names.extend(LOADERS.into_iter().chain(CHAT_TOOLS));
-        names.extend(DEVELOPMENT_TOOLS.into_iter().filter(|_| scene.is_master_private()));
-    }
-    names.sort_unstable();
-    names.dedup();
-    names
-}
-
-/// What a session's stored rows show of its tools.
-pub struct ToolUse {
-    pub called: HashSet<String>,
-    /// The words in the arguments and results of the loaders.
-    mentioned: HashSet<String>,
-}
-
-impl ToolUse {
-    pub fn of(conversation: &Conversation) -> Self {
-        let mut tools = Self { called: HashSet::new(), mentioned: HashSet::new() };
-        for message in conversation.messages() {
-            tools.called.extend(message.calls().map(|call| call.name.clone()));
-            let loads = message
-                .calls()
-                .filter(|call| call.name == "load_tool")
-                .map(|call| call.counted.to_string());
-            let is_loader_result = message.role == Role::ToolResult
-                && LOADERS.contains(&message.meta.tool_name.as_str());
-            for text in loads.chain(is_loader_result.then(|| message.text())) {
-                let words = text.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c));
-                tools.mentioned.extend(words.map(Into::into));
-            }
-        }
-        tools
-    }
-
-    pub fn may_have_loaded(&self, name: &str) -> bool {
-        self.called.contains(name) || self.mentioned.contains(name)
-    }
-}
 
 fn lent(tool: &Tool, lender: &Recording) -> Tool {
     Tool {
-        block: Block { known: Known::Borrowed, origin: lender.origin(), ..Block::default() },
+        block: Block { known: Known::Borrowed, origin: lender.origin.clone(), ..Block::default() },
         ..tool.clone()
     }
 }
@@ -73,13 +24,18 @@ fn lent_by_name(name: &str, lender: &Recording) -> Option<Tool> {
 
 impl Projector {
     /// The tools whose schemas are known, and a block for each one whose schema is not.
-    pub(super) fn tools(&self, lenders: &Lenders, scene: Scene) -> (Vec<Tool>, Vec<Block>) {
+    pub(super) fn tools(
+        &self,
+        lenders: &Lenders,
+        scene: Scene,
+        rules: &RuleSet,
+    ) -> (Vec<Tool>, Vec<Block>) {
         let config = &self.snapshot.workspace.config;
-        let resident = resident_names(scene, config);
+        let resident = rules.resident_tools.names(scene, config);
         if let Some(lender) = &lenders.of_scene {
             let mut tools: Vec<Tool> =
                 lender.body.tools.iter().map(|tool| lent(tool, lender)).collect();
-            if config.replaces_resident {
+            if config.replaces_resident && rules.has(Setting::AlwaysLoadedMode) {
                 let used = self.conversation.tool_use();
                 tools.retain(|Tool { name, .. }| {
                     resident.contains(&name.as_str())
@@ -89,7 +45,7 @@ impl Projector {
             }
             return (tools, Vec::new());
         }
-        let others = self.lenders_by_scene();
+        let others = self.lenders_by_scene(rules);
         let (mut tools, mut unknown) = (Vec::new(), Vec::new());
         for name in resident {
             let schema = others.iter().find_map(|lender| lent_by_name(name, lender));
@@ -118,17 +74,17 @@ impl Projector {
         lenders.find_map(|lender| lent_by_name(name, &lender))
     }
 
-    fn lenders_by_scene(&self) -> Vec<Arc<Recording>> {
+    fn lenders_by_scene(&self, rules: &RuleSet) -> Vec<Arc<Recording>> {
         Scene::ALL
             .into_iter()
-            .filter_map(|scene| self.newest_lender(|turn| turn.scene == scene))
+            .filter_map(|scene| self.newest_lender(rules, |turn| turn.scene == scene))
             .collect()
     }
 
     /// For a scene with no recording: the tools seen elsewhere that its index could list, folded.
-    pub(super) fn possible_index(&self, scene: Scene) -> Option<Text> {
-        let (resident, lenders) =
-            (resident_names(scene, &self.snapshot.workspace.config), self.lenders_by_scene());
+    pub(super) fn possible_index(&self, scene: Scene, rules: &RuleSet) -> Option<Text> {
+        let resident = rules.resident_tools.names(scene, &self.snapshot.workspace.config);
+        let lenders = self.lenders_by_scene(rules);
         let seen =
             lenders.iter().flat_map(|lender| &lender.body.tools).map(|tool| tool.name.as_str());
         let lines =

@@ -5,7 +5,8 @@ use super::env::{Env, guard_config};
 use super::file::{self, CONFIG_LIMIT};
 use super::store::address;
 use crate::model::{
-    Config, Diagnostic, Format, Model, Thinking, count, items, scalar_text, string_at, strings,
+    CompactionConfig, Config, Diagnostic, Format, Model, Thinking, count, items, scalar_text,
+    string_at, strings,
 };
 use crate::say::{Text, tr};
 use serde_json::Value;
@@ -33,7 +34,11 @@ pub fn read_config(
         let Some((name, mut document)) = found else { return Config::default() };
         env.expand(&mut document.value);
         guard_config(&document.value, false);
-        Config { file: Some(name.into()), ..interpret(document, name, root, diagnostics) }
+        Config {
+            file: Some(name.into()),
+            saved_at: file::saved_at(&root.join(name)),
+            ..interpret(document, name, root, diagnostics)
+        }
     });
     env.guard(
         &config.as_ref().map(|config| [&config.nickname, config.model.id()]).unwrap_or_default(),
@@ -157,6 +162,7 @@ fn interpret(
     };
     let (ai, defaults) = (&value["ai"], Config::default());
     let tools = &ai["agent"]["deferredTools"];
+    let compaction = &ai["agent"]["compaction"];
     let config = Config {
         max_messages: number("ai.context.maxRecentMessages"),
         row_limit: number("ai.sessions.coldStartMaxMessages")
@@ -164,6 +170,15 @@ fn interpret(
             .unwrap_or(defaults.row_limit),
         system_prompt_cap: number("ai.agent.systemPromptMaxChars")
             .unwrap_or(defaults.system_prompt_cap),
+        compaction: CompactionConfig {
+            enabled: compaction["enabled"] != false,
+            auto: compaction["auto"] != false,
+            keep_recent_tokens: number("ai.agent.compaction.keepRecentTokens")
+                .unwrap_or(defaults.compaction.keep_recent_tokens),
+            min_keep_count: number("ai.agent.compaction.minKeepCount")
+                .unwrap_or(defaults.compaction.min_keep_count),
+        },
+        has_providers: ai["providers"].is_object(),
         database: address::from_config(&value, root),
         model: model(ai),
         nickname: scalar_text(&ai["agents"]["zhin"]["nickname"])
@@ -215,6 +230,8 @@ fn model(ai: &Value) -> Model {
     let defaults = Model::default();
     Model {
         is_local: provider["baseUrl"].as_str().map_or(provider["sdk"] == "ollama", is_local),
+        base_url: string_at(provider, "baseUrl"),
+        context_window: count(&provider["contextWindow"]).filter(|&tokens| tokens > 0),
         reasoning: option("reasoning") == true,
         input: strings(option("input")),
         compat: option("compat").clone(),

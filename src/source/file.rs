@@ -2,6 +2,7 @@
 
 use crate::js;
 use crate::say::{Text, tr};
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
@@ -107,4 +108,15 @@ pub fn names_in(folder: &Path) -> Vec<String> {
         entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
     names.sort();
     names
+}
+
+/// When the file was last written, in epoch milliseconds.
+pub fn saved_at(path: &Path) -> Option<i64> {
+    let time = path.metadata().and_then(|metadata| metadata.modified()).ok()?;
+    Some(jiff::Timestamp::try_from(time).ok()?.as_millisecond())
+}
+
+/// Bytes as text, with U+FFFD for those that are not UTF-8.
+pub fn utf8(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
 }

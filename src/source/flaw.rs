@@ -1,5 +1,6 @@
-//! What can be wrong with a line of a trace file.
+//! What can be wrong with a line of a trace or capture file.
 
+use super::file::MIB;
 use crate::model::Diagnostic;
 use crate::say::{Text, counted, text, tr};
 use serde_json::value::RawValue;
@@ -17,6 +18,11 @@ pub enum Flaw {
         column: usize,
     },
     Lacks(&'static str),
+    Oversized {
+        limit: usize,
+    },
+    /// A capture from a later release of this program.
+    LaterVersion,
     /// The line is still read, without this figure.
     Quoted(&'static str),
 }
@@ -54,6 +60,13 @@ impl Flaw {
             Self::Bom => tr!(
                 "it starts with a byte order mark (BOM), which Zhin cannot read either",
                 "它以字节顺序标记（BOM）开头，Zhin 同样无法读取"
+            ),
+            Self::Oversized { limit } => {
+                tr!("it is over the limit of {n} MiB", "它超过了 {n} MiB 的上限", n = limit / MIB)
+            }
+            Self::LaterVersion => tr!(
+                "this release reads captures of version 1",
+                "本版本只能读取 version 为 1 的抓包记录"
             ),
             Self::Utf16 => tr!("it is UTF-16, not UTF-8", "它是 UTF-16，不是 UTF-8"),
             Self::CutShort => tr!(

@@ -1,7 +1,7 @@
 //! The bootstrap files as a git revision has them.
 
 use super::file::{self, TEXT_LIMIT};
-use super::workspace::{BOOTSTRAP_NAMES, prefer_bot_file};
+use super::workspace::BOOTSTRAP_NAMES;
 use crate::model::SourceFile;
 use crate::say::{Text, tr};
 use std::path::Path;
@@ -31,9 +31,13 @@ pub fn bootstrap_at(root: &Path, revision: &str) -> Result<Vec<SourceFile>, Text
         let blob = git(root, &["cat-file", "blob", &format!("{tree}:./{name}")])?;
         if blob.status.success() {
             let bytes = file::read_all(&blob.stdout[..], Path::new(name), TEXT_LIMIT)?;
-            files.push(SourceFile { path: name.into(), text: file::decode(&bytes) });
+            files.push(SourceFile {
+                path: name.into(),
+                text: file::decode(&bytes),
+                saved_at: None,
+            });
         }
     }
-    prefer_bot_file(&mut files);
+
     Ok(files)
 }

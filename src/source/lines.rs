@@ -1,7 +1,6 @@
 //! Reading JSON Lines files in bounded memory.
 
 use super::file::MIB;
-use crate::say::tr;
 use std::io::{Read, Seek, SeekFrom};
 
 /// Twice what Zhin lets its whole trace folder hold by default.
@@ -10,47 +9,60 @@ pub const FILE_LIMIT: usize = 4095 * MIB;
 const CHUNK: usize = 256 * 1024;
 
 pub struct Line<'a> {
+    /// Empty if the line is over the limit.
     pub bytes: &'a [u8],
     /// From where reading began, as is the offset.
     pub number: u32,
     pub offset: u64,
     /// False for a last line that the writer may not have finished.
     pub is_ended: bool,
+    pub is_oversized: bool,
 }
 
-/// A line ends at LF, CRLF or CR, as in Node.
-pub fn each_line(mut reader: impl Read, mut visit: impl FnMut(Line)) -> std::io::Result<()> {
+/// A line ends at LF, CRLF or CR, as in Node. One of over `limit` bytes is passed over unread.
+pub fn each_line(
+    mut reader: impl Read,
+    limit: usize,
+    mut visit: impl FnMut(Line),
+) -> std::io::Result<()> {
     let mut buffer: Vec<u8> = Vec::with_capacity(2 * CHUNK);
-    let (mut offset, mut number, mut after_return) = (0, 1, false);
+    let mut offset = 0;
+    let mut number: u32 = 1;
+    let mut is_after_return = false;
+    let mut is_skipping = false;
     loop {
-        let searched = buffer.len();
-        if searched > LINE_LIMIT {
-            return Err(std::io::Error::other(tr!(
-                "line {line} is over the limit of {n} MiB",
-                "第 {line} 行超过了 {n} MiB 的上限",
-                line = number,
-                n = LINE_LIMIT / MIB
-            )));
+        if buffer.len() > limit {
+            offset += buffer.len() as u64;
+            buffer.clear();
+            is_skipping = true;
         }
+        let searched = buffer.len();
         buffer.try_reserve(CHUNK)?;
         if reader.by_ref().take(CHUNK as u64).read_to_end(&mut buffer)? == 0 {
-            if !buffer.is_empty() {
-                visit(Line { bytes: &buffer, number, offset, is_ended: false });
+            if is_skipping || !buffer.is_empty() {
+                let bytes = if is_skipping { &[][..] } else { &buffer };
+                visit(Line { bytes, number, offset, is_ended: false, is_oversized: is_skipping });
             }
             return Ok(());
         }
         let mut start = 0;
         for end in memchr::memchr2_iter(b'\n', b'\r', &buffer[searched..]).map(|at| searched + at) {
-            if !(after_return && end == start && buffer[end] == b'\n') {
+            let ends_crlf = is_after_return && end == start && buffer[end] == b'\n' && !is_skipping;
+            if !ends_crlf {
+                let is_oversized = is_skipping || end - start > limit;
+                let bytes = if is_oversized { &[][..] } else { &buffer[start..end] };
                 visit(Line {
-                    bytes: &buffer[start..end],
+                    bytes,
                     number,
                     offset: offset + start as u64,
                     is_ended: true,
+                    is_oversized,
                 });
                 number = number.saturating_add(1);
             }
-            (after_return, start) = (buffer[end] == b'\r', end + 1);
+            is_after_return = buffer[end] == b'\r';
+            is_skipping = false;
+            start = end + 1;
         }
         buffer.drain(..start);
         offset += start as u64;
@@ -59,17 +71,21 @@ pub fn each_line(mut reader: impl Read, mut visit: impl FnMut(Line)) -> std::io:
 
 /// The last line that is not blank, and its offset. `None` if it is over a few MiB.
 pub fn last_line(file: &mut (impl Read + Seek), length: u64) -> Option<(u64, Vec<u8>)> {
-    [1, 4, 16].into_iter().find_map(|chunks| {
+    for chunks in [1, 4, 16] {
         let start =
             file.seek(SeekFrom::Start(length.saturating_sub(chunks * CHUNK as u64))).ok()?;
         let mut bytes = vec![0; (length - start) as usize];
         file.read_exact(&mut bytes).ok()?;
         bytes.truncate(bytes.trim_ascii_end().len());
-        let at = memchr::memrchr(b'\n', &bytes).map(|newline| newline + 1);
-        let at = at.or((start == 0).then_some(0))?;
-        bytes.drain(..at);
-        Some((start + at as u64, bytes))
-    })
+        let line_start = match memchr::memrchr(b'\n', &bytes) {
+            Some(newline) => newline + 1,
+            None if start == 0 => 0,
+            None => continue,
+        };
+        bytes.drain(..line_start);
+        return Some((start + line_start as u64, bytes));
+    }
+    None
 }
 
 pub fn is_blank(line: &[u8]) -> bool {

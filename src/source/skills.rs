@@ -1,91 +1,136 @@
-//! Finding skills and reading their front matter.
+//! Finding skills as Zhin's loader does: `skills/<name>/SKILL.md`, with optional front matter.
 
 use super::document::parse_yaml;
 use super::file::names_in;
 use super::workspace::Reader;
 use crate::js;
-use crate::model::{Skill, SourceFile, scalar_text};
+use crate::model::{IgnoredFile, Located, Skill, SourceFile, scalar_text};
 use crate::say::{Text, tr};
-use std::path::{Path, PathBuf};
+use serde_json::Value;
+use std::path::Path;
 
-/// In the order that Zhin searches. Only the running bot knows its plugins' folders.
-pub fn skill_folders(root: &Path) -> Vec<PathBuf> {
-    let git_root = root.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
-    let shared =
-        root.ancestors().take(git_root + 1).map(|folder| folder.join(".agents").join("skills"));
-    let personal = std::env::home_dir().map(|home| home.join(".zhin").join("skills"));
-    [root.join("skills")].into_iter().chain(personal).chain(shared).collect()
-}
+pub const SKILLS_FOLDER: &str = "skills";
+const LIST_KEYS: [&str; 6] = ["keywords", "tags", "tools", "platforms", "scopes", "permissions"];
 
 pub fn read_skills(reader: &mut Reader) -> Vec<Skill> {
-    let mut skills: Vec<Skill> = Vec::new();
-    let folders = skill_folders(reader.root);
-    for folder in
-        folders.iter().flat_map(|folder| names_in(folder).into_iter().map(|name| folder.join(name)))
-    {
+    let parent = reader.root.join(SKILLS_FOLDER);
+    let mut skills = Vec::new();
+    for name in names_in(&parent) {
+        let folder = parent.join(&name);
         let Some(file) = reader.exactly_named(&folder, &names_in(&folder), "SKILL.md") else {
             continue;
         };
-        match parse_skill(file) {
-            Ok(skill) if skills.iter().all(|earlier| earlier.name != skill.name) => {
-                skills.push(skill)
-            }
-            Ok(_) => {}
-            Err((line, cause)) => {
-                let fix = tr!(
-                    "start the file with a --- line, name: and description:, and another --- line",
-                    "文件应以一行 --- 开头，写上 name: 和 description:，再以一行 --- 结束"
-                );
+        match why_skipped(&folder, &name, &file) {
+            Some((cause, fix)) => {
                 let cause = tr!(
                     "Zhin skips this skill: {cause}",
                     "Zhin 会跳过这个技能：{cause}",
                     cause = cause
                 );
-                reader.ignore(&folder.join("SKILL.md"), line, cause, fix);
+                reader.ignore(&folder.join("SKILL.md"), 1, cause, fix);
             }
+            None => skills.push(parse_skill(name, file)),
         }
     }
     skills
 }
 
-/// Fails with a line and a cause.
-fn parse_skill(file: SourceFile) -> Result<Skill, (u32, Text)> {
-    if file.text.starts_with('\u{feff}') {
-        return Err((
-            1,
-            tr!(
-                "a byte order mark (BOM) stands before the front matter",
-                "front matter 之前有字节顺序标记（BOM）"
-            ),
+/// The cause, and the fix.
+fn why_skipped(folder: &Path, name: &str, file: &SourceFile) -> Option<(Text, Text)> {
+    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    if name.starts_with('-') || !name.chars().all(is_allowed) {
+        return Some((
+            tr!("its folder's name is not allowed", "目录名不合规"),
+            tr!("name the folder with a-z, 0-9 and - only", "目录名只能使用 a-z、0-9 和 -"),
         ));
     }
-    let is_border = |line: &&str| js::trim_end(line) == "---";
-    let mut lines = file.text.split('\n');
-    if lines.next().filter(is_border).is_none() {
-        return Err((
-            1,
-            tr!("its first line does not open front matter", "第一行不是 front matter 的开头"),
+    if folder.is_symlink() {
+        return Some((
+            tr!("its folder is a link", "它的目录是一个链接"),
+            tr!("make it a real folder", "请改用真实目录"),
         ));
     }
-    let length = lines.clone().position(|line| is_border(&line));
-    let length = length
-        .ok_or_else(|| (1, tr!("its front matter is never closed", "front matter 没有结束")))?;
-    let front =
-        lines.take(length).map(|line| line.trim_end_matches('\r')).collect::<Vec<_>>().join("\n");
-    let document = parse_yaml(&front).map_err(|fault| (fault.line + 1, fault.cause))?;
-    let field = |key: &'static str| {
-        let text = scalar_text(&document.value[key]).filter(|text| !text.is_empty());
-        text.ok_or_else(|| {
-            (
-                2,
-                tr!(
-                    "its front matter has no {key}",
-                    "front matter 缺少 {key}",
-                    key = Text::own(key)
+    js::is_blank(&file.text).then(|| {
+        (tr!("the file is empty", "文件是空的"), tr!("write its instructions", "请写上技能说明"))
+    })
+}
+
+/// A mistake in front matter, at its line.
+struct Mistake(u32, Text);
+
+fn parse_skill(name: String, file: SourceFile) -> Skill {
+    let fallback = || Located { text: name.clone(), line: 1 };
+    let title = first_heading(&file.text, 0).unwrap_or_else(fallback);
+    let (description, refusal) = match described(&name, &file.text) {
+        Ok(description) => (description, None),
+        Err(Mistake(line, cause)) => {
+            let refusal = IgnoredFile {
+                path: file.path.clone(),
+                line,
+                cause: tr!(
+                    "Zhin refuses this skill: {cause}",
+                    "Zhin 会拒绝这个技能：{cause}",
+                    cause = cause
                 ),
-            )
-        })
+                fix: tr!(
+                    "mend the lines between the two ---, or remove them",
+                    "请修正两行 --- 之间的内容，或把它们删去"
+                ),
+                garbled: false,
+            };
+            (None, Some(refusal))
+        }
     };
-    let line = document.lines.get("description").map_or(1, |line| line + 1);
-    Ok(Skill { name: field("name")?, description: field("description")?, line, file })
+    let description = description.unwrap_or_else(fallback);
+    Skill { name, file, title, description, refusal }
+}
+
+fn first_heading(text: &str, skipped_lines: usize) -> Option<Located> {
+    for (index, line) in text.split('\n').enumerate().skip(skipped_lines) {
+        let line = js::trim(line);
+        let words = line.trim_start_matches('#');
+        if words.len() < line.len() && words.starts_with(js::is_space) {
+            return Some(Located { text: js::trim(words).into(), line: index as u32 + 1 });
+        }
+    }
+    None
+}
+
+/// The front matter's description, else the first heading below it.
+fn described(name: &str, text: &str) -> Result<Option<Located>, Mistake> {
+    let lines: Vec<&str> = text.trim_start_matches('\u{feff}').lines().collect();
+    let is_border = |line: &&str| js::trim_end(line) == "---";
+    let closing = lines.iter().skip(1).position(is_border).map(|index| index + 1);
+    let Some(closing) = closing.filter(|_| is_border(&lines[0])) else {
+        return Ok(first_heading(text, 0));
+    };
+    let front = parse_yaml(&lines[1..closing].join("\n"))
+        .map_err(|fault| Mistake(fault.line + 1, fault.cause))?;
+    let line_of = |key: &str| front.lines.get(key).map_or(1, |line| line + 1);
+    if let Some(given) = scalar_text(&front.value["name"]).filter(|given| js::trim(given) != name) {
+        let cause = tr!(
+            "its name is \"{given}\", but its folder is \"{name}\"",
+            "name 是“{given}”，而目录名是“{name}”",
+            given = given,
+            name = name
+        );
+        return Err(Mistake(line_of("name"), cause));
+    }
+    for key in LIST_KEYS {
+        let value = &front.value[key];
+        let is_list = value.as_array().is_some_and(|list| list.iter().all(Value::is_string));
+        if !value.is_null() && !is_list {
+            let cause =
+                tr!("{key} is not a list of words", "{key} 不是字符串列表", key = Text::own(key));
+            return Err(Mistake(line_of(key), cause));
+        }
+    }
+    if lines[closing + 1..].iter().all(|line| js::is_blank(line)) {
+        let cause = tr!("no text follows its front matter", "front matter 之后没有正文");
+        return Err(Mistake(closing as u32 + 1, cause));
+    }
+    match scalar_text(&front.value["description"]).filter(|text| !js::is_blank(text)) {
+        Some(text) => Ok(Some(Located { text, line: line_of("description") })),
+        None => Ok(first_heading(text, closing + 1)),
+    }
 }

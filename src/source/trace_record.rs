@@ -1,10 +1,10 @@
 //! One turn record, read without building its bodies.
 
 use super::flaw::Flaw;
-use crate::js::{self, parse_raw};
+use crate::js::parse_raw;
 use crate::model::{
-    Deferred, ProviderCount, Scene, SceneKind, TraceCall, TurnTrace, count, has_master_role, items,
-    millis, scalar_text, string_at, strings,
+    Attempt, Deferred, PromptLayout, ProviderCount, RecordedCall, RecordedTurn, Scene, SceneKind,
+    count, has_master_role, items, millis, scalar_text, string_at, strings,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -48,9 +48,9 @@ impl Record<'_> {
     /// The turn, then its nested turns. Nothing if it has no id.
     pub fn turns(
         &self,
-        parent: Option<&TurnTrace>,
+        parent: Option<&RecordedTurn>,
         defer: &dyn Fn(&RawValue) -> Deferred,
-    ) -> Vec<Arc<TurnTrace>> {
+    ) -> Vec<Arc<RecordedTurn>> {
         let Some(id) = text(self.turn_id) else { return Vec::new() };
         let [principal, origin, trigger] =
             [self.principal, self.origin, self.trigger].map(parse_raw);
@@ -65,7 +65,7 @@ impl Record<'_> {
         let named_parent = [":subagent:", ":actor:"]
             .iter()
             .find_map(|word| Some(id.rsplit_once(word)?.0.to_owned()));
-        let turn = Arc::new(TurnTrace {
+        let turn = Arc::new(RecordedTurn {
             session_key: parent
                 .map(|parent| parent.session_key.clone())
                 .or_else(|| text(self.session_key))
@@ -81,7 +81,10 @@ impl Record<'_> {
                 .or_else(|| scalar_text(&trigger["message_id"])),
             trigger: string_at(&trigger, "text"),
 
-            calls: self.calls(defer),
+            calls: self.calls(started_at, defer),
+            is_traced: true,
+            // Only releases with ranked sections write traces.
+            layout: Some(PromptLayout::Ranked),
             context_budget: self.context_budget.map(defer),
             timeline: self.timeline.map(defer),
             started_at,
@@ -96,7 +99,7 @@ impl Record<'_> {
         Flaw::quoted_figure(self.started_at, self.model_calls)
     }
 
-    fn calls(&self, defer: &dyn Fn(&RawValue) -> Deferred) -> Vec<TraceCall> {
+    fn calls(&self, started_at: i64, defer: &dyn Fn(&RawValue) -> Deferred) -> Vec<RecordedCall> {
         let answers = parse_raw(self.model_calls);
         let Some(requests) = self.requests.as_ref().filter(|requests| !requests.is_empty()) else {
             return items(&answers).iter().map(answered_call).collect();
@@ -110,9 +113,12 @@ impl Record<'_> {
             let answer =
                 items(&answers).iter().find(|answer| !id.is_null() && answer["request_id"] == id);
             let has_tools = count(&estimate["tools"]) != Some(0);
-            TraceCall {
+            let body = request.body.filter(|body| body.get().starts_with('{'));
+            let attempt =
+                body.map(|body| Attempt { body: defer(body), sent_at: started_at, exchange: None });
+            RecordedCall {
                 model: text(request.model),
-                body: request.body.filter(|body| body.get().starts_with('{')).map(defer),
+                attempts: Vec::from_iter(attempt),
                 body_status: text(request.body_status),
                 // Side calls carry no label, but they have no tools and a short prompt of their own.
                 is_side_call: !has_tools
@@ -126,7 +132,7 @@ impl Record<'_> {
     }
 }
 
-fn answered_call(answer: &Value) -> TraceCall {
+fn answered_call(answer: &Value) -> RecordedCall {
     let reported =
         |key: &str, flag: &str| count(&answer[key]).filter(|_| answer["reported"][flag] != false);
     let provider =
@@ -136,23 +142,10 @@ fn answered_call(answer: &Value) -> TraceCall {
             output: reported("completion_tokens", "output"),
         });
     let answered = !matches!(answer["stop_reason"].as_str(), Some("error" | "aborted"));
-    TraceCall { model: string_at(answer, "model"), provider, answered, ..TraceCall::default() }
-}
-
-/// Cheap enough for every body: its length and both ends.
-pub fn fingerprint(bytes: &[u8]) -> u64 {
-    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-    let edge = bytes.len().min(96);
-    BuildHasherDefault::<DefaultHasher>::default().hash_one((
-        bytes.len(),
-        &bytes[..edge],
-        &bytes[bytes.len() - edge..],
-    ))
-}
-
-pub fn parse_span(bytes: &[u8]) -> Option<Value> {
-    match simdutf8::basic::from_utf8(bytes) {
-        Ok(text) => js::parse(text).ok(),
-        Err(_) => js::parse(&String::from_utf8_lossy(bytes)).ok(),
+    RecordedCall {
+        model: string_at(answer, "model"),
+        provider,
+        answered,
+        ..RecordedCall::default()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::file::{self, cannot_read, names_in};
 use super::flaw::{Flaw, flaw_diagnostics};
-use super::lines::{self, FILE_LIMIT, each_line};
+use super::lines::{self, FILE_LIMIT, LINE_LIMIT, each_line};
 use crate::js::{self, parse_raw};
 use crate::model::{Diagnostic, Period, UsageCall, UsageScan, UsageTurn, items, string_at};
 use crate::parallel::in_parallel;
@@ -60,14 +60,15 @@ struct Scanned {
 fn scan_file(path: &Path, advance: &dyn Fn(usize)) -> Scanned {
     let mut scanned = Scanned::default();
     let read = |(file, _)| {
-        let result = each_line(file, |line| {
+        let result = each_line(file, LINE_LIMIT, |line| {
             advance(line.bytes.len());
+            if line.is_oversized {
+                return scanned.flaws.push((line.number, Flaw::Oversized { limit: LINE_LIMIT }));
+            }
             if lines::is_blank(line.bytes) {
                 return;
             }
-            match parse_turn(line.bytes)
-                .or_else(|_| parse_turn(String::from_utf8_lossy(line.bytes).as_bytes()))
-            {
+            match parse_turn(file::utf8(line.bytes).as_bytes()) {
                 Ok((turn, flaw)) => {
                     scanned.turns.push(turn);
                     scanned.flaws.extend(flaw.map(|flaw| (line.number, flaw)));
@@ -124,6 +125,7 @@ fn parse_turn(line: &[u8]) -> Result<(UsageTurn, Option<Flaw>), Flaw> {
         reached_limit: items(&timeline).iter().any(|entry| entry["kind"] == nudge)
             || parse_raw(termination)["status"] == "budget_exceeded",
         nested_calls: nested_calls(nested, 0),
+        is_captured: false,
     };
     Ok((turn, Flaw::quoted_figure(started_at, calls)))
 }

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 pub enum Change {
     Workspace,
     Store,
-    Traces,
+    Recordings,
 }
 
 #[derive(Clone, PartialEq)]
@@ -21,6 +21,7 @@ pub struct Watched {
     pub folders: Vec<PathBuf>,
     pub database: Option<PathBuf>,
     pub traces: PathBuf,
+    pub captures: Option<PathBuf>,
 }
 
 struct Target {
@@ -98,7 +99,11 @@ impl Watcher {
             .database
             .into_iter()
             .for_each(|path| add(path, &["", "-journal", "-wal"], false, Change::Store));
-        add(watched.traces, &[""], true, Change::Traces);
+        add(watched.traces, &[""], true, Change::Recordings);
+        if let Some(captures) = watched.captures {
+            let is_folder = !captures.is_file();
+            add(captures, &[""], is_folder, Change::Recordings);
+        }
         let folders: HashSet<PathBuf> =
             targets.iter().filter_map(Target::folder).map(Into::into).collect();
         *self.targets.lock().unwrap_or_else(PoisonError::into_inner) = targets;

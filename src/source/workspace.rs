@@ -96,7 +96,11 @@ impl Reader<'_> {
                 path = self.shown_path(path)
             )));
         }
-        Some(SourceFile { path: self.shown_path(path), text: file::decode(&bytes) })
+        Some(SourceFile {
+            path: self.shown_path(path),
+            text: file::decode(&bytes),
+            saved_at: file::saved_at(path),
+        })
     }
 
     /// Reads `name`, and reports each sibling whose name differs only in letter case.
@@ -123,16 +127,6 @@ impl Reader<'_> {
         }
         self.text(&folder.join(name))
     }
-}
-
-/// A non-blank `BOT.md` takes the place of `AGENTS.md`, which is returned.
-pub fn prefer_bot_file(files: &mut Vec<SourceFile>) -> Option<SourceFile> {
-    files.retain(|file| !js::is_blank(&file.text));
-    let replaced = files
-        .iter()
-        .position(|file| file.path == "AGENTS.md")
-        .filter(|_| files.iter().any(|file| file.path == "BOT.md"));
-    replaced.map(|at| files.remove(at))
 }
 
 pub fn global_paths(root: &Path, context_paths: &[String]) -> Vec<PathBuf> {
@@ -167,22 +161,11 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
             reader.exactly_named(root, std::slice::from_ref(other), name);
         }
     }
-    let mut bootstrap = BOOTSTRAP_NAMES
+    let mut bootstrap: Vec<SourceFile> = BOOTSTRAP_NAMES
         .into_iter()
         .filter_map(|name| reader.exactly_named(root, &names, name))
         .collect();
-    if let Some(replaced) = prefer_bot_file(&mut bootstrap) {
-        let cause = tr!(
-            "later releases of Zhin read BOT.md instead of this file",
-            "较新的 Zhin 会读取 BOT.md，而不是这个文件"
-        );
-        reader.ignore(
-            &root.join(replaced.path),
-            1,
-            cause,
-            tr!("move what the bot needs into BOT.md", "把机器人需要的内容移到 BOT.md"),
-        );
-    }
+    bootstrap.retain(|file| !js::is_blank(&file.text));
     let absolute = |path: PathBuf| {
         Some(SourceFile { path: path.to_string_lossy().into_owned(), ..reader.text(&path)? })
     };
@@ -211,6 +194,7 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
         skills,
         ignored,
         sdk_versions,
+        agent_version: installed_version(root, "@zhin.js/agent"),
         config_is_broken,
         diagnostics,
     }

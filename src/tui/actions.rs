@@ -7,10 +7,12 @@ use super::pager::Pager;
 use super::panels::{Page, View};
 use super::prompt::{Prompt, Purpose};
 use super::screen::Effect;
-use crate::model::{CallRef, Draft, Format, Scene, Settings, SourceChoice};
+use crate::model::{Format, Scene};
 use crate::output::doc::Link;
+use crate::project::{CallRef, Draft, Settings, SourceChoice};
 use crate::say::tr;
 use crate::source::watch::Change;
+use crate::zhin::release::RELEASES;
 use crossterm::event::Event;
 
 fn cycle<T: Clone + PartialEq>(all: &[T], current: &T, by: isize) -> T {
@@ -138,6 +140,12 @@ impl App {
                     .format
                     .map(|format| crate::say::Text::own(format.name()));
             }
+            Action::Rules => {
+                let current =
+                    self.inspector.projector.release(self.at.turn, &self.inspector.settings).rules;
+                self.set_rules(cycle(&RELEASES, &current, 1));
+            }
+            Action::Attempt => self.next_attempt(),
             Action::Tokenizer => {
                 self.load_tokenizer(cycle(&self.tokenizers, &self.wanted_tokenizer, 1))
             }
@@ -195,7 +203,7 @@ impl App {
             Action::Mouse => self.effects.push(Effect::ToggleMouse),
             Action::Notices => self.open_page(Page::Notices),
             Action::Reload => {
-                [Change::Workspace, Change::Store, Change::Traces]
+                [Change::Workspace, Change::Store, Change::Recordings]
                     .into_iter()
                     .for_each(|change| self.background.read(Reading::Changed(change)));
                 self.effects.push(Effect::Repaint);

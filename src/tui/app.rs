@@ -8,13 +8,11 @@ use super::screen::Effect;
 use crate::analysis::annotate::mark_lints;
 use crate::analysis::lint::{lint, misread};
 use crate::analysis::{Finding, Inspection, Inspector, Tokenizer, Unchanged};
-use crate::model::{
-    CallRef, Diagnostic, Request, Scene, SessionEntry, Settings, SourceChoice, WindowStart,
-};
+use crate::model::{Diagnostic, Scene, SessionEntry};
 use crate::output::conceal::conceal_blocks;
-use crate::project::Projector;
-use crate::project::history::Limits;
+use crate::project::{CallRef, Projector, Request, Settings, SourceChoice, WindowStart};
 use crate::say::{Text, tr};
+use crate::zhin::history::Limits;
 use ratatui::layout::Rect;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -85,7 +83,7 @@ impl App {
         greeting: Option<Text>,
         background: Background,
     ) -> Self {
-        let lints = lint(inspector.projector.workspace(), &inspector.tokenizer);
+        let lints = lints_of(&inspector, at);
         let unchanged = unchanged(&inspector, at);
         let inspection = inspector.inspect_against(&unchanged);
         Self {
@@ -143,6 +141,7 @@ impl App {
     pub fn refresh(&mut self) {
         let stale = std::mem::replace(&mut self.stale, Stale::Nothing);
         if stale == Stale::Everything {
+            self.lints = lints_of(&self.inspector, self.at);
             self.unchanged = unchanged(&self.inspector, self.at);
         }
         if stale != Stale::Nothing {
@@ -169,7 +168,7 @@ impl App {
             .cloned()
             .collect();
         notices.extend(
-            misread(workspace)
+            misread(workspace, self.inspection.request.release.rules)
                 .into_iter()
                 .chain(is_nowhere.then(|| Diagnostic::warning(workspace.nothing_here()))),
         );
@@ -219,8 +218,12 @@ impl App {
     pub fn warm_up(&self) {
         let projector = self.inspector.projector.clone();
         // No start fits a budget of 1, so each is tried.
-        let settings = Settings { budget: Some(1), ..self.inspector.settings.baseline() };
-        if !projector.snapshot.traces.partial {
+        let settings = Settings {
+            budget: Some(1),
+            rules: self.inspector.settings.rules,
+            ..self.inspector.settings.baseline()
+        };
+        if !projector.snapshot.recorded.partial {
             self.background.prepare(move || drop(projector.first_calls(&settings)));
         }
     }
@@ -228,7 +231,6 @@ impl App {
     fn reloaded(&mut self, projector: Projector) {
         let old = std::mem::replace(&mut self.inspector.projector, projector.clone());
         if !Arc::ptr_eq(&old.snapshot.workspace, &projector.snapshot.workspace) {
-            self.lints = lint(projector.workspace(), &self.inspector.tokenizer);
             if !projector.workspace().config_is_broken {
                 self.inspector.source = SourceChoice::Projected;
             }
@@ -251,6 +253,10 @@ impl App {
             }
             _ if conversation.turns.is_empty() => self.at = CallRef { turn: 0, call: 1 },
             _ => self.go_to(CallRef { turn: conversation.last_turn(), call: 1 }),
+        }
+        if was_on.map(|turn| &turn.id) != conversation.turns.get(self.at.turn).map(|turn| &turn.id)
+        {
+            self.inspector.attempt = None;
         }
         if !Arc::ptr_eq(&old.conversation, conversation) {
             self.warm_up();
@@ -305,7 +311,7 @@ impl App {
 fn unchanged(inspector: &Inspector, at: CallRef) -> Unchanged {
     let mut unchanged = inspector.unchanged(at);
     // The call before may be in a trace that has not been read yet.
-    if !inspector.projector.snapshot.traces.partial {
+    if !inspector.projector.snapshot.recorded.partial {
         let as_it_was = Inspector {
             settings: inspector.settings.baseline(),
             source: SourceChoice::Auto,
@@ -315,6 +321,11 @@ fn unchanged(inspector: &Inspector, at: CallRef) -> Unchanged {
             .mark_first_change(unchanged.recorded.as_mut().unwrap_or(&mut unchanged.projected));
     }
     unchanged
+}
+
+fn lints_of(inspector: &Inspector, at: CallRef) -> Vec<Finding> {
+    let rules = inspector.projector.release(at.turn, &inspector.settings).rules;
+    lint(inspector.projector.workspace(), rules, &inspector.tokenizer)
 }
 
 fn for_display(inspection: &Inspection, lints: &[Finding]) -> Request {

@@ -2,12 +2,12 @@
 
 use super::panels::Page;
 use crate::analysis::Tokenizer;
-use crate::model::{CallRef, Database, Diagnostic, SessionEntry};
+use crate::bot::Loader;
+use crate::model::{Database, Diagnostic, SessionEntry};
 use crate::open::{Target, open, session_entries};
 use crate::output::doc::Doc;
-use crate::project::Projector;
+use crate::project::{CallRef, Projector};
 use crate::say::{Text, tr};
-use crate::source::Loader;
 use crate::source::watch::{Change, Watcher};
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -126,7 +126,7 @@ impl Reader {
         let reporter = self.background.clone();
         let mut watcher = Watcher::new(move |change| reporter.read(Reading::Changed(change)));
         // Something may have changed between the first read and the first watch.
-        let mut changes = HashSet::from([Change::Workspace, Change::Store, Change::Traces]);
+        let mut changes = HashSet::from([Change::Workspace, Change::Store, Change::Recordings]);
         let mut others = Vec::new();
         loop {
             let was_watching = self.loader.watched();
@@ -191,8 +191,8 @@ impl Reader {
         if changes.contains(&Change::Workspace) {
             self.loader.reload_workspace();
         }
-        if changes.contains(&Change::Traces) {
-            self.loader.reload_traces();
+        if changes.contains(&Change::Recordings) {
+            self.loader.reload_recordings();
         }
         if changes.contains(&Change::Store) {
             self.loader.reload_store();

@@ -140,7 +140,12 @@ fn draw_request(canvas: &mut Canvas, app: &mut App, area: Rect) {
     let pane = &mut app.pane;
     let title = line(Tone::Strong, pick("Outline", "大纲"))
         .add(Tone::Dim, if pane.by_size { pick(" · by size", " · 按大小") } else { "" });
-    let inside = canvas.frame(outline_area, !pane.text_has_focus, title, Line::default());
+    let inside = canvas.frame(
+        outline_area,
+        !pane.text_has_focus,
+        title,
+        line(Tone::Dim, pane.request.release.evidence()),
+    );
     canvas.pager(&mut pane.outline, inside, true);
     let title = pane.selected_block().map(|block| {
         let plain =
@@ -166,7 +171,12 @@ fn draw_panel(canvas: &mut Canvas, app: &mut App, page: &Page, area: Rect) {
     let state =
         if panel.awaited.is_some() { pick(" · working…", " · 计算中……") } else { "" };
     let title = line(Tone::Strong, page.title()).add(Tone::Dim, state);
-    canvas.frame(area, true, title, panel.footer.clone());
+    let footer = if panel.footer.spans.is_empty() {
+        summary::rules(app.inspection.request.release)
+    } else {
+        panel.footer.clone()
+    };
+    canvas.frame(area, true, title, footer);
     panel.pager.set_query(&app.query);
     canvas.pager(&mut panel.pager, app.page_area, true);
 }

@@ -5,6 +5,7 @@ use super::panels::{Page, View};
 use crate::output::doc::{Line, Tone, line, span};
 use crate::output::wrap::{Row, clip, fitting, row_width, visible, width, wrap};
 use crate::say::{Text, pick};
+use crate::zhin::release::Setting;
 
 /// Keys, and what they do in English and in Chinese.
 type Hint = (&'static str, &'static str, &'static str);
@@ -45,9 +46,10 @@ fn hints(app: &App) -> Vec<Hint> {
             } else {
                 ("r", "recorded", "实录")
             };
+            let has_budget = app.inspection.request.release.rules.has(Setting::HistoryTokens);
             vec![
                 scene,
-                budget,
+                if has_budget { budget } else { ("R", "upgrade", "试升级") },
                 turn,
                 source,
                 ("p", "session", "会话"),

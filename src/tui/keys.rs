@@ -19,6 +19,8 @@ pub enum Action {
     Budget(isize),
     Source,
     Provider,
+    Rules,
+    Attempt,
     Tokenizer,
     Reset,
     Step(isize),
@@ -64,7 +66,7 @@ const fn bind(
 }
 
 #[rustfmt::skip]
-pub const BINDINGS: [Binding; 55] = [
+pub const BINDINGS: [Binding; 57] = [
     bind(Action::Show(View::Request), "1", "the request", "请求"),
     bind(Action::Show(View::Why), "2 w", "why this turn is large", "本轮为什么这么大"),
     bind(Action::Show(View::Timeline), "3", "the timeline of calls", "调用时间线"),
@@ -78,6 +80,7 @@ pub const BINDINGS: [Binding; 55] = [
     bind(Action::Turn(1), "]", "next turn", "下一轮"),
     bind(Action::Call(-1), ", <", "previous call", "上一次调用"),
     bind(Action::Call(1), ". >", "next call", "下一次调用"),
+    bind(Action::Attempt, "A", "another attempt at a call that was sent again", "查看重发调用的另一次尝试"),
     bind(Action::Ask(Purpose::Turn), ":", "go to a turn id", "跳到某个轮次 id"),
     bind(Action::Follow, "f", "follow new turns, or stop", "跟随新的轮次，或停止跟随"),
     bind(Action::Scene(1), "s", "next scene", "下一个场景"),
@@ -87,6 +90,7 @@ pub const BINDINGS: [Binding; 55] = [
     bind(Action::Ask(Purpose::Budget), "b", "type a budget", "输入预算"),
     bind(Action::Ask(Purpose::Draft), "m", "draft the next message", "起草下一条消息"),
     bind(Action::Source, "r", "recorded or projected", "在实录与推演之间切换"),
+    bind(Action::Rules, "R", "another Zhin release's rules", "换用另一个 Zhin 版本的规则"),
     bind(Action::Provider, "P", "next provider format", "下一种提供商格式"),
     bind(Action::Tokenizer, "t", "next tokenizer", "下一个分词器"),
     bind(Action::Reset, "0", "undo every what-if", "撤销所有假设"),

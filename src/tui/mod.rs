@@ -21,10 +21,10 @@ mod typing;
 mod what_if;
 
 use crate::analysis::Inspector;
-use crate::model::CallRef;
+use crate::bot::Loader;
 use crate::output::theme::Theme;
+use crate::project::CallRef;
 use crate::say::Text;
-use crate::source::Loader;
 use app::App;
 use background::{Background, Event};
 use screen::Screen;

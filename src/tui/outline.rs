@@ -1,10 +1,12 @@
 //! The tree beside the text: areas, then files and messages, then blocks.
 
-use crate::model::{Area, Block, MarkKind, Origin, Request};
+use crate::model::{Area, Block, MarkKind, Origin};
 use crate::output::doc::{Line, Tone, line};
 use crate::output::transcript::{mark_tone, sign};
 use crate::output::views::summary::budget_label;
+use crate::project::Request;
 use crate::say::{Text, excerpt, percent, shown, text};
+use crate::zhin::release::Setting;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -55,7 +57,7 @@ pub fn nodes(request: &Request, folds: &Folds, by_size: bool) -> Vec<Node> {
         let kind = blocks[area.start].area;
         let title = match kind {
             Area::Tools => text!("{label} ({n})", label = kind.label(), n = area.len()),
-            Area::History => text!(
+            Area::History if request.release.rules.has(Setting::HistoryTokens) => text!(
                 "{label} / {budget}",
                 label = kind.label(),
                 budget = budget_label(request.history.budget)
@@ -113,9 +115,7 @@ impl Node {
         for mark in
             blocks.iter().flat_map(|block| &block.marks).filter(|_| self.is_open != Some(true))
         {
-            if !matches!(mark.kind, MarkKind::Alias | MarkKind::Borrowed)
-                && !kinds.contains(&mark.kind)
-            {
+            if !mark.kind.is_routine() && !kinds.contains(&mark.kind) {
                 kinds.push(mark.kind);
             }
         }
@@ -131,7 +131,7 @@ impl Node {
         if self.depth == 1 && first.area >= Area::History && first.section == "user" {
             let words = blocks
                 .iter()
-                .rfind(|block| !matches!(block.origin, Origin::Trace { .. }) && block.is_sent())
+                .rfind(|block| !matches!(block.origin, Origin::Recording { .. }) && block.is_sent())
                 .or(blocks.first())
                 .map(Block::gist);
             row = row.add(

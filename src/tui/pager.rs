@@ -1,11 +1,11 @@
 //! Scrolling lines that wrap. Only those on screen are ever rendered.
 
 use crate::analysis::Tokenizer;
-use crate::model::Request;
 use crate::output::doc::{Doc, Line, Link, Tone};
 use crate::output::highlight;
 use crate::output::transcript::{self, Entry, Item};
 use crate::output::wrap::{Row, wrap};
+use crate::project::Request;
 use ratatui::layout::Rect;
 use std::borrow::Cow;
 use std::collections::HashMap;

@@ -4,6 +4,7 @@ use super::app::App;
 use super::background::Event;
 use super::keys;
 use super::pager::{Content, Pager};
+use crate::analysis::Inspector;
 use crate::analysis::diff::compare;
 use crate::analysis::matrix::matrix;
 use crate::analysis::timeline::MOST_CALLS;
@@ -14,6 +15,7 @@ use crate::output::doc::{Doc, Line, Link, Tone, line};
 use crate::output::views::{self, summary};
 use crate::output::wire::wire;
 use crate::say::{Text, pick, tr};
+use crate::zhin::release::RuleSet;
 use std::path::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -170,10 +172,21 @@ impl App {
             Page::View(View::Scope) => {
                 let (compared, lints) =
                     (self.compared.map(|other| [other, self.scene()]), self.lints.clone());
-                Box::new(move || scope_lines(&inspector, compared, &lints, columns))
+                let release = self.inspection.request.release;
+                Box::new(move || {
+                    [
+                        views::scope::release_lines(release).split_off(1),
+                        scope_lines(&inspector, release.rules, compared, &lints, columns),
+                    ]
+                    .concat()
+                })
             }
-            Page::View(View::Usage) => Box::new(move || usage_lines(&folder, None, columns)),
-            Page::Day(day) => Box::new(move || usage_lines(&folder, Some(&day), columns)),
+            Page::View(View::Usage) => {
+                Box::new(move || usage_lines(&folder, &inspector, None, columns))
+            }
+            Page::Day(day) => {
+                Box::new(move || usage_lines(&folder, &inspector, Some(&day), columns))
+            }
             _ => return None,
         })
     }
@@ -224,13 +237,14 @@ impl App {
 }
 
 fn scope_lines(
-    inspector: &crate::analysis::Inspector,
+    inspector: &Inspector,
+    rules: &RuleSet,
     compared: Option<[Scene; 2]>,
     lints: &[crate::analysis::Finding],
     columns: usize,
 ) -> Doc {
     let workspace = inspector.projector.workspace();
-    let matrix = matrix(&workspace.bootstrap, &workspace.config.nickname, &inspector.tokenizer);
+    let matrix = matrix(&workspace.bootstrap, workspace, &rules.prompt, &inspector.tokenizer);
     match compared {
         Some(scenes) => views::scope::compare(&matrix, scenes, columns),
         None => [
@@ -243,11 +257,12 @@ fn scope_lines(
 }
 
 /// Every day that the traces hold, or one of them.
-fn usage_lines(folder: &Path, day: Option<&str>, columns: usize) -> Doc {
+fn usage_lines(folder: &Path, inspector: &Inspector, day: Option<&str>, columns: usize) -> Doc {
     let flags = Flags { since: Some("1970-01-02".into()), ..Flags::default() };
     let lines = |options: Options| {
-        let report =
-            report(&crate::source::usage::scan(folder, options.period, &|_, _| {}), &options);
+        let mut scan = crate::source::usage::scan(folder, options.period, &|_, _| {});
+        scan.add_captured(&inspector.projector.snapshot.recorded);
+        let report = report(&scan, &options);
         match report.days.iter().find(|other| Some(other.day.as_str()) == day) {
             Some(day) => views::usage::day(day, columns),
             None => views::usage::overview(&report, columns),

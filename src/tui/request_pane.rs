@@ -4,8 +4,9 @@ use super::outline::{self, Folds, Node};
 use super::pager::{Content, Pager};
 use crate::analysis::Tokenizer;
 use crate::js;
-use crate::model::{Area, Block, Origin, Request};
+use crate::model::{Area, Block, Origin};
 use crate::output::transcript::{self, Entry, Item};
+use crate::project::Request;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -163,7 +164,7 @@ impl RequestPane {
             self.request.blocks[self.selection()].iter().filter(|block| block.is_sent()).peekable();
         while let Some(block) = sent.next() {
             text.push_str(&block.text);
-            if sent.peek().is_some() {
+            if sent.peek().is_some_and(|next| !next.continues()) {
                 text.push_str(if block.area == Area::System { &block.glue } else { "\n" });
             }
         }

@@ -5,10 +5,11 @@ use super::background::Reading;
 use super::keys::BINDINGS;
 use super::panels::{Page, View};
 use super::screen::Effect;
-use crate::model::{CallRef, MarkKind, Origin};
+use crate::model::{MarkKind, Origin};
 use crate::open::Target;
 use crate::output::doc::Link;
 use crate::output::wire::wire;
+use crate::project::CallRef;
 use crate::say::tr;
 
 impl App {
@@ -35,9 +36,7 @@ impl App {
             Some(Link::Turn(turn)) => self.open_turn(turn),
             Some(Link::Day(day)) => self.open_page(Page::Day(day)),
             Some(Link::Budget(budget)) => self.set_budget(Some(budget)),
-            Some(Link::Rule(rule)) => self.change_settings(|settings| {
-                _ = settings.without.remove(&rule) || settings.without.insert(rule)
-            }),
+            Some(Link::Switch(rule)) => self.change_settings(|settings| settings.toggle(rule)),
             Some(Link::Command(index)) => {
                 self.overlay = None;
                 self.act(BINDINGS[index].action);

@@ -4,8 +4,9 @@ use super::app::App;
 use super::keys::{self, Action, half_width};
 use super::panels::{Page, View};
 use super::prompt::Purpose;
-use crate::model::{CallRef, Draft, Origin, parse_budget};
+use crate::model::{Origin, parse_budget};
 use crate::output::doc::Link;
+use crate::project::{CallRef, Draft};
 use crate::say::tr;
 use crossterm::event::{KeyCode, KeyEvent};
 

@@ -2,8 +2,10 @@
 
 use super::app::{App, Stale};
 use super::panels::View;
-use crate::model::{Scene, Settings, SourceChoice};
+use crate::model::Scene;
+use crate::project::{Settings, SourceChoice};
 use crate::say::tr;
+use crate::zhin::release::{RuleSet, Setting};
 
 const LARGEST_BUDGET: usize = 1_000_000;
 
@@ -37,7 +39,47 @@ impl App {
         self.change_settings(|settings| settings.scene = scene.filter(|scene| *scene != own));
     }
 
+    pub fn set_rules(&mut self, rules: &'static RuleSet) {
+        let own = self.inspector.projector.own_release(self.at.turn).rules;
+        self.change_settings(|settings| {
+            settings.rules = (rules != own).then_some(rules);
+            if !rules.has(Setting::HistoryTokens) {
+                settings.budget = None;
+            }
+        });
+        self.invalidate(Stale::Everything);
+        self.warm_up();
+    }
+
+    pub fn next_attempt(&mut self) {
+        let attempts = self.inspector.conversation().attempts(self.at).len();
+        if attempts < 2 {
+            self.status = Some(tr!(
+                "no other attempt at this call is on record",
+                "这次调用没有其他尝试的实录"
+            ));
+            return;
+        }
+        let shown = self
+            .inspector
+            .attempt
+            .filter(|(at, _)| *at == self.at)
+            .map_or(attempts, |(_, attempt)| attempt);
+        self.inspector.attempt = Some((self.at, shown % attempts + 1));
+        self.inspector.source = SourceChoice::Recorded;
+        self.invalidate(Stale::Everything);
+    }
+
     pub fn set_budget(&mut self, budget: Option<usize>) {
+        let rules = self.inspector.projector.release(self.at.turn, &self.inspector.settings).rules;
+        if !rules.has(Setting::HistoryTokens) {
+            self.status = Some(tr!(
+                "Zhin {name} has no history budget; R tries a later release",
+                "Zhin {name} 没有历史预算；按 R 可试用较新的版本",
+                name = rules.label()
+            ));
+            return;
+        }
         let configured = self.inspector.projector.limits(self.scene(), &Settings::default()).budget;
         self.change_settings(|settings| {
             settings.budget = budget.filter(|budget| *budget != configured)

@@ -87,15 +87,17 @@ fn lost_to_cap() {
 #[test]
 fn ignored_file() {
     let utf16: Vec<u8> = "\u{feff}# 甲".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let skill = "---\nname: a\ndescription: b\n---\n";
+    let skill = "---\ndescription: b\n---\nc";
     for (name, bytes, cause) in [
         ("Soul.md", b"x".as_slice(), "letter case"),
         ("BOT.md", b"x", "instead of"),
         ("SOUL.md", &utf16, "UTF-16"),
         ("SOUL.md", b"\xc4\xe3\xba\xc3", "GBK"),
         ("skills/a/skill.md", skill.as_bytes(), "letter case"),
-        ("skills/a/SKILL.md", format!("\u{feff}{skill}").as_bytes(), "BOM"),
-        ("skills/a/SKILL.md", b"---\nname: a\n---\n", "no description"),
+        ("skills/A_a/SKILL.md", skill.as_bytes(), "name is not allowed"),
+        ("skills/a/SKILL.md", b"---\nname: z\n---\nc", "its folder is \"a\""),
+        ("skills/a/SKILL.md", b"---\nname: a\n---\n", "no text follows"),
+        ("skills/a/SKILL.md", b"---\nkeywords: {a: b}\n---\nc", "keywords is not a list"),
         ("skills/a/SKILL.md", b"---\nname: a\ndescription: b: c\n---\n", "not valid YAML"),
     ] {
         let bot = Bot::with("AGENTS.md", "# 甲");
@@ -113,7 +115,7 @@ fn clipped_trigger() {
         findings(
             &Bot::with(
                 "skills/a/SKILL.md",
-                format!("---\nname: a\ndescription: {}。其余\n---", "字".repeat(n)),
+                format!("---\nname: a\ndescription: {}。其余\n---\n正文", "字".repeat(n)),
             ),
             &[],
         )

@@ -219,7 +219,7 @@ fn files_past_a_limit_are_refused_and_the_rest_shows() {
         &[
             "TOOLS.md is over the limit of 100,000 lines",
             "SOUL.md is over the limit of 16 MiB",
-            "line 1 is over the limit of 128 MiB",
+            ":1: line skipped: it is over the limit of 128 MiB",
         ],
     );
     assert_eq!((run.code, run.out.contains("群规")), (2, true));

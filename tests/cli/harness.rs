@@ -6,11 +6,19 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_zhin-inspect");
+pub const CAPTURED: &str = "captured.jsonl.gz";
 pub const GROUP: &str = "demo:bot1:group:42";
 pub const LAST_DAY: &str = "data/agent-traces/2026-11-19.jsonl";
 /// Variables that would let the developer's own taste into a test.
-pub const USERS_SETTINGS: [&str; 5] =
-    ["NO_COLOR", "LC_ALL", "LC_MESSAGES", "ZHIN_INSPECT_THEME", "VISUAL"];
+pub const USERS_SETTINGS: [&str; 7] = [
+    "XDG_DATA_HOME",
+    "XDG_CONFIG_HOME",
+    "NO_COLOR",
+    "LC_ALL",
+    "LC_MESSAGES",
+    "ZHIN_INSPECT_THEME",
+    "VISUAL",
+];
 
 pub struct Bot {
     folder: tempfile::TempDir,
@@ -55,6 +63,31 @@ impl Bot {
         Self::copy_of("tests/data/simulated")
     }
 
+    /// A workspace that the August 2026 release wrote, with every request that it sent.
+    pub fn real(name: &str) -> Self {
+        Self::copy_of(&format!("tests/data/real-2026-08/{name}"))
+    }
+
+    pub fn real_captures(&self) -> Vec<Value> {
+        let file = std::fs::File::open(self.root().join(CAPTURED)).unwrap();
+        let text = std::io::read_to_string(flate2::read::GzDecoder::new(file)).unwrap();
+        text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    pub fn real_facts(&self) -> Value {
+        serde_json::from_str(&self.read("facts.json")).unwrap()
+    }
+
+    pub fn write_lines(&self, name: &str, lines: &[Value]) {
+        self.write(name, lines.iter().map(|line| format!("{line}\n")).collect::<String>());
+    }
+
+    pub fn set_saved_at(&self, name: &str, millis: u64) {
+        let file = std::fs::File::options().write(true).open(self.root().join(name)).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_millis(millis))
+            .unwrap();
+    }
+
     pub fn with(name: &str, text: impl AsRef<[u8]>) -> Self {
         let bot = Self::empty();
         bot.write(name, text);
@@ -84,7 +117,12 @@ impl Bot {
 
     /// As Zhin opens it: with no busy timeout.
     pub fn db(&self) -> Connection {
-        let db = Connection::open(self.root().join("data/bot.db")).unwrap();
+        let db = Connection::open(self.root().join(if self.root().join(".zhin").exists() {
+            ".zhin/data.sqlite"
+        } else {
+            "data/bot.db"
+        }))
+        .unwrap();
         db.busy_timeout(std::time::Duration::ZERO).unwrap();
         db.execute_batch("PRAGMA synchronous = OFF").unwrap();
         db

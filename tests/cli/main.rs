@@ -3,10 +3,13 @@
 mod authoring;
 mod bad_input;
 mod browser;
+mod captures;
 mod harness;
 mod live;
 mod privacy;
+mod real_bot;
 mod recordings;
+mod releases;
 mod servers;
 mod snapshots;
 mod stores;

@@ -44,8 +44,7 @@ fn a_past_turn_has_the_history_that_it_had_then() {
         ["q1 a2 q3", "q1 a2 q5", "summary q7", "summary q7 a8"]
     );
     let run = bot.run(&["show"]);
-    assert_has(&run.err, &["older Zhin"]);
-    assert_has(&run.out, &["at least", "Security  unknown", "private 7"]);
+    assert_has(&run.out, &["rules 2026-08", "at least", "Security  unknown", "private 7"]);
 }
 
 #[test]

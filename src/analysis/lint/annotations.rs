@@ -4,11 +4,12 @@ use super::spelling::suggest;
 use crate::analysis::{Finding, Tokenizer};
 use crate::js;
 use crate::model::{Scene, Severity};
-use crate::project::prompt::bootstrap::{CappedFile, section_title};
-use crate::project::prompt::outline::{
+use crate::say::{Text, text, tr};
+use crate::zhin::prompt::bootstrap::{CappedFile, section_title};
+use crate::zhin::prompt::outline::{
     Annotation, Heading, Outline, is_valid_item, parse_annotation, parse_heading,
 };
-use crate::say::{Text, text, tr};
+use crate::zhin::release::RuleSet;
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -47,6 +48,42 @@ pub fn check(file: &CappedFile, tokenizer: &Tokenizer) -> Vec<Finding> {
         );
     }
     findings.extend(checker.unclosed_fence());
+    findings
+}
+
+/// For a release that has no scopes: each annotation that its author expects to hide something.
+pub fn unsupported(file: &CappedFile, rules: &RuleSet, tokenizer: &Tokenizer) -> Vec<Finding> {
+    let outline = Outline::of(file.whole);
+    let checker = Checker { hidden: Default::default(), outline, file, tokenizer };
+    let mut findings = Vec::new();
+    for (index, heading) in checker.outline.headings.iter().enumerate() {
+        let Some(annotation) = &heading.annotation else { continue };
+        let message = tr!(
+            "Zhin {name} has no scopes, so this annotation hides nothing",
+            "Zhin {name} 不支持作用域，这条注解不会隐藏任何内容",
+            name = rules.label()
+        );
+        let effect = tr!(
+            "\"{title}\" is sent in every scene, groups included",
+            "“{title}”会在所有场景发送，包括群聊",
+            title = section_title(&heading.title)
+        );
+        let fix = tr!(
+            "take out what some chats must not see, or upgrade Zhin",
+            "请删去不该让某些会话看到的内容，或升级 Zhin"
+        );
+        let finding = Finding {
+            effect: Some(effect),
+            tokens: Some(checker.section_tokens(index)),
+            ..Finding::new("scopes-unsupported", message, fix)
+        };
+        findings.push(checker.finding(
+            finding,
+            Severity::Error,
+            annotation.line,
+            &annotation.value,
+        ));
+    }
     findings
 }
 

@@ -2,11 +2,12 @@
 
 use crate::analysis::{Finding, Tokenizer};
 use crate::js;
-use crate::model::{Config, Scene, Severity, Workspace, parse_budget};
-use crate::project::prompt::bootstrap::{CAP, CappedFile, section_title};
-use crate::project::prompt::catalog::{LONGEST_TRIGGER, first_sentence, trigger};
-use crate::project::prompt::outline::Outline;
+use crate::model::{Config, IgnoredFile, Scene, Severity, Skill, Workspace, parse_budget};
 use crate::say::{Text, text, tr};
+use crate::zhin::prompt::bootstrap::{CAP, CappedFile, section_title};
+use crate::zhin::prompt::catalog::{LONGEST_TRIGGER, first_sentence, trigger};
+use crate::zhin::prompt::outline::Outline;
+use crate::zhin::release::{RuleSet, Setting};
 use serde_json::Value;
 
 const BUDGET_KEY: &str = "ai.context.historyTokens";
@@ -62,24 +63,54 @@ pub fn lost_to_cap(file: &CappedFile, tokenizer: &Tokenizer) -> Option<Finding> 
     Some(finding.in_file(file.name, file.first_line + line as u32))
 }
 
-pub fn ignored(workspace: &Workspace) -> impl Iterator<Item = Finding> {
-    workspace.ignored.iter().map(|file| {
-        let (severity, effect) = match file.garbled {
-            true => (
-                Severity::Error,
-                tr!("none of its words reach the model as written", "其中的文字都无法原样到达模型"),
-            ),
-            false => (Severity::Warning, tr!("nothing of it is sent", "其中的内容都不会发送")),
+/// The files that no release reads, and those that this one does not.
+pub fn ignored_files(workspace: &Workspace, rules: &RuleSet) -> Vec<IgnoredFile> {
+    let mut ignored = workspace.ignored.clone();
+    let unread = rules.prompt.unread_name(&workspace.bootstrap);
+    if workspace.bootstrap.iter().any(|file| file.path == unread) {
+        let (cause, fix) = if rules.prompt.reads_bot_file {
+            (
+                tr!(
+                    "later releases of Zhin read BOT.md instead of this file",
+                    "较新的 Zhin 会读取 BOT.md，而不是这个文件"
+                ),
+                tr!("move what the bot needs into BOT.md", "把机器人需要的内容移到 BOT.md"),
+            )
+        } else {
+            (
+                tr!(
+                    "Zhin {name} does not read BOT.md",
+                    "Zhin {name} 不读取 BOT.md",
+                    name = rules.label()
+                ),
+                tr!("move what the bot needs into AGENTS.md", "把机器人需要的内容移到 AGENTS.md"),
+            )
         };
-        let finding = Finding::new("ignored-file", file.cause.clone(), file.fix.clone());
-        Finding { severity: Some(severity), effect: Some(effect), ..finding }
-            .in_file(&file.path, file.line)
-    })
+        ignored.push(IgnoredFile { path: unread.into(), line: 1, cause, fix, garbled: false });
+    }
+    if rules.prompt.catalog.reads_front_matter {
+        ignored.extend(workspace.skills.iter().filter_map(|skill| skill.refusal.clone()));
+    }
+    ignored
 }
 
-pub fn clipped_triggers(workspace: &Workspace) -> impl Iterator<Item = Finding> {
-    workspace.skills.iter().filter_map(|skill| {
-        let (sentence, trigger) = (first_sentence(&skill.description), trigger(&skill.description));
+pub fn ignored(file: &IgnoredFile) -> Finding {
+    let (severity, effect) = match file.garbled {
+        true => (
+            Severity::Error,
+            tr!("none of its words reach the model as written", "其中的文字都无法原样到达模型"),
+        ),
+        false => (Severity::Warning, tr!("nothing of it is sent", "其中的内容都不会发送")),
+    };
+    let finding = Finding::new("ignored-file", file.cause.clone(), file.fix.clone());
+    Finding { severity: Some(severity), effect: Some(effect), ..finding }
+        .in_file(&file.path, file.line)
+}
+
+pub fn clipped_triggers(skills: Vec<&Skill>) -> impl Iterator<Item = Finding> {
+    skills.into_iter().filter_map(|skill| {
+        let (sentence, trigger) =
+            (first_sentence(&skill.description.text), trigger(&skill.description.text));
         let lost = Some(&sentence[js::common_prefix(&sentence, &trigger)..])
             .filter(|_| sentence != trigger)?;
         let message = tr!(
@@ -104,16 +135,19 @@ pub fn clipped_triggers(workspace: &Workspace) -> impl Iterator<Item = Finding> 
                 .file
                 .text
                 .lines()
-                .nth(skill.line as usize - 1)
+                .nth(skill.description.line as usize - 1)
                 .map(|line| (line.into(), js::trim(lost).into())),
             ..Finding::new("clipped-trigger", message, fix)
         };
-        Some(finding.in_file(&skill.file.path, skill.line))
+        Some(finding.in_file(&skill.file.path, skill.description.line))
     })
 }
 
 /// The excerpt is put together from the key and its value: the config's own lines may hold secrets.
-pub fn bad_budgets(config: &Config) -> Vec<Finding> {
+pub fn bad_budgets(config: &Config, rules: &RuleSet) -> Vec<Finding> {
+    if !rules.has(Setting::HistoryTokens) {
+        return Vec::from_iter(unsupported_budget(config, rules));
+    }
     let finding = |key: &str, value: &Value, message: Text, fix: Text| {
         let (name, spelled) = (key.rsplit('.').next().unwrap_or(key), js::stringify(value));
         let line = config.lines.get(key).or(config.lines.get(BUDGET_KEY)).copied().unwrap_or(1);
@@ -183,4 +217,20 @@ pub fn bad_budgets(config: &Config) -> Vec<Finding> {
         )
     }));
     findings
+}
+
+fn unsupported_budget(config: &Config, rules: &RuleSet) -> Option<Finding> {
+    let line = *config.lines.get(BUDGET_KEY)?;
+    let message = tr!(
+        "Zhin {name} has no history budget, and ignores this key",
+        "Zhin {name} 没有历史预算，会忽略这个键",
+        name = rules.label()
+    );
+    let fix = tr!(
+        "limit the rows with ai.sessions.coldStartMaxMessages",
+        "请用 ai.sessions.coldStartMaxMessages 限制记录条数"
+    );
+    let finding =
+        Finding { severity: Some(Severity::Warning), ..Finding::new("bad-budget", message, fix) };
+    Some(finding.in_file(config.file.as_deref()?, line))
 }

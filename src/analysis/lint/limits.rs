@@ -3,8 +3,8 @@
 use crate::analysis::baseline::Baseline;
 use crate::analysis::{Finding, Inspector};
 use crate::model::{Scene, Severity};
-use crate::project::prompt::bootstrap::bootstrap;
 use crate::say::{Text, tr};
+use crate::zhin::prompt::bootstrap::bootstrap;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limit {
@@ -53,11 +53,11 @@ impl Inspector {
 
     pub fn check_bootstrap_limits(&self, limits: &[Limit]) -> Vec<Finding> {
         let workspace = self.projector.workspace();
+        let rules = &self.projector.next_release(&self.settings).rules.prompt;
+        let files = rules.files_read(&workspace.bootstrap);
         let size = |scene: Scene| {
-            self.tokenizer.count(
-                &bootstrap(&workspace.bootstrap, Some(scene), Some(&workspace.config.nickname))
-                    .text(),
-            )
+            self.tokenizer
+                .count(&bootstrap(&files, rules.scoping(scene), rules.nickname(workspace)).text())
         };
         self.exceeded(tr!("the bootstrap files are", "引导文件共"), limits, size)
     }

@@ -7,26 +7,32 @@ pub mod spelling;
 
 use super::{Finding, Tokenizer};
 use crate::model::{Diagnostic, Workspace};
-use crate::project::prompt::bootstrap::apply_cap;
 use crate::say::{Text, text};
+use crate::zhin::prompt::bootstrap::apply_cap;
+use crate::zhin::release::RuleSet;
 
 /// By file and line.
-pub fn lint(workspace: &Workspace, tokenizer: &Tokenizer) -> Vec<Finding> {
-    let capped = apply_cap(&workspace.bootstrap);
-    let mut findings: Vec<Finding> =
-        capped.iter().flat_map(|file| annotations::check(file, tokenizer)).collect();
-    findings.extend(capped.iter().filter_map(|file| files::lost_to_cap(file, tokenizer)));
-    findings.extend(
-        files::ignored(workspace)
-            .chain(files::clipped_triggers(workspace))
-            .chain(files::bad_budgets(&workspace.config)),
-    );
+pub fn lint(workspace: &Workspace, rules: &RuleSet, tokenizer: &Tokenizer) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for file in &apply_cap(&rules.prompt.files_read(&workspace.bootstrap)) {
+        if rules.prompt.applies_scopes {
+            findings.extend(annotations::check(file, tokenizer));
+        } else {
+            findings.extend(annotations::unsupported(file, rules, tokenizer));
+        }
+        findings.extend(files::lost_to_cap(file, tokenizer));
+    }
+    findings.extend(files::ignored_files(workspace, rules).iter().map(files::ignored));
+    if rules.prompt.catalog.clips_triggers {
+        findings.extend(files::clipped_triggers(rules.prompt.catalog.loaded(&workspace.skills)));
+    }
+    findings.extend(files::bad_budgets(&workspace.config, rules));
     findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     findings
 }
 
 /// What Zhin misreads, as warnings for every view but `check`, which has them as findings.
-pub fn misread(workspace: &Workspace) -> Vec<Diagnostic> {
+pub fn misread(workspace: &Workspace, rules: &RuleSet) -> Vec<Diagnostic> {
     let warning = |path: &str, line: u32, cause: &Text, fix: &Text| {
         Diagnostic::warning(text!(
             "{path}:{line}: {cause}; {fix}",
@@ -36,9 +42,9 @@ pub fn misread(workspace: &Workspace) -> Vec<Diagnostic> {
             fix = fix
         ))
     };
-    let files =
-        workspace.ignored.iter().map(|file| warning(&file.path, file.line, &file.cause, &file.fix));
-    let budgets = files::bad_budgets(&workspace.config)
+    let ignored = files::ignored_files(workspace, rules);
+    let files = ignored.iter().map(|file| warning(&file.path, file.line, &file.cause, &file.fix));
+    let budgets = files::bad_budgets(&workspace.config, rules)
         .into_iter()
         .filter_map(|found| Some(warning(&found.file?, found.line?, &found.message, &found.fix?)));
     files.chain(budgets).collect()

@@ -1,6 +1,6 @@
 //! The scope value that an author most likely meant.
 
-use crate::project::prompt::outline::SCOPE_WORDS;
+use crate::zhin::prompt::outline::SCOPE_WORDS;
 
 const SYNONYMS: [(&str, &[&str]); 4] = [
     ("master", &["owner", "admin", "主人", "管理员"]),

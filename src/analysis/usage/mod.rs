@@ -232,7 +232,16 @@ fn notes(turns: &[&UsageTurn]) -> Vec<Text> {
     let knowledge = sum(segments(turns)
         .filter(|(name, _)| name == "knowledge_index")
         .map(|(_, tokens)| *tokens)) as usize;
+    let captured = turns.iter().filter(|turn| turn.is_captured).map(|turn| turn.calls.len()).sum();
     let notes = [
+        (
+            captured,
+            tr!(
+                "unlike Zhin's report, the figures include {n} that only captures have",
+                "与 Zhin 的报表不同，这里计入了 {n} 次只有抓包记录的调用",
+                n = counted(captured, "call", "calls")
+            ),
+        ),
         (
             nested.len(),
             tr!(

@@ -3,7 +3,8 @@
 use super::Case;
 use crate::analysis::Finding;
 use crate::js;
-use crate::model::{Area, Block, Edit, PartKind, Request, SceneKind, SdkMessage, items};
+use crate::model::{Area, Block, PartKind, SceneKind, SdkMessage, items};
+use crate::project::{Edit, Request};
 use crate::say::{Text, text, tr};
 use serde_json::Value;
 
@@ -206,7 +207,7 @@ fn too_many_calls(case: &Case) -> Option<Finding> {
     };
     let first_over = case.calls.get(limit)?;
     let timeline = case.inspector.conversation().turns[case.last.at.turn]
-        .trace
+        .record
         .as_ref()
         .map(|trace| trace.timeline())
         .unwrap_or_default();

@@ -1,12 +1,14 @@
 //! Findings about the history and the turn's own messages.
 
 use super::Case;
-use crate::analysis::Finding;
 use crate::analysis::replay::budget_config;
+use crate::analysis::{Finding, Inspector};
 use crate::js;
-use crate::model::{Area, Block, Edit, Known, Origin, Request, Segment};
-use crate::say::{counted, percent, tr};
-use std::collections::{BTreeMap, HashMap};
+use crate::model::{Area, Block, Known, Origin, Segment};
+use crate::project::{Edit, Request};
+use crate::say::{Text, counted, percent, text, tr};
+use crate::zhin::release::{Setting, Switch};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 const LONG_RESULT: usize = 600;
 const LARGE_PER_TURN_BLOCK: usize = 400;
@@ -19,8 +21,12 @@ const SMALLEST_REPEAT: usize = 60;
 const MOST_OF_A_KIND: usize = 5;
 
 pub fn findings(case: &Case) -> Vec<Finding> {
-    let mut large: Vec<&Block> =
-        case.last.blocks.iter().filter(|block| block.area >= Area::History).collect();
+    let mut large: Vec<&Block> = case
+        .last
+        .blocks
+        .iter()
+        .filter(|block| block.area >= Area::History && !block.is_turn_context())
+        .collect();
     large.sort_by_key(|block| std::cmp::Reverse(block.tokens));
     let mut findings: Vec<Finding> =
         large.into_iter().filter_map(|block| long_text(case, block)).take(MOST_OF_A_KIND).collect();
@@ -64,7 +70,8 @@ fn long_text(case: &Case, block: &Block) -> Option<Finding> {
     let (title, tokens) = (block.full_title(), block.tokens);
     let history = case.last.tokens_where(|block| block.segment == Segment::History);
     let mut edit = Edit::ShortenRow(block.origin.row().unwrap_or_default(), ADVISED_UNITS);
-    let finding = if block.area == Area::Turn && block.section == "tool" && tokens >= LONG_RESULT {
+    let is_sent_whole = block.area == Area::Turn || !case.rules.has_switch(Switch::Trim);
+    let finding = if is_sent_whole && block.section == "tool" && tokens >= LONG_RESULT {
         let repeats = case
             .calls
             .iter()
@@ -131,21 +138,19 @@ fn large_history(case: &Case) -> Option<Finding> {
         (case.last.tokens_where(|block| block.segment == Segment::History), case.last.total());
     let cost =
         case.last.history.cost.filter(|&cost| cost >= LARGE_HISTORY && history * 2 >= total)?;
-    let budget = cost / 2_000 * 1_000;
+
     let message = tr!(
         "the history is {n} tokens, {share} of the call",
         "历史占 {n} tokens，是本次调用的 {share}",
         n = history,
         share = percent(history, total)
     );
-    let fix = tr!(
-        "lower the budget; `zhin-inspect replay` shows what each one costs",
-        "请调低预算；`zhin-inspect replay` 可比较各档预算"
-    );
-    let snippet =
-        budget_config(&case.inspector.projector.workspace().config, case.last.scene, budget, None);
+    let (fix, snippet, changed) = if case.rules.has(Setting::HistoryTokens) {
+        lower_budget(case, cost)
+    } else {
+        fewer_rows(case)
+    };
     let finding = Finding { snippet: Some(snippet), ..Finding::new("large-history", message, fix) };
-    let changed = case.inspector.with_settings(|settings| settings.budget = Some(budget));
     Some(case.saving_over_calls(
         &changed,
         |_| true,
@@ -153,16 +158,40 @@ fn large_history(case: &Case) -> Option<Finding> {
     ))
 }
 
+/// The advice, its config lines, and the bot that follows it.
+fn lower_budget(case: &Case, cost: usize) -> (Text, Text, Inspector) {
+    let budget = cost / 2_000 * 1_000;
+    let fix = tr!(
+        "lower the budget; `zhin-inspect replay` shows what each one costs",
+        "请调低预算；`zhin-inspect replay` 可比较各档预算"
+    );
+    let snippet =
+        budget_config(&case.inspector.projector.workspace().config, case.last.scene, budget, None);
+    (fix, snippet, case.inspector.with_settings(|settings| settings.budget = Some(budget)))
+}
+
+fn fewer_rows(case: &Case) -> (Text, Text, Inspector) {
+    let loaded: BTreeSet<i64> =
+        case.last.in_area(Area::History).filter_map(|block| block.origin.row()).collect();
+    let rows = (loaded.len() / 2).max(2);
+    let fix = tr!(
+        "load fewer rows, or /compact the chat; the bot then remembers less, in every chat",
+        "少加载一些记录，或对该会话执行 /compact；这样机器人在所有会话中记得的都会变少"
+    );
+    let snippet = text!("ai:\n  sessions:\n    coldStartMaxMessages: {rows}", rows = rows as i64);
+    (fix, snippet, case.with_workspace(|workspace| workspace.config.row_limit = rows))
+}
+
 fn repeats(case: &Case) -> Vec<Finding> {
     let blocks = &case.last.blocks;
     let mut first_seen: HashMap<&str, usize> = HashMap::new();
     let mut by_pair: BTreeMap<(usize, usize), Vec<String>> = BTreeMap::new();
     // People repeat themselves in a chat, and nobody can edit that.
-    for (index, block) in blocks
-        .iter()
-        .enumerate()
-        .filter(|(_, block)| matches!(block.area, Area::System | Area::Turn) && !block.is_json)
-    {
+    for (index, block) in blocks.iter().enumerate().filter(|(_, block)| {
+        matches!(block.area, Area::System | Area::Turn)
+            && !block.is_json
+            && !block.is_turn_context()
+    }) {
         for line in
             block.text.lines().map(js::trim).filter(|line| line.len() >= SHORTEST_REPEATED_LINE)
         {

@@ -1,15 +1,37 @@
 //! Why a turn is large. Each saving is measured by making the change and projecting again.
 
 mod calls;
+mod contexts;
 mod messages;
 mod prompt;
 mod tools;
 
+use super::upgrade::{Upgrade, upgrade};
 use super::{Finding, Inspector};
-use crate::model::{CallRef, Edit, Request, Workspace};
+use crate::model::Workspace;
+use crate::project::{CallRef, Edit, Request};
+use crate::zhin::release::RuleSet;
+
+/// With more of a call unknown than this, having found nothing proves nothing.
+const MOST_UNKNOWN_SHARE: f64 = 0.2;
+
+/// How much of a turn the findings rest on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Coverage {
+    Enough,
+    /// The provider counted `counted` tokens in the largest call, and `unknown` of them are not known here.
+    Partial {
+        unknown: usize,
+        counted: usize,
+    },
+    /// Parts are unknown, and no count says how large they are.
+    Unmeasured,
+}
 
 pub struct Why {
-    /// Largest saving first; none if the turn is healthy.
+    pub coverage: Coverage,
+    pub upgrade: Option<Upgrade>,
+    /// Largest saving first.
     pub findings: Vec<Finding>,
     /// The total of each of the turn's calls.
     pub totals: Vec<usize>,
@@ -20,6 +42,7 @@ pub struct Why {
 
 /// One turn as it is, to compare changes with.
 struct Case<'a> {
+    rules: &'static RuleSet,
     inspector: &'a Inspector,
     /// Each call under today's files; as recorded where the store has no rows.
     calls: Vec<Request>,
@@ -33,14 +56,18 @@ impl Inspector {
         let request = |at: CallRef| {
             (!is_stored).then(|| self.recorded(at)).flatten().unwrap_or_else(|| self.projected(at))
         };
-        let calls: Vec<Request> = conversation
+        let mut calls: Vec<Request> = conversation
             .calls_of(turn)
             .filter(|&at| !conversation.is_side_call(at))
             .map(request)
             .collect();
         let last = calls.last().cloned().unwrap_or_else(|| request(CallRef { turn, call: 1 }));
-        let case = Case { inspector: self, calls, last: &last };
+        if calls.is_empty() {
+            calls.push(last.clone());
+        }
+        let case = Case { inspector: self, rules: last.release.rules, calls, last: &last };
         let mut findings: Vec<Finding> = [
+            contexts::findings(&case),
             prompt::findings(&case),
             tools::findings(&case),
             messages::findings(&case),
@@ -51,12 +78,33 @@ impl Inspector {
         findings.sort_by_key(|finding| std::cmp::Reverse(finding.tokens));
         let largest = case.calls.iter().max_by_key(|call| call.total()).unwrap_or(&last).clone();
         Why {
+            coverage: coverage(&largest),
+            upgrade: upgrade(self, &case.calls),
             largest,
             findings,
             totals: case.calls.iter().map(Request::total).collect(),
             is_complete: case.calls.iter().all(Request::is_complete),
         }
     }
+}
+
+impl Why {
+    pub fn is_healthy(&self) -> bool {
+        self.findings.is_empty() && self.coverage == Coverage::Enough
+    }
+}
+
+fn coverage(call: &Request) -> Coverage {
+    let Some(provider) = call.provider.filter(|_| !call.release.is_what_if()) else {
+        return if call.is_complete() { Coverage::Enough } else { Coverage::Unmeasured };
+    };
+    let unknown = provider.input.saturating_sub(call.total());
+    // Tokenizers disagree by up to half, so with no part missing only a larger gap means anything.
+    let allowed_share = if call.is_complete() { 0.5 } else { MOST_UNKNOWN_SHARE };
+    if unknown as f64 <= provider.input as f64 * allowed_share {
+        return Coverage::Enough;
+    }
+    Coverage::Partial { unknown, counted: provider.input }
 }
 
 impl Case<'_> {

@@ -4,12 +4,14 @@ use super::Case;
 use crate::analysis::Finding;
 use crate::analysis::lint::spelling::suggest;
 use crate::js;
-use crate::model::{Area, Block, Edit, MarkKind, Origin, SceneKind, Segment};
-use crate::project::prompt::bootstrap::{CappedFile, apply_cap};
-use crate::project::prompt::catalog::first_sentence;
-use crate::project::prompt::outline::{Annotation, Heading, Outline};
-use crate::project::tools::DEVELOPMENT_TOOLS;
+use crate::model::{Area, Block, MarkKind, Origin, SceneKind, Segment};
+use crate::project::Edit;
 use crate::say::{Text, text, tr};
+use crate::zhin::prompt::bootstrap::{CappedFile, apply_cap};
+use crate::zhin::prompt::catalog::first_sentence;
+use crate::zhin::prompt::outline::{Annotation, Heading, Outline};
+use crate::zhin::release::Setting;
+use crate::zhin::tools::DEVELOPMENT_TOOLS;
 
 const SMALLEST_SECTION: usize = 40;
 /// A section this large is worth a look whatever it is about.
@@ -45,8 +47,13 @@ const UPKEEP_WORDS: [&str; 22] = [
 ];
 
 pub fn findings(case: &Case) -> Vec<Finding> {
-    let mut findings = scopable_sections(case);
-    findings.extend(case.last.blocks.iter().filter_map(|block| long_trigger(case, block)));
+    let mut findings = Vec::new();
+    if case.rules.prompt.applies_scopes {
+        findings.extend(scopable_sections(case));
+    }
+    if case.rules.prompt.catalog.clips_triggers {
+        findings.extend(case.last.blocks.iter().filter_map(|block| long_trigger(case, block)));
+    }
     findings.extend(long_schema(case).into_iter().chain(unstable_prefix(case)));
     findings
 }
@@ -141,7 +148,8 @@ fn scopable_in<'a>(file: &CappedFile<'a>, case: &'a Case) -> Vec<Scopable<'a>> {
 }
 
 fn scopable_sections(case: &Case) -> Vec<Finding> {
-    let files = apply_cap(&case.inspector.projector.workspace().bootstrap);
+    let files =
+        apply_cap(&case.rules.prompt.files_read(&case.inspector.projector.workspace().bootstrap));
     let mut sections: Vec<Scopable> =
         files.iter().flat_map(|file| scopable_in(file, case)).collect();
     sections.sort_by_key(|section| std::cmp::Reverse(section.tokens));
@@ -177,17 +185,16 @@ fn long_trigger(case: &Case, block: &Block) -> Option<Finding> {
         block.id.strip_prefix("skill:").filter(|_| block.segment == Segment::SkillCatalog)?;
     let skill =
         case.inspector.projector.workspace().skills.iter().find(|skill| skill.name == name)?;
-    let sentence = first_sentence(&skill.description);
+    let sentence = first_sentence(&skill.description.text);
     if case.inspector.tokenizer.count(&sentence) <= LONG_TRIGGER && !block.has_mark(MarkKind::Cut) {
         return None;
     }
-    let changed = case.with_workspace(|workspace| {
-        workspace
-            .skills
-            .iter_mut()
-            .filter(|other| other.name == name)
-            .for_each(|skill| skill.description = js::head(&sentence, SHORT_TRIGGER_UNITS));
-    });
+    let changed =
+        case.with_workspace(|workspace| {
+            workspace.skills.iter_mut().filter(|other| other.name == name).for_each(|skill| {
+                skill.description.text = js::head(&sentence, SHORT_TRIGGER_UNITS)
+            });
+        });
     let message = tr!(
         "the description of skill {name} opens with a long sentence, which every call lists",
         "技能 {name} 的描述以一个长句开头，每次调用都会列出它",
@@ -225,6 +232,10 @@ fn long_schema(case: &Case) -> Option<Finding> {
 
 /// It costs cache hits, not tokens, so it has no saving.
 fn unstable_prefix(case: &Case) -> Option<Finding> {
+    // Without it, the remedy for tools that differ is not to be had.
+    if !case.rules.has(Setting::AlwaysLoadedMode) {
+        return None;
+    }
     let first = case.calls.first()?;
     let ([own, peer], peer_key) = case.inspector.projector.prefix_and_peer(first.at)?;
     let index = (0..own.len().max(peer.len())).find(|&index| own.get(index) != peer.get(index))?;

@@ -2,14 +2,20 @@
 
 use super::Case;
 use crate::analysis::Finding;
-use crate::model::{Area, Block, Edit, PartKind, Request};
-use crate::project::tools::{DEVELOPMENT_TOOLS, LOADERS, REPLY_TOOL};
+use crate::model::{Area, Block, PartKind};
+use crate::project::{Edit, Request};
 use crate::say::{Text, text, tr};
+use crate::zhin::release::Setting;
+use crate::zhin::tools::{DEVELOPMENT_TOOLS, LOADERS, REPLY_TOOL};
 
 const SMALLEST_RESIDENT_SAVING: usize = 150;
 const SMALLEST_LOADED_SAVING: usize = 30;
 
 pub fn findings(case: &Case) -> Vec<Finding> {
+    // Each of these findings is mended through the resident list.
+    if !case.rules.has(Setting::AlwaysLoadedMode) {
+        return Vec::new();
+    }
     let Some(call) = case.calls.iter().max_by_key(|call| call.body.tools.len()) else {
         return Vec::new();
     };
@@ -79,10 +85,8 @@ fn has_tools(call: &Request) -> bool {
 }
 
 fn unused_resident(case: &Case, call: &Request, unused: &[&Block], names: Text) -> Finding {
-    let resident = crate::project::tools::resident_names(
-        call.scene,
-        &case.inspector.projector.workspace().config,
-    );
+    let resident =
+        case.rules.resident_tools.names(call.scene, &case.inspector.projector.workspace().config);
     let used = case.inspector.conversation().tool_use();
     let stays = |name: &&str| {
         unused.iter().all(|block| block.section != *name)

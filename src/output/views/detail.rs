@@ -2,12 +2,12 @@
 
 use super::{heading, side_by_side};
 use crate::js;
-use crate::model::{Block, Mark, MarkKind, Message, Request};
+use crate::model::{Block, Mark, MarkKind, Message};
 use crate::output::conceal::conceal_text;
 use crate::output::doc::{Doc, Line, Link, Tone, line, lines};
 use crate::output::highlight;
 use crate::output::transcript::{mark_tone, sign};
-use crate::project::Conversation;
+use crate::project::{Conversation, Request};
 use crate::say::{Text, text, tr};
 
 /// One mark, or all of the block's.

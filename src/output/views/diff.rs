@@ -3,9 +3,10 @@
 use super::heading;
 use crate::analysis::Inspector;
 use crate::analysis::diff::{Cause, Diff, tools_are_assumed};
-use crate::model::{Block, Request, short_id};
+use crate::model::{Block, short_id};
 use crate::output::conceal::conceal_text;
 use crate::output::doc::{Doc, Line, Link, Tone, line};
+use crate::project::Request;
 use crate::say::privacy::is_redacting;
 use crate::say::{Text, change, excerpt, percent, pick, text, tr};
 use similar::{ChangeTag, DiffOp, TextDiff};

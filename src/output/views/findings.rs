@@ -3,19 +3,22 @@
 use super::summary::total;
 use super::{gauge, heading};
 use crate::analysis::ledger::Ledger;
-use crate::analysis::why::Why;
+use crate::analysis::upgrade::Upgrade;
+use crate::analysis::why::{Coverage, Why};
 use crate::analysis::{Finding, Inspector};
-use crate::model::{CallRef, Rule, Severity};
+use crate::model::Severity;
 use crate::output::doc::{Doc, Line, Link, Tone, line, lines, span};
 use crate::output::table::Table;
 use crate::output::wrap::{visible, width};
+use crate::project::CallRef;
 use crate::say::{Text, change, counted, percent, pick, shown, text, tr};
+use crate::zhin::release::Switch;
 
 const LARGEST_SHOWN: usize = 5;
 
 pub fn advice(why: &Why, turn: usize) -> Doc {
     let mut doc = Doc::new();
-    if why.findings.is_empty() {
+    if why.is_healthy() {
         doc.push(line(
             Tone::Good,
             tr!(
@@ -23,6 +26,9 @@ pub fn advice(why: &Why, turn: usize) -> Doc {
                 "✓ 本轮状况良好：没有值得改动的地方。"
             ),
         ));
+    }
+    if let Some(gap) = coverage_gap(why.coverage) {
+        doc.extend([line(Tone::Warn, gap), Line::default()]);
     }
     for finding in &why.findings {
         let link = Link::Call {
@@ -56,8 +62,57 @@ pub fn advice(why: &Why, turn: usize) -> Doc {
         );
         doc.push(Line::default());
     }
+    doc.extend(why.upgrade.iter().flat_map(upgrade));
     doc.pop_if(|last| last.spans.is_empty());
     doc
+}
+
+fn coverage_gap(coverage: Coverage) -> Option<Text> {
+    match coverage {
+        Coverage::Enough => None,
+        Coverage::Partial { unknown, counted } => Some(tr!(
+            "? About {share} of this turn's largest call is not known here ({unknown} of the provider's {counted} tokens), so there may be more to find.",
+            "? 本轮最大的一次调用约有 {share} 在这里无法得知（提供商计数 {counted} tokens 中的 {unknown}），所以可能还有未发现的问题。",
+            share = percent(unknown, counted),
+            unknown = unknown,
+            counted = counted
+        )),
+        Coverage::Unmeasured => Some(tr!(
+            "? Parts of this turn are unknown, and no count says how large they are, so there may be more to find.",
+            "? 本轮有些部分未知，也没有计数能说明它们有多大，所以可能还有未发现的问题。"
+        )),
+    }
+}
+
+fn upgrade(upgrade: &Upgrade) -> [Line; 2] {
+    let Upgrade { rules, before, after } = *upgrade;
+    let title = match before.checked_sub(after) {
+        Some(n) => line(
+            Tone::Good,
+            tr!(
+                "an upgrade to {name} saves {n}",
+                "升级到 {name} 可节省 {n}",
+                name = rules.label(),
+                n = n
+            ),
+        ),
+        None => line(
+            Tone::Warn,
+            tr!(
+                "an upgrade to {name} adds {n}",
+                "升级到 {name} 会增加 {n}",
+                name = rules.label(),
+                n = after - before
+            ),
+        ),
+    };
+    let detail = tr!(
+        "this turn's files and messages would be {after} tokens, not {before}; that release's own text is not known yet",
+        "本轮的文件和消息会从 {before} tokens 变为 {after}；那个版本自带的文本目前未知",
+        before = before,
+        after = after
+    );
+    [title, line(Tone::Plain, detail).indent(2)]
 }
 
 /// The ledger is that of the turn's largest call.
@@ -102,6 +157,9 @@ pub fn why(inspector: &Inspector, why: &Why, ledger: &Ledger, columns: usize) ->
     }
     doc.extend(table.lines(columns));
 
+    if !ledger.has_rules {
+        return doc;
+    }
     doc.extend(heading(tr!("From stored to sent", "从已存到发送")));
     let mut table = Table::new("lrf", []);
     table.row(
@@ -112,7 +170,7 @@ pub fn why(inspector: &Inspector, why: &Why, ledger: &Ledger, columns: usize) ->
         ],
         None,
     );
-    for (rule, removed) in Rule::ALL.into_iter().zip(ledger.removed) {
+    for (rule, removed) in Switch::ALL.into_iter().zip(ledger.removed) {
         let name = text!(
             "[{on}] {name}",
             on = Text::own(if inspector.settings.applies(rule) { "x" } else { " " }),
@@ -121,7 +179,7 @@ pub fn why(inspector: &Inspector, why: &Why, ledger: &Ledger, columns: usize) ->
         let removed = change(removed.max(0) as usize, (-removed).max(0) as usize);
         table.row(
             [span(Tone::Plain, name), span(Tone::Good, removed), span(Tone::Dim, rule.removes())],
-            Link::Rule(rule),
+            Link::Switch(rule),
         );
     }
     table.row(

@@ -9,6 +9,7 @@ pub mod sessions;
 pub mod summary;
 pub mod timeline;
 pub mod usage;
+pub mod verify;
 pub mod wire;
 
 use super::doc::{Doc, Line, Span, Tone, line, span};

@@ -7,6 +7,7 @@ use crate::model::Segment;
 use crate::output::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
 use crate::output::table::Table;
 use crate::say::{Text, counted, pick, shown, text, tr};
+use crate::zhin::release::{RuleSet, Setting};
 
 fn figures(outcome: &Outcome) -> [Span; 5] {
     [
@@ -17,6 +18,22 @@ fn figures(outcome: &Outcome) -> [Span; 5] {
         share(outcome.shared_prefix),
     ]
     .map(|figure| span(Tone::Plain, figure))
+}
+
+fn outcome_row(
+    mut name: Text,
+    outcome: &Outcome,
+    rules: &RuleSet,
+) -> impl Iterator<Item = Span> + use<> {
+    if rules.has(Setting::HistoryTokens) {
+        name = tr!(
+            "{name}, budget {budget}",
+            "{name}，预算 {budget}",
+            name = name,
+            budget = budget_label(outcome.budget)
+        );
+    }
+    [span(Tone::Strong, name)].into_iter().chain(figures(outcome))
 }
 
 pub fn replay(replay: &Replay, columns: usize) -> Doc {
@@ -66,21 +83,32 @@ pub fn replay(replay: &Replay, columns: usize) -> Doc {
             tr!("{name}, {n}", "{name}，{n} 轮", name = name, n = counted(*turns, "turn", "turns"));
         table.row([name, shown(p50), shown(p90)].map(|cell| span(Tone::Dim, cell)), None);
     }
-    let outcomes = [
-        (tr!("today's files", "现在的文件"), Some(&replay.current)),
-        (tr!("your changes", "你的改动"), replay.chosen.as_ref()),
-    ];
-    for (name, outcome) in outcomes.into_iter().filter_map(|(name, outcome)| Some((name, outcome?)))
-    {
-        let name = tr!(
-            "{name}, budget {budget}",
-            "{name}，预算 {budget}",
-            name = name,
-            budget = budget_label(outcome.budget)
-        );
-        table.row([span(Tone::Strong, name)].into_iter().chain(figures(outcome)), None);
+    let own = replay.release.own();
+    table.row(outcome_row(tr!("today's files", "现在的文件"), &replay.current, own), None);
+    if let Some(chosen) = &replay.chosen {
+        table.row(outcome_row(tr!("your changes", "你的改动"), chosen, replay.release.rules), None);
+    }
+    if let Some((rules, upgraded)) = &replay.upgraded {
+        let name = tr!("upgraded to {name}", "升级到 {name}", name = rules.label());
+        table.row(outcome_row(name, upgraded, rules), None);
     }
     doc.extend(table.lines(columns));
+    if replay.upgraded.is_some() || replay.release.is_what_if() {
+        let assumption = tr!(
+            "The other release's own text and per-turn context are taken to be as long as today's.",
+            "假定另一个版本自带的文本和单轮上下文与现在一样长。"
+        );
+        doc.push(line(Tone::Dim, assumption));
+    }
+    if replay.by_budget.is_empty() {
+        let hint = tr!(
+            "This release has no history budget. To compare budgets after an upgrade, add --rules {name}, or press R.",
+            "这个版本没有历史预算。要比较升级后的各档预算，请加上 --rules {name}，或按 R。",
+            name = RuleSet::newest().label()
+        );
+        doc.extend([Line::default(), line(Tone::Note, hint)]);
+        return doc;
+    }
 
     doc.extend(heading(tr!("By budget", "各档预算")));
     let largest = replay.by_budget.iter().map(|outcome| outcome.p90).max().unwrap_or(0) as f64;

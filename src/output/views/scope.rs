@@ -7,8 +7,9 @@ use crate::model::Scene;
 use crate::output::conceal::conceal_text;
 use crate::output::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
 use crate::output::table::Table;
-use crate::project::prompt::bootstrap::{CAP, section_title};
 use crate::say::{Text, change, percent, pick, shown, text, tr};
+use crate::zhin::prompt::bootstrap::{CAP, section_title};
+use crate::zhin::release::Detected;
 use std::collections::BTreeSet;
 
 const FATES: [(Fate, &str, Tone, [&str; 2]); 5] = [
@@ -107,6 +108,19 @@ pub fn matrix(matrix: &Matrix, lints: &[Finding], tokenizer: &Tokenizer, columns
             ),
         )
     }));
+    doc
+}
+
+/// Which rules the matrix follows, with a warning if they have no scopes.
+pub fn release_lines(release: Detected) -> Doc {
+    let mut doc = vec![super::summary::rules(release)];
+    if !release.rules.prompt.applies_scopes {
+        let warning = tr!(
+            "This release has no scopes: annotations hide nothing, and every scene gets every section.",
+            "这个版本不支持作用域：注解不会隐藏任何内容，每个场景都会收到全部章节。"
+        );
+        doc.push(line(Tone::Bad, warning));
+    }
     doc
 }
 

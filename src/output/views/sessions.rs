@@ -22,7 +22,7 @@ pub fn sessions<'a>(
     for SessionEntry { info, name, scene, rows, .. } in entries {
         let status = match info.status.as_str() {
             "active" => "",
-            "traced" => pick("traces only", "仅有轨迹"),
+            "traced" => pick("recordings only", "仅有实录"),
             _ => pick("archived", "已归档"),
         };
         let cells = [

@@ -2,19 +2,21 @@
 
 use super::cells;
 use crate::analysis::{Inspection, Inspector, Verdict};
-use crate::model::{CallRef, Request, SessionDigest};
+use crate::bot::naming::session_entry;
+use crate::model::SessionDigest;
 use crate::output::doc::{Line, Span, Tone, line, span};
 use crate::output::wrap::width;
-use crate::project::naming::session_entry;
+use crate::project::{CallRef, Request, ZoneFrom};
 use crate::say::{Text, change, pick, shown, text, tr};
+use crate::zhin::release::{Detected, Setting};
 
 pub fn session_name(inspector: &Inspector) -> Text {
     let conversation = inspector.conversation();
     let speaker = conversation.turns.iter().rev().find_map(|turn| conversation.speaker(turn));
     session_entry(
         &conversation.session.info,
-        &SessionDigest { rows: 0, speaker: speaker.map(std::borrow::Cow::into_owned) },
-        &conversation.traces,
+        &SessionDigest { rows: 0, speaker: speaker.cloned() },
+        &conversation.recorded,
         &inspector.projector.workspace().config,
     )
     .name
@@ -33,6 +35,14 @@ pub fn position(inspector: &Inspector, at: CallRef) -> Text {
     let Some(turn) = turns.get(at.turn) else { return tr!("next turn", "下一轮") };
     let kind = match turn {
         turn if turn.is_nested() => tr!(" (sub-agent)", "（子代理）"),
+        turn if turn.is_side_call() => {
+            tr!(" (a request for a summary or the like)", "（摘要等旁路请求）")
+        }
+        turn if turn.record.as_ref().is_some_and(|record| !record.is_traced)
+            && !turn.is_stored() =>
+        {
+            tr!(" (running or cancelled)", "（进行中或已取消）")
+        }
         turn if turn.abandoned => tr!(" (left branch)", "（已放弃的分支）"),
         _ => Text::default(),
     };
@@ -69,14 +79,15 @@ pub fn settings(inspector: &Inspector, request: &Request) -> Vec<Span> {
     let tone = |is_changed: bool| {
         if is_changed && !request.is_recorded() { Tone::Key } else { Tone::Plain }
     };
-    let mut spans = vec![
-        span(tone(settings.scene.is_some()), shown(request.scene)),
-        span(Tone::Dim, " · "),
-        span(
-            tone(settings.budget.is_some()),
-            tr!("budget {budget}", "预算 {budget}", budget = budget_label(request.history.budget)),
-        ),
-    ];
+    let mut spans =
+        vec![span(tone(settings.scene.is_some()), shown(request.scene)), span(Tone::Dim, " · ")];
+    let rules = request.release.rules;
+    if rules.has(Setting::HistoryTokens) {
+        let budget =
+            tr!("budget {budget}", "预算 {budget}", budget = budget_label(request.history.budget));
+        spans.extend([span(tone(settings.budget.is_some()), budget), span(Tone::Dim, " · ")]);
+    }
+    spans.push(span(tone(request.release.is_what_if()), rules.label()));
     if !settings.without.is_empty() && !request.is_recorded() {
         let rules = Text::join(settings.without.iter().map(|rule| Text::own(rule.name())), ",");
         spans.extend([
@@ -110,6 +121,40 @@ pub fn size(inspector: &Inspector, Inspection { request, reference, .. }: &Inspe
     line.add(Tone::Dim, pick(" · provider ", " · 提供商 "))
         .add(Tone::Plain, shown(provider.input))
         .add(Tone::Dim, tr!(" (cached {cached})", "（缓存 {cached}）", cached = cached))
+        .add(
+            Tone::Warn,
+            request.unknown_tokens().map_or_else(Text::default, |n| {
+                tr!(" · about {n} unknown", " · 约 {n} 未知", n = n)
+            }),
+        )
+}
+
+/// Which rules apply, and why.
+pub fn rules(release: Detected) -> Line {
+    let words = tr!(
+        "rules {name}: {evidence}",
+        "规则 {name}：{evidence}",
+        name = release.rules.label(),
+        evidence = release.evidence()
+    );
+    line(Tone::Dim, words)
+}
+
+/// For a call that was sent more than once, or that failed.
+fn attempt(request: &Request) -> Option<Text> {
+    let recorded = request.recorded.as_ref()?;
+    let status = match recorded.exchange.as_ref()?.status {
+        Some(200..300) if recorded.attempts == 1 => return None,
+        Some(status) => text!("HTTP {status}", status = u32::from(status)),
+        None => tr!("no reply", "没有响应"),
+    };
+    Some(tr!(
+        " (attempt {n} of {all}, {status})",
+        "（第 {n}/{all} 次尝试，{status}）",
+        n = recorded.attempt,
+        all = recorded.attempts,
+        status = status
+    ))
 }
 
 pub fn verdict(inspector: &Inspector, Inspection { request, verdict, .. }: &Inspection) -> Line {
@@ -121,20 +166,25 @@ pub fn verdict(inspector: &Inspector, Inspection { request, verdict, .. }: &Insp
             pick("projected", "推演")
         },
     )
+    .add(Tone::Note, attempt(request).unwrap_or_default())
     .add(Tone::Dim, " · ");
     match verdict {
         Verdict::Match if request.is_recorded() => {
             source.add(Tone::Good, pick("✓ the projection matches", "✓ 推演与之一致"))
         }
         Verdict::Match => source.add(Tone::Good, pick("✓ matches the recording", "✓ 与实录一致")),
-        Verdict::Differs(_) if inspector.settings.is_what_if() && !request.is_recorded() => source
-            .add(Tone::Note, pick("≠ what if: differs from the recording", "≠ 假设：与实录不同")),
+        Verdict::Differs(_) if inspector.is_what_if(request.at.turn) && !request.is_recorded() => {
+            source.add(
+                Tone::Note,
+                pick("≠ what if: differs from the recording", "≠ 假设：与实录不同"),
+            )
+        }
         Verdict::Differs(difference) => source.add(
             Tone::Warn,
             tr!(
                 "≠ {part} differs: {cause}",
                 "≠ {part} 不同：{cause}",
-                part = Text::own(difference.part),
+                part = Text::own(difference.part.name()),
                 cause = difference.cause
             ),
         ),
@@ -145,9 +195,10 @@ pub fn verdict(inspector: &Inspector, Inspection { request, verdict, .. }: &Insp
 /// The two things that Zhin does not store.
 pub fn assumptions(request: &Request) -> Line {
     let from = match request.zone.from {
-        "flag" => text!("--tz"),
-        "recording" => tr!("from a recording", "取自实录"),
-        _ => tr!("this machine's", "本机时区"),
+        ZoneFrom::Flag => text!("--tz"),
+        ZoneFrom::Recording => tr!("from a recording", "取自实录"),
+        ZoneFrom::Row => tr!("from a stored message", "取自已存消息"),
+        ZoneFrom::Local => tr!("this machine's", "本机时区"),
     };
     let zone =
         tr!("zone {name} ({from})", "时区 {name}（{from}）", name = request.zone.name, from = from);
@@ -206,5 +257,11 @@ pub fn header(inspector: &Inspector, inspection: &Inspection) -> Vec<Line> {
     let request = &inspection.request;
     let mut size = size(inspector, inspection).add(Tone::Dim, " · ");
     size.spans.extend(settings(inspector, request));
-    vec![identity(inspector, request), size, verdict(inspector, inspection), assumptions(request)]
+    vec![
+        identity(inspector, request),
+        size,
+        verdict(inspector, inspection),
+        rules(request.release),
+        assumptions(request),
+    ]
 }

@@ -3,9 +3,10 @@
 use super::{bar, heading};
 use crate::analysis::Inspector;
 use crate::analysis::timeline::{Bar, Event, Gap, Timeline};
-use crate::model::{CallRef, Segment, local_time};
+use crate::model::{Segment, local_time};
 use crate::output::doc::{Doc, Line, Link, Tone, line, span};
 use crate::output::table::Table;
+use crate::project::CallRef;
 use crate::say::{Text, counted, pick, shown, text, tr};
 
 /// The columns already tell of these.
@@ -74,7 +75,12 @@ pub fn timeline(
             let title = line(Tone::Note, kind)
                 .add(Tone::Key, conversation.title(call.at.turn))
                 .add(Tone::Dim, text!(" {time} ", time = time));
-            doc.push(title.add(Tone::Plain, conversation.opening_words(turn)).clipped());
+            let words = if turn.is_side_call() {
+                tr!("(a request for a summary or the like)", "（摘要等旁路请求）")
+            } else {
+                conversation.opening_words(turn)
+            };
+            doc.push(title.add(Tone::Plain, words).clipped());
         }
         doc.push(row);
         let events = call.events.iter().filter(|_| call.at.turn == chosen.turn);
@@ -99,6 +105,9 @@ fn happenings(call: &Bar) -> Line {
         Tone::Warn,
         if call.window_moved { pick("↥ window moved ", "↥ 窗口移动 ") } else { "" },
     );
+    if call.attempts > 1 {
+        line = line.add(Tone::Warn, tr!("sent {n} times ", "发送了 {n} 次 ", n = call.attempts));
+    }
     if !call.tools.is_empty() {
         line = line.add(Tone::Plain, text!("→ {tools} ", tools = Text::join(&call.tools, ", ")));
     }

@@ -2,21 +2,26 @@
 
 use super::diagnostic;
 use crate::js;
-use crate::model::{Area, Diagnostic, Request, count};
+use crate::model::{Area, Diagnostic, count};
 use crate::output::doc::{Doc, Line, Link, Tone, line};
-use crate::output::wire::{SOURCE_KEY, Wire};
+use crate::output::wire::{Exactness, Wire};
+use crate::project::Request;
 use crate::say::{Text, pick, tr};
+use crate::sdk::SOURCE_KEY;
 use serde_json::Value;
 
 /// The lines' JSON is not highlighted yet: that is left for the few that are drawn.
 pub fn wire(wire: &Wire, request: &Request) -> Doc {
-    let (tone, state) = match (&wire.refusal, wire.is_exact) {
+    let (tone, state) = match (&wire.refusal, wire.exactness) {
         (Some(_), _) => (Tone::Bad, pick("never sent", "不会发送")),
-        (None, true) => (
+        (None, Exactness::Captured) => {
+            (Tone::Good, pick("exact, as captured", "抓包原文，逐字节一致"))
+        }
+        (None, Exactness::IfAssumed) => (
             Tone::Good,
             pick("exact, if the assumed options hold", "若假定的选项属实，则逐字节一致"),
         ),
-        (None, false) => (Tone::Warn, pick("not exact", "不精确")),
+        (None, Exactness::Inexact) => (Tone::Warn, pick("not exact", "不精确")),
     };
     let size = tr!(" · {n} bytes · ", " · {n} 字节 · ", n = wire.text.len());
     let mut doc =

@@ -7,7 +7,7 @@ mod queries;
 mod server;
 mod sqlite;
 
-pub use queries::StoredTurn;
+pub use queries::{SessionSummary, StoredTurn};
 
 use crate::model::{Database, SessionDigest, SessionInfo, StoredSession};
 use crate::say::Text;
@@ -94,12 +94,18 @@ impl Store {
         choose: impl Fn(&[SessionInfo]) -> Option<SessionInfo>,
     ) -> Result<(Vec<SessionInfo>, Option<StoredSession>), Text> {
         self.read(|sql| {
-            let (sessions, old_schema) = queries::sessions(sql)?;
-            let session = choose(&sessions)
-                .map(|info| queries::session(sql, info, old_schema))
-                .transpose()?;
+            let sessions = queries::sessions(sql)?;
+            let session = choose(&sessions).map(|info| queries::session(sql, info)).transpose()?;
             Ok((sessions, session))
         })
+    }
+
+    pub fn session(&mut self, info: &SessionInfo) -> Result<StoredSession, Text> {
+        self.read(|sql| queries::session(sql, info.clone()))
+    }
+
+    pub fn summaries(&mut self) -> Result<Vec<SessionSummary>, Text> {
+        self.read(queries::all_summaries)
     }
 
     pub fn digests(&mut self) -> Result<HashMap<String, SessionDigest>, Text> {

@@ -43,17 +43,16 @@ fn check_rows(rows: usize, table: &'static str) -> Result<()> {
     Ok(())
 }
 
-/// Newest first, and whether the table has the schema from before the history budget.
-pub fn sessions(sql: &mut dyn Sql) -> Result<(Vec<SessionInfo>, bool)> {
+/// Newest first.
+pub fn sessions(sql: &mut dyn Sql) -> Result<Vec<SessionInfo>> {
     if !sql.has_table("agent_sessions")? {
         bail!(tr!(
             "it has no agent_sessions table: the bot has stored no chat here",
             "其中没有 agent_sessions 表：机器人还没有在这里保存过对话"
         ));
     }
-    let (mut sessions, mut old_schema) = (Vec::new(), false);
+    let mut sessions = Vec::new();
     sql.each("SELECT * FROM agent_sessions", None, &mut |record| {
-        old_schema = record.cell("source_kind").is_none();
         sessions.push(SessionInfo {
             id: Some(text(record, "session_id").unwrap_or_default()),
             key: text(record, "session_key").unwrap_or_default(),
@@ -70,10 +69,10 @@ pub fn sessions(sql: &mut dyn Sql) -> Result<(Vec<SessionInfo>, bool)> {
     sessions.sort_by(|a, b| {
         (b.updated_at, b.created_at, &b.id).cmp(&(a.updated_at, a.created_at, &a.id))
     });
-    Ok((sessions, old_schema))
+    Ok(sessions)
 }
 
-pub fn session(sql: &mut dyn Sql, info: SessionInfo, old_schema: bool) -> Result<StoredSession> {
+pub fn session(sql: &mut dyn Sql, info: SessionInfo) -> Result<StoredSession> {
     let id = js::export(info.handle()).into_owned();
     // MySQL compares text without regard to letter case.
     let is_own = |record: &Record| record.text("session_id").as_deref() == Some(&id);
@@ -120,7 +119,7 @@ pub fn session(sql: &mut dyn Sql, info: SessionInfo, old_schema: bool) -> Result
         })?;
     }
     summaries.sort_by_key(|summary| summary.created_at);
-    Ok(StoredSession { info, rows, summaries, old_schema })
+    Ok(StoredSession { info, rows, summaries })
 }
 
 /// What Zhin's upgrade does to the first schema.
@@ -161,6 +160,30 @@ pub fn digests(sql: &mut dyn Sql) -> Result<HashMap<String, SessionDigest>> {
         Ok(())
     })?;
     Ok(digests)
+}
+
+/// A summary, and the session that it belongs to.
+#[derive(Clone, PartialEq)]
+pub struct SessionSummary {
+    pub session_id: String,
+    pub text: String,
+    pub created_at: i64,
+}
+
+pub fn all_summaries(sql: &mut dyn Sql) -> Result<Vec<SessionSummary>> {
+    let mut summaries = Vec::new();
+    if !sql.has_table("agent_summaries")? {
+        return Ok(summaries);
+    }
+    sql.each("SELECT * FROM agent_summaries", None, &mut |record| {
+        summaries.push(SessionSummary {
+            session_id: text(record, "session_id").unwrap_or_default(),
+            text: text(record, "summary").unwrap_or_default(),
+            created_at: time(record, "created_at"),
+        });
+        check_rows(summaries.len(), "agent_summaries")
+    })?;
+    Ok(summaries)
 }
 
 pub struct StoredTurn {

@@ -181,10 +181,7 @@ impl Sql for Connection {
             let cell = |index: usize| match row.get_ref(index) {
                 Ok(ValueRef::Integer(number)) => Cell::Number(number),
                 Ok(ValueRef::Real(number)) => Cell::Number(number as i64),
-                Ok(ValueRef::Text(bytes) | ValueRef::Blob(bytes)) => Cell::Text(
-                    simdutf8::basic::from_utf8(bytes)
-                        .map_or_else(|_| String::from_utf8_lossy(bytes), Into::into),
-                ),
+                Ok(ValueRef::Text(bytes) | ValueRef::Blob(bytes)) => Cell::Text(file::utf8(bytes)),
                 _ => Cell::Null,
             };
             visit(&Record { columns: &columns, cells: (0..columns.len()).map(cell).collect() })?;

@@ -1,0 +1,187 @@
+//! Why a recording differs from its projection, as far as the evidence goes.
+
+use super::compare::Mismatch;
+use crate::js;
+use crate::model::{Block, Origin, SourceFile};
+use crate::project::{Projector, Request};
+use crate::say::{Text, tr};
+use crate::zhin::history::turn_context::TurnContext;
+use crate::zhin::prompt::section::{BOOTSTRAP, CAPABILITIES, GLOBAL, ORCHESTRATION};
+use crate::zhin::turns::Turn;
+
+/// How many turns back an earlier version of `AGENTS.md` is looked for.
+const TURNS_SEARCHED: usize = 200;
+
+/// For an attempt that gave way to one with another body.
+pub fn replaced(turn: &Turn, recorded: &Request) -> Option<Text> {
+    let attempts = &turn.recorded_call(recorded.at.call)?.attempts;
+    let own = recorded.recorded.as_ref()?.exchange.as_ref()?;
+    if own.body_hash == attempts.last()?.exchange.as_ref()?.body_hash {
+        return None;
+    }
+    Some(match own.status {
+        Some(status @ 400..) => tr!(
+            "it was refused (HTTP {status}), and replaced by a later attempt with another body",
+            "它被拒绝（HTTP {status}），随后被另一个请求体替换重发",
+            status = u32::from(status)
+        ),
+        _ => tr!(
+            "it was replaced by a later attempt with another body",
+            "它随后被另一个请求体替换重发"
+        ),
+    })
+}
+
+pub fn explain(
+    mismatch: &Mismatch,
+    projector: &Projector,
+    projected: &Request,
+    recorded: &Request,
+) -> Text {
+    let evidence = Evidence { projector, projected, recorded };
+    match mismatch {
+        Mismatch::Tools => evidence.config_cause(tr!("the resident tools differ", "常驻工具不同")),
+        Mismatch::System { section, block } => {
+            evidence.system_cause(section.as_deref(), block.as_deref())
+        }
+        Mismatch::Message { projected, recorded } => {
+            evidence.message_cause(projected.as_deref(), recorded.as_deref())
+        }
+    }
+}
+
+struct Evidence<'a> {
+    projector: &'a Projector,
+    projected: &'a Request,
+    recorded: &'a Request,
+}
+
+impl Evidence<'_> {
+    fn is_after_call(&self, saved_at: Option<i64>) -> bool {
+        saved_at > self.recorded.recorded.as_ref().map(|recorded| recorded.sent_at)
+    }
+
+    fn rules_may_have_changed(what: Text) -> Text {
+        tr!("{what}; Zhin's rules may have changed", "{what}；Zhin 的规则可能变了", what = what)
+    }
+
+    fn config_cause(&self, what: Text) -> Text {
+        if !self.is_after_call(self.projector.workspace().config.saved_at) {
+            return Self::rules_may_have_changed(what);
+        }
+        tr!(
+            "{what}, and the config was saved after this call",
+            "{what}，而配置在这次调用之后保存过",
+            what = what
+        )
+    }
+
+    fn system_cause(&self, section: Option<&str>, block: Option<&Block>) -> Text {
+        if !matches!(section, Some(BOOTSTRAP | CAPABILITIES | GLOBAL | ORCHESTRATION)) {
+            return self.config_cause(tr!(
+                "the provider or the prompt cap differs",
+                "提供商或提示词上限不同"
+            ));
+        }
+        let Some((file, place)) = block.and_then(|block| self.file_of(block)) else {
+            return match section {
+                Some(GLOBAL) => tr!(
+                    "the global context differs; the bot may have another home folder",
+                    "全局上下文不同；机器人可能使用另一个主目录"
+                ),
+                _ => Self::rules_may_have_changed(tr!(
+                    "no file has this text today",
+                    "现在没有哪个文件含有这段文本"
+                )),
+            };
+        };
+        let edited = || tr!("{place} was edited since", "{place} 此后被修改过", place = place);
+        if file.path == "AGENTS.md"
+            && let Some(own) = self.agents_copy(self.recorded.at.turn)
+        {
+            if own != js::trim(&file.text) {
+                return edited();
+            }
+            if self.sent_earlier_version(own) {
+                return tr!(
+                    "AGENTS.md had changed before this call, but the bot reads it only when it starts",
+                    "AGENTS.md 在这次调用之前已被改动，但机器人只在启动时读取它"
+                );
+            }
+        } else if self.is_after_call(file.saved_at) {
+            return edited();
+        }
+        Self::rules_may_have_changed(tr!(
+            "{place} is not what was sent, and nothing shows a later edit: the bot may have read it before a change",
+            "{place} 与发送的内容不同，也没有迹象表明它此后被改过：机器人可能是在更早的改动之前读取的",
+            place = place
+        ))
+    }
+
+    /// The file that a block comes from, and the place to name.
+    fn file_of(&self, block: &Block) -> Option<(&SourceFile, Text)> {
+        let workspace = self.projector.workspace();
+        let (path, place) = match (&block.origin, &block.group) {
+            (Origin::File { path, .. }, _) => (path, block.origin.label()),
+            // A recorded section that today's file no longer has.
+            (_, group) => (&group.as_ref()?.id, group.as_ref()?.title.clone()),
+        };
+        let skills = workspace.skills.iter().map(|skill| &skill.file);
+        let mut files = workspace
+            .bootstrap
+            .iter()
+            .chain(&workspace.global)
+            .chain(&workspace.prompts)
+            .chain(skills);
+        Some((files.find(|file| file.path == *path)?, place))
+    }
+
+    /// `AGENTS.md` as a turn's row shows that it was.
+    fn agents_copy(&self, turn: usize) -> Option<&str> {
+        let conversation = &self.projector.conversation;
+        TurnContext::stored_in(conversation.user_message(conversation.turns.get(turn)?)?)?
+            .agents_file()
+    }
+
+    /// Whether the system prompt holds a version of `AGENTS.md` that an earlier row shows.
+    fn sent_earlier_version(&self, own: &str) -> bool {
+        let earlier = (0..self.recorded.at.turn).rev().take(TURNS_SEARCHED);
+        let mut copies: Vec<&str> = earlier.filter_map(|turn| self.agents_copy(turn)).collect();
+        copies.dedup();
+        copies.into_iter().any(|copy| copy != own && self.recorded.bootstrap_text.contains(copy))
+    }
+
+    fn message_cause(&self, ours: Option<&Block>, theirs: Option<&Block>) -> Text {
+        let only_times_differ = ours.zip(theirs).is_some_and(|(ours, theirs)| {
+            ours.text != theirs.text && without_times(&ours.text) == without_times(&theirs.text)
+        });
+        let zone = &self.projected.zone;
+        if only_times_differ || zone.is_contradicted {
+            return tr!(
+                "the bot had another time zone than {zone}; see --tz",
+                "机器人的时区不是 {zone}；请检查 --tz",
+                zone = zone.name
+            );
+        }
+        let recorded_start = self.recorded.history.start_row;
+        if recorded_start.is_some() && recorded_start != self.projected.history.start_row {
+            return self.config_cause(tr!("the history starts elsewhere", "历史的起点不同"));
+        }
+        Self::rules_may_have_changed(match ours.filter(|block| block.origin.row().is_some()) {
+            Some(block) => tr!(
+                "{place} does not give what was sent",
+                "{place} 得不出实际发送的内容",
+                place = block.origin.label()
+            ),
+            None => tr!(
+                "the stored rows do not give the messages that were sent",
+                "已存记录得不出实际发送的消息"
+            ),
+        })
+    }
+}
+
+fn without_times(text: &str) -> String {
+    let fields = text.split_inclusive(';');
+    fields.filter(|field| !field.starts_with("date:") && !field.starts_with("time:")).collect()
+}

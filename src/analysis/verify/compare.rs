@@ -1,0 +1,154 @@
+//! Finding the first place where a projection and a recording part.
+
+use super::DifferingPart;
+use crate::js;
+use crate::model::{Area, Block, Part, PartKind, SdkMessage, Segment};
+use crate::project::Request;
+use crate::recording::RawBody;
+use crate::zhin::prompt::section::{BOOTSTRAP, CAPABILITIES};
+use crate::zhin::redaction::{is_record_of, redact_value};
+use std::collections::BTreeSet;
+use std::mem::discriminant;
+
+pub enum Mismatch {
+    Tools,
+    /// A section of the system prompt, and the first block of it that only one side has.
+    System {
+        section: Option<String>,
+        block: Option<Box<Block>>,
+    },
+    /// The two sides' blocks; one side may have ended.
+    Message {
+        projected: Option<Box<Block>>,
+        recorded: Option<Box<Block>>,
+    },
+}
+
+impl Mismatch {
+    pub fn part(&self) -> DifferingPart {
+        match self {
+            Self::Tools => DifferingPart::Tools,
+            Self::System { section, .. } => match section.as_deref() {
+                Some(BOOTSTRAP) => DifferingPart::Bootstrap,
+                Some(CAPABILITIES) => DifferingPart::SkillCatalog,
+                _ => DifferingPart::System,
+            },
+            Self::Message { projected: Some(block), .. } if block.segment != Segment::History => {
+                DifferingPart::User
+            }
+            Self::Message { .. } => DifferingPart::History,
+        }
+    }
+}
+
+fn is_http(request: &Request) -> bool {
+    request.recorded.as_ref().is_some_and(|recorded| matches!(recorded.raw, RawBody::Http { .. }))
+}
+
+/// The SDK's input is recorded with redactions, which match anything; HTTP bytes have none.
+fn text_test(recorded: &Request) -> fn(&str, &str) -> bool {
+    if is_http(recorded) { str::eq } else { is_record_of }
+}
+
+pub fn tools(projected: &Request, recorded: &Request) -> Option<Mismatch> {
+    fn names(request: &Request) -> BTreeSet<&str> {
+        request.body.tools.iter().map(|tool| tool.name.as_str()).collect()
+    }
+    (names(projected) != names(recorded)).then_some(Mismatch::Tools)
+}
+
+pub fn system(projected: &Request, recorded: &Request) -> Option<Mismatch> {
+    let agrees = text_test(recorded);
+    if agrees(&recorded.body.system_text(), &projected.body.system_text()) {
+        return None;
+    }
+    let blocks = projected.in_area(Area::System).chain(recorded.in_area(Area::System));
+    let mut sections: Vec<&str> = blocks.map(|block| block.section.as_str()).collect();
+    sections.dedup();
+    let differs = |id: &&str| !agrees(&section_text(recorded, id), &section_text(projected, id));
+    let section = sections.into_iter().find(differs);
+    let only_in = |request: &Request, other: &Request| {
+        let is_shared = |block: &Block| {
+            other.in_area(Area::System).any(|peer| {
+                let texts = [block.text.trim_end(), peer.text.trim_end()];
+                peer.id == block.id && (agrees(texts[0], texts[1]) || agrees(texts[1], texts[0]))
+            })
+        };
+        let mut blocks = request.in_area(Area::System).filter(|block| block.is_sent());
+        blocks.find(|block| Some(block.section.as_str()) == section && !is_shared(block)).cloned()
+    };
+    let block = only_in(projected, recorded).or_else(|| only_in(recorded, projected));
+    Some(Mismatch::System { section: section.map(Into::into), block: block.map(Box::new) })
+}
+
+fn section_text(request: &Request, id: &str) -> String {
+    let blocks = request.in_area(Area::System).filter(|block| block.section == id);
+    blocks.map(|block| block.text.as_str()).collect()
+}
+
+/// A sent part, with the message that holds it.
+struct Placed<'a> {
+    message: usize,
+    role: &'a str,
+    part: &'a Part,
+}
+
+fn placed_parts(messages: &[SdkMessage]) -> Vec<Placed<'_>> {
+    let mut parts = Vec::new();
+    for (index, message) in messages.iter().filter(|message| !message.unwritten).enumerate() {
+        parts.extend(message.sent_parts().map(|part| Placed {
+            message: index,
+            role: &message.role,
+            part,
+        }));
+    }
+    parts
+}
+
+pub fn messages(projected: &Request, recorded: &Request) -> Option<Mismatch> {
+    let is_http = is_http(recorded);
+    let carried = is_http.then(|| crate::sdk::as_carried(&projected.body, &projected.model));
+    let ours = placed_parts(carried.as_ref().unwrap_or(&projected.body.messages));
+    let theirs = placed_parts(&recorded.body.messages);
+    for index in 0..ours.len().max(theirs.len()) {
+        if let (Some(own), Some(other)) = (ours.get(index), theirs.get(index))
+            && (own.message, own.role) == (other.message, other.role)
+            && if is_http {
+                is_equal(other.part, own.part)
+            } else {
+                is_redacted_form(other.part, own.part)
+            }
+        {
+            continue;
+        }
+        let block =
+            |parts: &[Placed]| parts.get(index).map(|placed| Box::new(placed.part.block.clone()));
+        return Some(Mismatch::Message { projected: block(&ours), recorded: block(&theirs) });
+    }
+    None
+}
+
+/// Media is not stored, so only its type can be compared.
+fn is_equal(recorded: &Part, projected: &Part) -> bool {
+    recorded.bare_json() == projected.bare_json() && recorded.options == projected.options
+}
+
+fn is_redacted_form(recorded: &Part, projected: &Part) -> bool {
+    if discriminant(&recorded.kind) != discriminant(&projected.kind)
+        || result_identity(recorded) != result_identity(projected)
+    {
+        return false;
+    }
+    if is_record_of(&recorded.block.text, &projected.block.text) {
+        return true;
+    }
+    let redacted = || js::stringify(&redact_value(&projected.bare_json()));
+    projected.is_call() && is_record_of(&js::stringify(&recorded.bare_json()), &redacted())
+}
+
+fn result_identity(part: &Part) -> Option<(&str, &str, bool)> {
+    match &part.kind {
+        PartKind::Result { id, name, is_error, .. } => Some((id, name, *is_error)),
+        _ => None,
+    }
+}

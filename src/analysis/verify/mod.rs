@@ -1,0 +1,92 @@
+//! Checking a projection against the recording of the same call.
+
+mod cause;
+mod compare;
+
+use crate::project::{Projector, Request, Settings};
+use crate::say::{Text, tr};
+use compare::Mismatch;
+use strum::IntoStaticStr;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Match,
+    Differs(Difference),
+    Unavailable(Text),
+}
+
+impl Verdict {
+    pub fn status(&self) -> &'static str {
+        match self {
+            Self::Match => "match",
+            Self::Differs(_) => "differs",
+            Self::Unavailable(_) => "unavailable",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum DifferingPart {
+    Tools,
+    System,
+    Bootstrap,
+    SkillCatalog,
+    History,
+    User,
+}
+
+impl DifferingPart {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Difference {
+    pub part: DifferingPart,
+    pub cause: Text,
+}
+
+pub fn verify(
+    projector: &Projector,
+    projected: &Request,
+    recorded: &Request,
+    settings: &Settings,
+) -> Verdict {
+    let conversation = &projector.conversation;
+    let Some(turn) = conversation.turns.get(recorded.at.turn) else { return Verdict::Match };
+    if conversation.is_side_call(recorded.at) {
+        return Verdict::Unavailable(tr!("a side call cannot be rebuilt", "旁路调用无法重建"));
+    }
+    if turn.is_nested() {
+        return Verdict::Unavailable(tr!(
+            "a sub-agent's call cannot be rebuilt",
+            "子代理的调用无法重建"
+        ));
+    }
+    let in_messages = || compare::messages(projected, recorded).filter(|_| turn.is_stored());
+    if let Some(cause) = cause::replaced(turn, recorded)
+        && let Some(mismatch) = in_messages()
+    {
+        return Verdict::Differs(Difference { part: mismatch.part(), cause });
+    }
+    let mismatch: Option<Mismatch> = compare::tools(projected, recorded)
+        .or_else(|| compare::system(projected, recorded))
+        .or_else(in_messages);
+    let Some(mismatch) = mismatch else {
+        if turn.is_stored() {
+            return Verdict::Match;
+        }
+        return Verdict::Unavailable(tr!(
+            "no stored rows to check it against",
+            "没有可供核对的已存记录"
+        ));
+    };
+    let cause = if settings.is_what_if(projected.release.own()) {
+        tr!("the settings were changed here", "这里改动了设置")
+    } else {
+        cause::explain(&mismatch, projector, projected, recorded)
+    };
+    Verdict::Differs(Difference { part: mismatch.part(), cause })
+}

@@ -1,0 +1,88 @@
+//! Keeping captures tied to the store as either of them changes.
+
+use crate::model::{Config, RecordIndex, SessionInfo, StoredSession};
+use crate::recording::capture::{Capture, Digest};
+use crate::recording::landmarks::{SummaryLandmark, TurnLandmarks};
+use crate::recording::link::{Landmarks, join};
+use crate::source::store::{SessionSummary, Store};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+/// The landmarks of each session, as of its last change.
+#[derive(Default)]
+pub struct Linker {
+    sessions: HashMap<String, (SessionInfo, Vec<TurnLandmarks>)>,
+    summaries: Vec<SessionSummary>,
+}
+
+impl Linker {
+    /// Takes a session's landmarks from rows that are at hand.
+    pub fn learn(&mut self, session: &StoredSession, config: &Config) {
+        let landmarks = TurnLandmarks::of_session(session, config);
+        self.sessions.insert(session.info.handle().into(), (session.info.clone(), landmarks));
+    }
+
+    /// Reads the sessions that have changed, and says whether any has. One that cannot be read
+    /// keeps its last landmarks.
+    pub fn refresh(
+        &mut self,
+        store: &mut Store,
+        sessions: &[SessionInfo],
+        config: &Config,
+    ) -> bool {
+        let handles: HashSet<&str> = sessions.iter().map(SessionInfo::handle).collect();
+        let known = self.sessions.len();
+        self.sessions.retain(|handle, _| handles.contains(handle.as_str()));
+        let mut has_changed = self.sessions.len() < known;
+        for info in sessions {
+            let is_known = self.sessions.get(info.handle()).is_some_and(|(known, _)| known == info);
+            if !is_known && let Ok(session) = store.session(info) {
+                self.learn(&session, config);
+                has_changed = true;
+            }
+        }
+        if !sessions.is_empty()
+            && let Ok(summaries) = store.summaries()
+            && summaries != self.summaries
+        {
+            self.summaries = summaries;
+            has_changed = true;
+        }
+        has_changed
+    }
+
+    pub fn join(
+        &self,
+        traces: &RecordIndex,
+        captures: &[Arc<Capture>],
+        config: &Config,
+    ) -> RecordIndex {
+        let mut landmarks = Landmarks::default();
+        let mut stored = HashSet::new();
+        for turn in self.sessions.values().flat_map(|(_, turns)| turns) {
+            landmarks.add_turn(turn);
+            stored.insert(&turn.id);
+        }
+        let unstored = traces.turns.iter().filter(|trace| !stored.contains(&trace.id));
+        let traced: Vec<TurnLandmarks> =
+            unstored.map(|trace| TurnLandmarks::of_trace(trace)).collect();
+        for turn in &traced {
+            landmarks.add_turn(turn);
+        }
+        let summaries: Vec<SummaryLandmark> =
+            self.summaries.iter().filter_map(|summary| self.landmark(summary)).collect();
+        for summary in &summaries {
+            landmarks.add_summary(summary);
+        }
+        join(traces, captures, &landmarks, config)
+    }
+
+    fn landmark(&self, summary: &SessionSummary) -> Option<SummaryLandmark> {
+        let (info, _) = self.sessions.get(&summary.session_id)?;
+        Some(SummaryLandmark {
+            session_key: info.key.clone(),
+            text: Digest::of(&summary.text),
+            created_at: summary.created_at,
+        })
+    }
+}

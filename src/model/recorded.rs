@@ -1,0 +1,173 @@
+//! The index of recorded requests, from traces and captures alike. Only their outline is in
+//! memory; the bulky fields are fetched when asked for.
+
+use super::{Diagnostic, Format, ProviderCount, Scene, SessionInfo};
+use crate::say::{Text, shown, text};
+use serde_json::Value;
+use std::sync::Arc;
+
+/// Where a JSON value lies in a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Span {
+    pub offset: u64,
+    pub length: usize,
+    /// Tells whether the file has been rewritten since.
+    pub fingerprint: u64,
+}
+
+pub trait Fetch: Send + Sync {
+    fn fetch(&self, span: Span) -> Option<Value>;
+}
+
+#[derive(Clone)]
+pub struct Deferred {
+    pub file: Arc<dyn Fetch>,
+    pub span: Span,
+}
+
+impl Deferred {
+    pub fn value(&self) -> Option<Value> {
+        self.file.fetch(self.span)
+    }
+}
+
+/// How a system prompt is put together. A recording lends only to releases of its own layout.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PromptLayout {
+    /// Zhin's own text in a fixed order, then the workspace's files.
+    WorkspaceLast,
+    /// Sections sorted by kind and weight.
+    Ranked,
+}
+
+/// A line of a capture file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CapturePlace {
+    pub file: Arc<str>,
+    /// Unknown while only the file's end has been read.
+    pub line: Option<u32>,
+}
+
+impl CapturePlace {
+    pub fn label(&self) -> Text {
+        match self.line {
+            Some(line) => text!("{file}:{line}", file = self.file, line = line),
+            None => shown(&self.file),
+        }
+    }
+}
+
+/// What is known of a request that was recorded on its way to the provider.
+#[derive(Clone, Debug)]
+pub struct Exchange {
+    pub format: Format,
+    /// `None` if no reply came.
+    pub status: Option<u16>,
+    pub place: CapturePlace,
+    /// Equal for a request that was repeated unchanged.
+    pub body_hash: u64,
+}
+
+/// One sending of a call.
+#[derive(Clone)]
+pub struct Attempt {
+    /// The SDK's input; with an `exchange`, a JSON string that holds the HTTP body.
+    pub body: Deferred,
+    pub sent_at: i64,
+    pub exchange: Option<Exchange>,
+}
+
+/// One model call, joined with the provider's answer to it.
+#[derive(Clone, Default)]
+pub struct RecordedCall {
+    pub model: Option<String>,
+    /// In the order sent; none if the body was not recorded.
+    pub attempts: Vec<Attempt>,
+    pub body_status: Option<String>,
+    pub provider: Option<ProviderCount>,
+    /// The call gave an assistant message.
+    pub answered: bool,
+    /// Compaction or a progress summary: not a step of the conversation.
+    pub is_side_call: bool,
+    pub has_tools: bool,
+    /// The trace's `estimated_tokens.total`.
+    pub estimated: Option<usize>,
+}
+
+impl RecordedCall {
+    pub fn has_body(&self) -> bool {
+        !self.attempts.is_empty()
+    }
+}
+
+/// The recorded calls of one turn, or one request that belongs to no turn.
+#[derive(Clone, Default)]
+pub struct RecordedTurn {
+    /// Zhin wrote a trace of it, so its id is Zhin's and `zhin usage report` counts it.
+    pub is_traced: bool,
+    /// `None` if no call shows it.
+    pub layout: Option<PromptLayout>,
+    pub id: String,
+    pub session_key: String,
+    /// The turn that this sub-agent turn ran under.
+    pub parent: Option<String>,
+    pub started_at: i64,
+    pub ended_at: i64,
+    pub scene: Scene,
+    /// The chat's or the person's name, where the trace has one.
+    pub chat_name: Option<String>,
+    pub message_id: Option<String>,
+    pub trigger: Option<String>,
+    pub calls: Vec<RecordedCall>,
+    pub context_budget: Option<Deferred>,
+    pub timeline: Option<Deferred>,
+}
+
+impl RecordedTurn {
+    /// A trace names no epoch of its session: it is the last that began before the turn ended.
+    pub fn epoch<'a>(&self, sessions: &'a [SessionInfo]) -> Option<&'a SessionInfo> {
+        let epochs = || sessions.iter().filter(|info| info.key == self.session_key);
+        let begun = epochs()
+            .filter(|info| info.created_at <= self.ended_at)
+            .max_by_key(|info| info.created_at);
+        begun.or_else(|| epochs().min_by_key(|info| info.created_at))
+    }
+
+    pub fn context_budget(&self) -> Value {
+        self.context_budget.as_ref().and_then(Deferred::value).unwrap_or_default()
+    }
+
+    pub fn timeline(&self) -> Value {
+        self.timeline.as_ref().and_then(Deferred::value).unwrap_or_default()
+    }
+}
+
+/// A captured request that is no model call, such as one for the list of models.
+#[derive(Clone)]
+pub struct OtherRequest {
+    pub sent_at: i64,
+    pub path: String,
+    pub place: CapturePlace,
+}
+
+#[derive(Clone, Default)]
+pub struct RecordIndex {
+    pub other_requests: Vec<OtherRequest>,
+    /// By rising start time, one for each id.
+    pub turns: Vec<Arc<RecordedTurn>>,
+    /// Only the newest lines have been read so far.
+    pub partial: bool,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl RecordIndex {
+    /// Of two records with one id, the later in `records` wins, as in `zhin trace`.
+    pub fn new(records: Vec<Arc<RecordedTurn>>, diagnostics: Vec<Diagnostic>) -> Self {
+        let mut seen = std::collections::HashSet::new();
+        let mut turns: Vec<_> =
+            records.into_iter().rev().filter(|turn| seen.insert(turn.id.clone())).collect();
+        turns.reverse();
+        turns.sort_by_key(|turn| turn.started_at);
+        Self { turns, diagnostics, ..Self::default() }
+    }
+}

@@ -1,0 +1,165 @@
+//! What the index keeps of a captured request: its outline, and the clues to whose it is.
+
+use crate::model::{
+    Attempt, Body, CapturePlace, Deferred, Exchange, OtherRequest, Part, PartKind, PromptLayout,
+    ProviderCount, SdkMessage, without_sender_prefix,
+};
+use crate::zhin::history::load::SUMMARY_LABEL;
+use crate::zhin::history::turn_context::{OPEN, TurnContext};
+use crate::zhin::prompt::workspace_last::layout_of;
+use crate::{js, sdk};
+use regex::Regex;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::LazyLock;
+
+/// A message's header, with the quote line that may follow it.
+static HEADER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\[(?:id|user_id):[^\n\]]*;\]\n(?:\[quote [^\n]*\n)?").expect("a fixed pattern")
+});
+
+/// Stands for a text, so that the index need not hold it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Digest(u64);
+
+impl Digest {
+    pub fn of(text: &str) -> Self {
+        Self(BuildHasherDefault::<DefaultHasher>::default().hash_one(js::trim(text)))
+    }
+
+    /// The same for a message as stored and as sent, with its header and its escapes.
+    pub fn of_message(text: &str) -> Self {
+        let start = HEADER.find_iter(text).last().map_or(0, |header| header.end());
+        Self::of(&text[start..].replace('［', "["))
+    }
+}
+
+/// One line of a capture file.
+pub struct HttpRecord<'a> {
+    pub sent_at: i64,
+    pub place: CapturePlace,
+    pub path: &'a str,
+    /// The text, and the way to fetch it again.
+    pub body: Option<(&'a str, Deferred)>,
+    pub status: Option<u16>,
+    pub response: &'a str,
+}
+
+pub enum Capture {
+    Call(Box<CapturedCall>),
+    Other(OtherRequest),
+}
+
+pub struct CapturedCall {
+    pub attempt: Attempt,
+    pub model: Option<String>,
+    pub provider: Option<ProviderCount>,
+    pub has_tools: bool,
+    pub layout: PromptLayout,
+    pub clues: Clues,
+}
+
+/// No header or field names a request's session, so it is found by what the request says.
+#[derive(Default)]
+pub struct Clues {
+    pub session_key: Option<String>,
+    /// Each text that may be the turn's own message, the likeliest first.
+    pub messages: Vec<Digest>,
+    pub opening_words: Option<String>,
+    /// The reply before that message.
+    pub previous_reply: Option<Digest>,
+    /// The assistant messages after it.
+    pub replies: usize,
+    /// The id of the last tool result after it, and the assistant messages after that.
+    pub last_result: Option<(String, usize)>,
+    /// The summary that the request starts with.
+    pub summary: Option<Digest>,
+    /// What the provider answered, which may be a summary.
+    pub answer: Option<Digest>,
+}
+
+impl Capture {
+    /// `None` for a body that opens as JSON and is none.
+    pub fn of(record: HttpRecord) -> Option<Self> {
+        let HttpRecord { sent_at, place, path, body, status, response } = record;
+        let other = |place: CapturePlace| {
+            let path = path.split('?').next().unwrap_or_default().into();
+            Some(Self::Other(OtherRequest { sent_at, path, place }))
+        };
+        let Some((text, deferred)) = body.filter(|(text, _)| text.starts_with('{')) else {
+            return other(place);
+        };
+        let json = js::parse(text).ok()?;
+        let Some(format) = sdk::identify(path, &json) else { return other(place) };
+        let body = sdk::decode(format, &json);
+        let reply = sdk::read_reply(format, response);
+        let mut clues = Clues::of(&body);
+        clues.answer = (!reply.text.is_empty()).then(|| Digest::of(&reply.text));
+        let exchange = Exchange { format, status, place, body_hash: Digest::of(text).0 };
+        Some(Self::Call(Box::new(CapturedCall {
+            attempt: Attempt { body: deferred, sent_at, exchange: Some(exchange) },
+            model: sdk::model_id(path, &json),
+            provider: reply.count(),
+            has_tools: !body.tools.is_empty(),
+            layout: layout_of(&body.system_text()),
+            clues,
+        })))
+    }
+}
+
+impl Clues {
+    fn of(body: &Body) -> Self {
+        let messages = &body.messages;
+        let mut clues = Self::default();
+        let first_text = messages.first().and_then(|message| message.parts.first()?.text());
+        clues.summary =
+            first_text.and_then(|text| text.strip_prefix(SUMMARY_LABEL)).map(Digest::of);
+        let user_texts =
+            messages.iter().filter(|message| message.role == "user").flat_map(own_texts);
+        clues.session_key = user_texts.rev().find_map(session_key_in);
+
+        let has_tail = |message: &SdkMessage| message.tail_start().is_some();
+        let current = messages.iter().rposition(has_tail);
+        let Some(current) =
+            current.or_else(|| messages.iter().rposition(|message| message.role == "user"))
+        else {
+            return clues;
+        };
+        let texts: Vec<&str> = own_texts(&messages[current]).rev().collect();
+        clues.messages = texts.iter().map(|text| Digest::of_message(text)).collect();
+        clues.opening_words = texts.first().map(|text| opening_words(text));
+        let previous = messages[..current].iter().rfind(|message| message.role == "assistant");
+        clues.previous_reply = previous.map(|reply| Digest::of_message(&reply.text()));
+
+        for message in &messages[current + 1..] {
+            if message.role == "assistant" {
+                clues.replies += 1;
+                if let Some((_, replies)) = &mut clues.last_result {
+                    *replies += 1;
+                }
+            }
+            if let Some(PartKind::Result { id, .. }) = message.parts.last().map(|part| &part.kind) {
+                clues.last_result = Some((id.clone(), 0));
+            }
+        }
+        clues
+    }
+}
+
+/// A user message's texts, without its per-turn tail.
+fn own_texts(message: &SdkMessage) -> impl DoubleEndedIterator<Item = &str> {
+    let end = message.tail_start().unwrap_or(message.parts.len());
+    message.parts[..end].iter().filter_map(Part::text)
+}
+
+/// A request for a summary quotes its turn contexts in the middle of a text.
+fn session_key_in(text: &str) -> Option<String> {
+    TurnContext::of(&text[text.find(OPEN)?..])?.session_key()
+}
+
+fn opening_words(text: &str) -> String {
+    let after_context =
+        TurnContext::of(text).map_or(text, |context| &text[context.message_start()..]);
+    let start = HEADER.find(after_context).map_or(0, |header| header.end());
+    // Long enough that a secret in the part that is shown is still whole, and so can be masked.
+    js::head(without_sender_prefix(&after_context[start..]), 1_000)
+}

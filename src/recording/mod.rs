@@ -1,0 +1,172 @@
+//! Recorded calls: tying captures to turns, and reading one call into its sections.
+
+pub mod capture;
+pub mod landmarks;
+pub mod link;
+
+use crate::model::{Attempt, Block, Body, Format, Known, Origin, RecordedTurn};
+use crate::sdk;
+use crate::zhin::prompt::PromptRules;
+use crate::zhin::prompt::section::{Kind, RUNTIME, SCENE, Section, segment_of, title_of};
+use crate::zhin::prompt::split::{Split, SplitHints, split_ranked};
+use serde_json::Value;
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// Enough for the calls that one projection borrows from, and their neighbours.
+const KEPT_RECORDINGS: usize = 12;
+
+/// One attempt at a call, parsed and split into its sections.
+pub struct Recording {
+    pub turn: Arc<RecordedTurn>,
+    pub call: usize,
+    /// From 1.
+    pub attempt: usize,
+    pub origin: Origin,
+    pub raw: RawBody,
+    pub body: Body,
+    pub split: Split,
+    pub budget: Value,
+}
+
+/// A request as it was recorded.
+#[derive(Clone, Debug)]
+pub enum RawBody {
+    /// What Zhin gave the SDK, less what it redacted.
+    SdkInput(Arc<Value>),
+    /// The bytes that went to the provider.
+    Http { format: Format, text: Arc<str> },
+}
+
+/// Which attempt at which call; both count from 1.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct AttemptRef {
+    pub call: usize,
+    pub attempt: usize,
+}
+
+impl Recording {
+    /// `own_rules` is that of [`SplitHints`].
+    fn read(
+        turn: &Arc<RecordedTurn>,
+        at: AttemptRef,
+        rules: &PromptRules,
+        own_rules: &dyn Fn() -> usize,
+    ) -> Option<Self> {
+        let call = turn.calls.get(at.call.checked_sub(1)?)?;
+        let attempt = call.attempts.get(at.attempt.checked_sub(1)?)?;
+        let (raw, body) = read_body(attempt)?;
+        let budget = turn.context_budget();
+        let first_part = if let [first, _] = &body.system[..] { Some(first.len()) } else { None };
+        let sizes = if call.is_side_call { &Value::Null } else { &budget };
+        let split = if call.is_side_call { split_ranked } else { rules.split };
+        let split =
+            split(&body.system_text(), &SplitHints { budget: sizes, own_rules, first_part });
+        let capture = attempt.exchange.as_ref().map(|exchange| exchange.place.clone());
+        let origin = Origin::Recording { turn_id: turn.id.clone(), call: at.call, capture };
+        let mut recording = Self {
+            turn: turn.clone(),
+            call: at.call,
+            attempt: at.attempt,
+            origin,
+            raw,
+            body,
+            split,
+            budget,
+        };
+        if recording.split.is_guess
+            && matches!(recording.format(), Some(Format::Anthropic | Format::Google))
+        {
+            // The divider before the scene is gone, so the breakpoint is somewhere inside the last section.
+            for section in recording.split.sections.iter_mut().filter(|section| section.id == SCENE)
+            {
+                section.rank.0 = Kind::Appended;
+            }
+        }
+        Some(recording)
+    }
+
+    pub fn model_id(&self) -> Option<&str> {
+        self.turn.calls.get(self.call - 1)?.model.as_deref()
+    }
+
+    pub fn section_text(&self, id: &str) -> Option<&str> {
+        self.split
+            .sections
+            .iter()
+            .find(|section| section.id == id)
+            .map(|section| section.text.as_str())
+    }
+
+    /// An item of the `# Runtime` section, such as `Timezone`.
+    pub fn runtime_item(&self, name: &str) -> Option<&str> {
+        let mut lines = self.section_text(RUNTIME)?.lines();
+        lines.find_map(|line| {
+            line.strip_prefix(" - ")?
+                .strip_prefix(name)?
+                .strip_prefix(": ")?
+                .split_whitespace()
+                .next()
+        })
+    }
+
+    pub fn format(&self) -> Option<Format> {
+        let named = self.runtime_item("Sdk").and_then(Format::parse);
+        match self.raw {
+            RawBody::SdkInput(_) => named,
+            RawBody::Http { format, .. } => Some(sdk::refine(format, named)),
+        }
+    }
+
+    /// Each section as one block.
+    pub fn sections(&self, known: Known) -> impl Iterator<Item = Section> {
+        self.split.sections.iter().map(move |found| {
+            let block = Block {
+                id: found.id.clone(),
+                segment: segment_of(&found.id),
+                title: title_of(&found.id, &found.text),
+                text: found.text.clone(),
+                known,
+                origin: self.origin.clone(),
+                ..Block::default()
+            };
+            Section { id: found.id.clone(), rank: found.rank, blocks: vec![block] }
+        })
+    }
+}
+
+fn read_body(attempt: &Attempt) -> Option<(RawBody, Body)> {
+    let value = attempt.body.value()?;
+    let Some(exchange) = &attempt.exchange else {
+        let body = Body::from_json(&value);
+        return Some((RawBody::SdkInput(Arc::new(value)), body));
+    };
+    let text = value.as_str()?;
+    let body = sdk::decode(exchange.format, &crate::js::parse(text).ok()?);
+    Some((RawBody::Http { format: exchange.format, text: text.into() }, body))
+}
+
+/// The recordings used last.
+#[derive(Default)]
+pub struct RecordingCache(Mutex<Vec<Arc<Recording>>>);
+
+impl RecordingCache {
+    pub fn get(
+        &self,
+        turn: &Arc<RecordedTurn>,
+        at: AttemptRef,
+        rules: &PromptRules,
+        own_rules: &dyn Fn() -> usize,
+    ) -> Option<Arc<Recording>> {
+        let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_wanted = |known: &mut Arc<Recording>| {
+            Arc::ptr_eq(&known.turn, turn) && known.call == at.call && known.attempt == at.attempt
+        };
+        let known = kept().extract_if(.., is_wanted).next();
+        let recording =
+            known.or_else(|| Recording::read(turn, at, rules, own_rules).map(Arc::new))?;
+        let mut kept = kept();
+        kept.insert(0, recording.clone());
+        kept.truncate(KEPT_RECORDINGS);
+        Some(recording)
+    }
+}

@@ -1,0 +1,210 @@
+//! What decoding has in common for every API: telling them apart, and reading replies.
+
+use super::{SOURCE_KEY, anthropic, chat, encode, gemini, responses, without_sources};
+use crate::js;
+use crate::model::{
+    Api, Block, Body, Format, MediaSource, Model, Part, PartKind, ProviderCount, SdkMessage, Tool,
+    count, string_at,
+};
+use serde_json::Value;
+use std::collections::HashMap;
+use std::mem::discriminant;
+
+/// The format of a model call, as far as its path and body show it.
+pub fn identify(path: &str, body: &Value) -> Option<Format> {
+    let path = path.split('?').next().unwrap_or_default();
+    if body["contents"].is_array() {
+        Some(Format::Google)
+    } else if body["input"].is_array() && !path.ends_with("/embeddings") {
+        Some(Format::OpenAiResponses)
+    } else if !body["messages"].is_array() {
+        None
+    } else if path.ends_with("/messages") || body["system"].is_array() {
+        Some(Format::Anthropic)
+    } else {
+        Some(chat::writer_of(body))
+    }
+}
+
+/// Several packages can write one body, so a name from elsewhere settles what the body leaves open.
+pub fn refine(identified: Format, named: Option<Format>) -> Format {
+    let is_open = matches!(identified, Format::OpenAiCompatible | Format::Anthropic);
+    named.filter(|named| is_open && named.api() == identified.api()).unwrap_or(identified)
+}
+
+/// Gemini names the model in the path.
+pub fn model_id(path: &str, body: &Value) -> Option<String> {
+    let in_path = || Some(path.split_once("/models/")?.1.split_once(':')?.0.to_owned());
+    string_at(body, "model").or_else(in_path)
+}
+
+/// Each message as Zhin would have handed it to the SDK, as far as the body still shows that.
+pub fn decode(format: Format, json: &Value) -> Body {
+    let mut body = match format.api() {
+        Api::Chat => chat::decode(json),
+        Api::Responses => responses::decode(json),
+        Api::Anthropic => anthropic::decode(json),
+        Api::Gemini => gemini::decode(json),
+    };
+    let mut names: HashMap<String, String> = HashMap::new();
+    for message in &mut body.messages {
+        for part in &mut message.parts {
+            match &mut part.kind {
+                PartKind::Call { id, name, .. } => _ = names.insert(id.clone(), name.clone()),
+                PartKind::Result { id, name, .. } => {
+                    *name = names.get(id).cloned().unwrap_or_default()
+                }
+                _ => {}
+            }
+        }
+        message.plain = message.role != "assistant"
+            && matches!(&message.parts[..], [only] if only.text().is_some());
+    }
+    body
+}
+
+/// A body's messages after a trip through the model's format, each part with the block that it
+/// came from. A format merges and drops parts, so only these compare with captured ones.
+pub fn as_carried(body: &Body, model: &Model) -> Vec<SdkMessage> {
+    let mut sources: HashMap<&str, (&SdkMessage, &Part)> = HashMap::new();
+    for message in &body.messages {
+        for part in &message.parts {
+            sources.insert(&part.block.id, (message, part));
+        }
+    }
+    let mut carried = decode(model.format.unwrap_or_default(), &encode(body, model)).messages;
+    for part in carried.iter_mut().flat_map(|message| &mut message.parts) {
+        let text = part.shown_text();
+        if let Some(&(message, named)) = sources.get(part.block.id.as_str()) {
+            // Some formats name only the message, by its first part.
+            let is_same_kind =
+                |other: &&Part| discriminant(&other.kind) == discriminant(&part.kind);
+            let mut candidates = [named].into_iter().chain(&message.parts).filter(is_same_kind);
+            let equal = candidates.clone().find(|other| other.block.text == text);
+            part.block = equal.or(candidates.next()).unwrap_or(named).block.clone();
+        }
+        if part.block.text != text {
+            part.block.counted = None;
+            part.block.set_text(text);
+        }
+    }
+    carried
+}
+
+/// A part that came from the first of `objects`, which lies in the others.
+pub(super) fn part_from(kind: PartKind, objects: &[&Value]) -> Part {
+    let id = objects.iter().find_map(|object| string_at(object, SOURCE_KEY));
+    Part::new(kind, Block { id: id.unwrap_or_default(), ..Block::default() })
+}
+
+pub(super) fn text_at(object: &Value, key: &str) -> String {
+    string_at(object, key).unwrap_or_default()
+}
+
+pub(super) fn unrecognised(object: &Value) -> PartKind {
+    PartKind::Other(without_sources(object))
+}
+
+/// A string, or the texts of a list of parts.
+pub(super) fn text_of(content: &Value) -> String {
+    match content {
+        Value::String(text) => text.clone(),
+        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
+        other => js::stringify(other),
+    }
+}
+
+pub(super) fn result(id: String, content: &Value, is_error: bool) -> PartKind {
+    PartKind::Result { id, name: String::new(), is_error, value: text_of(content) }
+}
+
+/// OpenAI's formats hold a call's arguments as JSON text.
+pub(super) fn call_with_text(id: String, function: &Value) -> PartKind {
+    let arguments = text_at(function, "arguments");
+    PartKind::Call {
+        id,
+        name: text_at(function, "name"),
+        input: js::parse(&arguments).unwrap_or(arguments.into()),
+    }
+}
+
+/// From a `data:` URL or any other.
+pub(super) fn media_at(url: &str, media_type: &str) -> PartKind {
+    match url.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,")) {
+        Some((media_type, data)) => PartKind::File {
+            media_type: media_type.into(),
+            source: MediaSource::Base64(data.into()),
+        },
+        None => {
+            PartKind::File { media_type: media_type.into(), source: MediaSource::Url(url.into()) }
+        }
+    }
+}
+
+pub(super) fn tool_from(declared: &Value, schema_key: &str) -> Tool {
+    Tool {
+        name: text_at(declared, "name"),
+        description: string_at(declared, "description"),
+        schema: declared[schema_key].clone(),
+        ..Tool::default()
+    }
+}
+
+pub(super) fn message_of(role: &str, parts: Vec<Part>) -> SdkMessage {
+    SdkMessage { role: role.into(), parts, ..SdkMessage::default() }
+}
+
+/// For the formats that put results among a user's parts: each result becomes a message of its own.
+pub(super) fn push_user_parts(messages: &mut Vec<SdkMessage>, parts: Vec<Part>) {
+    let is_result = |part: &Part| matches!(part.kind, PartKind::Result { .. });
+    for run in parts.chunk_by(|a, b| !is_result(a) && !is_result(b)) {
+        messages.push(message_of(if is_result(&run[0]) { "tool" } else { "user" }, run.into()));
+    }
+}
+
+/// What a provider answered.
+#[derive(Default)]
+pub struct Reply {
+    pub text: String,
+    /// With the cached tokens.
+    pub(super) input: Option<usize>,
+    pub(super) cached: Option<usize>,
+    pub(super) output: Option<usize>,
+}
+
+impl Reply {
+    pub fn count(&self) -> Option<ProviderCount> {
+        let input = self.input.filter(|&input| input > 0)?;
+        Some(ProviderCount { input, cached: self.cached, output: self.output })
+    }
+
+    /// A later event's figure replaces an earlier one's.
+    pub(super) fn note(&mut self, input: Option<usize>, cached: &Value, output: &Value) {
+        self.input = input.or(self.input);
+        self.cached = count(cached).or(self.cached);
+        self.output = count(output).or(self.output);
+    }
+}
+
+/// `response` is one JSON text, or a stream of server-sent events.
+pub fn read_reply(format: Format, response: &str) -> Reply {
+    let events: Vec<Value> = match js::parse(response) {
+        Ok(Value::Array(events)) => events,
+        Ok(whole) => vec![whole],
+        Err(_) => {
+            let data = response.lines().filter_map(|line| line.strip_prefix("data:"));
+            data.filter_map(|data| js::parse(data).ok()).collect()
+        }
+    };
+    let read_event = match format.api() {
+        Api::Chat => chat::read_event,
+        Api::Responses => responses::read_event,
+        Api::Anthropic => anthropic::read_event,
+        Api::Gemini => gemini::read_event,
+    };
+    let mut reply = Reply::default();
+    for event in &events {
+        read_event(event, &mut reply);
+    }
+    reply
+}

@@ -1,0 +1,211 @@
+//! Gemini's generateContent. The model and streaming are in the URL, not the body.
+
+use super::decode::{
+    Reply, media_at, message_of, part_from, push_user_parts, result, text_at, tool_from,
+    unrecognised,
+};
+use super::{filled, from_block, media_data, option, parts, system_texts};
+use crate::model::{
+    Body, MediaSource, Model, Part, PartKind, Thinking, count, items, present, string_at,
+};
+use serde_json::{Map, Value, json};
+
+const LARGEST_OUTPUT: f64 = 65_536.0;
+
+pub fn encode(body: &Body, model: &Model) -> Value {
+    let is_third_or_later = model.version_after("gemini-") >= Some((3, 0));
+    let thinking = model.thinking.map(|level| match level {
+        Thinking::Off if is_third_or_later => json!({"thinkingLevel": "minimal"}),
+        level if is_third_or_later => json!({"thinkingLevel": level.name()}),
+        level => json!({"thinkingBudget": level.budget(LARGEST_OUTPUT).min(if model.id().contains("-pro") { 32_768.0 } else { 24_576.0 })}),
+    });
+    let mut contents: Vec<(&str, Vec<Value>)> = Vec::new();
+    for message in body.sent_messages() {
+        let sent =
+            parts(message).filter(|part| message.role != "assistant" || part.text() != Some(""));
+        let encoded =
+            sent.map(|part| from_block(&part.block, encode_part(part, is_third_or_later)));
+        match contents
+            .last_mut()
+            .filter(|(previous, _)| *previous == "tool" && message.role == "tool")
+        {
+            Some((_, results)) => results.extend(encoded),
+            None => contents.push((&message.role, encoded.collect())),
+        }
+    }
+    let contents = contents.into_iter().map(|(role, parts)| json!({"role": if role == "assistant" { "model" } else { "user" }, "parts": parts}));
+    let declarations = body.tools.iter().map(|tool| {
+        from_block(&tool.block, present(json!({"name": tool.name, "description": tool.description.as_deref().unwrap_or_default(), "parameters": root_schema(&tool.schema)})))
+    });
+    json!({
+        "generationConfig": present(json!({
+            "maxOutputTokens": model.max_tokens,
+            "temperature": model.temperature,
+            "responseMimeType": body.output_schema.as_ref().map(|_| "application/json"),
+            "responseSchema": body.output_schema.as_ref().and_then(root_schema),
+            "thinkingConfig": model.provider_options["google"].get("thinkingConfig").cloned().or(thinking),
+        })),
+        "contents": contents.collect::<Value>(),
+        "systemInstruction": filled(system_texts(body, |_, text| json!({"text": text}))).map(|parts| json!({"parts": parts})),
+        "safetySettings": model.provider_options["google"]["safetySettings"],
+        "tools": filled(declarations.collect()).map(|declarations| json!([{"functionDeclarations": declarations}])),
+        "toolConfig": (!body.tools.is_empty()).then(|| json!({"functionCallingConfig": {"mode": "AUTO"}})),
+    })
+}
+
+fn encode_part(part: &Part, needs_signature: bool) -> Value {
+    let signature = option(part, &["google", "vertex"], "thoughtSignature");
+    present(match &part.kind {
+        PartKind::Text(text) => json!({"text": text, "thoughtSignature": signature}),
+        PartKind::Reasoning(text) => {
+            json!({"text": text, "thought": true, "thoughtSignature": signature})
+        }
+        PartKind::Call { id, name, input } => {
+            let signature = if signature.is_null() && needs_signature {
+                "skip_thought_signature_validator".into()
+            } else {
+                signature
+            };
+            json!({"functionCall": {"id": id, "name": name, "args": input}, "thoughtSignature": signature})
+        }
+        PartKind::Result { id, name, value, .. } => {
+            json!({"functionResponse": {"id": id, "name": name, "response": {"name": name, "content": value}}})
+        }
+        PartKind::File { media_type, source: MediaSource::Url(url) } => {
+            json!({"fileData": {"mimeType": media_type, "fileUri": url}})
+        }
+        PartKind::File { media_type, source } => {
+            json!({"inlineData": {"mimeType": media_type, "data": media_data(source)}})
+        }
+        _ => part.bare_json(),
+    })
+}
+
+fn root_schema(schema: &Value) -> Option<Value> {
+    let has_members =
+        schema["properties"].as_object().is_some_and(|properties| !properties.is_empty())
+            || schema.get("additionalProperties").is_some_and(|allowed| *allowed != false);
+    (schema["type"] != "object" || has_members).then(|| convert(schema).into())
+}
+
+/// JSON Schema as the subset of OpenAPI that Gemini takes.
+fn convert(schema: &Value) -> Map<String, Value> {
+    let all = |list: &[Value]| list.iter().map(convert).collect::<Value>();
+    let mut out = Map::new();
+    let copy = |out: &mut Map<String, Value>, key: &str| {
+        out.extend(
+            schema.get(key).filter(|value| **value != "").map(|value| (key.into(), value.clone())),
+        )
+    };
+    ["description", "required", "format"].into_iter().for_each(|key| copy(&mut out, key));
+    out.extend(schema.get("const").map(|value| ("enum".into(), json!([value]))));
+    match schema["type"].as_array() {
+        Some(types) if types.iter().all(|name| name == "null") => {
+            _ = out.insert("type".into(), "null".into())
+        }
+        Some(types) => {
+            out.insert(
+                "anyOf".into(),
+                types
+                    .iter()
+                    .filter(|name| *name != "null")
+                    .map(|name| json!({"type": name}))
+                    .collect(),
+            );
+            out.extend(
+                types.iter().any(|name| name == "null").then(|| ("nullable".into(), true.into())),
+            );
+        }
+        None => copy(&mut out, "type"),
+    }
+    copy(&mut out, "enum");
+    if let Some(properties) = schema["properties"].as_object() {
+        out.insert(
+            "properties".into(),
+            Value::Object(
+                properties
+                    .iter()
+                    .map(|(name, item)| (name.clone(), convert(item).into()))
+                    .collect(),
+            ),
+        );
+    }
+    out.extend(schema.get("items").map(|item| {
+        ("items".into(), item.as_array().map_or_else(|| convert(item).into(), |list| all(list)))
+    }));
+    for key in ["allOf", "anyOf", "oneOf"].into_iter().filter(|key| schema[key].is_array()) {
+        let (nulls, others): (Vec<Value>, Vec<Value>) = items(&schema[key])
+            .iter()
+            .cloned()
+            .partition(|item| key == "anyOf" && item["type"] == "null");
+        let only = others.first().filter(|_| !nulls.is_empty() && others.len() == 1);
+        out.extend(only.is_none().then(|| (key.into(), all(&others))));
+        out.extend(nulls.first().map(|_| ("nullable".into(), true.into())));
+        out.extend(only.map(convert).unwrap_or_default());
+    }
+    copy(&mut out, "minLength");
+    out
+}
+
+pub fn decode(json: &Value) -> Body {
+    let declarations =
+        items(&json["tools"]).iter().flat_map(|tool| items(&tool["functionDeclarations"]));
+    let mut body = Body {
+        system: items(&json["systemInstruction"]["parts"])
+            .iter()
+            .map(|part| text_at(part, "text"))
+            .collect(),
+        tools: declarations.map(|declared| tool_from(declared, "parameters")).collect(),
+        output_schema: json["generationConfig"].get("responseSchema").cloned(),
+        ..Body::default()
+    };
+    for content in items(&json["contents"]) {
+        let parts = items(&content["parts"]).iter().map(decode_part).collect();
+        if content["role"] == "model" {
+            body.messages.push(message_of("assistant", parts));
+        } else {
+            push_user_parts(&mut body.messages, parts);
+        }
+    }
+    body
+}
+
+fn decode_part(part: &Value) -> Part {
+    let kind = if let Some(text) = string_at(part, "text") {
+        if part["thought"] == true { PartKind::Reasoning(text) } else { PartKind::Text(text) }
+    } else if let Some(call) = part.get("functionCall") {
+        PartKind::Call {
+            id: text_at(call, "id"),
+            name: text_at(call, "name"),
+            input: call["args"].clone(),
+        }
+    } else if let Some(answer) = part.get("functionResponse") {
+        result(text_at(answer, "id"), &answer["response"]["content"], false)
+    } else if let Some(file) = part.get("fileData") {
+        media_at(&text_at(file, "fileUri"), &text_at(file, "mimeType"))
+    } else if let Some(inline) = part.get("inlineData") {
+        PartKind::File {
+            media_type: text_at(inline, "mimeType"),
+            source: MediaSource::Base64(text_at(inline, "data")),
+        }
+    } else {
+        unrecognised(part)
+    };
+    let options = part
+        .get("thoughtSignature")
+        .map(|signature| json!({"google": {"thoughtSignature": signature}}));
+    Part { options, ..part_from(kind, &[part]) }
+}
+
+pub fn read_event(event: &Value, reply: &mut Reply) {
+    let said = items(&event["candidates"][0]["content"]["parts"])
+        .iter()
+        .filter(|part| part["thought"] != true);
+    reply.text.extend(said.filter_map(|part| part["text"].as_str()));
+    let usage = &event["usageMetadata"];
+    reply.note(
+        count(&usage["promptTokenCount"]),
+        &usage["cachedContentTokenCount"],
+        &usage["candidatesTokenCount"],
+    );
+}

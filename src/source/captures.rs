@@ -1,0 +1,112 @@
+//! Capture files: a JSON line for each HTTP request, plain or gzipped.
+
+use super::file::{self, MIB, names_in};
+use super::flaw::Flaw;
+use super::indexed::{FileSet, Indexable, LineText, Packing, newest_records};
+use crate::js::{self, parse_raw};
+use crate::model::{CapturePlace, Diagnostic, count, millis, sha256};
+use crate::recording::capture::{Capture, HttpRecord};
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+const VERSION: usize = 1;
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+/// How much of a file the first frame waits for.
+const FIRST_FRAME_BYTES: u64 = MIB as u64;
+
+impl Indexable for Arc<Capture> {
+    const LINE_LIMIT: usize = 32 * MIB;
+
+    fn packing(path: &Path) -> Packing {
+        let mut head = [0; 2];
+        if let Ok(Some((mut file, _))) = file::open(path, usize::MAX) {
+            _ = file.read_exact(&mut head);
+        }
+        if head == GZIP_MAGIC { Packing::GzippedLines } else { Packing::Lines }
+    }
+
+    fn parse(line: &LineText) -> Result<(Vec<Self>, Option<Flaw>), Flaw> {
+        let keys = ["version", "time", "path", "body", "status", "response"];
+        let [version, time, path, body, status, response] =
+            js::pick_fields(line.json.as_bytes(), keys).map_err(|error| line.flaw(&error))?;
+        if version.is_some() && count(&parse_raw(version)) != Some(VERSION) {
+            return Err(Flaw::LaterVersion);
+        }
+        let sent_at = millis(&parse_raw(time)).ok_or(Flaw::Lacks("time"))?;
+        let [path, text, response] = [path, body, response].map(parse_raw);
+        let file_name = line.path.file_name().unwrap_or_default().to_string_lossy();
+        let record = HttpRecord {
+            sent_at,
+            place: CapturePlace { file: file_name.into(), line: line.number },
+            path: path.as_str().ok_or(Flaw::Lacks("path"))?,
+            body: match body.filter(|_| !text.is_null()) {
+                Some(raw) => Some((text.as_str().ok_or(Flaw::Lacks("body"))?, line.defer(raw))),
+                None => None,
+            },
+            status: count(&parse_raw(status))
+                .and_then(|code| u16::try_from(code).ok())
+                .filter(|&code| code > 0),
+            response: response.as_str().unwrap_or_default(),
+        };
+        let capture = Capture::of(record).ok_or(Flaw::Lacks("body"))?;
+        Ok((vec![Arc::new(capture)], None))
+    }
+}
+
+/// Where `tap` keeps a workspace's captures, in this program's own data folder.
+pub fn default_folder(root: &Path) -> Option<PathBuf> {
+    let root = root.canonicalize().unwrap_or_else(|_| root.into());
+    let digest = sha256(&root.to_string_lossy());
+    Some(dirs::data_local_dir()?.join("zhin-inspect").join("captures").join(&digest[..16]))
+}
+
+/// One capture file, or a folder of them.
+#[derive(Default)]
+pub struct CaptureFiles {
+    pub path: Option<PathBuf>,
+    files: FileSet<Arc<Capture>>,
+}
+
+impl CaptureFiles {
+    pub fn new(path: Option<PathBuf>) -> Self {
+        Self { path, ..Self::default() }
+    }
+
+    fn paths(&self) -> Vec<PathBuf> {
+        let Some(path) = self.path.as_ref().filter(|path| path.exists()) else { return Vec::new() };
+        if !path.is_dir() {
+            return vec![path.clone()];
+        }
+        let is_capture = |name: &String| {
+            let name = name.to_ascii_lowercase();
+            name.ends_with(".jsonl") || name.ends_with(".jsonl.gz")
+        };
+        names_in(path).into_iter().filter(is_capture).map(|name| path.join(name)).collect()
+    }
+
+    /// Only the end of the last file; a gzipped one is read whole, or else not yet.
+    pub fn newest(&mut self) -> Vec<Arc<Capture>> {
+        let Some(path) = self.paths().pop() else { return Vec::new() };
+        if let Packing::Lines = <Arc<Capture>>::packing(&path) {
+            return newest_records(&path, FIRST_FRAME_BYTES);
+        }
+        if path.metadata().is_ok_and(|metadata| metadata.len() <= FIRST_FRAME_BYTES) {
+            self.files.refresh(vec![path]);
+        }
+        self.files.records()
+    }
+
+    /// Reads what has changed, and says whether anything has.
+    pub fn refresh(&mut self) -> bool {
+        self.files.refresh(self.paths())
+    }
+
+    pub fn captures(&self) -> Vec<Arc<Capture>> {
+        self.files.records()
+    }
+
+    pub fn diagnostics(&self, root: &Path) -> Vec<Diagnostic> {
+        self.files.diagnostics(root)
+    }
+}

@@ -1,0 +1,317 @@
+//! Indexing JSON Lines files and following their growth. Bulky values stay in the file.
+
+use super::file::{self, MIB, cannot_read};
+use super::flaw::{Flaw, flaw_diagnostics};
+use super::lines::{self, FILE_LIMIT, Line, each_line};
+use crate::model::{Deferred, Diagnostic, Fetch, Span};
+use crate::say::{Text, tr};
+use rayon::prelude::*;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+/// A gzipped file is held in memory, since its lines cannot be found again without unpacking it.
+pub const UNPACKED_LIMIT: usize = 256 * MIB;
+
+/// How a file holds its records.
+pub enum Packing {
+    Lines,
+    GzippedLines,
+    /// The whole file is one JSON text.
+    Whole,
+}
+
+/// A kind of record, and how to read a line that holds some.
+pub trait Indexable: Clone + Send + Sync {
+    const LINE_LIMIT: usize;
+
+    fn packing(path: &Path) -> Packing;
+
+    /// The line's records, and a flaw that does not keep it from being read.
+    fn parse(line: &LineText) -> Result<(Vec<Self>, Option<Flaw>), Flaw>;
+}
+
+/// One line, and the way back to its place.
+pub struct LineText<'a> {
+    /// Without a byte order mark.
+    pub json: &'a str,
+    pub path: &'a Path,
+    /// Unknown when reading began in the middle of the file.
+    pub number: Option<u32>,
+    bytes: &'a [u8],
+    source: Arc<dyn Fetch>,
+    /// Of `json` in `source`.
+    offset: u64,
+}
+
+impl LineText<'_> {
+    /// `value` must be a part of this line.
+    pub fn defer(&self, value: &RawValue) -> Deferred {
+        let within = value.get().as_ptr().addr() - self.json.as_ptr().addr();
+        Deferred {
+            file: self.source.clone(),
+            span: span_of(value.get().as_bytes(), self.offset + within as u64),
+        }
+    }
+
+    pub fn flaw(&self, error: &serde_json::Error) -> Flaw {
+        Flaw::of(self.bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(self.bytes), error)
+    }
+}
+
+/// Opened by name each time, since pruning replaces the file.
+struct OnDisk(PathBuf);
+
+impl OnDisk {
+    fn bytes(&self, span: Span) -> Option<Vec<u8>> {
+        let mut file = File::open(&self.0).ok()?;
+        let mut bytes = vec![0; span.length];
+        file.seek(SeekFrom::Start(span.offset)).ok()?;
+        file.read_exact(&mut bytes).ok()?;
+        (span_of(&bytes, span.offset) == span).then_some(bytes)
+    }
+}
+
+impl Fetch for OnDisk {
+    fn fetch(&self, span: Span) -> Option<Value> {
+        crate::js::parse(&file::utf8(&self.bytes(span)?)).ok()
+    }
+}
+
+/// An unpacked file, or a line with bad UTF-8, whose text no longer lines up with its file.
+struct InMemory(Vec<u8>);
+
+impl Fetch for InMemory {
+    fn fetch(&self, span: Span) -> Option<Value> {
+        let bytes = self.0.get(span.offset as usize..)?.get(..span.length)?;
+        crate::js::parse(&file::utf8(bytes)).ok()
+    }
+}
+
+/// The fingerprint is cheap enough for every body: its length and both ends.
+fn span_of(bytes: &[u8], offset: u64) -> Span {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+    let edge = bytes.len().min(96);
+    let ends = (&bytes[..edge], &bytes[bytes.len() - edge..]);
+    let fingerprint = BuildHasherDefault::<DefaultHasher>::default().hash_one(ends);
+    Span { offset, length: bytes.len(), fingerprint }
+}
+
+fn parse_line<T: Indexable>(
+    line: &Line,
+    number: Option<u32>,
+    path: &Path,
+    source: &Arc<dyn Fetch>,
+) -> Result<(Vec<T>, Option<Flaw>), Flaw> {
+    if line.is_oversized {
+        return Err(Flaw::Oversized { limit: T::LINE_LIMIT });
+    }
+    let text = file::utf8(line.bytes);
+    let (source, offset): (Arc<dyn Fetch>, u64) = match &text {
+        Cow::Borrowed(_) => (source.clone(), line.offset),
+        Cow::Owned(repaired) => (Arc::new(InMemory(repaired.clone().into_bytes())), 0),
+    };
+    let json = text.trim_start_matches('\u{feff}');
+    let offset = offset + (text.len() - json.len()) as u64;
+    T::parse(&LineText { json, path, number, bytes: line.bytes, source, offset })
+}
+
+/// The records of a plain file's last lines, going back until they hold `bytes`.
+pub fn newest_records<T: Indexable>(path: &Path, bytes: u64) -> Vec<T> {
+    let Ok(Some((mut file, metadata))) = file::open(path, FILE_LIMIT) else { return Vec::new() };
+    let source: Arc<dyn Fetch> = Arc::new(OnDisk(path.into()));
+    let mut records = Vec::new();
+    let mut end = metadata.len();
+    while let Some((offset, text)) = lines::last_line(&mut file, end) {
+        let line = Line { bytes: &text, number: 0, offset, is_ended: false, is_oversized: false };
+        if let Ok((found, _)) = parse_line(&line, None, path, &source) {
+            records.splice(0..0, found);
+        }
+        end = offset;
+        if end == 0 || metadata.len() - end >= bytes {
+            break;
+        }
+    }
+    records
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct FileStamp {
+    length: u64,
+    modified: Option<SystemTime>,
+}
+
+struct IndexedFile<T> {
+    path: PathBuf,
+    stamp: Option<FileStamp>,
+    records: Vec<T>,
+    flaws: Vec<(u32, Flaw)>,
+    failure: Option<Text>,
+    /// The last good line that had its newline: reading resumes there if it is still in place.
+    resume: Option<Resume>,
+}
+
+#[derive(Clone, Copy)]
+struct Resume {
+    line: Span,
+    number: u32,
+    /// How many records and flaws came before that line.
+    records: usize,
+    flaws: usize,
+}
+
+impl<T: Indexable> IndexedFile<T> {
+    fn new(path: PathBuf) -> Self {
+        Self {
+            path,
+            stamp: None,
+            records: Vec::new(),
+            flaws: Vec::new(),
+            failure: None,
+            resume: None,
+        }
+    }
+
+    /// Says whether the file has changed.
+    fn refresh(&mut self) -> bool {
+        let packing = T::packing(&self.path);
+        let limit = if let Packing::Whole = packing { T::LINE_LIMIT } else { FILE_LIMIT };
+        let (file, metadata) = match file::open(&self.path, limit) {
+            Ok(Some(opened)) => opened,
+            other => {
+                *self = Self { failure: other.err(), ..Self::new(self.path.clone()) };
+                return true;
+            }
+        };
+        let stamp = FileStamp { length: metadata.len(), modified: metadata.modified().ok() };
+        let Some(resume) = self.rewind(stamp) else { return false };
+        let result = match packing {
+            Packing::Lines => self.read_lines(file, resume),
+            Packing::GzippedLines => self.read_gzipped(file),
+            Packing::Whole => self.read_whole(file),
+        };
+        self.failure = result.err().map(|error| cannot_read(&self.path, &error));
+        true
+    }
+
+    /// Forgets what must be read again, and returns the offset and number of the line to start at.
+    /// `None` if nothing has changed.
+    fn rewind(&mut self, stamp: FileStamp) -> Option<(u64, u32)> {
+        let earlier = self.stamp.replace(stamp);
+        if earlier == Some(stamp) {
+            return None;
+        }
+        let has_grown = earlier.is_some_and(|earlier| stamp.length > earlier.length);
+        let is_in_place = |resume: &Resume| OnDisk(self.path.clone()).bytes(resume.line).is_some();
+        self.resume = self.resume.filter(|resume| has_grown && is_in_place(resume));
+        self.records.truncate(self.resume.map_or(0, |resume| resume.records));
+        self.flaws.truncate(self.resume.map_or(0, |resume| resume.flaws));
+        Some(self.resume.map_or((0, 1), |resume| (resume.line.offset, resume.number)))
+    }
+
+    fn read_lines(&mut self, mut file: File, (offset, number): (u64, u32)) -> std::io::Result<()> {
+        let source: Arc<dyn Fetch> = Arc::new(OnDisk(self.path.clone()));
+        file.seek(SeekFrom::Start(offset))?;
+        each_line(file, T::LINE_LIMIT, |line| {
+            let number = number.saturating_add(line.number - 1);
+            self.add(&Line { offset: offset + line.offset, number, ..line }, &source);
+        })
+    }
+
+    fn read_whole(&mut self, mut file: File) -> std::io::Result<()> {
+        let mut bytes = Vec::new();
+        file.read_to_end(&mut bytes)?;
+        let source: Arc<dyn Fetch> = Arc::new(OnDisk(self.path.clone()));
+        self.add(
+            &Line { bytes: &bytes, number: 1, offset: 0, is_ended: false, is_oversized: false },
+            &source,
+        );
+        Ok(())
+    }
+
+    /// What comes before a break in the stream is still read.
+    fn read_gzipped(&mut self, file: File) -> std::io::Result<()> {
+        let mut bytes = Vec::new();
+        let mut unpacker = flate2::read::MultiGzDecoder::new(file).take(UNPACKED_LIMIT as u64 + 1);
+        let unpacked = unpacker.read_to_end(&mut bytes);
+        if bytes.len() > UNPACKED_LIMIT {
+            return Err(std::io::Error::other(tr!(
+                "it unpacks to over the limit of {n} MiB; unpack it first",
+                "解压后超过了 {n} MiB 的上限；请先解压",
+                n = UNPACKED_LIMIT / MIB
+            )));
+        }
+        let memory = Arc::new(InMemory(bytes));
+        let source: Arc<dyn Fetch> = memory.clone();
+        each_line(&memory.0[..], T::LINE_LIMIT, |line| self.add(&line, &source))?;
+        self.resume = None;
+        unpacked.map(drop)
+    }
+
+    fn add(&mut self, line: &Line, source: &Arc<dyn Fetch>) {
+        if !line.is_oversized && lines::is_blank(line.bytes) {
+            return;
+        }
+        let (records, flaw) = match parse_line(line, Some(line.number), &self.path, source) {
+            Ok(parsed) => parsed,
+            Err(flaw) => return self.flaws.push((line.number, flaw)),
+        };
+        if line.is_ended {
+            self.resume = Some(Resume {
+                line: span_of(line.bytes, line.offset),
+                number: line.number,
+                records: self.records.len(),
+                flaws: self.flaws.len(),
+            });
+        }
+        self.records.extend(records);
+        self.flaws.extend(flaw.map(|flaw| (line.number, flaw)));
+    }
+}
+
+/// The records of several files, in the files' order.
+pub struct FileSet<T> {
+    files: Vec<IndexedFile<T>>,
+}
+
+impl<T> Default for FileSet<T> {
+    fn default() -> Self {
+        Self { files: Vec::new() }
+    }
+}
+
+impl<T: Indexable> FileSet<T> {
+    /// Reads what has changed, and says whether anything has.
+    pub fn refresh(&mut self, paths: Vec<PathBuf>) -> bool {
+        let mut known = std::mem::take(&mut self.files);
+        for path in paths {
+            let place = known.iter().position(|file| file.path == path);
+            self.files.push(place.map_or_else(|| IndexedFile::new(path), |at| known.remove(at)));
+        }
+        let changed =
+            self.files.par_iter_mut().map(IndexedFile::refresh).filter(|changed| *changed).count();
+        changed > 0 || !known.is_empty()
+    }
+
+    pub fn records(&self) -> Vec<T> {
+        self.files.iter().flat_map(|file| file.records.iter().cloned()).collect()
+    }
+
+    /// Files under `root` are named from there.
+    pub fn diagnostics(&self, root: &Path) -> Vec<Diagnostic> {
+        let mut diagnostics = Vec::new();
+        for file in &self.files {
+            diagnostics.extend(file.failure.clone().map(Diagnostic::warning));
+            diagnostics.extend(flaw_diagnostics(
+                file.path.strip_prefix(root).unwrap_or(&file.path),
+                &file.flaws,
+            ));
+        }
+        diagnostics
+    }
+}

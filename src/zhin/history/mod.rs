@@ -1,0 +1,123 @@
+//! From stored rows to the message list that Zhin hands to its bridge. A file for each step.
+
+pub mod alias;
+pub mod binary;
+pub mod compaction;
+pub mod covered;
+pub mod dedup;
+pub mod escape;
+mod estimate;
+pub mod events;
+pub mod facts;
+pub mod headers;
+pub mod load;
+mod passes;
+pub mod repair;
+pub mod sender;
+pub mod strip;
+pub mod trim;
+pub mod turn_context;
+#[cfg(test)]
+mod vectors;
+mod window;
+
+pub use estimate::{MEDIA_TOKENS, MESSAGE_TOKENS, estimate_messages};
+pub use events::EventForm;
+pub use passes::{Passes, TurnList};
+pub use window::{Anchor, Limits, Window};
+
+use crate::model::{Message, Role};
+use crate::zhin::release::Switch;
+use compaction::CompactionRules;
+use jiff::tz::TimeZone;
+
+/// How one release makes its message list.
+pub struct HistoryRules {
+    /// A turn's own row holds its `[Turn context]`, which every later turn then sends.
+    pub stores_turn_context: bool,
+    /// Applied once a turn to the loaded history, and not to the turn's own messages.
+    pub on_load: &'static [fn(&mut [Message])],
+    pub limit: HistoryLimit,
+    /// Applied before each call to what the limit keeps.
+    pub steps: &'static [Step],
+}
+
+/// What keeps the list from growing for ever.
+pub enum HistoryLimit {
+    TokenWindow,
+    Compaction(CompactionRules),
+}
+
+type Apply = fn(Vec<Message>, Shaping) -> Vec<Message>;
+
+pub struct Step {
+    pub switch: Option<Switch>,
+    /// The window's cost is that of the list after this step.
+    is_measured: bool,
+    apply: Apply,
+}
+
+impl Step {
+    pub const fn always(apply: Apply) -> Self {
+        Self { switch: None, is_measured: true, apply }
+    }
+
+    pub const fn switched(switch: Switch, apply: Apply) -> Self {
+        Self { switch: Some(switch), is_measured: true, apply }
+    }
+
+    pub const fn unmeasured(apply: Apply) -> Self {
+        Self { switch: None, is_measured: false, apply }
+    }
+}
+
+/// The steps to run, and what they need to know.
+#[derive(Clone, Copy)]
+pub struct Shaping<'a> {
+    pub steps: &'static [Step],
+    pub zone: &'a TimeZone,
+    pub event_form: EventForm,
+    pub without: &'a [Switch],
+    /// Report marks. The window measures many lists that nobody sees.
+    pub annotate: bool,
+}
+
+impl<'a> Shaping<'a> {
+    pub fn measuring(rules: &HistoryRules, zone: &'a TimeZone) -> Self {
+        Self {
+            steps: rules.steps,
+            zone,
+            event_form: EventForm::UserText,
+            without: &[],
+            annotate: false,
+        }
+    }
+
+    /// Only the steps that the window's cost includes.
+    fn measured(self, mut messages: Vec<Message>) -> Vec<Message> {
+        for step in self.steps.iter().filter(|step| step.is_measured) {
+            messages = (step.apply)(messages, self);
+        }
+        messages
+    }
+
+    /// Every step that is not turned off.
+    pub fn finish(self, mut messages: Vec<Message>) -> Vec<Message> {
+        for step in self.steps {
+            if step.switch.is_none_or(|switch| !self.without.contains(&switch)) {
+                messages = (step.apply)(messages, self);
+            }
+        }
+        messages
+    }
+}
+
+/// The first message of the final run of user messages, or the end of a list that has none.
+pub fn last_turn_start<T>(messages: &[T], is_user: impl Fn(&T) -> bool) -> usize {
+    let Some(last) = messages.iter().rposition(&is_user) else { return messages.len() };
+    messages[..last].iter().rposition(|message| !is_user(message)).map_or(0, |other| other + 1)
+}
+
+pub fn is_user(message: &Message) -> bool {
+    message.role == Role::User
+}

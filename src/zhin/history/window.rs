@@ -1,0 +1,156 @@
+//! The token window: which part of the history is sent.
+
+use super::load::SUMMARY_LABEL;
+use super::{Shaping, estimate_messages, is_user, last_turn_start};
+use crate::model::{Message, Meta, Role};
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+/// The share of the budget that is filled when a remembered start has to move.
+const SHARE_AFTER_A_MOVE: f64 = 0.75;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Limits {
+    /// 0 is no limit.
+    pub budget: usize,
+    pub max_messages: Option<usize>,
+}
+
+/// The first kept message, which Zhin remembers between turns.
+#[derive(Clone, Debug)]
+pub struct Anchor(Role, Arc<Meta>);
+
+impl Anchor {
+    pub fn of(message: &Message) -> Self {
+        Self(message.role, message.meta.clone())
+    }
+
+    pub fn key(&self) -> (Role, i64, &str) {
+        let id = self.1.message_id.as_ref().or(self.1.tool_call_id.as_ref());
+        (self.0, self.1.timestamp, id.map_or("", String::as_str))
+    }
+}
+
+struct Candidate {
+    start: usize,
+    anchor: Anchor,
+    cost: OnceLock<usize>,
+}
+
+/// The places where one list's history can start, and the costs measured so far. Costs do not
+/// depend on the budget, so they are kept while the list itself need not be.
+pub struct Candidates {
+    pub head: usize,
+    pub tail: usize,
+    candidates: Vec<Candidate>,
+    tail_cost: OnceLock<usize>,
+}
+
+impl Candidates {
+    pub fn of(messages: &[Message]) -> Self {
+        let is_summary = |first: &Message| {
+            is_user(first)
+                && first.texts().next().is_some_and(|block| block.text.starts_with(SUMMARY_LABEL))
+        };
+        let head = usize::from(messages.first().is_some_and(is_summary));
+        let tail = last_turn_start(messages, is_user).max(head);
+        let candidates = (head..tail)
+            .filter(|&start| {
+                start == head || (is_user(&messages[start]) && !is_user(&messages[start - 1]))
+            })
+            .map(|start| Candidate {
+                start,
+                anchor: Anchor::of(&messages[start]),
+                cost: OnceLock::new(),
+            })
+            .collect();
+        Self { head, tail, candidates, tail_cost: OnceLock::new() }
+    }
+
+    /// Every possible start, the empty window last.
+    pub fn starts(&self) -> impl DoubleEndedIterator<Item = usize> {
+        self.candidates.iter().map(|candidate| candidate.start).chain([self.tail])
+    }
+
+    pub fn anchor_at(&self, start: usize) -> Option<Anchor> {
+        self.at(start).map(|candidate| candidate.anchor.clone())
+    }
+
+    fn at(&self, start: usize) -> Option<&Candidate> {
+        self.candidates.get(self.candidates.binary_search_by_key(&start, |other| other.start).ok()?)
+    }
+}
+
+/// One pass of the window. `list` gives the messages outside a range, and is only called to measure a new cost.
+pub struct Window<'a> {
+    pub candidates: &'a Candidates,
+    pub list: &'a dyn Fn(Range<usize>) -> Vec<Message>,
+    pub shaping: Shaping<'a>,
+    pub limits: Limits,
+}
+
+impl Window<'_> {
+    fn estimate(&self, messages: Vec<Message>) -> usize {
+        estimate_messages(&self.shaping.measured(messages))
+    }
+
+    /// The last turn alone, which the budget does not count.
+    pub fn tail_cost(&self) -> usize {
+        *self
+            .candidates
+            .tail_cost
+            .get_or_init(|| self.estimate((self.list)(0..self.candidates.tail)))
+    }
+
+    pub fn cost(&self, start: usize) -> usize {
+        let measure = || {
+            self.estimate((self.list)(self.candidates.head..start)).saturating_sub(self.tail_cost())
+        };
+        self.candidates
+            .at(start)
+            .map_or_else(measure, |candidate| *candidate.cost.get_or_init(measure))
+    }
+
+    pub fn exceeds_cap(&self, start: usize) -> bool {
+        self.limits.max_messages.is_some_and(|cap| self.candidates.tail - start > cap)
+    }
+
+    pub fn fits(&self, start: usize, share: f64) -> bool {
+        let budget = self.limits.budget as f64;
+        start == self.candidates.tail
+            || (!self.exceeds_cap(start)
+                && (budget == 0.0 || self.cost(start) as f64 <= budget * share))
+    }
+
+    /// Whether these limits could have led to `start`: it fits, and the turn before it would not
+    /// fit even after a move.
+    pub fn could_start_at(&self, start: usize) -> bool {
+        let earlier = self.candidates.starts().rfind(|&earlier| earlier < start);
+        self.fits(start, 1.0)
+            && earlier.is_none_or(|earlier| !self.fits(earlier, SHARE_AFTER_A_MOVE))
+    }
+
+    /// Returns the start, and remembers it in `anchor`.
+    pub fn select(&self, anchor: &mut Option<Anchor>) -> usize {
+        let Candidates { candidates, tail, .. } = self.candidates;
+        if candidates.is_empty() {
+            return *tail;
+        }
+        let first_fit = |from: usize, share: f64| {
+            self.candidates
+                .starts()
+                .find(|&start| start >= from && self.fits(start, share))
+                .unwrap_or(*tail)
+        };
+        let remembered = anchor
+            .as_ref()
+            .and_then(|anchor| candidates.iter().find(|other| other.anchor.key() == anchor.key()));
+        let start = match remembered.map(|candidate| candidate.start) {
+            None => first_fit(0, 1.0),
+            Some(start) if self.fits(start, 1.0) => start,
+            Some(start) => first_fit(start + 1, SHARE_AFTER_A_MOVE),
+        };
+        *anchor = self.candidates.anchor_at(start);
+        start
+    }
+}

@@ -1,0 +1,10 @@
+//! Zhin's rules as pure functions. A [`release::RuleSet`] lists those that one release applies.
+
+pub mod bridge;
+pub mod history;
+pub mod prompt;
+pub mod redaction;
+pub mod release;
+pub mod scene;
+pub mod tools;
+pub mod turns;

@@ -1,0 +1,195 @@
+//! The sections of a system prompt, and their order.
+
+use super::bootstrap::FILE_NAMES;
+use super::catalog::{AGENTS_HEADING, SKILLS_HEADING};
+use super::workspace_last::WORKSPACE_LAST_SECTIONS;
+use crate::model::{Block, Mark, MarkKind, SECTION_SEPARATOR, Segment, SystemPrompt, joined};
+use crate::say::{Text, pick, shown, tr};
+use std::cmp::Reverse;
+
+pub const BOOTSTRAP: &str = "§11_bootstrap";
+pub const GLOBAL: &str = "§10_global";
+pub const ORCHESTRATION: &str = "§3_tools";
+pub const CAPABILITIES: &str = "§11_capabilities";
+pub const RUNTIME: &str = "§1_runtime";
+pub const SCENE: &str = "§0_scene";
+/// Ours, for the texts that Zhin appends without an id.
+pub const APPENDED: &str = "appended";
+pub const OUTPUT_INSTRUCTION: &str = "output-instruction";
+pub const UNRECOGNISED: &str = "section";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    System,
+    Environment,
+    RoleRules,
+    Platform,
+    /// The workspace's files and catalogs, where they come last. A blank line joins them.
+    Workspace,
+    /// After the stable sections, and outside the cap.
+    Appended,
+    Scene,
+    /// The prompt-mode schema text.
+    Instruction,
+}
+
+impl Kind {
+    pub fn parse(name: &str) -> Option<Self> {
+        match name {
+            "system" => Some(Self::System),
+            "environment" => Some(Self::Environment),
+            "role_rules" => Some(Self::RoleRules),
+            "platform" => Some(Self::Platform),
+            "scene" => Some(Self::Scene),
+            _ => None,
+        }
+    }
+}
+
+pub type Rank = (Kind, Reverse<i64>);
+
+pub struct BuiltIn {
+    pub id: &'static str,
+    pub rank: Rank,
+    titles: [&'static str; 2],
+    /// Every chat turn has it, and only Zhin's process has its text.
+    pub always_sent: bool,
+}
+
+pub const fn built_in(
+    id: &'static str,
+    kind: Kind,
+    weight: i64,
+    titles: [&'static str; 2],
+    always_sent: bool,
+) -> BuiltIn {
+    BuiltIn { id, rank: (kind, Reverse(weight)), titles, always_sent }
+}
+
+pub const RANKED_SECTIONS: [BuiltIn; 15] = [
+    built_in("§1b_critical_rules", Kind::System, 150, ["Critical rules", "核心规则"], true),
+    built_in("§4_security", Kind::System, 110, ["Security", "安全规则"], true),
+    built_in(RUNTIME, Kind::Environment, 160, ["Runtime", "运行环境"], true),
+    built_in("§1_persona", Kind::RoleRules, 160, ["Persona", "人设"], true),
+    built_in(BOOTSTRAP, Kind::RoleRules, 155, ["Bootstrap", "引导文件"], false),
+    built_in("§1c_workflow", Kind::RoleRules, 140, ["Workflow", "工作流程"], true),
+    built_in("§1d_model_style", Kind::RoleRules, 130, ["Style", "表达风格"], true),
+    built_in(GLOBAL, Kind::RoleRules, 20, ["Global context", "全局上下文"], false),
+    built_in(ORCHESTRATION, Kind::Platform, 120, ["Orchestration", "工具编排"], true),
+    built_in("§8_skills", Kind::Platform, 30, ["Older skill catalog", "旧版技能目录"], false),
+    built_in(CAPABILITIES, Kind::Platform, 9, ["Catalogs", "能力目录"], false),
+    built_in(APPENDED, Kind::Appended, 0, ["Reply instruction", "回复说明"], true),
+    built_in(SCENE, Kind::Scene, 100, ["Scene line", "场景行"], true),
+    built_in("§12_git_status", Kind::Scene, 5, ["Git status", "Git 状态"], false),
+    built_in(
+        OUTPUT_INSTRUCTION,
+        Kind::Instruction,
+        0,
+        ["Output instruction", "输出格式说明"],
+        false,
+    ),
+];
+
+/// A section of either layout.
+pub fn find_built_in(id: &str) -> Option<&'static BuiltIn> {
+    let layouts: [&'static [BuiltIn]; 2] = [&RANKED_SECTIONS, &WORKSPACE_LAST_SECTIONS];
+    layouts.into_iter().flatten().find(|section| section.id == id)
+}
+
+/// A section without an id of Zhin's goes by its heading.
+pub fn title_of(id: &str, text: &str) -> Text {
+    let heading =
+        text.lines().next().and_then(super::outline::parse_heading).map(|(_, title)| shown(title));
+    match find_built_in(id) {
+        Some(section) if id != APPENDED || heading.is_none() => {
+            Text::own(pick(section.titles[0], section.titles[1]))
+        }
+        _ if id == UNRECOGNISED || id == APPENDED => {
+            heading.unwrap_or_else(|| crate::say::excerpt(text, 30))
+        }
+        _ => shown(id),
+    }
+}
+
+/// The section that a text's first line gives away.
+pub fn recognise(text: &str) -> Option<&'static str> {
+    match text.lines().next()? {
+        "# Security" => Some("§4_security"),
+        "# Runtime" => Some(RUNTIME),
+        "# Orchestration" => Some(ORCHESTRATION),
+        "# Git" => Some("§12_git_status"),
+        super::global::HEADING => Some(GLOBAL),
+        SKILLS_HEADING | AGENTS_HEADING => Some(CAPABILITIES),
+        line => {
+            line.strip_prefix("## ").filter(|name| FILE_NAMES.contains(name)).map(|_| BOOTSTRAP)
+        }
+    }
+}
+
+pub fn segment_of(id: &str) -> Segment {
+    match id {
+        BOOTSTRAP => Segment::Bootstrap,
+        "§8_skills" => Segment::SkillCatalog,
+        "§5e_memory_instructions" => Segment::Memory,
+        OUTPUT_INSTRUCTION => Segment::OutputSchema,
+        _ => Segment::System,
+    }
+}
+
+#[derive(Clone)]
+pub struct Section {
+    pub id: String,
+    pub rank: Rank,
+    pub blocks: Vec<Block>,
+}
+
+impl Section {
+    pub fn text(&self) -> String {
+        self.blocks.iter().map(|block| block.text.as_str()).collect()
+    }
+
+    pub fn is_sent(&self) -> bool {
+        self.blocks.iter().any(Block::is_sent)
+    }
+}
+
+/// Lays sections out as blocks that join to the sent text, with the cache breakpoint marked.
+/// With `two_parts` the divider at the breakpoint is not sent.
+pub fn lay_out(sections: Vec<Section>, two_parts: bool) -> (Vec<Block>, SystemPrompt) {
+    let mut blocks: Vec<Block> = Vec::new();
+    let mut prompt = SystemPrompt::default();
+    let mut past_breakpoint = false;
+    let mut previous_kind = None;
+    for section in sections {
+        let kind = section.rank.0;
+        if kind == Kind::Scene && !std::mem::replace(&mut past_breakpoint, true) {
+            let title = tr!("cache breakpoint", "缓存断点");
+            blocks.push(Block::note(
+                "cache-breakpoint".into(),
+                title.clone(),
+                Mark::new(MarkKind::CacheBreakpoint, title),
+            ));
+        }
+        if let Some(previous) =
+            blocks.iter_mut().rfind(|block| block.is_sent()).filter(|_| section.is_sent())
+        {
+            let is_paragraph = kind == Kind::Instruction
+                || (kind == Kind::Workspace && previous_kind == Some(kind));
+            let glue = if is_paragraph { "\n\n" } else { SECTION_SEPARATOR };
+            let is_breakpoint = past_breakpoint && prompt.breakpoint.is_none();
+            prompt.text.push_str(glue);
+            previous.glue = if is_breakpoint && two_parts { "\n\n" } else { glue }.into();
+            if is_breakpoint {
+                prompt.breakpoint = Some(prompt.text.len());
+            }
+        }
+        if section.is_sent() {
+            previous_kind = Some(kind);
+        }
+        prompt.text.push_str(&joined(&section.blocks));
+        blocks.extend(
+            section.blocks.into_iter().map(|block| Block { section: section.id.clone(), ..block }),
+        );
+    }
+    (blocks, prompt)
+}

@@ -1,0 +1,112 @@
+//! The prompt layout that has Zhin's own text in a fixed order, and the workspace's files last.
+
+use super::catalog::{AGENTS_HEADING, SKILLS_HEADING};
+use super::section::{
+    BOOTSTRAP, BuiltIn, CAPABILITIES, Kind, ORCHESTRATION, Rank, UNRECOGNISED, built_in, recognise,
+};
+use super::split::{Found, Split, SplitHints};
+use crate::model::{PromptLayout, SECTION_SEPARATOR};
+use std::cmp::Reverse;
+
+const PERSONA: &str = "§1_persona";
+const STYLE: &str = "§1d_model_style";
+const SECURITY: &str = "§4_security";
+const RUNTIME_HEADING: &str = "\n\n# Runtime\n";
+
+pub const WORKSPACE_LAST_SECTIONS: [BuiltIn; 13] = [
+    built_in(PERSONA, Kind::System, 11, ["Persona", "人设"], true),
+    built_in("§1b_critical_rules", Kind::System, 10, ["Critical rules", "核心规则"], true),
+    built_in("§1c_workflow", Kind::System, 9, ["Workflow", "工作流程"], true),
+    built_in(STYLE, Kind::System, 8, ["Style", "表达风格"], true),
+    built_in(ORCHESTRATION, Kind::System, 7, ["Orchestration", "工具编排"], true),
+    built_in(SECURITY, Kind::System, 6, ["Security", "安全规则"], true),
+    built_in("§5_error_handling", Kind::System, 5, ["Error handling", "错误处理"], true),
+    built_in("§5b_editing", Kind::System, 4, ["Editing rules", "编辑规则"], true),
+    built_in("§5c_task_completion", Kind::System, 3, ["Task completion", "任务完成"], true),
+    built_in("§5d_code_references", Kind::System, 2, ["Code references", "代码引用"], true),
+    built_in("§5e_memory_instructions", Kind::System, 1, ["Memory rules", "记忆规则"], true),
+    built_in(BOOTSTRAP, Kind::Workspace, 2, ["Bootstrap", "引导文件"], false),
+    built_in(CAPABILITIES, Kind::Workspace, 1, ["Catalogs", "能力目录"], false),
+];
+
+/// The first line of each built-in section after the persona.
+const OPENINGS: [(&str, &str); 10] = [
+    ("<critical_rules>", "§1b_critical_rules"),
+    ("<workflow>", "§1c_workflow"),
+    ("# Style", STYLE),
+    ("# Orchestration", ORCHESTRATION),
+    ("# Security", SECURITY),
+    ("<error_handling>", "§5_error_handling"),
+    ("<whitespace_and_exact_matching>", "§5b_editing"),
+    ("<task_completion>", "§5c_task_completion"),
+    ("<code_references>", "§5d_code_references"),
+    ("<memory_instructions>", "§5e_memory_instructions"),
+];
+
+/// In this layout the runtime facts end the persona; in the other they are a section.
+pub fn layout_of(system_prompt: &str) -> PromptLayout {
+    match system_prompt.split_once(RUNTIME_HEADING) {
+        Some((before, _)) if !before.ends_with("\n\n---") => PromptLayout::WorkspaceLast,
+        _ => PromptLayout::Ranked,
+    }
+}
+
+pub fn split_workspace_last(text: &str, _: &SplitHints) -> Split {
+    let mut sections: Vec<Found> = Vec::new();
+    let mut rest = text;
+    // A workspace file may hold the separator, so everything from the first one on is theirs.
+    while !rest.is_empty() && !matches!(recognise(rest), Some(BOOTSTRAP | CAPABILITIES)) {
+        let (piece, after) = rest.split_once(SECTION_SEPARATOR).unwrap_or((rest, ""));
+        add_built_in(&mut sections, piece);
+        rest = after;
+    }
+    let catalogs_start = catalogs_start(rest);
+    let bootstrap =
+        rest[..catalogs_start].strip_suffix("\n\n").filter(|_| catalogs_start < rest.len());
+    let parts = [
+        (BOOTSTRAP, bootstrap.unwrap_or(&rest[..catalogs_start])),
+        (CAPABILITIES, &rest[catalogs_start..]),
+    ];
+    for (id, text) in parts {
+        if !text.is_empty() {
+            sections.push(Found { id: id.into(), rank: rank_of(id), text: text.into() });
+        }
+    }
+    Split { sections, ..Split::default() }
+}
+
+fn rank_of(id: &str) -> Rank {
+    let listed = WORKSPACE_LAST_SECTIONS.iter().find(|section| section.id == id);
+    listed.map_or((Kind::System, Reverse(0)), |section| section.rank)
+}
+
+fn add_built_in(sections: &mut Vec<Found>, piece: &str) {
+    let first_line = piece.lines().next().unwrap_or_default();
+    let known = OPENINGS.iter().find(|(opening, _)| *opening == first_line);
+    let id = match (known, sections.last_mut()) {
+        (Some((_, id)), _) => id,
+        (None, None) => PERSONA,
+        // The persona and an override of the orchestration are the user's, and can hold anything.
+        (None, Some(last)) if last.id == STYLE => ORCHESTRATION,
+        (None, Some(last)) if last.id == PERSONA || last.id == ORCHESTRATION => {
+            last.text.extend([SECTION_SEPARATOR, piece]);
+            return;
+        }
+        (None, Some(_)) => UNRECOGNISED,
+    };
+    sections.push(Found { id: id.into(), rank: rank_of(id), text: piece.into() });
+}
+
+/// Where the lists of agents and skills begin: at most two closing paragraphs.
+fn catalogs_start(workspace: &str) -> usize {
+    let mut start = workspace.len();
+    let mut before = workspace;
+    for heading in [SKILLS_HEADING, AGENTS_HEADING] {
+        let (above, paragraph) = before.rsplit_once("\n\n").unwrap_or(("", before));
+        if paragraph.lines().next() == Some(heading) {
+            start = before.len() - paragraph.len();
+            before = above;
+        }
+    }
+    start
+}

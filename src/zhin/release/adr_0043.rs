@@ -1,0 +1,80 @@
+//! Zhin as the ADRs 0042 and 0043 landed: scopes, aliases and a token budget for the history.
+
+use super::{RuleSet, Setting, Switch, Version};
+use crate::model::{Body, Format, Model, PartKind, PromptLayout};
+use crate::zhin::bridge::{BridgeRules, EMPTY_THOUGHT, ReplyPart};
+use crate::zhin::history::{
+    HistoryLimit, HistoryRules, Step, binary, covered, dedup, escape, events, headers, strip, trim,
+};
+use crate::zhin::prompt::PromptRules;
+use crate::zhin::prompt::catalog::{CatalogRules, trigger_entries};
+use crate::zhin::prompt::section::RANKED_SECTIONS;
+use crate::zhin::prompt::split::split_ranked;
+use crate::zhin::tools::{DEVELOPMENT_TOOLS, ResidentTools};
+
+pub const ADR_0043: RuleSet = RuleSet {
+    name: "adr-0043",
+    versions: Version(1, 1, 15)..=Version::LAST,
+    settings: &[Setting::Providers, Setting::HistoryTokens, Setting::AlwaysLoadedMode],
+    writes_traces: true,
+    prompt: PromptRules {
+        layout: PromptLayout::Ranked,
+        sections: &RANKED_SECTIONS,
+        split: split_ranked,
+        bootstrap_weight_outside_chats: Some(10),
+        applies_scopes: true,
+        reads_bot_file: true,
+        reads_global_context: true,
+        fills_nickname: true,
+        has_output_schema: true,
+        catalog: CatalogRules {
+            entries: trigger_entries,
+            reads_front_matter: true,
+            clips_triggers: true,
+            has_hint_line: true,
+            most_entries: 40,
+        },
+    },
+    history: HistoryRules {
+        stores_turn_context: false,
+        on_load: &[],
+        limit: HistoryLimit::TokenWindow,
+        steps: &[
+            Step::unmeasured(binary::omit_inline_binary),
+            Step::switched(Switch::Strip, strip::strip_per_turn_blocks),
+            Step::always(covered::drop_covered_context),
+            Step::always(dedup::dedup_context),
+            Step::switched(Switch::Trim, trim::trim_finished_tools),
+            Step::always(escape::escape_host_markers),
+            Step::always(headers::add_headers),
+            Step::unmeasured(events::render_events),
+        ],
+    },
+    bridge: BridgeRules {
+        reply_order: [ReplyPart::Thinking, ReplyPart::Text, ReplyPart::Call],
+        sorts_tools: true,
+        marks_messages_for_cache: true,
+        fills_empty_replies: true,
+        known_formats: &Format::ALL,
+        complete_model: reason_as_recorded,
+    },
+    resident_tools: ResidentTools {
+        everywhere: &[
+            "discover",
+            "load_tool",
+            "load_skill",
+            "pick_sticker",
+            "memory_search",
+            "conversation_info",
+        ],
+        master_private: &DEVELOPMENT_TOOLS,
+    },
+};
+
+/// Only the bridge writes the empty thought, and only for a model that reasons.
+fn reason_as_recorded(model: &mut Model, recorded: Option<&Body>) {
+    let Some(body) = recorded else { return };
+    let mut parts = body.messages.iter().flat_map(|message| &message.parts);
+    model.reasoning |=
+        parts.any(|part| matches!(&part.kind, PartKind::Reasoning(text) if text == EMPTY_THOUGHT));
+}

@@ -1,0 +1,120 @@
+//! The releases of Zhin. Each is a [`RuleSet`] in a file of its own, and an entry of [`RELEASES`].
+
+mod adr_0043;
+mod august_2026;
+mod detect;
+
+pub use adr_0043::ADR_0043;
+pub use august_2026::AUGUST_2026;
+pub use detect::{Detected, Sign, Version, detect};
+
+use super::bridge::BridgeRules;
+use super::history::HistoryRules;
+use super::prompt::PromptRules;
+use super::tools::ResidentTools;
+use crate::say::{Text, tr};
+use std::ops::RangeInclusive;
+use strum::IntoStaticStr;
+
+/// Oldest first.
+pub static RELEASES: [&RuleSet; 2] = [&AUGUST_2026, &ADR_0043];
+
+/// The steps and constants by which one release builds a request.
+///
+/// Rules read its fields, and never its name.
+pub struct RuleSet {
+    pub name: &'static str,
+    /// The versions of `@zhin.js/agent` that may be this release.
+    pub versions: RangeInclusive<Version>,
+    pub settings: &'static [Setting],
+    pub writes_traces: bool,
+    pub prompt: PromptRules,
+    pub history: HistoryRules,
+    pub bridge: BridgeRules,
+    pub resident_tools: ResidentTools,
+}
+
+/// A config key that only some releases have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setting {
+    /// `ai.providers`.
+    Providers,
+    /// `ai.context.historyTokens`, with `maxRecentMessages`.
+    HistoryTokens,
+    /// `ai.agent.deferredTools.alwaysLoadedMode`, and `alwaysLoadedTools` as an addition.
+    AlwaysLoadedMode,
+}
+
+/// A rule that `--without` turns off, in the order that the ledger turns them on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Switch {
+    Scope,
+    Strip,
+    Window,
+    Trim,
+}
+
+impl Switch {
+    pub const ALL: [Self; 4] = [Self::Scope, Self::Strip, Self::Window, Self::Trim];
+
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn removes(self) -> Text {
+        match self {
+            Self::Scope => tr!("sections scoped to other scenes", "限定给其他场景的章节"),
+            Self::Strip => tr!("per-turn blocks of earlier turns", "以往各轮的单轮上下文"),
+            Self::Window => tr!("messages before the window", "窗口之前的消息"),
+            Self::Trim => tr!("ends of finished tool results", "已完成工具结果的尾部"),
+        }
+    }
+}
+
+impl RuleSet {
+    pub fn newest() -> &'static Self {
+        RELEASES[RELEASES.len() - 1]
+    }
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        RELEASES.into_iter().find(|rules| rules.name.eq_ignore_ascii_case(name))
+    }
+
+    pub fn label(&self) -> Text {
+        Text::own(self.name)
+    }
+
+    pub fn has(&self, setting: Setting) -> bool {
+        self.settings.contains(&setting)
+    }
+
+    pub fn has_switch(&self, switch: Switch) -> bool {
+        match switch {
+            Switch::Scope => self.prompt.applies_scopes,
+            Switch::Window => self.has(Setting::HistoryTokens),
+            Switch::Strip | Switch::Trim => {
+                self.history.steps.iter().any(|step| step.switch == Some(switch))
+            }
+        }
+    }
+
+    /// The newest release, if it has ways to save tokens that this one lacks.
+    pub fn upgrade(&self) -> Option<&'static Self> {
+        let newest = Self::newest();
+        let is_gained = |switch: Switch| newest.has_switch(switch) && !self.has_switch(switch);
+        Switch::ALL.into_iter().any(is_gained).then_some(newest)
+    }
+}
+
+impl PartialEq for RuleSet {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl std::fmt::Debug for RuleSet {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(self.name)
+    }
+}
