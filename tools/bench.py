@@ -4,12 +4,15 @@ It needs Linux and Node. The data is generated once, into target/bench.
 """
 
 import fcntl
+import gzip
+import json
 import math
 import os
 import pty
 import random
 import select
 import shutil
+import sqlite3
 import statistics
 import struct
 import subprocess
@@ -72,6 +75,46 @@ def generate(name: str, rows: int, calls: int, store_mb: int) -> Path:
     return root
 
 
+def generate_captured(name: str, copies: int) -> Path:
+    """The real bot's day, with every chat held `copies` times under other ids."""
+    root = REPOSITORY / "target/bench" / name
+    if (root / "done").exists():
+        return root
+    shutil.rmtree(root, ignore_errors=True)
+    shutil.copytree(REPOSITORY / "tests/data/real-2026-08/day", root)
+    db = sqlite3.connect(root / ".zhin/data.sqlite")
+    row_columns = {"id", "parent_id", "active_leaf_message_id", "anchor_message_id"}
+
+    def renamed(text: str, copy: int) -> str:
+        return text.replace("qq-ride", f"qq-{copy:04}").replace('turnId":"', f'turnId":"{copy}-')
+
+    def moved(column: str, value: str | int | None, copy: int) -> str | int | None:
+        if isinstance(value, str):
+            return renamed(value, copy)
+        return value + 1000 * copy if column in row_columns and value else value
+
+    for table in ["agent_sessions", "agent_messages", "agent_summaries"]:
+        rows = db.execute(f"SELECT * FROM {table}")
+        columns, originals = [column[0] for column in rows.description], rows.fetchall()
+        db.execute(f"DELETE FROM {table}")
+        for copy in range(copies):
+            for row in originals:
+                values = [moved(column, value, copy) for column, value in zip(columns, row)]
+                db.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", values)
+    db.commit()
+    with gzip.open(root / "captured.jsonl.gz", "rt") as day, open(root / "captures.jsonl", "w") as out:
+        for line in day:
+            capture = json.loads(line)
+            for copy in range(copies):
+                out.write(json.dumps({**capture, "body": renamed(capture["body"], copy)}, ensure_ascii=False) + "\n")
+    (root / "done").touch()
+    return root
+
+
+def capture_flags(root: Path) -> list[str | Path]:
+    return ["--captures", root / "captures.jsonl"] if (root / "captures.jsonl").exists() else []
+
+
 def size(root: Path) -> str:
     traces = sum(path.stat().st_size for path in (root / "data/agent-traces").iterdir())
     return f"{(root / 'data/bot.db').stat().st_size / 1e6:.0f} MB store, {traces / MIB:.1f} MiB of traces"
@@ -83,7 +126,8 @@ def median_ms(*commands: list[str | Path]) -> list[float]:
     for _ in range(RUNS):
         for own, command in zip(times, commands):
             started = time.perf_counter()
-            subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+            # `verify` exits with 1 when it finds a difference.
+            assert subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL).returncode < 2
             own.append((time.perf_counter() - started) * 1000)
     return [statistics.median(own) for own in times]
 
@@ -100,7 +144,7 @@ class Screen:
         fcntl.ioctl(own_end, termios.TIOCSWINSZ, struct.pack("HHHH", 48, 160, 0, 0))
         environment = {**os.environ, "TERM": "xterm-256color", "LANG": "C.UTF-8", "COLORFGBG": "15;0"}
         started = time.perf_counter()
-        self.process = subprocess.Popen([BINARY, root], stdin=own_end, stdout=own_end, env=environment, start_new_session=True)
+        self.process = subprocess.Popen([BINARY, root, *capture_flags(root)], stdin=own_end, stdout=own_end, env=environment, start_new_session=True)
         os.close(own_end)
         self.first_frame_ms = self.wait_for(FRAME_END, started)
 
@@ -130,6 +174,15 @@ class Screen:
 
     def proc(self, name: str) -> str:
         return Path(f"/proc/{self.process.pid}/{name}").read_text()
+
+    def visit_every_view(self) -> None:
+        for view in "2345678p":
+            os.write(self.terminal, view.encode())
+            self.settle(1.5)
+
+    def peak_memory(self) -> str:
+        peak = next(line for line in self.proc("status").splitlines() if line.startswith("VmHWM"))
+        return f"{int(peak.split()[1]) * 1024 / 1e6:.0f} MB"
 
     def cpu_ticks(self) -> int:
         return sum(map(int, self.proc("stat").split()[13:15]))
@@ -182,20 +235,30 @@ def measure_screen(root: Path) -> dict[str, str]:
     }
     os.write(screen.terminal, b"+-" * 250)
     results["Frames for 500 keys at once"] = str(screen.settle(0.5))
-    for view in "2345678p":
-        os.write(screen.terminal, view.encode())
-        screen.settle(1.5)
+    screen.visit_every_view()
     before = screen.cpu_ticks()
     time.sleep(3)
     results["CPU ticks in 3 idle seconds"] = str(screen.cpu_ticks() - before)
-    peak = next(line for line in screen.proc("status").splitlines() if line.startswith("VmHWM"))
-    results["Peak memory, after every view"] = f"{int(peak.split()[1]) * 1024 / 1e6:.0f} MB"
+    results["Peak memory, after every view"] = screen.peak_memory()
     screen.close()
     results["Budget step on the first frame, median"] = f"{earliest_budget_step_ms(root):.0f} ms"
     return results
 
 
+def measure_captures() -> None:
+    small, large = generate_captured("captured-once", 1), generate_captured("captured-often", 10)
+    sizes = [f"{(root / 'captures.jsonl').stat().st_size / MIB:.1f} MiB" for root in (small, large)]
+    few, many = median_ms(*([BINARY, "--cwd", root, "verify", *capture_flags(root)] for root in (small, large)))
+    print(f"verify: {sizes[0]} {few:.0f} ms; {sizes[1]} {many:.0f} ms; {many / few:.1f} times as long")
+    screen = Screen(large)
+    screen.settle(3)
+    screen.visit_every_view()
+    print(f"{sizes[1]} of captures: first frame {first_frames_ms(large)[0]:.0f} ms; peak memory {screen.peak_memory()}")
+    screen.close()
+
+
 def main() -> None:
+    measure_captures()
     usual, large, turns = generate("usual", 500, 84, 10), generate("large", 5_000, 890, 100), generate("135-calls", 500, 135, 10)
     short, long = generate("1000-rows", 1_000, 0, 0), generate("10000-rows", 10_000, 0, 0)
     ours, theirs = median_ms([BINARY, "--cwd", large, "usage", "--since", "2026-01-01", "--json"], node(large))

@@ -23,6 +23,24 @@ pub enum Api {
     Gemini,
 }
 
+/// The formats that a captured body may be in, since several packages can write the same bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Writers {
+    pub likeliest: Format,
+    pub others: &'static [Format],
+}
+
+impl Writers {
+    pub fn only(format: Format) -> Self {
+        Self { likeliest: format, others: &[] }
+    }
+
+    /// A name from elsewhere settles what the body leaves open.
+    pub fn given(self, named: Option<Format>) -> Format {
+        named.filter(|named| self.others.contains(named)).unwrap_or(self.likeliest)
+    }
+}
+
 impl Format {
     pub fn api(self) -> Api {
         match self {

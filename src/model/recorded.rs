@@ -1,7 +1,7 @@
 //! The index of recorded requests, from traces and captures alike. Only their outline is in
 //! memory; the bulky fields are fetched when asked for.
 
-use super::{Diagnostic, Format, ProviderCount, Scene, SessionInfo};
+use super::{Diagnostic, ProviderCount, Scene, SessionInfo, Writers};
 use crate::say::{Text, shown, text};
 use serde_json::Value;
 use std::sync::Arc;
@@ -60,7 +60,7 @@ impl CapturePlace {
 /// What is known of a request that was recorded on its way to the provider.
 #[derive(Clone, Debug)]
 pub struct Exchange {
-    pub format: Format,
+    pub writers: Writers,
     /// `None` if no reply came.
     pub status: Option<u16>,
     pub place: CapturePlace,

@@ -117,9 +117,7 @@ impl Projector {
                 raw: recording.raw.clone(),
                 format: match recording.raw {
                     RawBody::SdkInput(_) => recording.format(),
-                    RawBody::Http { format, .. } => {
-                        Some(crate::sdk::refine(format, twin.model.format))
-                    }
+                    RawBody::Http { writers, .. } => Some(writers.given(twin.model.format)),
                 },
                 attempt: recording.attempt,
                 attempts: call.attempts.len(),

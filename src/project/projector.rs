@@ -120,7 +120,7 @@ impl Projector {
         model.format = model.format.or_else(|| lender?.format());
         // A captured call shows what it was sent in, whatever the config says now.
         if let Some(exchange) = own_call.and_then(|call| call.attempts.last()?.exchange.as_ref()) {
-            model.format = Some(crate::sdk::refine(exchange.format, model.format));
+            model.format = Some(exchange.writers.given(model.format));
         }
         model.format = settings.format.or(model.format);
         if model.id.is_none() {

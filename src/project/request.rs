@@ -130,11 +130,11 @@ impl Request {
         self.blocks.iter().all(|block| block.known != Known::Unknown)
     }
 
-    /// What the provider counted beyond the known parts; `None` if nothing is unknown or counted.
+    /// What the provider counted beyond the known parts; `None` if that shows nothing.
     pub fn unknown_tokens(&self) -> Option<usize> {
         let is_comparable = !self.is_complete() && !self.release.is_what_if();
         let provider = self.provider.filter(|_| is_comparable)?;
-        Some(provider.input.saturating_sub(self.total()))
+        provider.input.checked_sub(self.total()).filter(|&tokens| tokens > 0)
     }
 
     /// What an output of only the sent text must say of an incomplete request.

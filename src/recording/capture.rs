@@ -89,12 +89,13 @@ impl Capture {
             return other(place);
         };
         let json = js::parse(text).ok()?;
-        let Some(format) = sdk::identify(path, &json) else { return other(place) };
+        let Some(writers) = sdk::identify(path, &json) else { return other(place) };
+        let format = writers.likeliest;
         let body = sdk::decode(format, &json);
         let reply = sdk::read_reply(format, response);
         let mut clues = Clues::of(&body);
         clues.answer = (!reply.text.is_empty()).then(|| Digest::of(&reply.text));
-        let exchange = Exchange { format, status, place, body_hash: Digest::of(text).0 };
+        let exchange = Exchange { writers, status, place, body_hash: Digest::of(text).0 };
         Some(Self::Call(Box::new(CapturedCall {
             attempt: Attempt { body: deferred, sent_at, exchange: Some(exchange) },
             model: sdk::model_id(path, &json),

@@ -4,7 +4,7 @@ pub mod capture;
 pub mod landmarks;
 pub mod link;
 
-use crate::model::{Attempt, Block, Body, Format, Known, Origin, RecordedTurn};
+use crate::model::{Attempt, Block, Body, Format, Known, Origin, RecordedTurn, Writers};
 use crate::sdk;
 use crate::zhin::prompt::PromptRules;
 use crate::zhin::prompt::section::{Kind, RUNTIME, SCENE, Section, segment_of, title_of};
@@ -34,7 +34,7 @@ pub enum RawBody {
     /// What Zhin gave the SDK, less what it redacted.
     SdkInput(Arc<Value>),
     /// The bytes that went to the provider.
-    Http { format: Format, text: Arc<str> },
+    Http { writers: Writers, text: Arc<str> },
 }
 
 /// Which attempt at which call; both count from 1.
@@ -113,7 +113,7 @@ impl Recording {
         let named = self.runtime_item("Sdk").and_then(Format::parse);
         match self.raw {
             RawBody::SdkInput(_) => named,
-            RawBody::Http { format, .. } => Some(sdk::refine(format, named)),
+            RawBody::Http { writers, .. } => Some(writers.given(named)),
         }
     }
 
@@ -141,8 +141,8 @@ fn read_body(attempt: &Attempt) -> Option<(RawBody, Body)> {
         return Some((RawBody::SdkInput(Arc::new(value)), body));
     };
     let text = value.as_str()?;
-    let body = sdk::decode(exchange.format, &crate::js::parse(text).ok()?);
-    Some((RawBody::Http { format: exchange.format, text: text.into() }, body))
+    let body = sdk::decode(exchange.writers.likeliest, &crate::js::parse(text).ok()?);
+    Some((RawBody::Http { writers: exchange.writers, text: text.into() }, body))
 }
 
 /// The recordings used last.

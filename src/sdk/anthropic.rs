@@ -7,7 +7,8 @@ use super::decode::{
 use super::{filled, from_block, media_data, option, parts, system_texts};
 use crate::js;
 use crate::model::{
-    Body, Format, MediaSource, Model, Part, PartKind, Thinking, Tool, count, items, present,
+    Body, Format, MediaSource, Model, Part, PartKind, Thinking, Tool, Writers, count, items,
+    present,
 };
 use serde_json::{Map, Value, json};
 
@@ -219,6 +220,19 @@ fn rewrite(schema: &Value) -> Value {
         out.insert("description".into(), format!("{own}{}.", bounds.join("; ")).into());
     }
     out.into()
+}
+
+/// Zhin marks a cache only for Anthropic itself, and MiniMax always thinks adaptively.
+pub fn writers_of(json: &Value) -> Writers {
+    if json["system"][0].get("cache_control").is_some() || json["thinking"]["type"] != "adaptive" {
+        return Writers::only(Format::Anthropic);
+    }
+    let is_claude = json["model"].as_str().is_some_and(|id| id.contains("claude"));
+    if is_claude {
+        Writers { likeliest: Format::Anthropic, others: &[Format::MiniMax] }
+    } else {
+        Writers::only(Format::MiniMax)
+    }
 }
 
 pub fn decode(json: &Value) -> Body {

@@ -10,8 +10,8 @@ use super::{
 };
 use crate::js;
 use crate::model::{
-    Body, Format, MediaSource, Model, Part, PartKind, RUNTIME_MARKERS, SdkMessage, Thinking, count,
-    items, present, string_at,
+    Body, Format, MediaSource, Model, Part, PartKind, RUNTIME_MARKERS, SdkMessage, Thinking,
+    Writers, count, items, present, string_at,
 };
 use crate::zhin::history::turn_context::OPEN;
 use serde_json::{Value, json};
@@ -161,8 +161,7 @@ fn reply(message: &SdkMessage, model: &Model, format: Format, is_in_last_turn: b
     reply
 }
 
-/// The package that wrote a body, where only one of the three could have.
-pub fn writer_of(json: &Value) -> Format {
+pub fn writers_of(json: &Value) -> Writers {
     let messages = items(&json["messages"]);
     let has_joined_tail = |message: &Value| {
         message["content"].as_str().is_some_and(|text| tail_start(text).is_some())
@@ -171,13 +170,20 @@ pub fn writer_of(json: &Value) -> Format {
         message["content"].as_str().is_some_and(|text| text.starts_with(SCHEMA_LEAD))
     };
     if messages.iter().any(has_joined_tail) || messages.first().is_some_and(has_schema_note) {
-        Format::DeepSeek
+        Writers::only(Format::DeepSeek)
     } else if json.get("max_completion_tokens").is_some()
         || json["response_format"]["type"] == "json_schema"
     {
-        Format::OpenAiChat
+        Writers::only(Format::OpenAiChat)
+    } else if json.get("prompt_cache_key").is_some() {
+        Writers { likeliest: Format::OpenAiChat, others: &[Format::OpenAiCompatible] }
+    } else if messages.iter().any(|message| message["content"].is_array()) {
+        Writers { likeliest: Format::OpenAiCompatible, others: &[Format::OpenAiChat] }
     } else {
-        Format::OpenAiCompatible
+        Writers {
+            likeliest: Format::OpenAiCompatible,
+            others: &[Format::OpenAiChat, Format::DeepSeek],
+        }
     }
 }
 

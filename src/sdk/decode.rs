@@ -4,32 +4,26 @@ use super::{SOURCE_KEY, anthropic, chat, encode, gemini, responses, without_sour
 use crate::js;
 use crate::model::{
     Api, Block, Body, Format, MediaSource, Model, Part, PartKind, ProviderCount, SdkMessage, Tool,
-    count, string_at,
+    Writers, count, string_at,
 };
 use serde_json::Value;
 use std::collections::HashMap;
 use std::mem::discriminant;
 
-/// The format of a model call, as far as its path and body show it.
-pub fn identify(path: &str, body: &Value) -> Option<Format> {
+/// The packages that can have written a model call, going by its path and body.
+pub fn identify(path: &str, body: &Value) -> Option<Writers> {
     let path = path.split('?').next().unwrap_or_default();
     if body["contents"].is_array() {
-        Some(Format::Google)
+        Some(Writers::only(Format::Google))
     } else if body["input"].is_array() && !path.ends_with("/embeddings") {
-        Some(Format::OpenAiResponses)
+        Some(Writers::only(Format::OpenAiResponses))
     } else if !body["messages"].is_array() {
         None
     } else if path.ends_with("/messages") || body["system"].is_array() {
-        Some(Format::Anthropic)
+        Some(anthropic::writers_of(body))
     } else {
-        Some(chat::writer_of(body))
+        Some(chat::writers_of(body))
     }
-}
-
-/// Several packages can write one body, so a name from elsewhere settles what the body leaves open.
-pub fn refine(identified: Format, named: Option<Format>) -> Format {
-    let is_open = matches!(identified, Format::OpenAiCompatible | Format::Anthropic);
-    named.filter(|named| is_open && named.api() == identified.api()).unwrap_or(identified)
 }
 
 /// Gemini names the model in the path.

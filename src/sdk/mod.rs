@@ -9,12 +9,11 @@ mod responses;
 #[cfg(test)]
 mod vectors;
 
-pub use decode::{as_carried, decode, identify, model_id, read_reply, refine};
+pub use decode::{as_carried, decode, identify, model_id, read_reply};
 
 use crate::js;
 use crate::model::{Block, Body, Format, MediaSource, Model, Part, PartKind, SdkMessage, present};
 use crate::say::{Text, tr};
-use crate::zhin::bridge;
 use crate::zhin::redaction::MEDIA_OMITTED;
 use serde_json::{Value, json};
 

@@ -5,6 +5,7 @@ use crate::model::{
     Message, Origin, SystemPrompt, Thinking, Tool, count, items, string_at, strings,
 };
 use crate::testing::{assert_json, read_json};
+use crate::zhin::bridge;
 use crate::zhin::redaction::{redact_schema, redact_value};
 use crate::zhin::release::ADR_0043;
 

@@ -144,7 +144,7 @@ fn draw_request(canvas: &mut Canvas, app: &mut App, area: Rect) {
         outline_area,
         !pane.text_has_focus,
         title,
-        line(Tone::Dim, pane.request.release.evidence()),
+        summary::rules(pane.request.release),
     );
     canvas.pager(&mut pane.outline, inside, true);
     let title = pane.selected_block().map(|block| {
