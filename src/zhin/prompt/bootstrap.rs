@@ -28,7 +28,7 @@ pub struct CappedFile<'a> {
 
 pub fn apply_cap<'a>(files: &[&'a SourceFile]) -> Vec<CappedFile<'a>> {
     let mut used = 0;
-    let cap = |&SourceFile { ref path, ref text, .. }: &'a SourceFile| {
+    let cap = |SourceFile { path, text, .. }: &'a SourceFile| {
         let whole = Some(js::trim(text)).filter(|whole| !whole.is_empty())?;
         let lead = &text[..text.len() - js::trim_start(text).len()];
         let allowance = CAP.saturating_sub(used).max(SMALLEST_ALLOWANCE);
