@@ -5,14 +5,14 @@
 mod analysis;
 mod bot;
 mod cli;
-
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod js;
 mod model;
-mod open;
-mod output;
-mod parallel;
 mod project;
+mod query;
 mod recording;
+mod render;
 mod say;
 mod sdk;
 mod source;

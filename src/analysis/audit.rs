@@ -2,7 +2,7 @@
 
 use super::verify::Difference;
 use super::{Inspector, Verdict};
-use crate::model::{CapturePlace, OtherRequest};
+use crate::model::{Cancel, Cancelled, CapturePlace, OtherRequest};
 use crate::recording::link::UNPLACED_KEY;
 use crate::say::tr;
 use crate::zhin::release::{RELEASES, RuleSet};
@@ -38,16 +38,18 @@ pub struct Audit {
 }
 
 impl Audit {
-    pub fn add_session(&mut self, inspector: &Inspector) {
+    pub fn add_session(&mut self, inspector: &Inspector, cancel: &Cancel) -> Result<(), Cancelled> {
         let conversation = inspector.conversation();
         let key = &conversation.session.info.key;
-        for (index, turn) in conversation.turns.iter().enumerate() {
+        for (turn_ref, turn) in conversation.past_turns() {
+            cancel.check()?;
             let Some(record) = &turn.record else { continue };
-            for (at, call) in conversation.calls_of(index).zip(&record.calls) {
+            for (at, call) in conversation.calls_of(turn_ref).zip(&record.calls) {
                 if !call.has_body() {
                     continue;
                 }
-                let projected = inspector.projector.project(at, &inspector.settings);
+                let projected =
+                    crate::project::project(&inspector.projector, at, &inspector.what_if);
                 for (attempt, sending) in (1..).zip(&call.attempts) {
                     self.calls.push(AuditedCall {
                         sent_at: sending.sent_at,
@@ -64,6 +66,7 @@ impl Audit {
             }
         }
         self.calls.sort_by_key(|call| call.sent_at);
+        Ok(())
     }
 
     pub fn add_other_requests(&mut self, requests: &[OtherRequest]) {

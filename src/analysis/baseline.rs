@@ -1,81 +1,74 @@
 //! The sizes of Zhin's built-in parts, in a file that can be committed. It holds no text.
 
-use super::Inspector;
-use crate::model::{Area, Scene, count};
-use crate::project::{CallRef, Projector};
+use super::{Inspector, Tokenizer};
+use crate::model::{Area, Scene, Snapshot, count};
+use crate::project::{Projector, TurnRef, newest_lender};
 use crate::say::{Text, tr};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 const VERSION: usize = 1;
 
 #[derive(Clone, Copy)]
-pub struct BuiltIn {
+pub struct BuiltInSize {
     pub tokens: usize,
     /// False where the size is borrowed from another scene's recording.
     pub is_recorded: bool,
 }
 
+/// It has a size for every scene.
+#[derive(Clone)]
 pub struct Baseline {
     tokenizer: String,
-    pub scenes: BTreeMap<Scene, BuiltIn>,
+    pub scenes: BTreeMap<Scene, BuiltInSize>,
 }
 
-impl Inspector {
-    /// Tools, output schema and system prompt, as in a trace's `fixed_tokens`.
-    fn fixed_tokens(&self, scene: Scene) -> usize {
-        let next = CallRef { turn: self.conversation().turns.len(), call: 1 };
-        self.with_settings(|settings| settings.scene = Some(scene))
-            .projected(next)
-            .tokens_where(|block| block.area <= Area::System)
-    }
+/// Tools, output schema and system prompt, as in a trace's `fixed_tokens`.
+fn fixed_tokens(inspector: &Inspector, scene: Scene) -> usize {
+    let in_scene = inspector.with_what_if(|what_if| what_if.scene = Some(scene));
+    in_scene.projected(TurnRef::Next.first_call()).tokens_where(|block| block.area <= Area::System)
+}
 
-    /// The part of that which the workspace's files give, and which CI can work out.
-    pub fn own_fixed_tokens(&self, scene: Scene) -> usize {
-        let mut files_only = self.projector.snapshot.clone();
-        (files_only.recorded, files_only.session) = Default::default();
-        let rules = self.projector.next_release(&self.settings).rules;
-        let same_release = self.with_settings(|settings| settings.rules = Some(rules));
-        Self { projector: Projector::new(files_only, None), ..same_release }.fixed_tokens(scene)
-    }
-
-    /// `None` if no call was recorded.
-    pub fn baseline(&self) -> Option<Baseline> {
-        let rules = self.projector.next_release(&self.settings).rules;
-        let built_in = |scene: Scene| {
-            let tokens = self.fixed_tokens(scene).saturating_sub(self.own_fixed_tokens(scene));
-            (
-                scene,
-                BuiltIn {
-                    tokens,
-                    is_recorded: self.projector.has_recording_of(Some(scene), rules),
-                },
-            )
-        };
-        let scenes = self
-            .projector
-            .has_recording_of(None, rules)
-            .then(|| Scene::ALL.map(built_in).into())?;
-        Some(Baseline { tokenizer: self.tokenizer.name.to_string(), scenes })
-    }
+/// The part of that which the workspace's files give, and which CI can work out.
+pub fn own_fixed_tokens(inspector: &Inspector, scene: Scene) -> usize {
+    let files_only = Snapshot {
+        recorded: Arc::default(),
+        session: Arc::default(),
+        ..inspector.projector.snapshot.clone()
+    };
+    let rules = inspector.release(TurnRef::Next).rules;
+    let same_release = inspector.with_what_if(|what_if| what_if.rules = Some(rules));
+    fixed_tokens(&Inspector { projector: Projector::new(files_only), ..same_release }, scene)
 }
 
 impl Baseline {
-    pub fn to_json(&self) -> Value {
-        let entry = |(scene, size): (&Scene, &BuiltIn)| {
-            (
-                scene.name().into(),
-                json!({"built_in_tokens": size.tokens, "recorded": size.is_recorded}),
-            )
-        };
-        json!({"version": VERSION, "tokenizer": self.tokenizer, "scenes": Value::Object(self.scenes.iter().map(entry).collect())})
+    /// `None` if no call was recorded.
+    pub fn measure(inspector: &Inspector) -> Option<Self> {
+        let rules = inspector.release(TurnRef::Next).rules;
+        newest_lender(&inspector.projector, rules, |_| true)?;
+        let mut scenes = BTreeMap::new();
+        for scene in Scene::ALL {
+            let tokens =
+                fixed_tokens(inspector, scene).saturating_sub(own_fixed_tokens(inspector, scene));
+            let is_recorded =
+                newest_lender(&inspector.projector, rules, |turn| turn.scene == scene).is_some();
+            scenes.insert(scene, BuiltInSize { tokens, is_recorded });
+        }
+        Some(Self { tokenizer: inspector.tokenizer.name().into(), scenes })
     }
 
-    pub fn from_json(value: &Value, tokenizer: &Text) -> Result<Self, Text> {
-        let unquoted =
-            |value: &Value| Some(Value::from(value.as_str()?.trim().parse::<u64>().ok()?));
-        let count = |value: &Value| count(unquoted(value).as_ref().unwrap_or(value));
-        match count(&value["version"]) {
+    pub fn to_json(&self) -> Value {
+        let mut scenes = json!({});
+        for (scene, size) in &self.scenes {
+            scenes[scene.name()] =
+                json!({"built_in_tokens": size.tokens, "recorded": size.is_recorded});
+        }
+        json!({"version": VERSION, "tokenizer": self.tokenizer, "scenes": scenes})
+    }
+
+    pub fn from_json(value: &Value, tokenizer: &Tokenizer) -> Result<Self, Text> {
+        match count_or_digits(&value["version"]) {
             Some(VERSION) => {}
             Some(version) => {
                 return Err(tr!(
@@ -92,34 +85,33 @@ impl Baseline {
             }
         }
         let counted_by = value["tokenizer"].as_str().unwrap_or_default();
-        if counted_by != tokenizer.as_str() {
+        // Earlier releases stored a placeholder for a file's name under `--redact`.
+        let was_redacted = counted_by.starts_with("[text-") && tokenizer.is_from_file();
+        if counted_by != tokenizer.name() && !was_redacted {
             return Err(tr!(
                 "it was counted with the tokenizer \"{then}\", not {now}",
                 "它是用分词器“{then}”统计的，不是 {now}",
                 then = counted_by,
-                now = tokenizer
+                now = tokenizer.label()
             ));
         }
-        let entry = |scene: Scene| {
+        let mut scenes = BTreeMap::new();
+        for scene in Scene::ALL {
             let given = &value["scenes"][scene.name()];
-            let missing = || {
-                tr!(
+            let Some(tokens) = count_or_digits(&given["built_in_tokens"]) else {
+                return Err(tr!(
                     "scenes.{scene}.built_in_tokens is missing or no number",
                     "scenes.{scene}.built_in_tokens 缺失或不是数字",
                     scene = scene
-                )
+                ));
             };
-            Ok((
-                scene,
-                BuiltIn {
-                    tokens: count(&given["built_in_tokens"]).ok_or_else(missing)?,
-                    is_recorded: given["recorded"] == true,
-                },
-            ))
-        };
-        Ok(Self {
-            tokenizer: counted_by.into(),
-            scenes: Scene::ALL.into_iter().map(entry).collect::<Result<_, Text>>()?,
-        })
+            scenes.insert(scene, BuiltInSize { tokens, is_recorded: given["recorded"] == true });
+        }
+        Ok(Self { tokenizer: counted_by.into(), scenes })
     }
+}
+
+fn count_or_digits(value: &Value) -> Option<usize> {
+    let Some(digits) = value.as_str() else { return count(value) };
+    count(&digits.trim().parse::<u64>().ok()?.into())
 }

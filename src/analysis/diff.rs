@@ -1,12 +1,15 @@
 //! What changed between two calls, in the order that providers cache.
 
+use super::lists::take_first;
 use super::{Inspector, Tokenizer};
 use crate::js;
-use crate::model::{Area, Block};
+use crate::model::{Area, Block, BlockId, Origin};
 use crate::project::{CallRef, Request};
 use crate::say::{Text, tr};
+use std::ops::RangeInclusive;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Cause {
     First,
     Appended,
@@ -18,7 +21,7 @@ pub enum Cause {
 
 impl Cause {
     pub fn name(self) -> &'static str {
-        ["first", "appended", "tools", "system", "window", "history"][self as usize]
+        self.into()
     }
 
     pub fn explanation(self) -> Text {
@@ -41,48 +44,67 @@ impl Cause {
     }
 }
 
-/// Indexes into the two requests' blocks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BlockChange {
-    pub before: Option<usize>,
-    pub after: Option<usize>,
+#[derive(Clone, Copy)]
+pub enum BlockChange<'a> {
+    Added(&'a Block),
+    Removed(&'a Block),
+    Edited { before: &'a Block, after: &'a Block },
+}
+
+impl<'a> BlockChange<'a> {
+    /// The block as it last was.
+    pub fn block(self) -> &'a Block {
+        match self {
+            Self::Added(block) | Self::Removed(block) | Self::Edited { after: block, .. } => block,
+        }
+    }
+
+    /// Before and after.
+    pub fn tokens(self) -> [Option<usize>; 2] {
+        match self {
+            Self::Added(block) => [None, Some(block.tokens)],
+            Self::Removed(block) => [Some(block.tokens), None],
+            Self::Edited { before, after } => [Some(before.tokens), Some(after.tokens)],
+        }
+    }
 }
 
 /// Where the shared prefix ends in the later request.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FirstChange {
-    pub block: String,
+    pub block: BlockId,
     pub byte: usize,
     /// The earlier request's block at that place.
-    pub instead_of: Option<String>,
+    pub instead_of: Option<BlockId>,
+}
+
+pub struct SharedPrefix {
+    /// Why it ends where it does.
+    pub cause: Cause,
+    pub first_change: Option<FirstChange>,
+    /// An upper bound on what a cache can hit.
+    pub tokens: usize,
 }
 
 pub struct Diff {
     pub before: Option<Request>,
     pub after: Request,
-    pub cause: Cause,
-    pub first_change: Option<FirstChange>,
-    /// An upper bound on what a cache can hit.
-    pub shared_tokens: usize,
-    pub changed_tokens: usize,
+    pub prefix: SharedPrefix,
 }
 
-fn sent(request: &Request) -> impl Iterator<Item = (usize, &Block)> {
-    request.blocks.iter().enumerate().filter(|(_, block)| block.is_sent())
+fn sent(request: &Request) -> impl Iterator<Item = &Block> {
+    request.blocks.iter().filter(|block| block.is_sent())
 }
 
-impl Inspector {
-    /// The call before. A traced call is not compared with one that no trace knows: most of that
-    /// one would be borrowed, and so say nothing.
-    pub fn previous_request(&self, at: CallRef) -> Option<Request> {
-        let is_traced = |at: CallRef| {
-            self.conversation().turns.get(at.turn).is_some_and(|turn| turn.record.is_some())
-        };
-        self.conversation()
-            .previous_call(at)
-            .filter(|&previous| is_traced(previous) || !is_traced(at))
-            .map(|previous| self.request(previous))
+/// The call before. A recorded call is not compared with one that no recording knows: most of
+/// that one would be borrowed, and so say nothing.
+pub fn previous_request(inspector: &Inspector, at: CallRef) -> Option<Request> {
+    let conversation = inspector.conversation();
+    let previous = conversation.previous_call(at)?;
+    if conversation.record(at.turn).is_some() && conversation.record(previous.turn).is_none() {
+        return None;
     }
+    Some(inspector.request(previous))
 }
 
 /// True if the tools of one of the two are only borrowed from some other call of the same scene.
@@ -95,95 +117,85 @@ pub fn tools_are_assumed(before: &Request, after: &Request) -> bool {
 
 /// Cache markers are no part of a block, so they never count as a change.
 pub fn compare(before: Option<Request>, after: Request, tokenizer: &Tokenizer) -> Diff {
-    let (cause, first_change, shared_tokens) = match &before {
+    let prefix = match &before {
         Some(before) => shared_prefix(before, &after, tokenizer),
-        None => (Cause::First, None, 0),
+        None => SharedPrefix { cause: Cause::First, first_change: None, tokens: 0 },
     };
-    Diff {
-        changed_tokens: after.total() - shared_tokens,
-        before,
-        after,
-        cause,
-        first_change,
-        shared_tokens,
+    Diff { before, after, prefix }
+}
+
+/// A message's role and its start count as text, so that moving a boundary is a change.
+fn opening(block: &Block) -> String {
+    if block.overhead > 0 { format!("\0{:?}\0", block.role()) } else { String::new() }
+}
+
+/// The text of some areas as one string, in which each block can be found again.
+struct Stretch<'a> {
+    text: String,
+    ends: Vec<(usize, &'a Block)>,
+}
+
+impl<'a> Stretch<'a> {
+    fn of(request: &'a Request, areas: &RangeInclusive<Area>) -> Self {
+        let mut stretch = Self { text: String::new(), ends: Vec::new() };
+        for block in sent(request).filter(|block| areas.contains(&block.area)) {
+            stretch
+                .text
+                .extend([&opening(block), &block.text, &block.separator].map(String::as_str));
+            stretch.ends.push((stretch.text.len(), block));
+        }
+        stretch
+    }
+
+    fn block_at(&self, byte: usize) -> Option<BlockId> {
+        self.ends.iter().find(|(end, _)| byte < *end).map(|(_, block)| block.id.clone())
     }
 }
 
-pub fn shared_prefix(
-    before: &Request,
-    after: &Request,
-    tokenizer: &Tokenizer,
-) -> (Cause, Option<FirstChange>, usize) {
-    // A message's role and its start count as text, so that moving a boundary is a change.
-    let spelled = |block: &Block| {
-        let opening =
-            if block.overhead > 0 { format!("\0{}\0", block.section) } else { String::new() };
-        (opening.len(), [&opening, block.text.as_str(), &block.glue].concat())
-    };
-    let mut shared_tokens = 0;
-    for (areas, cause) in [
+pub fn shared_prefix(before: &Request, after: &Request, tokenizer: &Tokenizer) -> SharedPrefix {
+    let mut tokens = 0;
+    for (areas, mut cause) in [
         (Area::Tools..=Area::Tools, Cause::Tools),
         (Area::Schema..=Area::System, Cause::System),
         (Area::History..=Area::Turn, Cause::History),
     ] {
-        let before =
-            if cause == Cause::Tools && tools_are_assumed(before, after) { after } else { before };
-        let old: String = sent(before)
-            .filter(|(_, block)| areas.contains(&block.area))
-            .map(|(_, block)| spelled(block).1)
-            .collect();
-        let block_at = |mut offset: usize| {
-            let holds = |(_, block): &(usize, &Block)| {
-                offset.checked_sub(spelled(block).1.len()).inspect(|&rest| offset = rest).is_none()
-            };
-            sent(before)
-                .filter(|(_, block)| areas.contains(&block.area))
-                .find(holds)
-                .map(|(_, block)| block.id.clone())
-        };
-        let mut rest = old.as_str();
-        let mut messages_passed = 0;
-        for (_, block) in sent(after).filter(|(_, block)| areas.contains(&block.area)) {
-            let (opening, text) = spelled(block);
-            let same = js::common_prefix(rest, &text);
-            messages_passed +=
-                usize::from(opening > 0 && block.origin != crate::model::Origin::Summary);
-            if same == text.len() {
-                (rest, shared_tokens) = (&rest[same..], shared_tokens + block.tokens);
+        let is_assumed = cause == Cause::Tools && tools_are_assumed(before, after);
+        let old = Stretch::of(if is_assumed { after } else { before }, &areas);
+        let new = Stretch::of(after, &areas);
+        let same = js::common_prefix(&old.text, &new.text);
+        let mut start = 0;
+        let mut messages_begun = 0;
+        for &(end, block) in &new.ends {
+            if block.overhead > 0 && block.origin != Origin::Summary {
+                messages_begun += 1;
+            }
+            if end <= same {
+                tokens += block.tokens;
+                start = end;
                 continue;
             }
-            let byte = same.saturating_sub(opening).min(block.text.len());
-            let cause = match cause {
-                Cause::History if same == rest.len() => Cause::Appended,
-                Cause::History if messages_passed <= 1 && has_moved(before, after) => Cause::Window,
-                cause => cause,
-            };
-            let shared_tokens =
-                shared_tokens + tokenizer.count(&block.text[..byte]).min(block.tokens);
-            return (
-                cause,
-                Some(FirstChange {
-                    block: block.id.clone(),
-                    byte,
-                    instead_of: block_at(old.len() - rest.len() + same),
-                }),
-                shared_tokens,
-            );
+            if cause == Cause::History && same == old.text.len() {
+                cause = Cause::Appended;
+            } else if cause == Cause::History && messages_begun <= 1 && has_moved(before, after) {
+                cause = Cause::Window;
+            }
+            let byte = (same - start).saturating_sub(opening(block).len()).min(block.text.len());
+            tokens += tokenizer.count(&block.text[..byte]).min(block.tokens);
+            let change =
+                FirstChange { block: block.id.clone(), byte, instead_of: old.block_at(same) };
+            return SharedPrefix { cause, first_change: Some(change), tokens };
         }
-        if !rest.is_empty() {
-            let next = sent(after).find(|(_, block)| block.area > *areas.end());
-            return (
-                cause,
-                next.map(|(_, block)| FirstChange {
-                    block: block.id.clone(),
-                    byte: 0,
-                    instead_of: block_at(old.len() - rest.len()),
-                }),
-                shared_tokens,
-            );
+        if same < old.text.len() {
+            let next = sent(after).find(|block| block.area > *areas.end());
+            let first_change = next.map(|block| FirstChange {
+                block: block.id.clone(),
+                byte: 0,
+                instead_of: old.block_at(same),
+            });
+            return SharedPrefix { cause, first_change, tokens };
         }
     }
-    (Cause::Appended, None, shared_tokens)
+    SharedPrefix { cause: Cause::Appended, first_change: None, tokens }
 }
 
 /// By stored row where both are known, else by whether the first message opens differently.
@@ -200,35 +212,30 @@ pub fn has_moved(before: &Request, after: &Request) -> bool {
 }
 
 impl Diff {
-    pub fn blocks_of(&self, change: BlockChange) -> (Option<&Block>, Option<&Block>) {
-        let before =
-            self.before.as_ref().zip(change.before).map(|(request, index)| &request.blocks[index]);
-        (before, change.after.map(|index| &self.after.blocks[index]))
+    pub fn changed_tokens(&self) -> usize {
+        self.after.total() - self.prefix.tokens
     }
 
     /// Blocks are paired by id, and else by equal text, since a message without a row has only
     /// its place for an id.
-    pub fn block_changes(&self) -> Vec<BlockChange> {
+    pub fn block_changes(&self) -> Vec<BlockChange<'_>> {
         let Some(before) = &self.before else { return Vec::new() };
-        let (mut old, mut new): (Vec<_>, Vec<_>) =
-            (sent(before).collect(), sent(&self.after).collect());
-        let mut take = |test: &dyn Fn(&Block) -> bool| {
-            old.iter().position(|(_, block)| test(block)).map(|at| old.remove(at).0)
-        };
-        new.retain(|(_, block)| {
-            take(&|other| other.id == block.id && other.text == block.text).is_none()
+        let mut old: Vec<&Block> = sent(before).collect();
+        let mut new: Vec<&Block> = sent(&self.after).collect();
+        new.retain(|block| {
+            take_first(&mut old, |other| other.id == block.id && other.text == block.text).is_none()
         });
-        new.retain(|(_, block)| {
-            block.origin.row().is_some() || take(&|other| other.text == block.text).is_none()
+        new.retain(|block| {
+            block.origin.row().is_some()
+                || take_first(&mut old, |other| other.text == block.text).is_none()
         });
-        let pair = |(index, block): (usize, &Block)| BlockChange {
-            before: take(&|other| other.id == block.id),
-            after: Some(index),
-        };
-        let changed: Vec<BlockChange> = new.into_iter().map(pair).collect();
-        old.into_iter()
-            .map(|(index, _)| BlockChange { before: Some(index), after: None })
-            .chain(changed)
-            .collect()
+        let mut changes = Vec::new();
+        for after in new {
+            changes.push(match take_first(&mut old, |other| other.id == after.id) {
+                Some(before) => BlockChange::Edited { before, after },
+                None => BlockChange::Added(after),
+            });
+        }
+        old.into_iter().map(BlockChange::Removed).chain(changes).collect()
     }
 }

@@ -1,10 +1,56 @@
-use crate::model::{Block, Origin, Severity};
+use crate::model::{Block, BlockId, Origin, Severity};
 use crate::say::Text;
+use strum::IntoStaticStr;
+
+/// What a finding is about. The names are published.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Topic {
+    BadBudget,
+    ClippedTrigger,
+    IgnoredAnnotation,
+    IgnoredFile,
+    LostToCap,
+    OverBudget,
+    ScopesUnsupported,
+    UnclosedFence,
+    UnknownScope,
+    UnreachableSection,
+    DevelopmentToolsInGroup,
+    DominantMessage,
+    LargeHistory,
+    LargePerTurnBlock,
+    LoadChain,
+    LongOutputSchema,
+    LongSkillDescription,
+    LongToolResult,
+    RepeatedTurnContext,
+    SentTwice,
+    Spinning,
+    TooManyCalls,
+    UnscopedSection,
+    UnstablePrefix,
+    UnusedLoadedTools,
+    UnusedTools,
+}
+
+impl Topic {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
+/// A line of a user's file, and the words in it that are at fault.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Excerpt {
+    pub line: String,
+    pub words: String,
+}
 
 /// One result of `check` or `why`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
-    pub rule: &'static str,
+    pub topic: Topic,
     pub severity: Option<Severity>,
     pub message: Text,
     /// What the mistake does to the request.
@@ -14,20 +60,34 @@ pub struct Finding {
     pub snippet: Option<Text>,
     pub file: Option<String>,
     pub line: Option<u32>,
-    /// The source line, and the words in it that are at fault.
-    pub excerpt: Option<(String, String)>,
+    pub excerpt: Option<Excerpt>,
     /// For `why`: saved over the whole turn. For `check`: the tokens at stake.
     pub tokens: Option<usize>,
     pub tokens_per_call: Option<usize>,
-    /// The call, and the id of the block in it, to jump to.
+    /// The call, and the block in it, to jump to.
     pub call: Option<usize>,
-    pub block: Option<String>,
+    pub block: Option<BlockId>,
     pub place: Option<Text>,
 }
 
 impl Finding {
-    pub fn new(rule: &'static str, message: Text, fix: Text) -> Self {
-        Self { rule, message, fix: Some(fix), ..Self::default() }
+    pub fn new(topic: Topic, message: Text, fix: Text) -> Self {
+        Self {
+            topic,
+            message,
+            fix: Some(fix),
+            severity: None,
+            effect: None,
+            snippet: None,
+            file: None,
+            line: None,
+            excerpt: None,
+            tokens: None,
+            tokens_per_call: None,
+            call: None,
+            block: None,
+            place: None,
+        }
     }
 
     pub fn in_file(self, path: &str, line: u32) -> Self {

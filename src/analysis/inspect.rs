@@ -1,18 +1,30 @@
-//! One call, counted and verified: what the TUI and every command start from.
+//! One call, counted and verified: what every analysis starts from.
 
-use super::Tokenizer;
-use super::upgrade::comparable_tokens;
-use super::verify::{Verdict, verify};
-use crate::project::{CallRef, Conversation, Projector, Request, Settings, SourceChoice};
+use super::verify::verify;
+use super::{Tokenizer, Verdict};
+use crate::model::{BodyStatus, Scene, Workspace};
+use crate::project::{self, CallRef, Conversation, Projector, Request, TurnRef, WhatIf, project};
 use crate::say::{Text, tr};
+use crate::zhin::release::Detected;
 use crate::zhin::turns::Turn;
+use std::borrow::Cow;
 use std::sync::Arc;
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SourceChoice {
+    /// The recording, unless there is none or a what-if is in force.
+    #[default]
+    Auto,
+    Recorded,
+    Projected,
+}
+
+/// A session, with the user's choices of how to see and count it.
 #[derive(Clone)]
 pub struct Inspector {
     pub projector: Projector,
     pub tokenizer: Arc<Tokenizer>,
-    pub settings: Settings,
+    pub what_if: WhatIf,
     pub source: SourceChoice,
     /// The attempt to show of one call; every other call shows its last.
     pub attempt: Option<(CallRef, usize)>,
@@ -27,20 +39,41 @@ pub struct Inspection {
     pub has_recording: bool,
 }
 
+/// What stays the same while the user tries what-ifs on one call.
 pub struct Unchanged {
     pub projected: Request,
     pub recorded: Option<Request>,
 }
 
 impl Inspector {
+    pub fn new(projector: Projector, tokenizer: Arc<Tokenizer>, what_if: WhatIf) -> Self {
+        Self { projector, tokenizer, what_if, source: SourceChoice::Auto, attempt: None }
+    }
+
     pub fn conversation(&self) -> &Conversation {
         &self.projector.conversation
     }
 
-    pub fn with_settings(&self, change: impl FnOnce(&mut Settings)) -> Self {
+    pub fn workspace(&self) -> &Workspace {
+        self.projector.workspace()
+    }
+
+    pub fn release(&self, turn: TurnRef) -> Detected {
+        self.projector.release(turn, &self.what_if)
+    }
+
+    pub fn scene(&self, turn: TurnRef) -> Scene {
+        self.projector.scene(turn, &self.what_if)
+    }
+
+    pub fn with_what_if(&self, change: impl FnOnce(&mut WhatIf)) -> Self {
         let mut changed = self.clone();
-        change(&mut changed.settings);
+        change(&mut changed.what_if);
         changed
+    }
+
+    pub fn is_what_if(&self, turn: TurnRef) -> bool {
+        self.what_if.is_what_if(self.projector.own_release(turn).rules)
     }
 
     fn counted(&self, mut request: Request) -> Request {
@@ -49,129 +82,135 @@ impl Inspector {
     }
 
     pub fn projected(&self, at: CallRef) -> Request {
-        self.counted(self.projector.project(at, &self.settings))
+        self.counted(project(&self.projector, at, &self.what_if))
     }
 
-    pub fn is_what_if(&self, turn: usize) -> bool {
-        self.settings.is_what_if(self.projector.own_release(turn).rules)
+    pub fn attempt_of(&self, at: CallRef) -> Option<usize> {
+        let (call, attempt) = self.attempt?;
+        (call == at).then_some(attempt)
     }
 
-    fn wants_recording(&self, at: CallRef) -> bool {
-        match self.source {
-            SourceChoice::Auto => !self.is_what_if(at.turn),
-            choice => choice == SourceChoice::Recorded,
-        }
-    }
-
-    fn attempt_of(&self, at: CallRef) -> Option<usize> {
-        self.attempt.filter(|(call, _)| *call == at).map(|(_, attempt)| attempt)
+    fn recording_beside(&self, unchanged: &Request) -> Option<Request> {
+        let attempt = self.attempt_of(unchanged.at);
+        let recorded =
+            project::recorded(&self.projector, unchanged, attempt, &self.what_if.baseline())?;
+        Some(self.counted(recorded))
     }
 
     pub fn recorded(&self, at: CallRef) -> Option<Request> {
         if self.conversation().attempts(at).is_empty() {
             return None;
         }
-        let baseline = self.settings.baseline();
-        let projected = self.projector.project(at, &baseline);
-        Some(self.counted(self.projector.recorded(
-            at,
-            self.attempt_of(at),
-            &baseline,
-            &projected,
-        )?))
+        self.recording_beside(&project(&self.projector, at, &self.what_if.baseline()))
     }
 
-    /// `projected` is the call's projection under this inspector's settings.
-    pub fn verify_attempt(&self, projected: &Request, attempt: usize) -> Verdict {
-        let baseline = self.settings.baseline();
-        let unchanged = self
-            .is_what_if(projected.at.turn)
-            .then(|| self.projector.project(projected.at, &baseline));
-        match self.projector.recorded(
-            projected.at,
-            Some(attempt),
-            &baseline,
-            unchanged.as_ref().unwrap_or(projected),
-        ) {
-            Some(recorded) => verify(&self.projector, projected, &recorded, &self.settings),
-            None => Verdict::Unavailable(tr!("its recording cannot be read", "实录无法读取")),
+    fn may_show_recording(&self, at: CallRef) -> bool {
+        match self.source {
+            SourceChoice::Auto => !self.is_what_if(at.turn),
+            choice => choice == SourceChoice::Recorded,
         }
+    }
+
+    fn shows(&self, recorded: &Request) -> bool {
+        // A recording has been through one provider's bridge, so another's needs the projection.
+        let needs_projection = self.source == SourceChoice::Auto
+            && self.what_if.format.is_some()
+            && recorded.is_for_another_provider()
+            && self.conversation().turn(recorded.at.turn).is_some_and(Turn::is_stored);
+        self.may_show_recording(recorded.at) && !needs_projection
     }
 
     /// The request of the chosen source, unverified.
     pub fn request(&self, at: CallRef) -> Request {
-        self.wants_recording(at)
-            .then(|| self.recorded(at))
-            .flatten()
-            .unwrap_or_else(|| self.projected(at))
+        if self.may_show_recording(at)
+            && let Some(recorded) = self.recorded(at)
+            && self.shows(&recorded)
+        {
+            return recorded;
+        }
+        self.projected(at)
     }
 
-    /// What stays the same while the user tries settings on one call.
+    /// `projected` is the call's projection under this inspector's what-if.
+    pub fn verify_attempt(&self, projected: &Request, attempt: usize) -> Verdict {
+        let baseline = self.what_if.baseline();
+        let mut unchanged = Cow::Borrowed(projected);
+        if self.is_what_if(projected.at.turn) {
+            unchanged = Cow::Owned(project(&self.projector, projected.at, &baseline));
+        }
+        match project::recorded(&self.projector, &unchanged, Some(attempt), &baseline) {
+            Some(recorded) => verify(&self.projector, projected, &recorded, &self.what_if),
+            None => Verdict::Unavailable(unreadable_recording()),
+        }
+    }
+
     pub fn unchanged(&self, at: CallRef) -> Unchanged {
-        let baseline = self.settings.baseline();
-        let projected = self.counted(self.projector.project(at, &baseline));
-        let recorded = self
-            .projector
-            .recorded(at, self.attempt_of(at), &baseline, &projected)
-            .map(|request| self.counted(request));
-        Unchanged { projected, recorded }
+        let projected = self.counted(project(&self.projector, at, &self.what_if.baseline()));
+        Unchanged { recorded: self.recording_beside(&projected), projected }
     }
 
-    pub fn inspect(&self, at: CallRef) -> Inspection {
-        self.inspect_against(&self.unchanged(at))
-    }
-
-    pub fn inspect_against(&self, Unchanged { projected, recorded }: &Unchanged) -> Inspection {
-        let (at, baseline) = (projected.at, self.settings.baseline());
-        let shown_recording = recorded.as_ref().filter(|_| self.wants_recording(at));
-        let changed =
-            (shown_recording.is_none() && self.settings != baseline).then(|| self.projected(at));
-        let settings = if changed.is_some() { &self.settings } else { &baseline };
-        let verdict = match recorded {
-            Some(recorded) => {
-                verify(&self.projector, changed.as_ref().unwrap_or(projected), recorded, settings)
-            }
+    pub fn inspect(&self, Unchanged { projected, recorded }: &Unchanged) -> Inspection {
+        let at = projected.at;
+        let baseline = self.what_if.baseline();
+        let has_recording = recorded.is_some();
+        let verdict_on = |request: &Request, what_if: &WhatIf| match recorded {
+            Some(recorded) => verify(&self.projector, request, recorded, what_if),
             None => Verdict::Unavailable(self.why_unrecorded(at)),
         };
-        let reference = recorded
-            .as_ref()
-            .or(changed.as_ref().map(|_| projected))
-            .filter(|_| shown_recording.is_none());
-        let reference = match &changed {
+        if let Some(recorded) = recorded.as_ref().filter(|recorded| self.shows(recorded)) {
+            let verdict = verdict_on(projected, &baseline);
+            return Inspection {
+                request: recorded.clone(),
+                verdict,
+                reference: None,
+                has_recording,
+            };
+        }
+        if self.what_if == baseline {
+            let verdict = verdict_on(projected, &baseline);
+            let reference = recorded.as_ref().map(Request::total);
+            return Inspection { request: projected.clone(), verdict, reference, has_recording };
+        }
+        let request = self.projected(at);
+        let reference = if request.release.is_what_if() {
             // Another release's own text is unknown, so only the rest can be set against it.
-            Some(other) if other.release.is_what_if() => Some(
-                (other.total() + comparable_tokens(projected))
-                    .saturating_sub(comparable_tokens(other)),
-            ),
-            _ => reference.map(Request::total),
+            (request.total() + projected.comparable_tokens())
+                .saturating_sub(request.comparable_tokens())
+        } else {
+            recorded.as_ref().unwrap_or(projected).total()
         };
         Inspection {
-            reference,
-            request: changed.unwrap_or_else(|| shown_recording.unwrap_or(projected).clone()),
-            has_recording: recorded.is_some(),
-            verdict,
+            verdict: verdict_on(&request, &self.what_if),
+            request,
+            reference: Some(reference),
+            has_recording,
         }
     }
 
     pub fn why_unrecorded(&self, at: CallRef) -> Text {
-        let turn = self.conversation().turns.get(at.turn);
-        if turn.is_some() && !self.projector.own_release(at.turn).rules.writes_traces {
+        if at.turn == TurnRef::Next {
+            return tr!("not sent yet", "尚未发送");
+        }
+        if !self.projector.own_release(at.turn).rules.writes_traces {
             return tr!("no capture of this call", "这次调用没有抓包记录");
         }
-        match turn
-            .map(|turn: &Turn| turn.recorded_call(at.call).map(|call| call.body_status.as_deref()))
-        {
-            None => tr!("not sent yet", "尚未发送"),
-            Some(None) => tr!("no trace of this turn", "本轮没有轨迹"),
-            Some(Some(Some("disabled"))) => tr!(
+        let Some(call) = self.conversation().recorded_call(at) else {
+            return tr!("no trace of this turn", "本轮没有轨迹");
+        };
+        match call.body_status {
+            BodyStatus::Disabled => tr!(
                 "not recorded: recordRequestBodies was off",
                 "未实录：recordRequestBodies 当时是关闭的"
             ),
-            Some(Some(Some("too_large"))) => {
+            BodyStatus::TooLarge => {
                 tr!("not recorded: too large for the trace", "未实录：超出轨迹的容量")
             }
-            Some(Some(Some("recorded"))) => tr!("its recording cannot be read", "实录无法读取"),
-            Some(Some(_)) => tr!("its trace has no request body", "轨迹中没有请求体"),
+            BodyStatus::Recorded => unreadable_recording(),
+            BodyStatus::Unstated => tr!("its trace has no request body", "轨迹中没有请求体"),
         }
     }
+}
+
+fn unreadable_recording() -> Text {
+    tr!("its recording cannot be read", "实录无法读取")
 }

@@ -1,27 +1,30 @@
 //! Every section of every bootstrap file, against every scene.
 
 use super::Tokenizer;
+use super::lists::take_first;
 use crate::js;
 use crate::model::{Scene, SourceFile, Workspace};
 use crate::zhin::prompt::PromptRules;
-use crate::zhin::prompt::bootstrap::{apply_cap, bootstrap, fill_nickname};
+use crate::zhin::prompt::bootstrap::{CappedFile, apply_cap, bootstrap, fill_nickname};
 use crate::zhin::prompt::outline::Outline;
-use crate::zhin::prompt::scope::{Piece, Scoping, apply_scope};
+use crate::zhin::prompt::scope::{Scoping, apply_scope};
+use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Fate {
     Sent,
     /// Sent, but the cap takes its end.
     Cut,
     Skipped,
-    SkippedWithParent,
+    SkippedByParent,
     Lost,
 }
 
-impl Fate {
-    pub fn name(self) -> &'static str {
-        ["sent", "cut", "skipped", "skipped_by_parent", "lost"][self as usize]
-    }
+/// What one scene gets of a section.
+pub struct Delivery {
+    pub fate: Fate,
+    pub text: String,
 }
 
 /// A heading's own lines, without those of the headings under it.
@@ -33,20 +36,19 @@ pub struct SectionRow {
     pub scope: Option<String>,
     /// As sent where nothing is in its way.
     pub tokens: usize,
-    /// For each of [`Scene::ALL`]: its fate, and what is sent of it.
-    pub fates: [(Fate, String); 8],
+    pub scenes: BTreeMap<Scene, Delivery>,
 }
 
 pub struct SceneTotal {
-    pub scene: Scene,
     pub text: String,
     pub skipped: Vec<String>,
     pub tokens: usize,
 }
 
+/// Its maps, and those of its rows, hold every scene.
 pub struct Matrix {
     pub rows: Vec<SectionRow>,
-    pub scenes: Vec<SceneTotal>,
+    pub scenes: BTreeMap<Scene, SceneTotal>,
     /// The units that the files ask of the cap.
     pub units: usize,
 }
@@ -59,99 +61,131 @@ pub fn matrix(
 ) -> Matrix {
     let files = &rules.files_read(files);
     let nickname = rules.nickname(workspace);
-    let unhidden = if rules.applies_scopes { Scoping::Removed } else { Scoping::AsText };
-    let (mut rows, mut units) = (Vec::new(), 0);
-    let filled = |text: &str| fill_nickname(text.into(), nickname);
+    let mut matrix = Matrix { rows: Vec::new(), scenes: BTreeMap::new(), units: 0 };
     for file in apply_cap(files) {
-        units += js::units(file.whole);
-        let by_scene = Scene::ALL.map(|scene| {
-            file.kept.as_deref().map_or(Vec::new(), |kept| apply_scope(kept, rules.scoping(scene)))
-        });
-        let outline = Outline::of(file.whole);
-        for (index, heading) in outline.headings.iter().enumerate() {
-            let written = outline.text_of(heading.lines.clone());
-            let fate = |pieces: &Vec<Piece>| match pieces.get(index) {
-                None => (Fate::Lost, String::new()),
-                Some(Piece { hidden_by: Some(by), .. }) => (
-                    if *by == index { Fate::Skipped } else { Fate::SkippedWithParent },
-                    String::new(),
-                ),
-                Some(piece) => (
-                    if piece.written == written { Fate::Sent } else { Fate::Cut },
-                    filled(&piece.sent),
-                ),
-            };
-            rows.push(SectionRow {
-                file: file.name.into(),
-                line: file.first_line + heading.lines.start as u32,
-                level: heading.level,
-                title: heading.title.clone(),
-                scope: heading.annotation.as_ref().map(|annotation| annotation.value.clone()),
-                tokens: tokenizer.count(&filled(
-                    &apply_scope(&written, unhidden)
-                        .into_iter()
-                        .map(|piece| piece.sent)
-                        .collect::<String>(),
-                )),
-                fates: by_scene.each_ref().map(fate),
-            });
-        }
+        matrix.units += js::units(file.whole);
+        matrix.rows.extend(rows_of(&file, rules, nickname, tokenizer));
     }
-    let total = |scene: Scene| {
-        let result = bootstrap(files, rules.scoping(scene), nickname);
-        SceneTotal {
+    for scene in Scene::ALL {
+        let sent = bootstrap(files, rules.scoping(scene), nickname);
+        let text = sent.text();
+        matrix.scenes.insert(
             scene,
-            tokens: tokenizer.count(&result.text()),
-            text: result.text(),
-            skipped: result.skipped,
-        }
+            SceneTotal { tokens: tokenizer.count(&text), text, skipped: sent.skipped },
+        );
+    }
+    matrix
+}
+
+fn rows_of(
+    file: &CappedFile,
+    rules: &PromptRules,
+    nickname: Option<&str>,
+    tokenizer: &Tokenizer,
+) -> Vec<SectionRow> {
+    let unhidden = if rules.applies_scopes { Scoping::Removed } else { Scoping::AsText };
+    let pieces_in = |scene: Scene| {
+        file.kept.as_deref().map_or(Vec::new(), |kept| apply_scope(kept, rules.scoping(scene)))
     };
-    Matrix { rows, scenes: Scene::ALL.map(total).into(), units }
+    let by_scene = Scene::ALL.map(|scene| (scene, pieces_in(scene)));
+    let outline = Outline::of(file.whole);
+    let mut rows = Vec::new();
+    for (index, heading) in outline.headings.iter().enumerate() {
+        let written = outline.text_of(heading.lines.clone());
+        let mut scenes = BTreeMap::new();
+        for (scene, pieces) in &by_scene {
+            let (fate, sent) = match pieces.get(index) {
+                None => (Fate::Lost, ""),
+                Some(piece) if piece.hidden_by == Some(index) => (Fate::Skipped, ""),
+                Some(piece) if piece.hidden_by.is_some() => (Fate::SkippedByParent, ""),
+                Some(piece) if piece.written == written => (Fate::Sent, piece.sent.as_str()),
+                Some(piece) => (Fate::Cut, piece.sent.as_str()),
+            };
+            scenes.insert(*scene, Delivery { fate, text: fill_nickname(sent.into(), nickname) });
+        }
+        let whole: String =
+            apply_scope(&written, unhidden).into_iter().map(|piece| piece.sent).collect();
+        rows.push(SectionRow {
+            file: file.name.into(),
+            line: file.first_line + heading.lines.start as u32,
+            level: heading.level,
+            title: heading.title.clone(),
+            scope: heading.annotation.as_ref().map(|annotation| annotation.value.clone()),
+            tokens: tokenizer.count(&fill_nickname(whole, nickname)),
+            scenes,
+        });
+    }
+    rows
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum SectionChangeKind {
+    Gained,
+    Lost,
+    Edited,
 }
 
 /// A section that one scene gains, loses or gets in another wording.
-pub struct SectionChange<'a> {
-    pub row: &'a SectionRow,
-    pub before: Option<&'a str>,
-    pub after: Option<&'a str>,
+pub struct SectionChange {
+    pub kind: SectionChangeKind,
+    pub file: String,
+    pub title: String,
+    pub tokens_before: Option<usize>,
+    pub tokens_after: Option<usize>,
 }
 
-impl SectionChange<'_> {
-    pub fn name(&self) -> &'static str {
-        match (self.before, self.after) {
-            (None, _) => "gained",
-            (_, None) => "lost",
-            _ => "edited",
-        }
-    }
+pub struct SceneChanges {
+    pub scene: Scene,
+    pub tokens_before: usize,
+    pub tokens_after: usize,
+    pub sections: Vec<SectionChange>,
 }
 
-impl Matrix {
-    fn sent_in(&self, scene: usize) -> Vec<(&SectionRow, &str)> {
-        self.rows
-            .iter()
-            .map(|row| (row, js::trim_end(&row.fates[scene].1)))
-            .filter(|(_, text)| !text.is_empty())
-            .collect()
-    }
+pub fn changes(earlier: &Matrix, now: &Matrix, tokenizer: &Tokenizer) -> Vec<SceneChanges> {
+    let of_scene = |scene: Scene| SceneChanges {
+        scene,
+        tokens_before: earlier.scenes[&scene].tokens,
+        tokens_after: now.scenes[&scene].tokens,
+        sections: section_changes(sent_in(earlier, scene), sent_in(now, scene), tokenizer),
+    };
+    Scene::ALL.map(of_scene).into()
+}
 
-    /// `scene` is an index into [`Scene::ALL`].
-    pub fn changes_since<'a>(&'a self, earlier: &'a Self, scene: usize) -> Vec<SectionChange<'a>> {
-        let (mut then, mut now) = (earlier.sent_in(scene), self.sent_in(scene));
-        now.retain(|(_, text)| {
-            then.iter().position(|(_, old)| old == text).map(|at| then.remove(at)).is_none()
-        });
-        let change = |(row, text): (&'a SectionRow, &'a str)| {
-            let same =
-                then.iter().position(|(old, _)| (&old.file, &old.title) == (&row.file, &row.title));
-            SectionChange { row, before: same.map(|at| then.remove(at).1), after: Some(text) }
-        };
-        let mut changes: Vec<SectionChange> = now.into_iter().map(change).collect();
-        changes.extend(then.into_iter().map(|(row, text)| SectionChange {
-            row,
-            before: Some(text),
-            after: None,
-        }));
-        changes
+type SentSections<'a> = Vec<(&'a SectionRow, &'a str)>;
+
+fn sent_in(matrix: &Matrix, scene: Scene) -> SentSections<'_> {
+    let texts = matrix.rows.iter().map(|row| (row, js::trim_end(&row.scenes[&scene].text)));
+    texts.filter(|(_, text)| !text.is_empty()).collect()
+}
+
+fn section_changes(
+    mut then: SentSections,
+    mut now: SentSections,
+    tokenizer: &Tokenizer,
+) -> Vec<SectionChange> {
+    let change = |kind: SectionChangeKind,
+                  row: &SectionRow,
+                  before: Option<&str>,
+                  after: Option<&str>| SectionChange {
+        kind,
+        file: row.file.clone(),
+        title: row.title.clone(),
+        tokens_before: before.map(|text| tokenizer.count(text)),
+        tokens_after: after.map(|text| tokenizer.count(text)),
+    };
+    now.retain(|(_, text)| take_first(&mut then, |(_, old)| old == text).is_none());
+    let mut changes = Vec::new();
+    for (row, text) in now {
+        changes.push(
+            match take_first(&mut then, |(old, _)| old.file == row.file && old.title == row.title) {
+                Some((_, old)) => change(SectionChangeKind::Edited, row, Some(old), Some(text)),
+                None => change(SectionChangeKind::Gained, row, None, Some(text)),
+            },
+        );
     }
+    for (row, text) in then {
+        changes.push(change(SectionChangeKind::Lost, row, Some(text), None));
+    }
+    changes
 }

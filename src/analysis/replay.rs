@@ -1,16 +1,19 @@
 //! A session's turns under other settings. Each turn counts by its first call, under Zhin's
 //! estimate, since that is the unit of `historyTokens`.
 
-use super::{Inspector, percentile};
-use crate::model::{Area, Config, Known, Scene};
-use crate::project::{CallRef, FirstCall, WindowStart};
+use super::Inspector;
+use super::lists::percentile;
+use crate::model::{Area, Bound, BudgetKey, Cancel, Cancelled, Config, Known, Scene};
+use crate::project::{CallRef, Conversation, FirstCall, WindowStart, first_calls};
 use crate::say::Text;
 use crate::zhin::release::{Detected, RuleSet, Setting};
 use std::collections::HashMap;
+use std::sync::Arc;
+use strum::VariantArray;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
-    pub budget: usize,
+    pub budget: Bound,
     pub p50: usize,
     pub p90: usize,
     pub history_share: f64,
@@ -54,133 +57,153 @@ struct Overhead {
     is_complete: bool,
 }
 
-impl Inspector {
-    pub fn replay(&self) -> Replay {
-        let chosen = Self {
-            tokenizer: Default::default(),
-            ..self.with_settings(|settings| settings.window = None)
-        };
-        let current = chosen.with_settings(|settings| *settings = settings.baseline());
-        let conversation = self.conversation();
-        let scene = self.projector.scene(conversation.last_turn(), &self.settings);
-        let firsts = || {
-            (0..conversation.turns.len())
-                .filter(|&turn| conversation.turns[turn].is_stored())
-                .map(|turn| CallRef { turn, call: 1 })
-        };
-        let observed = |totals: Vec<usize>| {
-            (!totals.is_empty()).then(|| Observed {
-                turns: totals.len(),
-                p50: percentile(totals.clone(), 50),
-                p90: percentile(totals, 90),
-            })
-        };
-        let is_changed = chosen.settings != current.settings;
-        let current_overheads = current.overheads(firsts());
-        let overheads_of =
-            |other: &Self| with_same_built_ins(other.overheads(firsts()), &current_overheads);
-        let changed_overheads = is_changed.then(|| overheads_of(&chosen));
-        let release = self.projector.release(conversation.last_turn(), &self.settings);
-        let upgraded = release.rules.upgrade().map(|rules| {
-            let upgraded = chosen.with_settings(|settings| settings.rules = Some(rules));
-            (rules, upgraded.outcome(&overheads_of(&upgraded)))
-        });
-        let has_budget = release.rules.has(Setting::HistoryTokens);
-        let overheads = changed_overheads.as_ref().unwrap_or(&current_overheads);
-        let in_use = [&current, &chosen]
-            .map(|inspector| inspector.projector.limits(scene, &inspector.settings).budget);
-        let with_budget = |budget: usize| {
-            chosen.with_settings(|settings| settings.budget = Some(budget)).outcome(overheads)
-        };
-        let budgets = if has_budget { budgets_around(in_use) } else { Vec::new() };
-        let config = &self.projector.workspace().config;
-        Replay {
-            release,
-            upgraded,
-            turns: overheads.len(),
+pub fn replay(inspector: &Inspector, cancel: &Cancel) -> Result<Replay, Cancelled> {
+    let chosen = Inspector {
+        tokenizer: Arc::default(),
+        ..inspector.with_what_if(|what_if| what_if.window = None)
+    };
+    let current = chosen.with_what_if(|what_if| *what_if = what_if.baseline());
+    let is_changed = chosen.what_if != current.what_if;
+    let conversation = inspector.conversation();
+    let scene = inspector.scene(conversation.last_turn());
+    let release = inspector.release(conversation.last_turn());
+
+    let current_overheads = overheads(&current, cancel)?;
+    let overheads_of =
+        |other: &Inspector| Ok(with_same_built_ins(overheads(other, cancel)?, &current_overheads));
+    let chosen_overheads =
+        if is_changed { overheads_of(&chosen)? } else { current_overheads.clone() };
+    let mut replay = Replay {
+        release,
+        scene,
+        turns: chosen_overheads.len(),
+        is_complete: chosen_overheads.iter().all(|overhead| overhead.is_complete),
+        provider: observed(conversation, cancel, |at| {
+            Some(conversation.provider_count(at)?.input)
+        })?,
+        recorded: observed(conversation, cancel, |at| Some(current.recorded(at)?.total()))?,
+        current: outcome(&current, &current_overheads, cancel)?,
+        chosen: None,
+        upgraded: None,
+        by_budget: Vec::new(),
+        config_lines: Text::default(),
+    };
+    if is_changed {
+        replay.chosen = Some(outcome(&chosen, &chosen_overheads, cancel)?);
+    }
+    if let Some(rules) = release.rules.upgrade() {
+        let upgraded = chosen.with_what_if(|what_if| what_if.rules = Some(rules));
+        replay.upgraded = Some((rules, outcome(&upgraded, &overheads_of(&upgraded)?, cancel)?));
+    }
+    if release.rules.has(Setting::HistoryTokens) {
+        let [current_budget, chosen_budget] =
+            [&current, &chosen].map(|each| each.projector.limits(scene, &each.what_if).budget);
+        for budget in budgets_around([current_budget, chosen_budget]) {
+            let with_budget = chosen.with_what_if(|what_if| what_if.budget = Some(budget));
+            replay.by_budget.push(outcome(&with_budget, &chosen_overheads, cancel)?);
+        }
+        replay.config_lines = budget_config(
+            &inspector.workspace().config,
             scene,
-            config_lines: if has_budget {
-                budget_config(config, scene, in_use[1], self.settings.max_messages)
-            } else {
-                Text::default()
-            },
-            is_complete: overheads.iter().all(|overhead| overhead.is_complete),
-            provider: observed(
-                firsts().filter_map(|at| Some(conversation.provider_count(at)?.input)).collect(),
-            ),
-            recorded: observed(
-                firsts().filter_map(|at| Some(current.recorded(at)?.total())).collect(),
-            ),
-            current: current.outcome(&current_overheads),
-            chosen: is_changed.then(|| chosen.outcome(overheads)),
-            by_budget: budgets.into_iter().map(with_budget).collect(),
+            chosen_budget,
+            inspector.what_if.max_messages,
+        );
+    }
+    Ok(replay)
+}
+
+fn stored_first_calls(conversation: &Conversation) -> impl DoubleEndedIterator<Item = CallRef> {
+    conversation
+        .past_turns()
+        .filter(|(_, turn)| turn.is_stored())
+        .map(|(turn, _)| turn.first_call())
+}
+
+fn observed(
+    conversation: &Conversation,
+    cancel: &Cancel,
+    figure: impl Fn(CallRef) -> Option<usize>,
+) -> Result<Option<Observed>, Cancelled> {
+    let mut totals = Vec::new();
+    for at in stored_first_calls(conversation) {
+        cancel.check()?;
+        totals.extend(figure(at));
+    }
+    if totals.is_empty() {
+        return Ok(None);
+    }
+    Ok(Some(Observed {
+        turns: totals.len(),
+        p50: percentile(totals.clone(), 50),
+        p90: percentile(totals, 90),
+    }))
+}
+
+/// A recorded turn has its own; the others share that of their scene's newest turn.
+fn overheads(inspector: &Inspector, cancel: &Cancel) -> Result<Vec<Overhead>, Cancelled> {
+    let cold = inspector.with_what_if(|what_if| what_if.window = Some(WindowStart::Cold));
+    let measure = |at: CallRef| {
+        let request = cold.projected(at);
+        Overhead {
+            fixed: request.tokens_where(|block| block.area <= Area::System),
+            borrowed: request
+                .tokens_where(|block| block.area <= Area::System && block.known == Known::Borrowed),
+            per_turn: request
+                .tokens_where(|block| block.area == Area::Turn && block.known == Known::Borrowed),
+            is_complete: request.is_complete(),
+        }
+    };
+    let mut by_scene: HashMap<Scene, Overhead> = HashMap::new();
+    let mut overheads = Vec::new();
+    for at in stored_first_calls(inspector.conversation()).rev() {
+        cancel.check()?;
+        if inspector.conversation().attempts(at).is_empty() {
+            overheads
+                .push(*by_scene.entry(inspector.scene(at.turn)).or_insert_with(|| measure(at)));
+        } else {
+            overheads.push(measure(at));
         }
     }
+    overheads.reverse();
+    Ok(overheads)
+}
 
-    /// A recorded turn has its own; the others share that of their scene's newest turn.
-    fn overheads(&self, calls: impl DoubleEndedIterator<Item = CallRef>) -> Vec<Overhead> {
-        let measure = |at: CallRef| {
-            let request = self
-                .with_settings(|settings| settings.window = Some(WindowStart::Cold))
-                .projected(at);
-            Overhead {
-                fixed: request.tokens_where(|block| block.area <= Area::System),
-                borrowed: request.tokens_where(|block| {
-                    block.area <= Area::System && block.known == Known::Borrowed
-                }),
-                per_turn: request.tokens_where(|block| {
-                    block.area == Area::Turn && block.known == Known::Borrowed
-                }),
-                is_complete: request.is_complete(),
-            }
-        };
-        let mut by_scene: HashMap<Scene, Overhead> = HashMap::new();
-        let overhead = |at: CallRef| match self.conversation().turns[at.turn]
-            .recorded_call(1)
-            .is_some_and(|call| call.has_body())
+fn outcome(
+    inspector: &Inspector,
+    overheads: &[Overhead],
+    cancel: &Cancel,
+) -> Result<Outcome, Cancelled> {
+    let calls = first_calls(&inspector.projector, &inspector.what_if, cancel)?;
+    let mut inputs = Vec::new();
+    let mut shared = 0;
+    let mut previous: Option<(&FirstCall, &Overhead)> = None;
+    for (call, overhead) in calls.iter().zip(overheads) {
+        inputs.push(overhead.fixed + overhead.per_turn + call.history + call.own);
+        if let Some((call_before, overhead_before)) = previous
+            && overhead_before.fixed == overhead.fixed
         {
-            true => measure(at),
-            false => *by_scene
-                .entry(self.projector.scene(at.turn, &self.settings))
-                .or_insert_with(|| measure(at)),
-        };
-        let mut overheads: Vec<Overhead> = calls.rev().map(overhead).collect();
-        overheads.reverse();
-        overheads
-    }
-
-    fn outcome(&self, overheads: &[Overhead]) -> Outcome {
-        let calls = self.projector.first_calls(&self.settings);
-        let turns: Vec<(&FirstCall, &Overhead)> = calls.iter().zip(overheads).collect();
-        let inputs = || {
-            turns.iter().map(|(call, overhead)| {
-                overhead.fixed + overhead.per_turn + call.history + call.own
-            })
-        };
-        let shared = turns.windows(2).map(|pair| {
-            let [(before, then), (call, now)] = pair else { return 0 };
-            match (then.fixed == now.fixed, call.moved) {
-                (false, _) => 0,
-                (true, true) => now.fixed,
-                (true, false) => now.fixed + (before.history + before.own).min(call.history),
+            shared += overhead.fixed;
+            if !call.moved {
+                shared += (call_before.history + call_before.own).min(call.history);
             }
-        });
-        let share = |part: usize| part as f64 / inputs().sum::<usize>().max(1) as f64;
-        let scene = self.projector.scene(self.conversation().last_turn(), &self.settings);
-        let rules = self.projector.release(self.conversation().last_turn(), &self.settings).rules;
-        Outcome {
-            budget: if rules.has(Setting::HistoryTokens) {
-                self.projector.limits(scene, &self.settings).budget
-            } else {
-                0
-            },
-            p50: percentile(inputs(), 50),
-            p90: percentile(inputs(), 90),
-            history_share: share(calls.iter().map(|call| call.history).sum()),
-            window_moves: calls.iter().filter(|call| call.moved).count(),
-            shared_prefix: share(shared.sum()),
         }
+        previous = Some((call, overhead));
     }
+    let total = inputs.iter().sum::<usize>().max(1) as f64;
+    let history: usize = calls.iter().map(|call| call.history).sum();
+    let last_turn = inspector.conversation().last_turn();
+    let mut budget = Bound::Unlimited;
+    if inspector.release(last_turn).rules.has(Setting::HistoryTokens) {
+        budget = inspector.projector.limits(inspector.scene(last_turn), &inspector.what_if).budget;
+    }
+    Ok(Outcome {
+        budget,
+        p50: percentile(inputs.clone(), 50),
+        p90: percentile(inputs, 90),
+        history_share: history as f64 / total,
+        window_moves: calls.iter().filter(|call| call.moved).count(),
+        shared_prefix: shared as f64 / total,
+    })
 }
 
 /// A release that has not run has lent nothing, so its own text is taken to be as long as today's.
@@ -194,18 +217,19 @@ fn with_same_built_ins(mut overheads: Vec<Overhead>, current: &[Overhead]) -> Ve
 }
 
 /// Round budgets from a quarter to four times those in use, and those themselves.
-fn budgets_around(in_use: [usize; 2]) -> Vec<usize> {
-    let middle = in_use.into_iter().find(|&budget| budget > 0).unwrap_or(8_000).max(400);
+fn budgets_around(in_use: [Bound; 2]) -> Vec<Bound> {
+    let middle = match in_use {
+        [Bound::AtMost(budget), _] | [_, Bound::AtMost(budget)] => budget.max(400),
+        _ => 8_000,
+    };
     let round = [
         250, 500, 1_000, 2_000, 3_000, 4_000, 6_000, 8_000, 12_000, 16_000, 24_000, 32_000, 48_000,
         64_000, 96_000,
     ];
-    let mut budgets: Vec<usize> = round
-        .into_iter()
-        .filter(|budget| (middle / 4..=middle.saturating_mul(4)).contains(budget))
-        .chain(in_use)
-        .collect();
-    budgets.sort_by_key(|budget| budget.wrapping_sub(1));
+    let near =
+        round.into_iter().filter(|budget| (middle / 4..=middle.saturating_mul(4)).contains(budget));
+    let mut budgets: Vec<Bound> = near.map(Bound::AtMost).chain(in_use).collect();
+    budgets.sort();
     budgets.dedup();
     budgets
 }
@@ -214,16 +238,19 @@ fn budgets_around(in_use: [usize; 2]) -> Vec<usize> {
 pub fn budget_config(
     config: &Config,
     scene: Scene,
-    budget: usize,
-    max_messages: Option<usize>,
+    budget: Bound,
+    max_messages: Option<Bound>,
 ) -> Text {
-    let line = |other: &Scene| {
-        let (key, default) = other.budget_key();
-        let is_chosen = key == scene.budget_key().0;
-        let tokens = if is_chosen { budget } else { config.budget(*other) };
-        (is_chosen || tokens != default).then(|| format!("\n      {key}: {tokens}"))
-    };
-    let budgets: String = Scene::ALL[..3].iter().filter_map(line).collect();
-    let cap = max_messages.map(|cap| format!("\n    maxRecentMessages: {cap}")).unwrap_or_default();
-    Text::own(format!("ai:\n  context:\n    historyTokens:{budgets}{cap}"))
+    let mut lines = String::from("ai:\n  context:\n    historyTokens:");
+    for &key in BudgetKey::VARIANTS {
+        let is_chosen = key == scene.budget_key();
+        let tokens = if is_chosen { budget } else { config.budget(key) };
+        if is_chosen || tokens != key.default_budget() {
+            lines += &format!("\n      {}: {}", key.name(), tokens.to_number());
+        }
+    }
+    if let Some(cap) = max_messages {
+        lines += &format!("\n    maxRecentMessages: {}", cap.to_number());
+    }
+    Text::own(lines)
 }

@@ -6,7 +6,7 @@ use crate::project::Request;
 use crate::say::{Text, shown, tr};
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use tiktoken_rs::CoreBPE;
 
 /// The splitting pattern of a BPE overflows on longer runs of white space.
@@ -19,8 +19,10 @@ enum Vocabulary {
     File(Box<tokenizers::Tokenizer>),
 }
 
+/// Once it has failed on a text its counts are worthless, so ask [`Self::check`] before using them.
 pub struct Tokenizer {
-    pub name: Text,
+    name: String,
+    failure: OnceLock<String>,
     vocabulary: Vocabulary,
     hasher: RandomState,
     counts: Mutex<HashMap<u64, usize>>,
@@ -28,15 +30,43 @@ pub struct Tokenizer {
 
 impl Default for Tokenizer {
     fn default() -> Self {
-        Self::new(Text::own(Self::BUILT_IN[0]), Vocabulary::Estimate)
+        Self::new(Self::BUILT_IN[0], Vocabulary::Estimate)
     }
 }
 
 impl Tokenizer {
     pub const BUILT_IN: [&str; 3] = ["zhin", "o200k", "cl100k"];
 
-    fn new(name: Text, vocabulary: Vocabulary) -> Self {
-        Self { name, vocabulary, hasher: RandomState::new(), counts: Mutex::default() }
+    fn new(name: &str, vocabulary: Vocabulary) -> Self {
+        Self {
+            name: name.into(),
+            vocabulary,
+            failure: OnceLock::new(),
+            hasher: RandomState::new(),
+            counts: Mutex::default(),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn is_from_file(&self) -> bool {
+        matches!(self.vocabulary, Vocabulary::File(_))
+    }
+
+    pub fn label(&self) -> Text {
+        if self.is_from_file() { shown(&self.name) } else { Text::own(self.name.clone()) }
+    }
+
+    pub fn check(&self) -> Result<(), Text> {
+        let Some(error) = self.failure.get() else { return Ok(()) };
+        Err(tr!(
+            "the tokenizer {name} cannot count this text: {error}",
+            "分词器 {name} 无法统计这段文本：{error}",
+            name = self.label(),
+            error = error
+        ))
     }
 
     pub fn built_in_name(name: &str) -> Option<&'static str> {
@@ -53,7 +83,7 @@ impl Tokenizer {
             "cl100k" => Vocabulary::OpenAi(tiktoken_rs::cl100k_base_singleton()),
             _ => Vocabulary::Estimate,
         };
-        Some(Self::new(Text::own(name), vocabulary))
+        Some(Self::new(name, vocabulary))
     }
 
     pub fn from_json(name: &str, json: &str) -> Result<Self, Text> {
@@ -69,7 +99,7 @@ impl Tokenizer {
         // A file may ask to cut or pad every input, which would falsify the counts.
         tokenizer.with_padding(None).with_truncation(None).map_err(invalid)?;
         tokenizer.encode_fast("Zhin 你好 🌱", false).map_err(invalid)?;
-        Ok(Self::new(shown(name), Vocabulary::File(Box::new(tokenizer))))
+        Ok(Self::new(name, Vocabulary::File(Box::new(tokenizer))))
     }
 
     pub fn is_estimate(&self) -> bool {
@@ -80,9 +110,8 @@ impl Tokenizer {
         if self.is_estimate() || text.is_empty() {
             return estimate_text(text);
         }
-        let (key, counts) = (self.hasher.hash_one(text), || {
-            self.counts.lock().unwrap_or_else(PoisonError::into_inner)
-        });
+        let key = self.hasher.hash_one(text);
+        let counts = || self.counts.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&known) = counts().get(&key) {
             return known;
         }
@@ -98,36 +127,38 @@ impl Tokenizer {
     /// The byte at which each token ends, which can be inside a character. The estimate has none.
     pub fn token_ends(&self, text: &str) -> Vec<usize> {
         let text = js::export(text);
-        let (mut ends, mut start) = (Vec::new(), 0);
+        let mut ends = Vec::new();
+        let mut start = 0;
         while start < text.len() {
             let mut end = text.floor_char_boundary(start + LONGEST_PIECE);
             if end < text.len() {
                 end = text[start..end].rfind('\n').map_or(end, |newline| start + newline + 1);
             }
-            let piece = &text[start..end];
-            match &self.vocabulary {
-                Vocabulary::Estimate => {}
-                Vocabulary::OpenAi(bpe) => {
-                    let tokens = bpe
-                        .encode(piece, &HashSet::new())
-                        .map(|(tokens, _)| tokens)
-                        .unwrap_or_default();
-                    let lengths = tokens
-                        .iter()
-                        .map(|&token| bpe.decode_bytes(&[token]).map_or(0, |bytes| bytes.len()));
-                    ends.extend(
-                        lengths
-                            .scan(start, |at, length| Some(*at + length).inspect(|&end| *at = end)),
-                    );
-                }
-                Vocabulary::File(tokenizer) => {
-                    let encoding = tokenizer.encode(piece, false).unwrap_or_default();
-                    ends.extend(encoding.get_offsets().iter().map(|(_, end)| start + end));
-                }
+            match self.piece_ends(&text[start..end]) {
+                Ok(piece_ends) => ends.extend(piece_ends.into_iter().map(|end| start + end)),
+                Err(error) => _ = self.failure.set(error.to_string()),
             }
             start = end;
         }
         ends
+    }
+
+    fn piece_ends(&self, piece: &str) -> Result<Vec<usize>, tokenizers::Error> {
+        let mut ends = Vec::new();
+        match &self.vocabulary {
+            Vocabulary::Estimate => {}
+            Vocabulary::OpenAi(bpe) => {
+                let (tokens, _) = bpe.encode(piece, &HashSet::new())?;
+                let mut end = 0;
+                for token in tokens {
+                    end += bpe.decode_bytes(&[token])?.len();
+                    ends.push(end);
+                }
+            }
+            Vocabulary::File(tokenizer) => ends
+                .extend(tokenizer.encode(piece, false)?.get_offsets().iter().map(|&(_, end)| end)),
+        }
+        Ok(ends)
     }
 
     fn count_block(&self, block: &Block) -> usize {
@@ -186,10 +217,12 @@ impl Tokenizer {
 fn share_out<'a>(total: usize, blocks: impl Iterator<Item = &'a mut Block>) {
     let mut blocks: Vec<&mut Block> = blocks.collect();
     let weight = blocks.iter().map(|block| block.tokens as u128).sum::<u128>().max(1);
-    let (mut running, mut given) = (0, 0);
+    let mut running = 0;
+    let mut given = 0;
     for block in &mut blocks {
         running += block.tokens as u128;
         let due = ((running * total as u128 + weight / 2) / weight) as usize;
-        block.tokens = due - std::mem::replace(&mut given, due);
+        block.tokens = due - given;
+        given = due;
     }
 }

@@ -9,36 +9,35 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 /// The landmarks of each session, as of its last change.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Linker {
-    sessions: HashMap<String, (SessionInfo, Vec<TurnLandmarks>)>,
+    sessions: HashMap<String, (SessionInfo, Arc<[TurnLandmarks]>)>,
     summaries: Vec<SessionSummary>,
+    /// Rises with every change.
+    pub revision: u64,
 }
 
 impl Linker {
     /// Takes a session's landmarks from rows that are at hand.
     pub fn learn(&mut self, session: &StoredSession, config: &Config) {
         let landmarks = TurnLandmarks::of_session(session, config);
-        self.sessions.insert(session.info.handle().into(), (session.info.clone(), landmarks));
+        self.sessions
+            .insert(session.info.handle().into(), (session.info.clone(), landmarks.into()));
+        self.revision += 1;
     }
 
-    /// Reads the sessions that have changed, and says whether any has. One that cannot be read
-    /// keeps its last landmarks.
-    pub fn refresh(
-        &mut self,
-        store: &mut Store,
-        sessions: &[SessionInfo],
-        config: &Config,
-    ) -> bool {
+    /// Reads the sessions that have changed. One that cannot be read keeps its last landmarks.
+    pub fn refresh(&mut self, store: &Store, sessions: &[SessionInfo], config: &Config) {
         let handles: HashSet<&str> = sessions.iter().map(SessionInfo::handle).collect();
         let known = self.sessions.len();
         self.sessions.retain(|handle, _| handles.contains(handle.as_str()));
-        let mut has_changed = self.sessions.len() < known;
+        if self.sessions.len() < known {
+            self.revision += 1;
+        }
         for info in sessions {
             let is_known = self.sessions.get(info.handle()).is_some_and(|(known, _)| known == info);
             if !is_known && let Ok(session) = store.session(info) {
                 self.learn(&session, config);
-                has_changed = true;
             }
         }
         if !sessions.is_empty()
@@ -46,9 +45,8 @@ impl Linker {
             && summaries != self.summaries
         {
             self.summaries = summaries;
-            has_changed = true;
+            self.revision += 1;
         }
-        has_changed
     }
 
     pub fn join(
@@ -59,7 +57,7 @@ impl Linker {
     ) -> RecordIndex {
         let mut landmarks = Landmarks::default();
         let mut stored = HashSet::new();
-        for turn in self.sessions.values().flat_map(|(_, turns)| turns) {
+        for turn in self.sessions.values().flat_map(|(_, turns)| turns.iter()) {
             landmarks.add_turn(turn);
             stored.insert(&turn.id);
         }

@@ -3,5 +3,9 @@
 mod linking;
 mod loader;
 pub mod naming;
+mod store_state;
+mod whole;
 
 pub use loader::{Loader, Locations};
+pub use store_state::StoreState;
+pub use whole::{Bot, Session};

@@ -1,164 +1,161 @@
 //! The command line. Its help is chosen by language before it is parsed.
 
+use super::values::{self, RulesChoice};
+use crate::analysis::SourceChoice;
 use crate::analysis::lint::limits::Limit;
-use crate::model::{Format, Scene, parse_budget};
-use crate::project::{SourceChoice, WindowStart};
-use crate::say::{Text, pick, tr};
-use crate::zhin::release::{RELEASES, RuleSet, Switch};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use crate::model::{Format, Scene, Switch};
+use crate::project::WindowStart;
 use clap::{Args as Group, ColorChoice, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
 
 #[derive(Parser)]
 #[command(name = "zhin-inspect", version, args_override_self = true, max_term_width = 100)]
-#[command(about = pick("Shows the exact request that a Zhin bot sends to its model", "查看 Zhin 机器人发给模型的确切请求"))]
+#[command(about = both!("Shows the exact request that a Zhin bot sends to its model", "查看 Zhin 机器人发给模型的确切请求"))]
 pub struct Args {
-    #[arg(value_name = "DIR|TURN", help = pick("A workspace, or a turn to open in the TUI", "工作区目录，或要在终端界面中打开的轮次"))]
+    #[arg(value_name = "DIR|TURN", help = both!("A workspace, or a turn to open in the TUI", "工作区目录，或要在终端界面中打开的轮次"))]
     pub target: Option<String>,
     #[command(subcommand)]
     pub command: Option<Command>,
-    #[command(flatten, next_help_heading = pick("Where", "位置"))]
+    #[command(flatten, next_help_heading = both!("Where", "位置"))]
     pub place: Place,
-    #[command(flatten, next_help_heading = pick("Which call", "选择调用"))]
+    #[command(flatten, next_help_heading = both!("Which call", "选择调用"))]
     pub choice: Choice,
-    #[command(flatten, next_help_heading = pick("What if", "假设"))]
-    pub what_if: WhatIf,
-    #[command(flatten, next_help_heading = pick("Output", "输出"))]
+    #[command(flatten, next_help_heading = both!("What if", "假设"))]
+    pub what_if: WhatIfFlags,
+    #[command(flatten, next_help_heading = both!("Output", "输出"))]
     pub output: Output,
 }
 
 #[derive(Group)]
 pub struct Place {
-    #[arg(long, global = true, value_name = "DIR", help = pick("The workspace; by default found from here upwards", "工作区；默认从当前目录向上查找"))]
+    #[arg(long, global = true, value_name = "DIR", help = both!("The workspace; by default found from here upwards", "工作区；默认从当前目录向上查找"))]
     pub cwd: Option<PathBuf>,
-    #[arg(long, global = true, value_name = "DIR", help = pick("The trace folder", "轨迹目录"))]
+    #[arg(long, global = true, value_name = "DIR", help = both!("The trace folder", "轨迹目录"))]
     pub dir: Option<PathBuf>,
-    #[arg(long, global = true, value_name = "FILE|DIR", help = pick("Captured requests: JSON Lines, plain or gzipped", "抓包记录：JSON Lines 格式，可以是 gzip 压缩的"))]
+    #[arg(long, global = true, value_name = "FILE|DIR", help = both!("Captured requests: JSON Lines, plain or gzipped", "抓包记录：JSON Lines 格式，可以是 gzip 压缩的"))]
     pub captures: Option<PathBuf>,
-    #[arg(long, global = true, value_name = "FILE|URL", help = pick("The store: a SQLite file, postgres://… or mysql://…", "数据库：SQLite 文件、postgres://… 或 mysql://…"))]
+    #[arg(long, global = true, value_name = "FILE|URL", help = both!("The store: a SQLite file, postgres://… or mysql://…", "数据库：SQLite 文件、postgres://… 或 mysql://…"))]
     pub db: Option<String>,
-    #[arg(long, global = true, value_name = "NAME", help = pick("Read .env.NAME over .env, in place of .env.development", "用 .env.NAME 代替 .env.development 覆盖 .env"))]
+    #[arg(long, global = true, value_name = "NAME", help = both!("Read .env.NAME over .env, in place of .env.development", "用 .env.NAME 代替 .env.development 覆盖 .env"))]
     pub environment: Option<String>,
 }
 
 #[derive(Group)]
 pub struct Choice {
-    #[arg(short, long, global = true, value_name = "KEY", help = pick("A key, a session id, or part of a key or name; by default the latest", "会话的键、id，或键与名称的一部分；默认为最新的会话"))]
+    #[arg(short, long, global = true, value_name = "KEY", help = both!("A key, a session id, or part of a key or name; by default the latest", "会话的键、id，或键与名称的一部分；默认为最新的会话"))]
     pub session: Option<String>,
-    #[arg(long, global = true, value_name = "N", help = pick("The model call of the turn, from 1", "本轮的第几次模型调用，从 1 起"))]
+    #[arg(long, global = true, value_name = "N", help = both!("The model call of the turn, from 1", "本轮的第几次模型调用，从 1 起"))]
     pub call: Option<usize>,
-    #[arg(long, global = true, value_name = "N", help = pick("The attempt at a captured call, from 1; by default the last", "抓包调用的第几次尝试，从 1 起；默认为最后一次"))]
+    #[arg(long, global = true, value_name = "N", help = both!("The attempt at a captured call, from 1; by default the last", "抓包调用的第几次尝试，从 1 起；默认为最后一次"))]
     pub attempt: Option<usize>,
-    #[arg(long, global = true, value_parser = one_of(SOURCES), help = pick("auto is recorded, unless there is none or a what-if flag is given", "auto 表示实录；没有实录或给出假设选项时改为推演"))]
+    #[arg(long, global = true, value_parser = values::sources(), help = both!("auto is recorded, unless there is none or a what-if flag is given", "auto 表示实录；没有实录或给出假设选项时改为推演"))]
     pub source: Option<SourceChoice>,
-    #[arg(long, global = true, value_name = "ZONE", help = pick("The bot's time zone; for usage, the zone that groups days", "机器人的时区；对 usage 而言是划分日期的时区"))]
+    #[arg(long, global = true, value_name = "ZONE", help = both!("The bot's time zone; for usage, the zone that groups days", "机器人的时区；对 usage 而言是划分日期的时区"))]
     pub tz: Option<String>,
 }
 
 #[derive(Group)]
-pub struct WhatIf {
-    #[arg(long, global = true, ignore_case = true, value_name = "RELEASE", value_parser = releases(), help = pick("Whose rules to apply; auto goes by the evidence", "使用哪个 Zhin 版本的规则；auto 表示根据线索判断"))]
+pub struct WhatIfFlags {
+    #[arg(long, global = true, ignore_case = true, value_name = "RELEASE", value_parser = values::releases(), help = both!("Whose rules to apply; auto goes by the evidence", "使用哪个 Zhin 版本的规则；auto 表示根据线索判断"))]
     pub rules: Option<RulesChoice>,
-    #[arg(long, global = true, ignore_case = true, value_parser = scenes(), help = pick("Another scene", "换一个场景"))]
+    #[arg(long, global = true, ignore_case = true, value_parser = values::scenes(), help = both!("Another scene", "换一个场景"))]
     pub scene: Option<Scene>,
-    #[arg(long, global = true, value_name = "8k", value_parser = budget, help = pick("The history budget in tokens; 0 is no limit", "历史预算（tokens）；0 表示不限"))]
+    #[arg(long, global = true, value_name = "8k", value_parser = values::tokens, help = both!("The history budget in tokens; 0 is no limit", "历史预算（tokens）；0 表示不限"))]
     pub budget: Option<usize>,
-    #[arg(long, global = true, value_name = "N", help = pick("The most history messages; 0 is no limit", "历史消息条数上限；0 表示不限"))]
+    #[arg(long, global = true, value_name = "N", help = both!("The most history messages; 0 is no limit", "历史消息条数上限；0 表示不限"))]
     pub max_messages: Option<usize>,
-    #[arg(long, global = true, value_name = "recorded|replay|cold|ROW", value_parser = window, help = pick("The window's remembered start", "窗口记忆的起点"))]
+    #[arg(long, global = true, value_name = "recorded|replay|cold|ROW", value_parser = values::window, help = both!("The window's remembered start", "窗口记忆的起点"))]
     pub window: Option<WindowStart>,
-    #[arg(long, global = true, value_name = "RULES", value_delimiter = ',', value_parser = one_of(Switch::ALL.map(|rule| (rule.name(), rule))), help = pick("Turn rules off", "关闭规则"))]
+    #[arg(long, global = true, value_name = "RULES", value_delimiter = ',', value_parser = values::switches(), help = both!("Turn rules off", "关闭规则"))]
     pub without: Vec<Switch>,
-    #[arg(long, global = true, value_name = "TEXT", allow_hyphen_values = true, help = pick("The next message", "下一条消息"))]
+    #[arg(long, global = true, value_name = "TEXT", allow_hyphen_values = true, help = both!("The next message", "下一条消息"))]
     pub draft: Option<String>,
-    #[arg(long, global = true, value_name = "FILE", conflicts_with = "draft", help = pick("The unsaved turn, as a JSON list of Zhin messages", "尚未保存的一轮，格式为 Zhin 消息的 JSON 列表"))]
+    #[arg(long, global = true, value_name = "FILE", conflicts_with = "draft", help = both!("The unsaved turn, as a JSON list of Zhin messages", "尚未保存的一轮，格式为 Zhin 消息的 JSON 列表"))]
     pub draft_file: Option<PathBuf>,
-    #[arg(long, global = true, value_name = "FORMAT", value_parser = provider, help = pick(
+    #[arg(long, global = true, value_name = "FORMAT", value_parser = values::provider, help = both!(
         "The provider: openai-compatible, deepseek, openai-chat, openai-responses, anthropic, minimax or google",
         "提供商：openai-compatible、deepseek、openai-chat、openai-responses、anthropic、minimax 或 google"))]
     pub provider: Option<Format>,
 }
 
-#[derive(Group)]
+#[derive(Clone, Group)]
 pub struct Output {
-    #[arg(long, global = true, value_name = "zhin|o200k|cl100k|FILE", help = pick("Count with Zhin's estimate (default), one of OpenAI's, or a tokenizer.json", "计数方式：Zhin 的估算（默认）、OpenAI 的分词器，或一个 tokenizer.json"))]
+    #[arg(long, global = true, value_name = "zhin|o200k|cl100k|FILE", help = both!("Count with Zhin's estimate (default), one of OpenAI's, or a tokenizer.json", "计数方式：Zhin 的估算（默认）、OpenAI 的分词器，或一个 tokenizer.json"))]
     pub tokenizer: Option<String>,
-    #[arg(long, global = true, help = pick("Print JSON", "输出 JSON"))]
+    #[arg(long, global = true, help = both!("Print JSON", "输出 JSON"))]
     pub json: bool,
-    #[arg(long, global = true, help = pick("Replace all text, names and ids with placeholders", "用占位符替换所有文本、名称和 id"))]
+    #[arg(long, global = true, help = both!("Replace all text, names and ids with placeholders", "用占位符替换所有文本、名称和 id"))]
     pub redact: bool,
-    #[arg(long, global = true, value_name = "WHEN", help = pick("When to use colour", "何时使用颜色"))]
+    #[arg(long, global = true, value_name = "WHEN", help = both!("When to use colour", "何时使用颜色"))]
     pub color: Option<ColorChoice>,
-    #[arg(long, global = true, value_name = "NAME|FILE", help = pick("dark, light, colorblind, colorblind-light, mono, or your own file", "dark、light、colorblind、colorblind-light、mono，或你自己的主题文件"))]
+    #[arg(long, global = true, value_name = "NAME|FILE", help = both!("dark, light, colorblind, colorblind-light, mono, or your own file", "dark、light、colorblind、colorblind-light、mono，或你自己的主题文件"))]
     pub theme: Option<String>,
-    #[arg(long, global = true, value_parser = ["en", "zh"], help = pick("The language; by default the locale's", "界面语言；默认跟随系统区域设置"))]
+    #[arg(long, global = true, value_parser = ["en", "zh"], help = both!("The language; by default the locale's", "界面语言；默认跟随系统区域设置"))]
     pub lang: Option<String>,
 }
 
-fn turn_help() -> &'static str {
-    pick(
-        "A turn id or its start, row:ID, last (default) or next",
-        "轮次 id 或其开头、row:ID、last（默认）或 next",
-    )
-}
+const TURN_HELP: &str = both!(
+    "A turn id or its start, row:ID, last (default) or next",
+    "轮次 id 或其开头、row:ID、last（默认）或 next"
+);
 
 #[derive(Subcommand)]
 pub enum Command {
-    #[command(about = pick("Open the TUI on a temporary copy of an invented bot", "在一个虚构机器人的临时副本上打开终端界面"))]
+    #[command(about = both!("Open the TUI on a temporary copy of an invented bot", "在一个虚构机器人的临时副本上打开终端界面"))]
     Demo {
-        #[arg(long, help = pick("Use the sample that has every mistake that check finds", "使用包含 check 能发现的各种错误的示例"))]
+        #[arg(long, help = both!("Use the sample that has every mistake that check finds", "使用包含 check 能发现的各种错误的示例"))]
         faulty: bool,
     },
-    #[command(about = pick("List the sessions", "列出会话"))]
+    #[command(about = both!("List the sessions", "列出会话"))]
     Sessions,
-    #[command(about = pick("Print one request", "输出一个请求"))]
+    #[command(about = both!("Print one request", "输出一个请求"))]
     Show {
-        #[arg(help = turn_help())]
+        #[arg(help = TURN_HELP)]
         turn: Option<String>,
-        #[arg(long, default_value = "text", help = pick("wire is the exact HTTP body; html is one self-contained page", "wire 是确切的 HTTP 请求体；html 是单个独立网页"))]
+        #[arg(long, default_value = "text", help = both!("wire is the exact HTTP body; html is one self-contained page", "wire 是确切的 HTTP 请求体；html 是单个独立网页"))]
         format: ShowFormat,
-        #[arg(long, help = pick("Print only the text that is sent", "只输出实际发送的文本"))]
+        #[arg(long, help = both!("Print only the text that is sent", "只输出实际发送的文本"))]
         no_marks: bool,
-        #[arg(long, help = pick("Show where each token ends; needs --tokenizer", "显示每个 token 的边界；需要 --tokenizer"))]
+        #[arg(long, help = both!("Show where each token ends; needs --tokenizer", "显示每个 token 的边界；需要 --tokenizer"))]
         boundaries: bool,
     },
-    #[command(about = pick("Say why a turn is large, largest saving first", "说明一轮为什么这么大，按可节省量排序"))]
+    #[command(about = both!("Say why a turn is large, largest saving first", "说明一轮为什么这么大，按可节省量排序"))]
     Why {
-        #[arg(help = turn_help())]
+        #[arg(help = TURN_HELP)]
         turn: Option<String>,
     },
-    #[command(about = pick("Compare a call with the one before: the first change and its cause", "与上一次调用比较：第一个变化及其原因"))]
+    #[command(about = both!("Compare a call with the one before: the first change and its cause", "与上一次调用比较：第一个变化及其原因"))]
     Diff {
-        #[arg(help = turn_help())]
+        #[arg(help = TURN_HELP)]
         turn: Option<String>,
-        #[arg(long, value_name = "TURN", help = pick("Compare with this turn instead", "改为与这一轮比较"))]
+        #[arg(long, value_name = "TURN", help = both!("Compare with this turn instead", "改为与这一轮比较"))]
         against: Option<String>,
-        #[arg(long, value_name = "N", help = pick("Compare with this call instead", "改为与这一次调用比较"))]
+        #[arg(long, value_name = "N", help = both!("Compare with this call instead", "改为与这一次调用比较"))]
         against_call: Option<usize>,
     },
-    #[command(about = pick("Plot every call of a session", "画出会话中的每一次调用"))]
+    #[command(about = both!("Plot every call of a session", "画出会话中的每一次调用"))]
     Timeline {
-        #[arg(help = turn_help())]
+        #[arg(help = TURN_HELP)]
         turn: Option<String>,
     },
-    #[command(about = pick("Run a session's turns under other settings", "在其他设置下重放会话的各轮"))]
+    #[command(about = both!("Run a session's turns under other settings", "在其他设置下重放会话的各轮"))]
     Replay,
-    #[command(about = pick("Show every section against every scene", "列出每个章节在每个场景中的去向"))]
+    #[command(about = both!("Show every section against every scene", "列出每个章节在每个场景中的去向"))]
     Scope {
-        #[arg(long, value_name = "GIT-REV", help = pick("Show what each scene gains and loses since a revision", "显示自某个 git 版本以来各场景的增减"))]
+        #[arg(long, value_name = "GIT-REV", help = both!("Show what each scene gains and loses since a revision", "显示自某个 git 版本以来各场景的增减"))]
         against: Option<String>,
-        #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = scenes(), conflicts_with = "against", help = pick("Show two scenes side by side", "并排显示两个场景"))]
+        #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = values::scenes(), conflicts_with = "against", help = both!("Show two scenes side by side", "并排显示两个场景"))]
         compare: Vec<Scene>,
     },
-    #[command(about = pick("Find scope mistakes and check token limits", "查找作用域错误并检查 token 限额"))]
+    #[command(about = both!("Find scope mistakes and check token limits", "查找作用域错误并检查 token 限额"))]
     Check(CheckFlags),
-    #[command(about = pick("Report token usage, as zhin usage report does", "统计 token 用量，与 zhin usage report 一致"))]
+    #[command(about = both!("Report token usage, as zhin usage report does", "统计 token 用量，与 zhin usage report 一致"))]
     Usage(UsageFlags),
-    #[command(about = pick("Check every recorded request against its projection", "逐一核对实录请求与推演结果"))]
+    #[command(about = both!("Check every recorded request against its projection", "逐一核对实录请求与推演结果"))]
     Verify,
-    #[command(about = pick("Print a shell's completion script", "输出 shell 补全脚本"))]
+    #[command(about = both!("Print a shell's completion script", "输出 shell 补全脚本"))]
     Completions { shell: clap_complete::Shell },
-    #[command(about = pick("Print the man page", "输出 man 手册页"))]
+    #[command(about = both!("Print the man page", "输出 man 手册页"))]
     Man,
 }
 
@@ -179,17 +176,17 @@ pub enum CheckFormat {
 
 #[derive(Group)]
 pub struct CheckFlags {
-    #[arg(long, help = pick("Fail on warnings too", "有警告也视为失败"))]
+    #[arg(long, help = both!("Fail on warnings too", "有警告也视为失败"))]
     pub strict: bool,
-    #[arg(long, default_value = "text", help = pick("github annotates a pull request", "github 会在拉取请求中标注"))]
+    #[arg(long, default_value = "text", help = both!("github annotates a pull request", "github 会在拉取请求中标注"))]
     pub format: CheckFormat,
-    #[arg(long, value_name = "[SCENE=]N", value_delimiter = ',', value_parser = limit, help = pick("Limit the tokens of the bootstrap files", "限制引导文件的 token 数"))]
+    #[arg(long, value_name = "[SCENE=]N", value_delimiter = ',', value_parser = values::limit, help = both!("Limit the tokens of the bootstrap files", "限制引导文件的 token 数"))]
     pub max_bootstrap: Vec<Limit>,
-    #[arg(long, value_name = "[SCENE=]N", value_delimiter = ',', value_parser = limit, help = pick("Limit the tokens of the system prompt, tools and output schema", "限制系统提示词、工具和输出格式的 token 数"))]
+    #[arg(long, value_name = "[SCENE=]N", value_delimiter = ',', value_parser = values::limit, help = both!("Limit the tokens of the system prompt, tools and output schema", "限制系统提示词、工具和输出格式的 token 数"))]
     pub max_fixed: Vec<Limit>,
-    #[arg(long, value_name = "FILE", help = pick("Take the sizes of Zhin's own parts from this file", "从该文件读取 Zhin 内置部分的大小"))]
+    #[arg(long, value_name = "FILE", help = both!("Take the sizes of Zhin's own parts from this file", "从该文件读取 Zhin 内置部分的大小"))]
     pub baseline: Option<PathBuf>,
-    #[arg(long, value_name = "FILE", conflicts_with = "baseline", help = pick("Save those sizes from the recordings", "根据实录保存这些大小"))]
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline", help = both!("Save those sizes from the recordings", "根据实录保存这些大小"))]
     pub write_baseline: Option<PathBuf>,
 }
 
@@ -198,77 +195,10 @@ pub struct UsageFlags {
     /// Lets `zhin usage report` be pasted whole.
     #[arg(hide = true, value_parser = ["report"])]
     pub report: Option<String>,
-    #[arg(long, value_name = "N", allow_hyphen_values = true, help = pick("Today and the days before it; by default 1", "包含今天在内的天数；默认为 1"))]
+    #[arg(long, value_name = "N", allow_hyphen_values = true, help = both!("Today and the days before it; by default 1", "包含今天在内的天数；默认为 1"))]
     pub days: Option<String>,
-    #[arg(long, value_name = "TIME", help = pick("From a date, a time, or 2h ago", "起始：日期、时间，或 2h 这样的相对时间"))]
+    #[arg(long, value_name = "TIME", help = both!("From a date, a time, or 2h ago", "起始：日期、时间，或 2h 这样的相对时间"))]
     pub since: Option<String>,
-    #[arg(long, value_name = "TIME", help = pick("Up to such a time", "截止时间，格式同上"))]
+    #[arg(long, value_name = "TIME", help = both!("Up to such a time", "截止时间，格式同上"))]
     pub until: Option<String>,
-}
-
-const SOURCES: [(&str, SourceChoice); 3] = [
-    ("auto", SourceChoice::Auto),
-    ("recorded", SourceChoice::Recorded),
-    ("projected", SourceChoice::Projected),
-];
-
-fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
-    choices: [(&'static str, T); N],
-) -> impl TypedValueParser<Value = T> {
-    let find = move |given: String| {
-        choices
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(&given))
-            .map_or(choices[0].1, |(_, value)| *value)
-    };
-    PossibleValuesParser::new(choices.map(|(name, _)| name)).map(find)
-}
-
-/// `None` is `auto`.
-#[derive(Clone, Copy)]
-pub struct RulesChoice(pub Option<&'static RuleSet>);
-
-fn releases() -> impl TypedValueParser<Value = RulesChoice> {
-    let names = ["auto"].into_iter().chain(RELEASES.map(|rules| rules.name));
-    PossibleValuesParser::new(names).map(|name| RulesChoice(RuleSet::named(&name)))
-}
-
-fn scenes() -> impl TypedValueParser<Value = Scene> {
-    one_of(Scene::ALL.map(|scene| (scene.name(), scene)))
-}
-
-fn budget(text: &str) -> Result<usize, Text> {
-    parse_budget(&text.into()).ok_or_else(|| {
-        tr!("write a number of tokens, such as 8000 or 8k", "请写 token 数，例如 8000 或 8k")
-    })
-}
-
-fn window(text: &str) -> Result<WindowStart, Text> {
-    match text {
-        "recorded" => Ok(WindowStart::Recorded),
-        "replay" => Ok(WindowStart::Replay),
-        "cold" => Ok(WindowStart::Cold),
-        row => (row.trim_start_matches("row:").parse().map(WindowStart::Row)).map_err(|_| {
-            tr!("write recorded, replay, cold or a row id", "请写 recorded、replay、cold 或行 id")
-        }),
-    }
-}
-
-fn provider(text: &str) -> Result<Format, Text> {
-    Format::parse(text).ok_or_else(|| {
-        tr!(
-            "write one of: {names}",
-            "可选值：{names}",
-            names = Text::join(Format::ALL.map(|format| Text::own(format.name())), ", ")
-        )
-    })
-}
-
-fn limit(text: &str) -> Result<Limit, Text> {
-    let Some((name, tokens)) = text.split_once(['=', ':']) else {
-        return Ok(Limit { scene: None, tokens: budget(text)? });
-    };
-    let unknown =
-        || tr!("the scenes are: {names}", "场景有：{names}", names = Text::join(Scene::ALL, ", "));
-    Ok(Limit { scene: Some(Scene::parse(name).ok_or_else(unknown)?), tokens: budget(tokens)? })
 }

@@ -1,122 +1,119 @@
 //! `scope` and `check`, which need only the workspace's files.
 
 use super::args::{CheckFlags, CheckFormat};
+use super::choices;
+use super::console::FAILED_CHECK;
 use super::context::Context;
-use super::{ERROR, FAILED_CHECK};
-use crate::analysis::Inspector;
 use crate::analysis::baseline::Baseline;
-use crate::analysis::lint::{lint, misread};
-use crate::analysis::matrix::matrix;
-use crate::model::{Diagnostic, Scene, Severity};
-use crate::output::{json, views};
-use crate::project::{Projector, Settings};
-use crate::say::{text, tr};
-use crate::source::{file, git};
-use anyhow::{Result, bail};
+use crate::analysis::lint::limits::Limit;
+use crate::analysis::lint::misread;
+use crate::analysis::{Finding, Tokenizer};
+use crate::bot::Bot;
+use crate::model::{Diagnostic, Scene};
+use crate::query::{CheckQuery, Failure, Query, Report, ScopeQuery, ScopeShape, next_release};
+use crate::render::{Presenter, json, views};
+use crate::say::{Text, text, tr};
+use crate::source::{document, file};
+use crate::zhin::release::Detected;
 use std::io::Write;
 use std::path::Path;
 
-pub fn scope(context: &mut Context, against: Option<&str>, compare: &[Scene]) -> Result<()> {
+/// The newest recordings are enough to tell the release.
+fn bot_and_release(context: &mut Context) -> Result<(Bot, Detected), Failure> {
     context.require_project()?;
-    let (workspace, tokenizer) = (context.loader.workspace.clone(), context.tokenizer()?);
-    let release = context.next_release()?;
-    context.report(workspace.diagnostics.iter().chain(&misread(&workspace, release.rules)));
-    let pair: Option<[Scene; 2]> = compare.try_into().ok();
-    if pair.is_none() && !compare.is_empty() {
-        bail!(tr!(
-            "--compare takes two scenes, as in group,master-private",
-            "--compare 需要两个场景，例如 group,master-private"
-        ));
-    }
-    let of = |files: &[_]| matrix(files, &workspace, &release.rules.prompt, &tokenizer);
-    let now = of(&workspace.bootstrap);
-    let earlier = against
-        .map(|revision| git::bootstrap_at(&workspace.root, revision))
-        .transpose()?
-        .map(|files| of(&files));
-    let lines = |columns: usize| match (&earlier, pair) {
-        (Some(earlier), _) => views::scope::changes(&now, earlier, &tokenizer),
-        (None, Some(pair)) => views::scope::compare(&now, pair, columns),
-        (None, None) => views::scope::matrix(
-            &now,
-            &lint(&workspace, release.rules, &tokenizer),
-            &tokenizer,
-            columns,
-        ),
-    };
-    context.print(
-        || json::scope(&now, earlier.as_ref(), release, &tokenizer),
-        |columns| [views::scope::release_lines(release), lines(columns)].concat(),
-    )
+    context.loader.load_newest_recordings();
+    let bot = context.loader.bot();
+    let release = next_release(&bot, &choices::what_if(&context.args)?);
+    Ok((bot, release))
 }
 
-pub fn check(context: &mut Context, flags: &CheckFlags) -> Result<()> {
-    context.require_project()?;
-    let needs_recordings =
-        flags.write_baseline.is_some() || (!flags.max_fixed.is_empty() && flags.baseline.is_none());
-    let release = context.next_release()?;
-    if needs_recordings {
-        context.loader.reload_recordings();
-    }
-    // No session is read: the fixed part is the same for all of a scene's.
-    let mut snapshot = context.loader.snapshot();
-    snapshot.session = Default::default();
-    context.report(snapshot.diagnostics());
-    let inspector = Inspector {
-        settings: Settings { rules: Some(release.rules), ..Settings::default() },
-        ..context.inspector(Projector::new(snapshot, None), context.tokenizer()?)?
-    };
-    let baseline = match &flags.baseline {
-        Some(path) => {
-            let baseline = Baseline::from_json(
-                &file::read_named_json(path, file::CONFIG_LIMIT)?,
-                &inspector.tokenizer.name,
-            );
-            Some(baseline.map_err(|cause| text!("{path}: {cause}", path = path, cause = cause))?)
+pub fn scope(
+    context: &mut Context,
+    against: Option<String>,
+    compare: &[Scene],
+) -> Result<(), Failure> {
+    let (bot, release) = bot_and_release(context)?;
+    let tokenizer = context.tokenizer()?;
+    context
+        .console
+        .report(bot.workspace.diagnostics.iter().chain(&misread(&bot.workspace, release.rules)));
+    let shape = match (against, compare) {
+        (Some(revision), _) => ScopeShape::Since(revision),
+        (None, []) => ScopeShape::Matrix,
+        (None, &[left, right]) => ScopeShape::SideBySide([left, right]),
+        (None, _) => {
+            return Err(tr!(
+                "--compare takes two scenes, as in group,master-private",
+                "--compare 需要两个场景，例如 group,master-private"
+            )
+            .into());
         }
-        None => inspector.baseline(),
     };
-    if let Some(path) = &flags.write_baseline {
-        write_baseline(path, baseline.as_ref())?;
-        context.report([&Diagnostic::note(tr!("wrote {path}", "已写入 {path}", path = path))]);
-    }
-    // `--scene` narrows a limit that names no scene of its own.
-    let [max_bootstrap, max_fixed] = [&flags.max_bootstrap, &flags.max_fixed].map(|limits| {
-        limits
-            .iter()
-            .map(|limit| crate::analysis::lint::limits::Limit {
-                scene: limit.scene.or(context.args.what_if.scene),
-                ..*limit
-            })
-            .collect::<Vec<_>>()
-    });
-    let mut findings = lint(inspector.projector.workspace(), release.rules, &inspector.tokenizer);
-    findings.extend(inspector.check_bootstrap_limits(&max_bootstrap));
-    findings.extend(inspector.check_fixed_limits(&max_fixed, baseline.as_ref()));
-    let gravest_allowed = if flags.strict { Severity::Note } else { Severity::Warning };
-    if context.exit_code != ERROR
-        && findings.iter().any(|finding| finding.severity < Some(gravest_allowed))
-    {
-        context.exit_code = FAILED_CHECK;
-    }
-    if flags.format == CheckFormat::Github {
-        let root = &context.loader.workspace.root;
-        let repository =
-            root.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(root);
-        let folder = root.strip_prefix(repository)?.to_string_lossy();
-        return Ok(findings.iter().try_for_each(|finding| {
-            writeln!(std::io::stdout(), "{}", views::findings::github(finding, &folder))
-        })?);
-    }
-    context.args.output.json |= flags.format == CheckFormat::Json;
-    let lines =
-        |_| [views::findings::check(&findings), vec![views::summary::rules(release)]].concat();
-    context.print(|| json::check(&findings, release), lines)
+    let report = context.ask(&bot, &Query::Scope(ScopeQuery { release, tokenizer, shape }))?;
+    context.console.print(&report)
 }
 
-fn write_baseline(path: &Path, baseline: Option<&Baseline>) -> Result<()> {
+pub fn check(context: &mut Context, flags: &CheckFlags) -> Result<(), Failure> {
+    let (mut bot, release) = bot_and_release(context)?;
+    if flags.write_baseline.is_some() || (!flags.max_fixed.is_empty() && flags.baseline.is_none()) {
+        context.loader.reload_recordings();
+        bot = context.loader.bot();
+    }
+    context.console.report(&bot.diagnostics());
+    let tokenizer = context.tokenizer()?;
+    let baseline =
+        flags.baseline.as_deref().map(|path| read_baseline(path, &tokenizer)).transpose()?;
+    // `--scene` narrows a limit that names no scene of its own.
+    let narrowed =
+        |limit: &Limit| Limit { scene: limit.scene.or(context.args.what_if.scene), ..*limit };
+    let max_bootstrap = flags.max_bootstrap.iter().map(narrowed).collect();
+    let max_fixed = flags.max_fixed.iter().map(narrowed).collect();
+    let report = context.ask(
+        &bot,
+        &Query::Check(CheckQuery { release, tokenizer, max_bootstrap, max_fixed, baseline }),
+    )?;
+
+    let console = &mut *context.console;
+    if report.has_failed(flags.strict) {
+        console.exit_with(FAILED_CHECK);
+    }
+    if let Report::Check(checked) = &report {
+        if let Some(path) = &flags.write_baseline {
+            write_baseline(path, checked.baseline.as_ref())?;
+            console.report([&Diagnostic::note(tr!("wrote {path}", "已写入 {path}", path = path))]);
+        }
+        if flags.format == CheckFormat::Github {
+            return print_for_github(&checked.findings, &bot.workspace.root, &console.presenter);
+        }
+    }
+    console.flags.json |= flags.format == CheckFormat::Json;
+    console.print(&report)
+}
+
+fn print_for_github(
+    findings: &[Finding],
+    root: &Path,
+    presenter: &Presenter,
+) -> Result<(), Failure> {
+    let repository = root.ancestors().find(|folder| folder.join(".git").exists());
+    let folder = repository
+        .and_then(|repository| root.strip_prefix(repository).ok())
+        .unwrap_or(Path::new(""));
+    for finding in findings {
+        writeln!(std::io::stdout(), "{}", views::check::github(finding, folder, presenter))?;
+    }
+    Ok(())
+}
+
+fn read_baseline(path: &Path, tokenizer: &Tokenizer) -> Result<Baseline, Text> {
+    let value = document::read_named_json(path, file::CONFIG_LIMIT)?;
+    Baseline::from_json(&value, tokenizer)
+        .map_err(|cause| text!("{path}: {cause}", path = path, cause = cause))
+}
+
+fn write_baseline(path: &Path, baseline: Option<&Baseline>) -> Result<(), Text> {
     let Some(baseline) = baseline else {
-        bail!(tr!(
+        return Err(tr!(
             "--write-baseline needs a recorded call, and the traces have none",
             "--write-baseline 需要至少一次实录调用，而轨迹中没有"
         ));
@@ -125,14 +122,14 @@ fn write_baseline(path: &Path, baseline: Option<&Baseline>) -> Result<()> {
     let is_other_file =
         |bytes: Vec<u8>| !bytes.is_empty() && !file::decode(&bytes).contains("\"built_in_tokens\"");
     if file::read(path, file::CONFIG_LIMIT)?.is_some_and(is_other_file) {
-        bail!(tr!(
+        return Err(tr!(
             "{path} exists and is no baseline, so it is left as it is",
             "{path} 已存在且不是基线文件，因此未作改动",
             path = path
         ));
     }
     let written = std::fs::write(path, json::text(&baseline.to_json()) + "\n");
-    Ok(written.map_err(|error| {
+    written.map_err(|error| {
         tr!("cannot write {path}: {error}", "无法写入 {path}：{error}", path = path, error = error)
-    })?)
+    })
 }

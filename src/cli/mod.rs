@@ -1,75 +1,92 @@
 //! Flags and commands.
 
+/// A help text in English and in Chinese, of which [`help::command`] keeps one.
+macro_rules! both {
+    ($english:literal, $chinese:literal $(,)?) => {
+        concat!($english, "\0", $chinese)
+    };
+}
+
 mod args;
 mod authoring;
+mod choices;
+mod console;
 mod context;
 mod help;
+mod interactive;
 mod requests;
 mod style;
 mod usage;
+mod values;
+mod whole_bot;
 
+use crate::cli::args::ShowFormat;
+use crate::cli::console::Console;
+use crate::cli::context::Context;
 use crate::model::Diagnostic;
-use crate::say::{Text, privacy, set_chinese, tr};
+use crate::project::TurnName;
+use crate::query::{Failure, Query};
+use crate::render::views::request::Look;
+use crate::say::{Text, tr};
 use crate::source::demo;
-use anyhow::Result;
-use args::{Args, Command, ShowFormat};
-use context::Context;
-use std::io::{IsTerminal, Write};
+use args::{Args, Command};
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::path::Path;
 use std::process::ExitCode;
-
-const FAILED_CHECK: u8 = 1;
-const ERROR: u8 = 2;
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    set_chinese(help::wants_chinese());
-    let args = help::parse();
-    privacy::set_redacting(args.output.redact);
-    match dispatch(args) {
-        Ok(code) => code.into(),
-        Err(error)
-            if error
-                .downcast_ref::<std::io::Error>()
-                .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
+    let language = help::language();
+    let args = help::parse(language);
+    let mut console = Console::new(language, args.output.clone());
+    match dispatch(args, &mut console) {
+        Ok(()) => {}
+        Err(Failure::Io(error)) if error.kind() == ErrorKind::BrokenPipe => {
+            return ExitCode::SUCCESS;
         }
-        Err(error) => {
-            style::report(&Diagnostic::error(Text::of_error(&error)));
-            ERROR.into()
-        }
+        Err(failure) => console.report([&Diagnostic::error(failure.text())]),
     }
+    console.exit_code().into()
 }
 
-fn dispatch(mut args: Args) -> Result<u8> {
+fn dispatch(mut args: Args, console: &mut Console) -> Result<(), Failure> {
+    let language = console.presenter.language;
     let mut command = args.command.take();
     let mut sample = None;
     match &command {
         Some(Command::Completions { shell }) => {
+            // It would panic on a closed pipe, so it writes to memory.
             let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut help::command(), "zhin-inspect", &mut script);
-            return Ok(std::io::stdout().write_all(&script).map(|()| 0)?);
+            clap_complete::generate(
+                *shell,
+                &mut help::command(language),
+                "zhin-inspect",
+                &mut script,
+            );
+            return Ok(std::io::stdout().write_all(&script)?);
         }
         Some(Command::Man) => {
-            return Ok(clap_mangen::Man::new(help::command())
-                .render(&mut std::io::stdout())
-                .map(|()| 0)?);
+            return Ok(
+                clap_mangen::Man::new(help::command(language)).render(&mut std::io::stdout())?
+            );
         }
         Some(Command::Demo { faulty }) => {
-            args.place.cwd = Some(sample.insert(demo::unpack_sample(*faulty)?).path().into());
+            let folder = demo::unpack_sample(*faulty)?;
+            args.place.cwd = Some(folder.path().into());
+            sample = Some(folder);
             command = None;
         }
         _ => {}
     }
-    let mut turn = args.target.take();
-    if let Some(folder) =
-        turn.take_if(|target| std::path::Path::new(target).is_dir() || target.contains(['/', '\\']))
-    {
+    let is_folder =
+        |target: &mut String| Path::new(target).is_dir() || target.contains(['/', '\\']);
+    if let Some(folder) = args.target.take_if(is_folder) {
         args.place.cwd = Some(folder.into());
     }
-    let mut context = Context::new(args)?;
+    let turn = named_turn(args.target.take(), command.as_ref(), console)?;
+    let mut context = Context::new(args, console)?;
     match command {
-        None if std::io::stdout().is_terminal() && !context.args.output.json => {
+        None if std::io::stdout().is_terminal() && !context.console.wants_json() => {
             let greeting = sample.as_ref().map(|folder| {
                 tr!(
                     "demo: edit the files in {path} and watch",
@@ -77,25 +94,66 @@ fn dispatch(mut args: Args) -> Result<u8> {
                     path = folder.path()
                 )
             });
-            return context.run_tui(turn, greeting);
+            interactive::run_tui(context, turn, greeting)
         }
-        Some(Command::Sessions) => requests::sessions(&mut context)?,
-        Some(Command::Show { turn, format, no_marks, boundaries }) => {
-            requests::show(&mut context, turn, format, !no_marks, boundaries)?
+        Some(Command::Sessions) => whole_bot::sessions(&mut context),
+        Some(Command::Verify) => whole_bot::verify(&mut context),
+        Some(Command::Show { format, no_marks, boundaries, .. }) => requests::show(
+            &mut context,
+            turn,
+            format,
+            Look { only_sent_text: no_marks, token_boundaries: boundaries },
+        ),
+        Some(Command::Why { .. }) => requests::print(&mut context, turn, Query::Why),
+        Some(Command::Diff { against, against_call, .. }) => {
+            requests::diff(&mut context, turn, against, against_call)
         }
-        Some(Command::Why { turn }) => requests::why(&mut context, turn)?,
-        Some(Command::Diff { turn, against, against_call }) => {
-            requests::diff(&mut context, turn, against, against_call)?
-        }
-        Some(Command::Timeline { turn }) => requests::timeline(&mut context, turn)?,
-        Some(Command::Verify) => requests::verify(&mut context)?,
-        Some(Command::Replay) => requests::replay(&mut context)?,
+        Some(Command::Timeline { .. }) => requests::print(&mut context, turn, Query::Timeline),
+        Some(Command::Replay) => requests::print(&mut context, turn, Query::Replay),
         Some(Command::Scope { against, compare }) => {
-            authoring::scope(&mut context, against.as_deref(), &compare)?
+            authoring::scope(&mut context, against, &compare)
         }
-        Some(Command::Check(flags)) => authoring::check(&mut context, &flags)?,
-        Some(Command::Usage(flags)) => usage::usage(&mut context, flags)?,
-        _ => requests::show(&mut context, turn, ShowFormat::Text, true, false)?,
+        Some(Command::Check(flags)) => authoring::check(&mut context, &flags),
+        Some(Command::Usage(flags)) => usage::usage(&mut context, flags),
+        _ => requests::show(&mut context, turn, ShowFormat::Text, Look::default()),
     }
-    Ok(context.exit_code)
+}
+
+/// A turn may stand before the command or after it.
+fn named_turn(
+    before: Option<String>,
+    command: Option<&Command>,
+    console: &mut Console,
+) -> Result<Option<TurnName>, Text> {
+    let after = match command {
+        Some(
+            Command::Show { turn, .. }
+            | Command::Why { turn }
+            | Command::Diff { turn, .. }
+            | Command::Timeline { turn },
+        ) => turn.as_ref(),
+        None | Some(Command::Replay) => None,
+        Some(_) => {
+            if let Some(word) = before {
+                let warning = tr!(
+                    "\"{word}\" is no folder, and this command takes no turn",
+                    "“{word}”不是目录，而该命令不接受轮次",
+                    word = word
+                );
+                console.report([&Diagnostic::warning(warning)]);
+            }
+            return Ok(None);
+        }
+    };
+    if let (Some(before), Some(after)) = (&before, after)
+        && before != after
+    {
+        return Err(tr!(
+            "two turns are named: \"{before}\" and \"{after}\"",
+            "指定了两个轮次：“{before}”和“{after}”",
+            before = before,
+            after = after
+        ));
+    }
+    Ok(before.as_ref().or(after).map(|name| name.as_str().into()))
 }

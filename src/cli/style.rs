@@ -1,10 +1,7 @@
-//! Choosing a theme, and writing to standard error.
+//! Choosing a theme.
 
 use super::args::Output;
-use crate::model::Diagnostic;
-use crate::output::terminal::Printer;
-use crate::output::theme::{BUILT_IN, Theme};
-use crate::output::views;
+use crate::render::theme::{BUILT_IN, Theme};
 use crate::say::{Text, text, tr};
 use crate::source::{document, file};
 use clap::ColorChoice;
@@ -16,24 +13,17 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-pub fn report(diagnostic: &Diagnostic) {
-    _ = Printer { theme: Theme::default(), columns: None }
-        .print(&mut std::io::stderr().lock(), [views::diagnostic(diagnostic)]);
-}
-
 fn is_light() -> bool {
-    let announced =
-        variable("COLORFGBG").map(|colours| colours.ends_with(";15") || colours.ends_with(";7"));
-    announced.unwrap_or_else(|| {
-        // A local terminal answers at once or never.
-        let timeout =
-            Duration::from_millis(if variable("SSH_CONNECTION").is_some() { 1_000 } else { 25 });
-        let mut options = terminal_colorsaurus::QueryOptions::default();
-        options.timeout = timeout;
-        std::io::stdout().is_terminal()
-            && terminal_colorsaurus::theme_mode(options)
-                .is_ok_and(|mode| mode == terminal_colorsaurus::ThemeMode::Light)
-    })
+    if let Some(colours) = variable("COLORFGBG") {
+        return colours.ends_with(";15") || colours.ends_with(";7");
+    }
+    // A local terminal answers at once or never.
+    let mut options = terminal_colorsaurus::QueryOptions::default();
+    options.timeout =
+        Duration::from_millis(if variable("SSH_CONNECTION").is_some() { 1_000 } else { 25 });
+    std::io::stdout().is_terminal()
+        && terminal_colorsaurus::theme_mode(options)
+            .is_ok_and(|mode| mode == terminal_colorsaurus::ThemeMode::Light)
 }
 
 fn named(name: &str) -> Result<Theme, Text> {
@@ -79,7 +69,11 @@ pub fn theme(output: &Output, is_screen: bool) -> Result<Theme, Text> {
     // We have applied NO_COLOR ourselves; crossterm's way would also cancel bold.
     crossterm::style::force_color_output(true);
     if !has_colour {
-        return Ok(Theme::built_in("mono").filter(|_| is_screen).unwrap_or_default());
+        return Ok(if is_screen {
+            Theme::built_in("mono").unwrap_or_default()
+        } else {
+            Theme::default()
+        });
     }
     let theme = chosen.unwrap_or_else(detected);
     Ok(if matches!(variable("COLORTERM").as_deref(), Some("truecolor" | "24bit")) {

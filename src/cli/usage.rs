@@ -1,15 +1,14 @@
 //! `usage`, which keeps the flags, figures and exit codes of `zhin usage report`.
 
 use super::args::UsageFlags;
+use super::console::tell;
 use super::context::Context;
-use super::style;
 use crate::analysis::usage::options::{Flags, Options};
-use crate::analysis::usage::report;
-use crate::model::Diagnostic;
-use crate::output::views;
+use crate::model::{Cancel, Diagnostic};
+use crate::query::{self, Failure, Progress, Query, Report, UsageQuery};
+use crate::render::Presenter;
 use crate::say::{percent, tr};
-use crate::source::usage::scan;
-use anyhow::Result;
+use jiff::tz::TimeZone;
 use std::io::{IsTerminal, Write};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -17,70 +16,65 @@ use std::time::{Duration, Instant};
 const BAD_FLAG_VALUE: u8 = 1;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(200);
 
-pub fn usage(context: &mut Context, flags: UsageFlags) -> Result<()> {
+pub fn usage(
+    context: &mut Context,
+    UsageFlags { days, since, until, .. }: UsageFlags,
+) -> Result<(), Failure> {
     let choice = &context.args.choice;
-    let flags = Flags {
-        days: flags.days,
-        since: flags.since,
-        until: flags.until,
-        session: choice.session.clone(),
-        zone: choice.tz.clone(),
-    };
+    let flags =
+        Flags { days, since, until, session: choice.session.clone(), zone: choice.tz.clone() };
+    let console = &mut *context.console;
     let options = match Options::resolve(
         &flags,
         jiff::Timestamp::now().as_millisecond(),
-        &jiff::tz::TimeZone::system(),
+        &TimeZone::system(),
     ) {
         Ok(options) => options,
         Err(message) => {
-            style::report(&Diagnostic::error(message));
-            context.exit_code = BAD_FLAG_VALUE;
+            tell(&Diagnostic::error(message), &console.presenter);
+            console.exit_with(BAD_FLAG_VALUE);
             return Ok(());
         }
     };
-    let (started, is_terminal) = (Instant::now(), std::io::stderr().is_terminal());
-    let last_shown = Mutex::new(started);
-    let progress = |done: u64, total: u64| {
-        if let Some(mut last) = is_terminal
-            .then(|| last_shown.try_lock().ok())
-            .flatten()
-            .filter(|last| last.elapsed() > PROGRESS_INTERVAL)
-        {
-            *last = Instant::now();
-            _ = write!(
-                std::io::stderr(),
-                "\r{}",
-                tr!(
-                    "reading traces: {share}",
-                    "正在读取轨迹：{share}",
-                    share = percent(done as usize, total as usize)
-                )
-            );
-        }
-    };
-    let mut scan = scan(&context.loader.locations.trace_folder(), options.period, &progress);
     context.loader.reload_captures();
+    // A capture counts only if no trace has its turn, and the store tells which turn that is.
     if context.loader.has_captures() {
-        context.loader.reload_traces();
-        context.loader.reload_sessions();
-        scan.add_captured(&context.loader.recorded);
+        context.loader.reload_recordings();
+        context.loader.reload_store();
     }
-    scan.diagnostics.extend(context.loader.capture_diagnostics());
-    if is_terminal && started.elapsed() > PROGRESS_INTERVAL {
+    let started = Instant::now();
+    let query = UsageQuery { options, progress: progress_line(console.presenter.clone()) };
+    let report = query::run(&context.loader.bot(), &Query::Usage(query), &Cancel::default())?;
+    if std::io::stderr().is_terminal() && started.elapsed() > PROGRESS_INTERVAL {
         _ = write!(std::io::stderr(), "\r\x1b[K");
     }
-    let report = report(&scan, &options);
-    context.report(&scan.diagnostics);
-    if context.args.output.json {
-        context.report(&report.notes.iter().cloned().map(Diagnostic::note).collect::<Vec<_>>());
+    console.report(&report.notices());
+    // Zhin's JSON has no place for them.
+    if let Report::Usage(answer) = &report
+        && console.wants_json()
+    {
+        for note in &answer.report.notes {
+            console.report([&Diagnostic::note(note.clone())]);
+        }
     }
-    let value = serde_json::to_value(&report)?;
-    context.print(
-        || value,
-        |columns| {
-            views::usage::overview(&report, columns)
-                .into_iter()
-                .chain(report.days.iter().flat_map(move |day| views::usage::day(day, columns)))
-        },
-    )
+    console.print(&report)
+}
+
+fn progress_line(presenter: Presenter) -> Progress {
+    let is_terminal = std::io::stderr().is_terminal();
+    let last_shown = Mutex::new(Instant::now());
+    Box::new(move |done, total| {
+        if is_terminal
+            && let Ok(mut last) = last_shown.try_lock()
+            && last.elapsed() > PROGRESS_INTERVAL
+        {
+            *last = Instant::now();
+            let words = tr!(
+                "reading traces: {share}",
+                "正在读取轨迹：{share}",
+                share = percent(done as usize, total as usize)
+            );
+            _ = write!(std::io::stderr(), "\r{}", presenter.say(&words));
+        }
+    })
 }

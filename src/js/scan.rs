@@ -6,7 +6,8 @@ use serde_json::value::RawValue;
 /// Calls `visit` with each top-level key and its raw value. False if the text ends in a string.
 pub fn top_level_fields<'a>(text: &'a str, mut visit: impl FnMut(&'a str, &'a str)) -> bool {
     let bytes = text.as_bytes();
-    let (mut at, mut depth) = (0, 0_usize);
+    let mut at = 0;
+    let mut depth = 0_usize;
     let mut last_string = "";
     let mut open_field: Option<(&str, usize)> = None;
     while let Some(&byte) = bytes.get(at) {

@@ -1,9 +1,10 @@
 //! The input to the AI SDK: what a trace records, one step before the HTTP body.
 
-use super::{Block, items, string_at};
+use super::{Block, REDACTED, items, string_at};
 use crate::js;
-use crate::say::privacy::REDACTED;
+use crate::say::{Text, shown};
 use serde_json::{Value, json};
+use strum::EnumString;
 
 pub const SECTION_SEPARATOR: &str = "\n\n---\n\n";
 
@@ -143,9 +144,40 @@ impl Part {
     }
 }
 
+#[derive(Clone, Debug, Default, PartialEq, Eq, EnumString, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum SdkRole {
+    System,
+    Developer,
+    #[default]
+    User,
+    Assistant,
+    Tool,
+    /// A recorded role that we do not know.
+    #[strum(default)]
+    Other(String),
+}
+
+impl SdkRole {
+    pub fn of(message: &Value) -> Self {
+        message["role"].as_str().unwrap_or_default().parse().unwrap_or_default()
+    }
+
+    pub fn is_instruction(&self) -> bool {
+        matches!(self, Self::System | Self::Developer)
+    }
+
+    pub fn label(&self) -> Text {
+        match self {
+            Self::Other(name) => shown(name),
+            known => Text::own(known.to_string()),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SdkMessage {
-    pub role: String,
+    pub role: SdkRole,
     pub parts: Vec<Part>,
     /// The content is one string, not a list.
     pub plain: bool,
@@ -166,9 +198,9 @@ impl SdkMessage {
 
     /// The index of the part that opens the per-turn tail.
     pub fn tail_start(&self) -> Option<usize> {
-        self.parts
-            .iter()
-            .rposition(|part| self.role == "user" && part.text().is_some_and(is_runtime_marker))
+        self.parts.iter().rposition(|part| {
+            self.role == SdkRole::User && part.text().is_some_and(is_runtime_marker)
+        })
     }
 
     fn to_json(&self) -> Value {
@@ -177,7 +209,7 @@ impl SdkMessage {
         } else {
             self.sent_parts().map(Part::to_json).collect()
         };
-        json!({"role": self.role, "content": content})
+        json!({"role": self.role.to_string(), "content": content})
     }
 
     fn from_json(value: &Value) -> Self {
@@ -187,7 +219,7 @@ impl SdkMessage {
             Value::Array(parts) => parts.iter().map(Part::from_json).collect(),
             _ => vec![Part::new(PartKind::Other(value.clone()), Block::default())],
         };
-        let role = string_at(value, "role").unwrap_or_default();
+        let role = SdkRole::of(value);
         Self { role, parts, plain: content.is_string(), ..Self::default() }
     }
 }
@@ -222,6 +254,7 @@ pub struct SystemPrompt {
     pub breakpoint: Option<usize>,
 }
 
+/// What the SDK is given for one call, each part with the block that shows it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Body {
     /// The system prompt: nothing, one text, or the texts before and after the cache breakpoint.

@@ -1,8 +1,6 @@
 //! The settings of Zhin's config that bear on a request.
 
-use super::{Model, Scene};
-use crate::js;
-use serde_json::Value;
+use super::{Bound, BudgetKey, Model};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
@@ -59,6 +57,18 @@ impl Default for CompactionConfig {
     }
 }
 
+/// A part of `historyTokens` that Zhin passes over.
+#[derive(Clone, PartialEq)]
+pub struct IgnoredBudget {
+    /// Its dotted path.
+    pub key: String,
+    /// The value, as JSON.
+    pub written: String,
+    /// False if it is the key that is wrong.
+    pub is_bad_value: bool,
+}
+
+/// What Zhin's config says, with Zhin's defaults where it is silent.
 #[derive(Clone, PartialEq)]
 pub struct Config {
     /// The file's name, if there is one.
@@ -73,10 +83,11 @@ pub struct Config {
     pub database: Option<Database>,
     pub model: Model,
     pub nickname: String,
-    pub history_tokens: Value,
-    pub max_messages: Option<usize>,
+    pub budgets: BTreeMap<BudgetKey, Bound>,
+    pub ignored_budgets: Vec<IgnoredBudget>,
+    pub max_messages: Bound,
     pub row_limit: usize,
-    pub system_prompt_cap: usize,
+    pub system_prompt_cap: Bound,
     pub always_loaded: Vec<String>,
     pub replaces_resident: bool,
     pub context_paths: Vec<String>,
@@ -94,10 +105,11 @@ impl Default for Config {
             database: None,
             model: Model::default(),
             nickname: "Zhin".into(),
-            history_tokens: Value::Null,
-            max_messages: None,
+            budgets: BTreeMap::new(),
+            ignored_budgets: Vec::new(),
+            max_messages: Bound::Unlimited,
             row_limit: 80,
-            system_prompt_cap: 100_000,
+            system_prompt_cap: Bound::AtMost(100_000),
             always_loaded: Vec::new(),
             replaces_resident: false,
             context_paths: Vec::new(),
@@ -107,28 +119,9 @@ impl Default for Config {
 }
 
 impl Config {
-    /// The history budget in tokens; 0 is no limit.
-    pub fn budget(&self, scene: Scene) -> usize {
-        let (key, default) = scene.budget_key();
-        let all = &self.history_tokens;
-        parse_budget(if all.is_object() { &all[key] } else { all }).unwrap_or(default)
+    pub fn budget(&self, key: BudgetKey) -> Bound {
+        self.budgets.get(&key).copied().unwrap_or(key.default_budget())
     }
 }
 
-/// One `historyTokens` value, or `None` where Zhin would use the default.
-pub fn parse_budget(value: &Value) -> Option<usize> {
-    let tokens = match value {
-        Value::String(text) if js::units(text) <= 32 => {
-            let text: String = text.chars().filter(|&c| !js::is_space(c)).collect();
-            let digits = text.strip_suffix(['k', 'K']);
-            let decimal = digits.unwrap_or(&text);
-            let is_decimal = decimal
-                .split('.')
-                .all(|part| !part.is_empty() && part.bytes().all(|b| b.is_ascii_digit()));
-            decimal.parse::<f64>().ok().filter(|_| is_decimal)?
-                * if digits.is_some() { 1000.0 } else { 1.0 }
-        }
-        _ => value.as_f64()?,
-    };
-    (tokens >= 0.0).then_some(tokens as usize)
-}
+pub const BUDGET_KEY: &str = "ai.context.historyTokens";

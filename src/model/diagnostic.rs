@@ -1,6 +1,8 @@
-use crate::say::Text;
+use crate::say::{Text, tr};
+use strum::IntoStaticStr;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Severity {
     Error,
     Warning,
@@ -8,16 +10,12 @@ pub enum Severity {
 }
 
 impl Severity {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Error => "error",
-            Self::Warning => "warning",
-            Self::Note => "note",
-        }
-    }
-
     pub fn label(self) -> Text {
-        Text::own(crate::say::pick(self.name(), ["错误", "警告", "提示"][self as usize]))
+        match self {
+            Self::Error => tr!("error", "错误"),
+            Self::Warning => tr!("warning", "警告"),
+            Self::Note => tr!("note", "提示"),
+        }
     }
 }
 

@@ -1,12 +1,16 @@
 //! A message as Zhin stores and projects it. Cloning is cheap, because the window clones often.
 
-use super::{Mark, Origin, Weighed, carry_marks, items, millis, string_at, strings};
+use super::{
+    Mark, MeasuredText, Origin, carry_marks, count, items, millis, scalar_text, string_at, strings,
+};
 use crate::js;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::sync::Arc;
+use strum::{EnumString, IntoStaticStr};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, IntoStaticStr, EnumString)]
+#[strum(serialize_all = "camelCase")]
 pub enum Role {
     User,
     Assistant,
@@ -20,14 +24,11 @@ pub enum Role {
 
 impl Role {
     pub fn parse(name: &str) -> Self {
-        [Self::User, Self::Assistant, Self::ToolResult, Self::Event, Self::System, Self::Developer]
-            .into_iter()
-            .find(|role| role.name() == name)
-            .unwrap_or(Self::Other)
+        name.parse().unwrap_or_default()
     }
 
     pub fn name(self) -> &'static str {
-        ["user", "assistant", "toolResult", "event", "system", "developer", "other"][self as usize]
+        self.into()
     }
 }
 
@@ -47,7 +48,8 @@ pub struct Actor {
 impl Actor {
     /// The sender that older releases kept in the `extra` column. It gives no header.
     pub fn from_legacy_sender(sender: &Value) -> Option<Self> {
-        let (name, scope) = (string_at(sender, "name"), string_at(sender, "scope"));
+        let name = string_at(sender, "name");
+        let scope = string_at(sender, "scope");
         Some(Self {
             id: scalar_text(&sender["id"])?,
             roles: strings(&sender["roles"]),
@@ -139,7 +141,7 @@ pub struct ContextRef {
 
 #[derive(Clone, Debug, Default)]
 pub struct TextBlock {
-    pub text: Weighed,
+    pub text: MeasuredText,
     pub user_input: bool,
     /// Marked `perTurn` or `ephemeral`.
     pub per_turn: bool,
@@ -195,7 +197,7 @@ pub struct ToolCall {
     pub input_error: Option<Value>,
     pub provider_options: Option<Arc<Value>>,
     /// The compact JSON that the estimate counts.
-    pub counted: Weighed,
+    pub counted: MeasuredText,
     pub marks: Vec<Mark>,
 }
 
@@ -209,7 +211,7 @@ impl ToolCall {
 pub enum Content {
     Text(TextBlock),
     Thinking {
-        text: Weighed,
+        text: MeasuredText,
         provider_options: Option<Arc<Value>>,
     },
     Call(Arc<ToolCall>),
@@ -301,6 +303,7 @@ impl Content {
     }
 }
 
+/// One of Zhin's messages. Rules change its content; what they never change is shared in `meta`.
 #[derive(Clone, Debug, Default)]
 pub struct Message {
     pub role: Role,
@@ -392,7 +395,7 @@ impl Message {
             Content::Call(call) => Some(&*call.counted),
             Content::Other(_) => None,
         });
-        let event = self.meta.name.as_deref().filter(|_| self.role == Role::Event);
+        let event = if self.role == Role::Event { self.meta.name.as_deref() } else { None };
         let speaker = self
             .meta
             .actor
@@ -419,14 +422,6 @@ pub fn slots(message_id: &Value, message_ids: &Value) -> Vec<Option<String>> {
     listed.iter().map(|slot| slot.as_str().filter(|id| !js::is_blank(id)).map(Into::into)).collect()
 }
 
-pub fn scalar_text(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        Value::Number(number) => number.as_f64().map(js::number),
-        _ => None,
-    }
-}
-
 pub fn sha256(text: &str) -> String {
     Sha256::digest(js::export(text).as_bytes()).iter().map(|byte| format!("{byte:02x}")).collect()
 }
@@ -443,7 +438,7 @@ fn covered_events(value: &Value, content: &[Content]) -> Vec<String> {
 
 fn stored_usage(usage: &Value) -> Option<ProviderCount> {
     let reported =
-        |key: &str| super::count(&usage[key]).filter(|_| usage["reported"][key] != false);
+        |key: &str| if usage["reported"][key] == false { None } else { count(&usage[key]) };
     // Zhin stores 0 both for a failed call and for a figure that never came.
     let cached = reported("cacheRead").filter(|&n| n > 0 || usage["reported"]["cacheRead"] == true);
     Some(ProviderCount {

@@ -1,16 +1,27 @@
 //! The model that a request goes to, and the options of the call.
 
 use serde_json::Value;
+use strum::{EnumString, IntoStaticStr, VariantArray};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, IntoStaticStr, EnumString, VariantArray,
+)]
+#[strum(ascii_case_insensitive)]
 pub enum Format {
     #[default]
+    #[strum(to_string = "openai-compatible", serialize = "ollama", serialize = "cloudflare")]
     OpenAiCompatible,
+    #[strum(to_string = "deepseek")]
     DeepSeek,
+    #[strum(to_string = "openai-chat", serialize = "openai")]
     OpenAiChat,
+    #[strum(to_string = "openai-responses")]
     OpenAiResponses,
+    #[strum(to_string = "anthropic")]
     Anthropic,
+    #[strum(to_string = "minimax")]
     MiniMax,
+    #[strum(to_string = "google", serialize = "gemini")]
     Google,
 }
 
@@ -51,26 +62,10 @@ impl Format {
         }
     }
 
-    pub const ALL: [Self; 7] = [
-        Self::OpenAiCompatible,
-        Self::DeepSeek,
-        Self::OpenAiChat,
-        Self::OpenAiResponses,
-        Self::Anthropic,
-        Self::MiniMax,
-        Self::Google,
-    ];
+    pub const ALL: &[Self] = Self::VARIANTS;
 
     pub fn name(self) -> &'static str {
-        [
-            "openai-compatible",
-            "deepseek",
-            "openai-chat",
-            "openai-responses",
-            "anthropic",
-            "minimax",
-            "google",
-        ][self as usize]
+        self.into()
     }
 
     /// Zhin's name for the provider family.
@@ -80,12 +75,7 @@ impl Format {
 
     /// Accepts format names and Zhin's family names.
     pub fn parse(name: &str) -> Option<Self> {
-        match name.to_ascii_lowercase().as_str() {
-            "openai" => Some(Self::OpenAiChat),
-            "gemini" => Some(Self::Google),
-            "ollama" | "cloudflare" => Some(Self::OpenAiCompatible),
-            name => Self::ALL.into_iter().find(|format| format.name() == name),
-        }
+        name.parse().ok()
     }
 
     pub fn is_openai(self) -> bool {
@@ -97,7 +87,8 @@ impl Format {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum Thinking {
     Off,
     Low,
@@ -107,18 +98,22 @@ pub enum Thinking {
 
 impl Thinking {
     pub fn name(self) -> &'static str {
-        ["off", "low", "medium", "high"][self as usize]
+        self.into()
     }
 
     pub fn parse(name: &str) -> Option<Self> {
-        [Self::Off, Self::Low, Self::Medium, Self::High]
-            .into_iter()
-            .find(|level| level.name() == name)
+        name.parse().ok()
     }
 
     /// The level's share of a model's largest output.
     pub fn budget(self, largest_output: f64) -> f64 {
-        (largest_output * [0.0, 0.1, 0.3, 0.6][self as usize]).round()
+        let share = match self {
+            Self::Off => 0.0,
+            Self::Low => 0.1,
+            Self::Medium => 0.3,
+            Self::High => 0.6,
+        };
+        (largest_output * share).round()
     }
 }
 

@@ -4,25 +4,27 @@
 use super::{Diagnostic, ProviderCount, Scene, SessionInfo, Writers};
 use crate::say::{Text, shown, text};
 use serde_json::Value;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// Where a JSON value lies in a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Span {
+pub struct ByteSpan {
     pub offset: u64,
     pub length: usize,
     /// Tells whether the file has been rewritten since.
     pub fingerprint: u64,
 }
 
+/// How the core gets at a value that was left in its file, without reading files itself.
 pub trait Fetch: Send + Sync {
-    fn fetch(&self, span: Span) -> Option<Value>;
+    fn fetch(&self, span: ByteSpan) -> Option<Value>;
 }
 
 #[derive(Clone)]
 pub struct Deferred {
     pub file: Arc<dyn Fetch>,
-    pub span: Span,
+    pub span: ByteSpan,
 }
 
 impl Deferred {
@@ -77,13 +79,24 @@ pub struct Attempt {
     pub exchange: Option<Exchange>,
 }
 
+/// What a trace says of a call's body.
+#[derive(Clone, Copy, Default, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum BodyStatus {
+    Recorded,
+    Disabled,
+    TooLarge,
+    #[default]
+    Unstated,
+}
+
 /// One model call, joined with the provider's answer to it.
 #[derive(Clone, Default)]
 pub struct RecordedCall {
     pub model: Option<String>,
     /// In the order sent; none if the body was not recorded.
     pub attempts: Vec<Attempt>,
-    pub body_status: Option<String>,
+    pub body_status: BodyStatus,
     pub provider: Option<ProviderCount>,
     /// The call gave an assistant message.
     pub answered: bool,
@@ -155,6 +168,8 @@ pub struct RecordIndex {
     pub other_requests: Vec<OtherRequest>,
     /// By rising start time, one for each id.
     pub turns: Vec<Arc<RecordedTurn>>,
+    /// For each session key, the places of its turns.
+    by_session: HashMap<String, Vec<usize>>,
     /// Only the newest lines have been read so far.
     pub partial: bool,
     pub diagnostics: Vec<Diagnostic>,
@@ -168,6 +183,17 @@ impl RecordIndex {
             records.into_iter().rev().filter(|turn| seen.insert(turn.id.clone())).collect();
         turns.reverse();
         turns.sort_by_key(|turn| turn.started_at);
-        Self { turns, diagnostics, ..Self::default() }
+        let mut by_session: HashMap<String, Vec<usize>> = HashMap::new();
+        for (place, turn) in turns.iter().enumerate() {
+            by_session.entry(turn.session_key.clone()).or_default().push(place);
+        }
+        Self { turns, by_session, diagnostics, ..Self::default() }
+    }
+
+    pub fn of_session(
+        &self,
+        key: &str,
+    ) -> impl DoubleEndedIterator<Item = &Arc<RecordedTurn>> + use<'_> {
+        self.by_session.get(key).into_iter().flatten().map(|&place| &self.turns[place])
     }
 }

@@ -1,4 +1,6 @@
-use crate::say::Arg;
+use super::Bound;
+use crate::say::{Arg, Text};
+use strum::{EnumString, IntoStaticStr, VariantArray};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum SceneKind {
@@ -66,19 +68,45 @@ impl Scene {
         matches!(self.kind, SceneKind::Group | SceneKind::Channel)
     }
 
-    /// The key of `ai.context.historyTokens` that applies, and its default.
-    pub fn budget_key(self) -> (&'static str, usize) {
-        match self {
-            scene if scene.is_shared() => ("group", 8_000),
-            scene if scene.is_master_private() => ("masterPrivate", 24_000),
-            _ => ("private", 12_000),
+    pub fn budget_key(self) -> BudgetKey {
+        if self.is_shared() {
+            BudgetKey::Group
+        } else if self.is_master_private() {
+            BudgetKey::MasterPrivate
+        } else {
+            BudgetKey::Private
         }
     }
 }
 
+/// The keys of `ai.context.historyTokens`.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr, EnumString, VariantArray,
+)]
+#[strum(serialize_all = "camelCase")]
+pub enum BudgetKey {
+    Group,
+    Private,
+    MasterPrivate,
+}
+
+impl BudgetKey {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    pub fn default_budget(self) -> Bound {
+        Bound::AtMost(match self {
+            Self::Group => 8_000,
+            Self::Private => 12_000,
+            Self::MasterPrivate => 24_000,
+        })
+    }
+}
+
 impl Arg for Scene {
-    fn shown(&self) -> String {
-        self.name().into()
+    fn to_text(&self) -> Text {
+        Text::own(self.name())
     }
 }
 

@@ -3,13 +3,28 @@
 use super::{Role, Scene};
 use crate::say::Text;
 use std::sync::Arc;
+use strum::EnumString;
 
+#[derive(Clone, Debug, Default, PartialEq, EnumString, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum SessionStatus {
+    #[default]
+    Active,
+    Archived,
+    /// Only recordings know the session.
+    #[strum(serialize = "traced")]
+    Unstored,
+    #[strum(default)]
+    Other(String),
+}
+
+/// One epoch of a chat: a key has one active epoch, and any number of archived ones.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SessionInfo {
     /// `None` for a session that only traces know.
     pub id: Option<String>,
     pub key: String,
-    pub status: String,
+    pub status: SessionStatus,
     pub leaf: Option<i64>,
     pub created_at: i64,
     pub updated_at: i64,
@@ -30,7 +45,7 @@ impl SessionInfo {
 pub struct SessionEntry {
     pub info: SessionInfo,
     pub name: Text,
-    /// The name before masking, for matching what the user types.
+    /// The name in both languages, for matching what the user types.
     pub search_name: String,
     pub scene: Scene,
     pub rows: usize,
@@ -54,8 +69,19 @@ pub struct SessionDigest {
     pub speaker: Option<super::Actor>,
 }
 
+/// What a scan of a payload's text finds. Zhin numbers aliases so, even for broken JSON.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct RowIds {
+    /// Platform ids, one for each delivered bubble.
+    pub slots: Vec<Option<String>>,
+    pub turn_id: Option<String>,
+    /// The running turn that this message joined.
+    pub steers: Option<String>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
+    pub ids: RowIds,
     pub id: i64,
     pub parent: Option<i64>,
     pub role: Role,

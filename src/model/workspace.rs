@@ -1,6 +1,6 @@
 //! A project folder's files, as read at one moment.
 
-use super::{Config, Diagnostic};
+use super::{Config, Diagnostic, Secret};
 use crate::say::{Text, tr};
 use std::path::PathBuf;
 
@@ -49,6 +49,8 @@ pub struct IgnoredFile {
 pub struct Workspace {
     pub root: PathBuf,
     pub config: Config,
+    /// From every config and `.env` file in the folder, whether Zhin reads it or not.
+    pub secrets: Vec<Secret>,
     /// `SOUL.md`, `AGENTS.md`, `BOT.md` and `TOOLS.md`: those that exist, in that order. No release
     /// reads all four.
     pub bootstrap: Vec<SourceFile>,

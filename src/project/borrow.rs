@@ -5,15 +5,12 @@ use crate::model::{Known, Mark, MarkKind, RecordedTurn, Scene};
 use crate::recording::{AttemptRef, Recording};
 use crate::say::tr;
 use crate::zhin::prompt::bootstrap::bootstrap;
-use crate::zhin::prompt::section::{BOOTSTRAP, GLOBAL, Kind, SCENE, Section};
+use crate::zhin::prompt::section::{Kind, SCENE, Section};
 use crate::zhin::prompt::split::own_rules;
 use crate::zhin::release::{RuleSet, Sign, detect};
 use std::sync::Arc;
 
 type Lender = Option<Arc<Recording>>;
-
-/// The id and the text of each part, in the order sent.
-type Prefix = Vec<(String, String)>;
 
 #[derive(Default)]
 pub struct Lenders {
@@ -28,131 +25,36 @@ pub struct Lenders {
     pub of_session: Lender,
 }
 
-impl Projector {
-    /// `attempt` is by default the last.
-    fn recording_of(
-        &self,
-        turn: &Arc<RecordedTurn>,
-        call: usize,
-        attempt: Option<usize>,
-    ) -> Lender {
-        let attempt = attempt.unwrap_or(turn.calls.get(call.checked_sub(1)?)?.attempts.len());
-        let signs = Vec::from_iter(turn.layout.map(Sign::Recording));
-        let rules = &detect(&signs).rules.prompt;
-        let count_own_rules = || {
-            let files = rules.files_read(&self.snapshot.workspace.bootstrap);
-            own_rules(&bootstrap(&files, rules.scoping(turn.scene), None).text())
-        };
-        self.conversation.recordings.get(
-            turn,
-            AttemptRef { call, attempt },
-            rules,
-            &count_own_rules,
-        )
-    }
-
-    pub(super) fn recording(&self, at: CallRef) -> Lender {
-        self.recorded_attempt(at, None)
-    }
-
-    pub(super) fn recorded_attempt(&self, at: CallRef, attempt: Option<usize>) -> Lender {
-        self.recording_of(self.conversation.turns.get(at.turn)?.record.as_ref()?, at.call, attempt)
-    }
-
-    /// The turn's last recorded step of the conversation, if possible one that has tools.
-    fn lender_in(&self, turn: &Arc<RecordedTurn>, rules: &RuleSet) -> Lender {
-        if turn.layout != Some(rules.prompt.layout) {
-            return None;
-        }
-        let usable =
-            turn.calls.iter().enumerate().filter(|(_, call)| call.has_body() && !call.is_side_call);
-        let (index, _) =
-            usable.max_by_key(|(_, call)| call.has_tools).filter(|_| turn.parent.is_none())?;
-        self.recording_of(turn, index + 1, None)
-    }
-
-    pub(super) fn newest_lender(
-        &self,
-        rules: &RuleSet,
-        wanted: impl Fn(&RecordedTurn) -> bool,
-    ) -> Lender {
-        let newest_first = self.snapshot.recorded.turns.iter().rev();
-        newest_first.filter(|turn| wanted(turn)).find_map(|turn| self.lender_in(turn, rules))
-    }
-
-    /// The stable parts that only the bot has, as name and text, in this call's recording and in
-    /// the newest of another session of its scene. That session's key comes with them.
-    pub fn prefix_and_peer(&self, at: CallRef) -> Option<([Prefix; 2], String)> {
-        let own = self.recording(at)?;
-        let peer = self.newest_lender(self.own_release(at.turn).rules, |turn| {
-            turn.scene == own.turn.scene && turn.session_key != own.turn.session_key
-        })?;
-        let prefix = |recording: &Recording| {
-            let tools = recording.body.tools.iter().map(|tool| {
-                (format!("tool:{}", tool.name), crate::js::stringify(&tool.to_json("input_schema")))
-            });
-            // Files can change between two recordings, which says nothing about the sessions.
-            let is_stable = |section: &Section| {
-                section.rank.0 < Kind::Scene
-                    && ![SCENE, BOOTSTRAP, GLOBAL].contains(&section.id.as_str())
-            };
-            tools
-                .chain(
-                    recording
-                        .sections(Known::Recorded)
-                        .filter(is_stable)
-                        .map(|section| (section.id.clone(), section.text())),
-                )
-                .collect()
-        };
-        Some(([prefix(&own), prefix(&peer)], peer.turn.session_key.clone()))
-    }
-
-    pub fn has_recording_of(&self, scene: Option<Scene>, rules: &RuleSet) -> bool {
-        self.newest_lender(rules, |turn| scene.is_none_or(|scene| turn.scene == scene)).is_some()
-    }
-
-    pub(super) fn lenders(&self, at: CallRef, scene: Scene, rules: &RuleSet) -> Lenders {
-        let conversation = &self.conversation;
+impl Lenders {
+    pub fn find(projector: &Projector, at: CallRef, scene: Scene, rules: &RuleSet) -> Self {
+        let conversation = &projector.conversation;
         let can_lend = |recording: &Arc<Recording>| {
             !conversation.is_side_call(at) && recording.turn.layout == Some(rules.prompt.layout)
         };
-        let same_call = self.recording(at).filter(can_lend);
-        let scene_changed = scene != conversation.scene(at.turn, &self.snapshot.workspace.config);
-        let of_scene = same_call
-            .clone()
-            .filter(|_| !scene_changed)
-            .or_else(|| self.newest_lender(rules, |turn| turn.scene == scene));
+        let same_call = recording_of(projector, at, None).filter(can_lend);
+        let scene_changed = scene != conversation.scene(at.turn, &projector.workspace().config);
+        let of_scene = match &same_call {
+            Some(_) if !scene_changed => same_call.clone(),
+            _ => newest_lender(projector, rules, |turn| turn.scene == scene),
+        };
         let any = of_scene
             .clone()
-            .or_else(|| same_call.clone())
-            .or_else(|| self.newest_lender(rules, |_| true));
+            .or(same_call.clone())
+            .or_else(|| newest_lender(projector, rules, |_| true));
         let of_session = same_call.clone().or_else(|| {
-            let (earlier, later) =
-                conversation.turns.split_at((at.turn + 1).min(conversation.turns.len()));
-            earlier
-                .iter()
-                .rev()
-                .chain(later)
-                .find_map(|turn| self.lender_in(turn.record.as_ref()?, rules))
+            let later = conversation
+                .past_turns()
+                .filter(|(other, _)| *other > at.turn)
+                .map(|(_, turn)| turn);
+            let mut nearest = conversation.turns_back_from(at.turn).chain(later);
+            nearest.find_map(|turn| lender_in(projector, turn.record.as_ref()?, rules))
         });
-        Lenders { same_call, scene_changed, of_scene, any, of_session }
+        Self { same_call, scene_changed, of_scene, any, of_session }
     }
-}
 
-fn is_personal(section: &Section) -> bool {
-    section.rank.0 == Kind::Scene || section.id == SCENE
-}
-
-impl Lenders {
     pub fn shared_sections(&self) -> Option<Vec<Section>> {
-        Some(
-            self.any
-                .as_ref()?
-                .sections(Known::Borrowed)
-                .filter(|section| !is_personal(section))
-                .collect(),
-        )
+        let sections = self.any.as_ref()?.sections(Known::Borrowed);
+        Some(sections.filter(|section| !is_personal(section)).collect())
     }
 
     pub fn personal_sections(&self) -> Option<Vec<Section>> {
@@ -165,11 +67,55 @@ impl Lenders {
                 "来自原场景 {scene}",
                 scene = lender.turn.scene
             );
-            let blocks = sections.iter_mut().flat_map(|section| &mut section.blocks);
-            blocks.for_each(|block| {
-                block.marks.push(Mark::new(MarkKind::Unconfirmed, label.clone()))
-            });
+            for block in sections.iter_mut().flat_map(|section| &mut section.blocks) {
+                block.marks.push(Mark::new(MarkKind::Unconfirmed, label.clone()));
+            }
         }
         Some(sections)
     }
+}
+
+fn is_personal(section: &Section) -> bool {
+    section.rank.kind == Kind::Scene || section.id == SCENE
+}
+
+/// `attempt` is by default the last.
+pub fn recording_of(projector: &Projector, at: CallRef, attempt: Option<usize>) -> Lender {
+    read(projector, projector.conversation.record(at.turn)?, at.call, attempt)
+}
+
+fn read(
+    projector: &Projector,
+    turn: &Arc<RecordedTurn>,
+    call: usize,
+    attempt: Option<usize>,
+) -> Lender {
+    let last_attempt = turn.calls.get(call.checked_sub(1)?)?.attempts.len();
+    let at = AttemptRef { call, attempt: attempt.unwrap_or(last_attempt) };
+    let signs = Vec::from_iter(turn.layout.map(Sign::Recording));
+    let rules = &detect(&signs).rules.prompt;
+    let count_own_rules = || {
+        let files = rules.files_read(&projector.workspace().bootstrap);
+        own_rules(&bootstrap(&files, rules.scoping(turn.scene), None).text())
+    };
+    projector.recordings.get(turn, at, rules, &count_own_rules)
+}
+
+/// The turn's last recorded step of the conversation, if possible one that has tools.
+fn lender_in(projector: &Projector, turn: &Arc<RecordedTurn>, rules: &RuleSet) -> Lender {
+    if turn.layout != Some(rules.prompt.layout) || turn.parent.is_some() {
+        return None;
+    }
+    let usable = (1..).zip(&turn.calls).filter(|(_, call)| call.has_body() && !call.is_side_call);
+    let (call, _) = usable.max_by_key(|(_, call)| call.has_tools)?;
+    read(projector, turn, call, None)
+}
+
+pub fn newest_lender(
+    projector: &Projector,
+    rules: &RuleSet,
+    is_wanted: impl Fn(&RecordedTurn) -> bool,
+) -> Lender {
+    let newest_first = projector.snapshot.recorded.turns.iter().rev();
+    newest_first.filter(|turn| is_wanted(turn)).find_map(|turn| lender_in(projector, turn, rules))
 }

@@ -1,9 +1,11 @@
 //! The message list of one call, in a release that limits it by rows and by compaction.
 
-use super::messages::{CallMessages, LoadedTurn, apply_edit};
-use super::start::Replayer;
-use super::{CallRef, Conversation, HistoryInfo, StartFrom};
-use crate::model::{Area, Block, Diagnostic, Mark, MarkKind, Message, Origin, Segment};
+use super::edits::apply_edit;
+use super::loading::{CallMessages, LoadedTurn, edge_note};
+use super::replayer::Replayer;
+use super::request::{HistoryInfo, StartFrom};
+use super::{CallRef, Conversation};
+use crate::model::{Block, Bound, Diagnostic, Mark, MarkKind, Message, Origin};
 use crate::say::{counted, tr};
 use crate::zhin::history::compaction::{CompactionRules, Compactor};
 use crate::zhin::history::estimate_messages;
@@ -18,7 +20,7 @@ pub fn compacted_messages(
     let conversation = &replayer.projector.conversation;
     let config = &replayer.projector.workspace().config;
     let LoadedTurn { history: loaded, current, mut notices } = turn;
-    let started_at = conversation.turns.get(at.turn).map_or(i64::MAX, |turn| turn.started_at);
+    let started_at = conversation.turn(at.turn).map_or(i64::MAX, |turn| turn.started_at);
     let summaries = &conversation.session.summaries;
     let later = &summaries[summaries.partition_point(|summary| summary.created_at <= started_at)..];
     let history_rows: Vec<i64> =
@@ -39,7 +41,7 @@ pub fn compacted_messages(
     }
 
     let mut messages = repair(compactor.messages.into_iter());
-    if let Some(edit) = &replayer.settings.edit {
+    if let Some(edit) = &replayer.what_if.edit {
         apply_edit(&mut messages, edit, &history_rows);
     }
     let start_row = messages.iter().find_map(|message| message.meta.origin.row());
@@ -52,7 +54,7 @@ pub fn compacted_messages(
     let kept_rows =
         kept_history.iter().filter(|message| message.meta.origin != Origin::Summary).count();
     let history = HistoryInfo {
-        budget: 0,
+        budget: Bound::Unlimited,
         cost: Some(estimate_messages(&kept_history)),
         first_row: start_row.filter(|id| history_rows.contains(id)),
         start_row,
@@ -77,7 +79,7 @@ fn mark_summary_and_root(
                 let label = tr!("stands for {rows}", "代替更早的 {rows} 条记录", rows = rows);
                 message.marks.push(Mark::new(MarkKind::Summarised, label));
             }
-            Origin::Row(id) if conversation.is_looped_root(id) => {
+            Origin::Row(id) if conversation.rows.is_looped_root(id) => {
                 let label = tr!(
                     "a restart made this first row the child of its own child; it is taken as the start",
                     "重启后这条首行记录成了自己子记录的子记录；这里仍把它当作起点"
@@ -103,9 +105,5 @@ fn row_limit_edge(rows_before: usize, row_limit: usize) -> Block {
         "上限由 ai.sessions.coldStartMaxMessages 决定。超过之后起点每轮都会移动，历史部分因此无法命中缓存。"
     );
     let mark = Mark::new(MarkKind::WindowEdge, label).help(help);
-    Block {
-        area: Area::History,
-        segment: Segment::History,
-        ..Block::note("window-edge".into(), title, mark)
-    }
+    edge_note(title, mark)
 }

@@ -1,24 +1,23 @@
 //! Gathering the evidence of which release made a turn.
 
-use super::Conversation;
+use super::{Conversation, TurnRef};
 use crate::model::Workspace;
 use crate::zhin::history::turn_context::TurnContext;
 use crate::zhin::release::{Detected, Sign, Version, detect};
 use crate::zhin::turns::Turn;
 
 /// The release that made a turn, or that will make the next one.
-pub fn release_of(conversation: &Conversation, workspace: &Workspace, turn: usize) -> Detected {
+pub fn release_of(conversation: &Conversation, workspace: &Workspace, turn: TurnRef) -> Detected {
     let installed =
         workspace.agent_version.as_deref().and_then(Version::parse).map(Sign::Installed);
     let mut signs = Vec::new();
-    if turn >= conversation.turns.len() {
+    if turn == TurnRef::Next {
         // The bot may have been upgraded since this chat's last turn.
         signs.extend(installed);
         signs.extend(newer_recording(conversation));
     }
     // A request for a summary shows nothing by itself, so the turn before it speaks for it.
-    let mut earlier = conversation.turns.iter().take(turn.saturating_add(1)).rev();
-    if let Some(turn) = earlier.find(|turn| !turn.is_side_call()) {
+    if let Some(turn) = conversation.turns_back_from(turn).find(|turn| !turn.is_side_call()) {
         signs.extend(signs_of(conversation, turn));
     }
     signs.extend(installed);
@@ -30,7 +29,7 @@ pub fn release_of(conversation: &Conversation, workspace: &Workspace, turn: usiz
 
 fn signs_of(conversation: &Conversation, turn: &Turn) -> impl Iterator<Item = Sign> {
     let layout = turn.record.as_ref().and_then(|record| record.layout);
-    let own_message = conversation.user_message(turn);
+    let own_message = conversation.rows.user_message(turn);
     let row = own_message
         .map(|message| Sign::Row { has_turn_context: TurnContext::stored_in(message).is_some() });
     layout.map(Sign::Recording).into_iter().chain(row)

@@ -2,8 +2,8 @@
 
 use super::CallRef;
 use crate::model::{
-    Area, Block, Body, Diagnostic, Exchange, Format, Known, Message, Model, Origin, ProviderCount,
-    Scene, Segment, SystemPrompt,
+    Area, Block, BlockId, Body, Bound, Diagnostic, Exchange, Format, Known, Message, Model, Origin,
+    ProviderCount, Scene, Segment, SystemPrompt,
 };
 use crate::recording::RawBody;
 use crate::say::{Text, counted, tr};
@@ -26,8 +26,7 @@ pub enum StartFrom {
 
 #[derive(Clone, Debug, Default)]
 pub struct HistoryInfo {
-    /// 0 is no limit.
-    pub budget: usize,
+    pub budget: Bound,
     /// What the window costs under Zhin's estimate; unknown without stored rows.
     pub cost: Option<usize>,
     /// The first stored row in the window that is older than the turn.
@@ -117,8 +116,25 @@ impl Request {
         self.blocks.iter().filter(|block| keep(block)).map(|block| block.tokens).sum()
     }
 
-    pub fn segments(&self) -> [(Segment, usize); 11] {
-        Segment::ALL.map(|segment| (segment, self.tokens_where(|block| block.segment == segment)))
+    pub fn segments(&self) -> Vec<(Segment, usize)> {
+        Segment::all()
+            .map(|segment| (segment, self.tokens_where(|block| block.segment == segment)))
+            .collect()
+    }
+
+    pub fn block(&self, id: &BlockId) -> Option<&Block> {
+        self.blocks.iter().find(|block| block.id == *id)
+    }
+
+    /// The tokens that files and rows decide under any release: the bootstrap files and the
+    /// messages. Zhin's own text and the current turn's context are left out, since a release that
+    /// has not run has shown neither.
+    pub fn comparable_tokens(&self) -> usize {
+        self.tokens_where(|block| {
+            let is_from_the_bot = block.known == Known::Borrowed
+                || (block.area == Area::Turn && block.is_turn_context());
+            block.segment == Segment::Bootstrap || (block.area >= Area::History && !is_from_the_bot)
+        })
     }
 
     pub fn in_area(&self, area: Area) -> impl DoubleEndedIterator<Item = &Block> + Clone {
@@ -132,9 +148,10 @@ impl Request {
 
     /// What the provider counted beyond the known parts; `None` if that shows nothing.
     pub fn unknown_tokens(&self) -> Option<usize> {
-        let is_comparable = !self.is_complete() && !self.release.is_what_if();
-        let provider = self.provider.filter(|_| is_comparable)?;
-        provider.input.checked_sub(self.total()).filter(|&tokens| tokens > 0)
+        if self.is_complete() || self.release.is_what_if() {
+            return None;
+        }
+        self.provider?.input.checked_sub(self.total()).filter(|&tokens| tokens > 0)
     }
 
     /// What an output of only the sent text must say of an incomplete request.

@@ -14,9 +14,13 @@ pub fn unknown() -> Vec<TextBlock> {
     vec![TextBlock::unknown(UnknownPart::TurnContext)]
 }
 
-/// Adds the blocks to the last user message of the turn's opening.
+/// The last user message before any reply.
+fn opening_message(turn: &mut [Message]) -> Option<&mut Message> {
+    turn.iter_mut().take_while(|message| is_user(message)).last()
+}
+
 pub fn append(turn: &mut [Message], tail: Vec<TextBlock>) {
-    if let Some(message) = turn.iter_mut().take_while(|message| is_user(message)).last() {
+    if let Some(message) = opening_message(turn) {
         message.content.extend(tail.into_iter().map(Content::Text));
     }
 }
@@ -76,8 +80,8 @@ pub fn restore_media(turn: &mut [Message], recording: &Recording) {
     };
     let media: Vec<Value> =
         recorded.parts[..tail_start].iter().filter_map(|part| item(&part.kind)).collect();
-    if let Some(message) =
-        turn.iter_mut().take_while(|message| is_user(message)).last().filter(|_| !media.is_empty())
+    if let Some(message) = opening_message(turn)
+        && !media.is_empty()
     {
         message.meta = Arc::new(Meta { media, ..(*message.meta).clone() });
     }

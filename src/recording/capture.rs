@@ -2,7 +2,7 @@
 
 use crate::model::{
     Attempt, Body, CapturePlace, Deferred, Exchange, OtherRequest, Part, PartKind, PromptLayout,
-    ProviderCount, SdkMessage, without_sender_prefix,
+    ProviderCount, SdkMessage, SdkRole, without_sender_prefix,
 };
 use crate::zhin::history::load::SUMMARY_LABEL;
 use crate::zhin::history::turn_context::{OPEN, TurnContext};
@@ -115,24 +115,25 @@ impl Clues {
         clues.summary =
             first_text.and_then(|text| text.strip_prefix(SUMMARY_LABEL)).map(Digest::of);
         let user_texts =
-            messages.iter().filter(|message| message.role == "user").flat_map(own_texts);
+            messages.iter().filter(|message| message.role == SdkRole::User).flat_map(own_texts);
         clues.session_key = user_texts.rev().find_map(session_key_in);
 
         let has_tail = |message: &SdkMessage| message.tail_start().is_some();
         let current = messages.iter().rposition(has_tail);
         let Some(current) =
-            current.or_else(|| messages.iter().rposition(|message| message.role == "user"))
+            current.or_else(|| messages.iter().rposition(|message| message.role == SdkRole::User))
         else {
             return clues;
         };
         let texts: Vec<&str> = own_texts(&messages[current]).rev().collect();
         clues.messages = texts.iter().map(|text| Digest::of_message(text)).collect();
         clues.opening_words = texts.first().map(|text| opening_words(text));
-        let previous = messages[..current].iter().rfind(|message| message.role == "assistant");
+        let previous =
+            messages[..current].iter().rfind(|message| message.role == SdkRole::Assistant);
         clues.previous_reply = previous.map(|reply| Digest::of_message(&reply.text()));
 
         for message in &messages[current + 1..] {
-            if message.role == "assistant" {
+            if message.role == SdkRole::Assistant {
                 clues.replies += 1;
                 if let Some((_, replies)) = &mut clues.last_result {
                     *replies += 1;

@@ -2,7 +2,6 @@
 
 use super::capture::Digest;
 use crate::model::{Config, RecordedTurn, Role, Row, Scene, StoredSession};
-use crate::zhin::history::alias::scan;
 use crate::zhin::history::load::parse_row;
 use crate::zhin::scene::scene_of;
 use crate::zhin::turns::{Tree, stored_turns};
@@ -32,10 +31,10 @@ pub struct SummaryLandmark {
 impl TurnLandmarks {
     pub fn of_session(session: &StoredSession, config: &Config) -> Vec<Self> {
         let rows = &session.rows;
-        let scanned: Vec<_> = rows.iter().map(|row| scan(&row.payload)).collect();
+
         let tree = Tree::of(rows);
         let mut landmarks = Vec::new();
-        for turn in stored_turns(rows, &scanned, &tree) {
+        for turn in stored_turns(rows, &tree) {
             let Some(Ok(own)) = turn.own_row().map(|row| parse_row(&rows[row])) else { continue };
             let speaker = own.meta.actor.as_ref().or(own.meta.extra_sender.as_ref());
             let above = tree.parents[turn.rows[0]].and_then(|row| parse_row(&rows[row]).ok());

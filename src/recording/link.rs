@@ -62,7 +62,7 @@ impl<'a> Landmarks<'a> {
             let equal = self.summaries.get(&text?)?;
             equal.iter().min_by_key(|summary| summary.created_at.abs_diff(sent_at))
         };
-        let written = nearest(call.clues.answer.filter(|_| !call.has_tools));
+        let written = if call.has_tools { None } else { nearest(call.clues.answer) };
         let keys = [
             written.map(|summary| &summary.session_key),
             call.clues.session_key.as_ref(),
@@ -148,7 +148,9 @@ pub fn join(
         };
         turns.push(Arc::new(turn));
     }
-    RecordIndex { other_requests, ..RecordIndex::new(turns, traces.diagnostics.clone()) }
+    let mut index = RecordIndex::new(turns, traces.diagnostics.clone());
+    index.other_requests = other_requests;
+    index
 }
 
 fn group_by_turn<'a>(
@@ -274,7 +276,7 @@ fn unstored_turn(
         started_at: first.attempt.sent_at,
         ended_at: first.attempt.sent_at,
         layout: first.has_tools.then_some(first.layout),
-        trigger: first.clues.opening_words.clone().filter(|_| first.has_tools),
+        trigger: if first.has_tools { first.clues.opening_words.clone() } else { None },
         calls,
         ..RecordedTurn::default()
     }

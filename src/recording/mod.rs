@@ -7,7 +7,7 @@ pub mod link;
 use crate::model::{Attempt, Block, Body, Format, Known, Origin, RecordedTurn, Writers};
 use crate::sdk;
 use crate::zhin::prompt::PromptRules;
-use crate::zhin::prompt::section::{Kind, RUNTIME, SCENE, Section, segment_of, title_of};
+use crate::zhin::prompt::section::{Kind, RUNTIME, SCENE, Section, block_id, segment_of, title_of};
 use crate::zhin::prompt::split::{Split, SplitHints, split_ranked};
 use serde_json::Value;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -79,7 +79,7 @@ impl Recording {
             // The divider before the scene is gone, so the breakpoint is somewhere inside the last section.
             for section in recording.split.sections.iter_mut().filter(|section| section.id == SCENE)
             {
-                section.rank.0 = Kind::Appended;
+                section.rank.kind = Kind::Appended;
             }
         }
         Some(recording)
@@ -121,7 +121,7 @@ impl Recording {
     pub fn sections(&self, known: Known) -> impl Iterator<Item = Section> {
         self.split.sections.iter().map(move |found| {
             let block = Block {
-                id: found.id.clone(),
+                id: block_id(&found.id),
                 segment: segment_of(&found.id),
                 title: title_of(&found.id, &found.text),
                 text: found.text.clone(),

@@ -1,116 +1,116 @@
 //! The product's own words, in English and Chinese.
 //!
-//! Users' data enters a [`Text`] only as an argument of [`tr!`] or [`text!`], where secrets are
-//! masked and `--redact` applies. A message therefore cannot leak by oversight.
+//! A [`Text`] is not yet a string: it holds both languages, and keeps users' data apart from our
+//! words. Only the presenter turns it into one, so no message can skip the masking by oversight.
 
-pub mod privacy;
-
-use std::fmt;
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-static CHINESE: AtomicBool = AtomicBool::new(false);
-
-pub fn set_chinese(chinese: bool) {
-    CHINESE.store(chinese, Ordering::Relaxed);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Language {
+    #[default]
+    English,
+    Chinese,
 }
 
-pub fn is_chinese() -> bool {
-    CHINESE.load(Ordering::Relaxed)
+/// Something to say, in whichever language and under whichever masking it will be shown.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Text {
+    /// Holds no user data, and reads the same in both languages.
+    Own(Cow<'static, str>),
+    /// A user's name, id, path or title.
+    Data(Arc<str>),
+    /// The start of a user's text, on one line. It is cut only after it is masked.
+    Excerpt {
+        data: Arc<str>,
+        characters: usize,
+    },
+    /// Each `{name}` stands for the argument of that name.
+    Template {
+        english: &'static str,
+        chinese: &'static str,
+        arguments: Arc<[(&'static str, Text)]>,
+    },
+    Joined {
+        items: Arc<[Text]>,
+        separator: &'static str,
+    },
 }
 
-pub fn pick(english: &'static str, chinese: &'static str) -> &'static str {
-    if is_chinese() { chinese } else { english }
+impl Default for Text {
+    fn default() -> Self {
+        Self::own("")
+    }
 }
-
-/// Words that are safe to show.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Text(String);
 
 impl Text {
-    /// For words that hold no user data, or only data that has passed through `privacy`.
-    pub fn own(words: impl Into<String>) -> Self {
-        Self(words.into())
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    pub fn own(words: impl Into<Cow<'static, str>>) -> Self {
+        Self::Own(words.into())
     }
 
     pub fn join(items: impl IntoIterator<Item = impl Arg>, separator: &'static str) -> Self {
-        Self(items.into_iter().map(|item| item.shown()).collect::<Vec<_>>().join(separator))
+        let items: Arc<[Self]> = items.into_iter().map(|item| item.to_text()).collect();
+        // So that a list of one equals its item.
+        if let [only] = &*items {
+            return only.clone();
+        }
+        Self::Joined { items, separator }
     }
 
-    /// Our own errors are already safe; any other is treated as user data.
-    pub fn of_error(error: &anyhow::Error) -> Self {
-        match error.downcast_ref::<Self>() {
-            Some(text) => text.clone(),
-            None => Self(format!("{error:#}").shown()),
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Own(words) => words.is_empty(),
+            Self::Data(data) | Self::Excerpt { data, .. } => data.is_empty(),
+            Self::Template { .. } => false,
+            Self::Joined { items, .. } => items.is_empty(),
         }
     }
 }
 
-impl fmt::Display for Text {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+impl From<&'static str> for Text {
+    fn from(words: &'static str) -> Self {
+        Self::own(words)
     }
 }
 
-impl std::error::Error for Text {}
-
-impl From<Text> for String {
-    fn from(text: Text) -> Self {
-        text.0
-    }
-}
-
-impl From<Text> for serde_json::Value {
-    fn from(text: Text) -> Self {
-        text.0.into()
-    }
-}
-
-impl serde::Serialize for Text {
-    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.0)
+impl From<&Self> for Text {
+    fn from(text: &Self) -> Self {
+        text.clone()
     }
 }
 
 /// A value that can be put into a message.
 pub trait Arg {
-    fn shown(&self) -> String;
+    fn to_text(&self) -> Text;
 }
 
 macro_rules! args {
-    ($($kind:ty),+ => |$value:ident| $shown:expr) => {
+    ($($kind:ty),+ => |$value:ident| $text:expr) => {
         $(impl Arg for $kind {
-            fn shown(&self) -> String {
+            fn to_text(&self) -> Text {
                 let $value = self;
-                $shown
+                $text
             }
         })+
     };
 }
 
-args!(Text => |text| text.0.clone());
-args!(str, String, Arc<str> => |data| privacy::conceal(data));
-args!(Path, PathBuf => |path| privacy::conceal(&path.to_string_lossy()));
+args!(Text => |text| text.clone());
+args!(str, String => |data| Text::Data(data[..].into()));
+args!(Arc<str> => |data| Text::Data(data.clone()));
+args!(Path, PathBuf => |path| Text::Data(path.to_string_lossy().into()));
 args!(std::io::Error => |error| match error.raw_os_error() {
-    Some(_) => error.to_string(),
-    None => privacy::conceal(&error.to_string()),
+    Some(_) => Text::own(error.to_string()),
+    None => Text::Data(error.to_string().into()),
 });
 // Counts get thousands separators; line numbers and row ids do not.
-args!(usize, u64 => |count| grouped(&count.to_string()));
-args!(u32, i64 => |number| number.to_string());
+args!(usize, u64 => |count| Text::own(grouped(&count.to_string())));
+args!(u32, i64 => |number| Text::own(number.to_string()));
 
 impl<T: Arg + ?Sized> Arg for &T {
-    fn shown(&self) -> String {
-        (**self).shown()
+    fn to_text(&self) -> Text {
+        (**self).to_text()
     }
 }
 
@@ -125,38 +125,46 @@ fn grouped(digits: &str) -> String {
     out
 }
 
-/// A message that reads the same in both languages. `concat!` rules out implicit captures.
-macro_rules! text {
-    ($format:literal $(, $name:ident = $value:expr)* $(,)?) => {
-        $crate::say::Text::own(format!(concat!($format) $(, $name = $crate::say::Arg::shown(&$value))*))
-    };
-}
-
 /// A message in English and in Chinese.
 macro_rules! tr {
-    ($english:literal, $chinese:literal $(, $name:ident = $value:expr)* $(,)?) => {
-        if $crate::say::is_chinese() {
-            $crate::say::text!($chinese $(, $name = $value)*)
-        } else {
-            $crate::say::text!($english $(, $name = $value)*)
+    ($english:literal, $chinese:literal $(, $name:ident = $value:expr)* $(,)?) => {{
+        // The compiler checks both templates against the names. `concat!` rules out captures.
+        if false {
+            _ = format!(concat!($english) $(, $name = "")*);
+            _ = format!(concat!($chinese) $(, $name = "")*);
         }
+        $crate::say::Text::Template {
+            english: $english,
+            chinese: $chinese,
+            arguments: ::std::sync::Arc::new([$((stringify!($name), $crate::say::Arg::to_text(&$value))),*]),
+        }
+    }};
+}
+
+/// A message that reads the same in both languages.
+macro_rules! text {
+    ($template:literal $(, $name:ident = $value:expr)* $(,)?) => {
+        $crate::say::tr!($template, $template $(, $name = $value)*)
     };
 }
 
 pub(crate) use {text, tr};
 
+/// Words from a table of both languages. They must hold no braces.
+pub fn pick(english: &'static str, chinese: &'static str) -> Text {
+    Text::Template { english, chinese, arguments: Arc::default() }
+}
+
 /// One value as a message.
 pub fn shown(value: impl Arg) -> Text {
-    Text(value.shown())
+    value.to_text()
 }
 
 /// A count with the English words that depend on it. Chinese has the same words for any count.
 pub fn counted(count: usize, one: &'static str, many: &'static str) -> Text {
-    match (is_chinese(), count) {
-        (true, _) => shown(count),
-        (false, 1) => Text(format!("1 {one}")),
-        (false, _) => Text(format!("{} {many}", count.shown())),
-    }
+    let words = Text::own(if count == 1 { one } else { many });
+    let arguments = Arc::new([("count", shown(count)), ("words", words)]);
+    Text::Template { english: "{count} {words}", chinese: "{count}", arguments }
 }
 
 /// `+1,200`, `-35` or `±0`.
@@ -166,14 +174,13 @@ pub fn change(from: usize, to: usize) -> Text {
         std::cmp::Ordering::Less => '-',
         std::cmp::Ordering::Equal => '±',
     };
-    Text(format!("{sign}{}", to.abs_diff(from).shown()))
+    Text::own(format!("{sign}{}", grouped(&to.abs_diff(from).to_string())))
 }
 
 pub fn percent(part: usize, whole: usize) -> Text {
-    Text(format!("{:.0}%", 100.0 * part as f64 / whole.max(1) as f64))
+    Text::own(format!("{:.0}%", 100.0 * part as f64 / whole.max(1) as f64))
 }
 
-/// The start of user text, on one line. Secrets are masked before the cut, which could split one.
-pub fn excerpt(data: &str, chars: usize) -> Text {
-    Text(crate::js::clip_chars(&crate::js::collapse_spaces(&data.shown()), chars))
+pub fn excerpt(data: &str, characters: usize) -> Text {
+    Text::Excerpt { data: data.into(), characters }
 }

@@ -7,8 +7,8 @@ use super::decode::{
 use super::{filled, from_block, media_data, option, parts, system_texts};
 use crate::js;
 use crate::model::{
-    Body, Format, MediaSource, Model, Part, PartKind, Thinking, Tool, Writers, count, items,
-    present,
+    Body, Format, MediaSource, Model, Part, PartKind, SdkRole, Thinking, Tool, Writers, count,
+    items, present,
 };
 use serde_json::{Map, Value, json};
 
@@ -61,34 +61,28 @@ pub fn encode(body: &Body, model: &Model) -> Value {
     let version =
         ["opus-", "sonnet-", "haiku-"].into_iter().find_map(|family| model.version_after(family));
     let has_native_schema = !is_minimax && version >= Some((4, 1));
-    let level = model.thinking.filter(|level| *level != Thinking::Off && !is_minimax);
+    let level =
+        if is_minimax { None } else { model.thinking.filter(|level| *level != Thinking::Off) };
     let is_adaptive = is_minimax || (level.is_some() && version >= Some((4, 6)));
-    let largest_output = if model.version_after("opus-").is_some_and(|version| version < (4, 5)) {
-        32_000.0
-    } else {
-        64_000.0
+    let is_early_opus = model.version_after("opus-").is_some_and(|version| version < (4, 5));
+    let largest_output = if is_early_opus { 32_000.0 } else { 64_000.0 };
+    let (effort, budget) = match level {
+        Some(level) if is_adaptive => (Some(level.name()), None),
+        level => (None, level.map(|level| level.budget(largest_output))),
     };
-    let budget = level.filter(|_| !is_adaptive).map(|level| level.budget(largest_output));
     let thinking = match budget {
         _ if is_adaptive => Some(json!({"type": "adaptive"})),
         Some(budget) => Some(json!({"type": "enabled", "budget_tokens": budget})),
         None => model.thinking.map(|_| json!({"type": "disabled"})),
     };
-    let format = body
-        .output_schema
-        .as_ref()
-        .filter(|_| has_native_schema)
-        .map(|schema| json!({"type": "json_schema", "schema": rewrite(schema)}));
-    let output_config = present(
-        json!({"effort": level.filter(|_| is_adaptive).map(Thinking::name), "format": format}),
-    );
-    let schema_tool =
-        body.output_schema.clone().filter(|_| !has_native_schema).map(|schema| Tool {
-            name: SCHEMA_TOOL.into(),
-            description: Some("Respond with a JSON object.".into()),
-            schema,
-            ..Tool::default()
-        });
+    let (format, schema_tool) = match &body.output_schema {
+        Some(schema) if has_native_schema => {
+            (Some(json!({"type": "json_schema", "schema": rewrite(schema)})), None)
+        }
+        Some(schema) => (None, Some(schema_tool(schema))),
+        None => (None, None),
+    };
+    let output_config = present(json!({"effort": effort, "format": format}));
     let tool_choice = match schema_tool {
         Some(_) => Some(json!({"type": "any", "disable_parallel_tool_use": true})),
         None => (!body.tools.is_empty()).then(|| json!({"type": "auto"})),
@@ -108,7 +102,7 @@ pub fn encode(body: &Body, model: &Model) -> Value {
     json!({
         "model": model.id(),
         "max_tokens": model.max_tokens as f64 + budget.unwrap_or(0.0),
-        "temperature": model.temperature.filter(|_| !is_adaptive && budget.is_none()),
+        "temperature": if is_adaptive || budget.is_some() { None } else { model.temperature },
         "thinking": thinking,
         "output_config": Some(output_config).filter(|config| *config != json!({})),
         "system": filled(system_texts(body, system)),
@@ -119,34 +113,41 @@ pub fn encode(body: &Body, model: &Model) -> Value {
     })
 }
 
+fn schema_tool(schema: &Value) -> Tool {
+    let description = Some("Respond with a JSON object.".into());
+    Tool { name: SCHEMA_TOOL.into(), description, schema: schema.clone(), ..Tool::default() }
+}
+
 fn messages(body: &Body) -> Vec<Value> {
-    let mut merged: Vec<(&str, Vec<Value>)> = Vec::new();
+    let mut merged: Vec<(&SdkRole, Vec<Value>)> = Vec::new();
     for message in body.sent_messages() {
-        let role = if message.role == "tool" { "user" } else { &message.role };
+        let role = if message.role == SdkRole::Tool { &SdkRole::User } else { &message.role };
         let last = parts(message).count().saturating_sub(1);
-        let blocks = parts(message).enumerate().map(|(index, part)| {
+        let mut blocks = Vec::new();
+        for (index, part) in parts(message).enumerate() {
             let mut block = content_block(part);
-            if let Some(marker) =
-                marker(part.cache_marker || (message.cache_marker && index == last))
-                    .filter(|_| block.is_object())
-            {
-                block["cache_control"] = marker;
+            let is_marked = part.cache_marker || (message.cache_marker && index == last);
+            if is_marked && block.is_object() {
+                block["cache_control"] = marker(true).into();
             }
-            from_block(&part.block, block)
-        });
-        match merged.last_mut().filter(|(previous, _)| *previous == role) {
-            Some((_, content)) => content.extend(blocks),
-            None => merged.push((role, blocks.collect())),
+            blocks.push(from_block(&part.block, block));
+        }
+        match merged.last_mut() {
+            Some((previous, content)) if *previous == role => content.extend(blocks),
+            _ => merged.push((role, blocks)),
         }
     }
     let last_block = merged
         .last_mut()
-        .filter(|(role, _)| *role == "assistant")
+        .filter(|(role, _)| **role == SdkRole::Assistant)
         .and_then(|(_, content)| content.last_mut());
     if let Some(Value::String(text)) = last_block.and_then(|block| block.get_mut("text")) {
         *text = js::trim(text).into();
     }
-    merged.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect()
+    merged
+        .into_iter()
+        .map(|(role, content)| json!({"role": role.to_string(), "content": content}))
+        .collect()
 }
 
 fn content_block(part: &Part) -> Value {
@@ -265,8 +266,8 @@ pub fn decode(json: &Value) -> Body {
                 .collect(),
             text => vec![part_from(PartKind::Text(text_of(text)), &[])],
         };
-        match message["role"].as_str().unwrap_or_default() {
-            "user" => push_user_parts(&mut body.messages, parts),
+        match SdkRole::of(message) {
+            SdkRole::User => push_user_parts(&mut body.messages, parts),
             role => body.messages.push(message_of(role, parts)),
         }
     }

@@ -10,8 +10,8 @@ use super::{
 };
 use crate::js;
 use crate::model::{
-    Body, Format, MediaSource, Model, Part, PartKind, RUNTIME_MARKERS, SdkMessage, Thinking,
-    Writers, count, items, present, string_at,
+    Body, Format, MediaSource, Model, Part, PartKind, RUNTIME_MARKERS, SdkMessage, SdkRole,
+    Thinking, Writers, count, items, present, string_at,
 };
 use crate::zhin::history::turn_context::OPEN;
 use serde_json::{Value, json};
@@ -20,13 +20,11 @@ use serde_json::{Value, json};
 const SCHEMA_LEAD: &str = "Return JSON that conforms to the following schema: ";
 
 pub fn encode(body: &Body, model: &Model, format: Format) -> Value {
-    let (openai, is_openai, is_deepseek) =
-        (OpenAi(model), format == Format::OpenAiChat, format == Format::DeepSeek);
+    let openai = OpenAi(model);
+    let is_openai = format == Format::OpenAiChat;
+    let is_deepseek = format == Format::DeepSeek;
     let is_reasoner = is_openai && model.is_openai_reasoner();
-    let response_format = body.output_schema.as_ref().map(|schema| match is_openai {
-        true => json!({"type": "json_schema", "json_schema": {"schema": schema, "strict": true, "name": SCHEMA_NAME, "description": SCHEMA_DESCRIPTION}}),
-        false => json!({"type": "json_object"}),
-    });
+    let response_format = body.output_schema.as_ref().map(|schema| if is_openai { json!({"type": "json_schema", "json_schema": {"schema": schema, "strict": true, "name": SCHEMA_NAME, "description": SCHEMA_DESCRIPTION}}) } else { json!({"type": "json_object"}) });
     let tools = body.tools.iter().map(|tool| {
         from_block(&tool.block, json!({"type": "function", "function": tool.to_json("parameters")}))
     });
@@ -38,6 +36,11 @@ pub fn encode(body: &Body, model: &Model, format: Format) -> Value {
     let (cache_key, retention) = if is_deepseek { Default::default() } else { openai.cache(body) };
     let includes_usage = model.stream
         && (format != Format::OpenAiCompatible || model.compat["includeUsage"] != false);
+    let thinking = match model.thinking {
+        Some(Thinking::Off) if is_deepseek => Some(json!({"type": "disabled"})),
+        Some(_) if is_deepseek => Some(json!({"type": "enabled"})),
+        _ => None,
+    };
     let fields = json!({
         "model": model.id(),
         "max_tokens": (!is_reasoner).then_some(model.max_tokens),
@@ -49,7 +52,7 @@ pub fn encode(body: &Body, model: &Model, format: Format) -> Value {
         "messages": messages(body, model, format),
         "tools": filled(tools.collect()),
         "tool_choice": (!body.tools.is_empty()).then_some("auto"),
-        "thinking": model.thinking.filter(|_| is_deepseek).map(|level| json!({"type": if level == Thinking::Off { "disabled" } else { "enabled" }})),
+        "thinking": thinking,
         "stream": model.stream.then_some(true),
         "stream_options": includes_usage.then(|| json!({"include_usage": true})),
     });
@@ -70,26 +73,27 @@ pub fn encode(body: &Body, model: &Model, format: Format) -> Value {
 fn messages(body: &Body, model: &Model, format: Format) -> Vec<Value> {
     let system_role =
         if format == Format::OpenAiChat { OpenAi(model).system_role() } else { "system" };
-    let schema_note = body.output_schema.iter().filter(|_| format == Format::DeepSeek).map(|schema| {
-        json!({"role": "system", "content": format!("{SCHEMA_LEAD}{}", js::stringify(schema))})
-    });
-    let mut out: Vec<Value> = schema_note
-        .chain(system_texts(body, |_, text| json!({"role": system_role, "content": text})))
-        .collect();
-    let last_user = body.messages.iter().rposition(|message| message.role == "user");
+    let mut out = Vec::new();
+    if let (Some(schema), Format::DeepSeek) = (&body.output_schema, format) {
+        out.push(
+            json!({"role": "system", "content": format!("{SCHEMA_LEAD}{}", js::stringify(schema))}),
+        );
+    }
+    out.extend(system_texts(body, |_, text| json!({"role": system_role, "content": text})));
+    let last_user = body.messages.iter().rposition(|message| message.role == SdkRole::User);
     for (index, message) in
         body.messages.iter().enumerate().filter(|(_, message)| !message.unwritten)
     {
-        match message.role.as_str() {
-            "user" => out.push(from_message(
+        match message.role {
+            SdkRole::User => out.push(from_message(
                 message,
                 json!({"role": "user", "content": user_content(message, format)}),
             )),
-            "assistant" => out.push(from_message(
+            SdkRole::Assistant => out.push(from_message(
                 message,
                 reply(message, model, format, Some(index) > last_user),
             )),
-            "tool" => out.extend(tool_results(message).map(|(part, id, _, value, _)| {
+            SdkRole::Tool => out.extend(tool_results(message).map(|(part, id, _, value, _)| {
                 from_block(
                     &part.block,
                     json!({"role": "tool", "tool_call_id": id, "content": value}),
@@ -136,7 +140,8 @@ fn user_content(message: &SdkMessage, format: Format) -> Value {
 }
 
 fn reply(message: &SdkMessage, model: &Model, format: Format, is_in_last_turn: bool) -> Value {
-    let (mut thought, mut calls) = (String::new(), Vec::new());
+    let mut thought = String::new();
+    let mut calls = Vec::new();
     for part in &message.parts {
         match &part.kind {
             PartKind::Reasoning(text) => thought.push_str(text),
@@ -198,9 +203,9 @@ pub fn decode(json: &Value) -> Body {
     };
     for message in items(&json["messages"]) {
         let content = &message["content"];
-        let role = message["role"].as_str().unwrap_or_default();
+        let role = SdkRole::of(message);
         let parts = match role {
-            "system" | "developer" if body.messages.is_empty() => {
+            SdkRole::System | SdkRole::Developer if body.messages.is_empty() => {
                 let text = text_of(content);
                 match text.strip_prefix(SCHEMA_LEAD) {
                     Some(schema) => body.output_schema = js::parse(schema).ok(),
@@ -208,8 +213,8 @@ pub fn decode(json: &Value) -> Body {
                 }
                 continue;
             }
-            "assistant" => decode_reply(message),
-            "tool" => vec![part_from(
+            SdkRole::Assistant => decode_reply(message),
+            SdkRole::Tool => vec![part_from(
                 result(text_at(message, "tool_call_id"), content, false),
                 &[message],
             )],

@@ -3,8 +3,8 @@
 use super::{SOURCE_KEY, anthropic, chat, encode, gemini, responses, without_sources};
 use crate::js;
 use crate::model::{
-    Api, Block, Body, Format, MediaSource, Model, Part, PartKind, ProviderCount, SdkMessage, Tool,
-    Writers, count, string_at,
+    Api, Block, BlockId, Body, Format, MediaSource, Model, Part, PartKind, ProviderCount,
+    SdkMessage, SdkRole, Tool, Writers, count, string_at,
 };
 use serde_json::Value;
 use std::collections::HashMap;
@@ -43,15 +43,14 @@ pub fn decode(format: Format, json: &Value) -> Body {
     let mut names: HashMap<String, String> = HashMap::new();
     for message in &mut body.messages {
         for part in &mut message.parts {
-            match &mut part.kind {
-                PartKind::Call { id, name, .. } => _ = names.insert(id.clone(), name.clone()),
-                PartKind::Result { id, name, .. } => {
-                    *name = names.get(id).cloned().unwrap_or_default()
-                }
-                _ => {}
+            if let PartKind::Call { id, name, .. } = &part.kind {
+                names.insert(id.clone(), name.clone());
+            }
+            if let PartKind::Result { id, name, .. } = &mut part.kind {
+                *name = names.get(id).cloned().unwrap_or_default();
             }
         }
-        message.plain = message.role != "assistant"
+        message.plain = message.role != SdkRole::Assistant
             && matches!(&message.parts[..], [only] if only.text().is_some());
     }
     body
@@ -60,16 +59,16 @@ pub fn decode(format: Format, json: &Value) -> Body {
 /// A body's messages after a trip through the model's format, each part with the block that it
 /// came from. A format merges and drops parts, so only these compare with captured ones.
 pub fn as_carried(body: &Body, model: &Model) -> Vec<SdkMessage> {
-    let mut sources: HashMap<&str, (&SdkMessage, &Part)> = HashMap::new();
+    let mut sources: HashMap<BlockId, (&SdkMessage, &Part)> = HashMap::new();
     for message in &body.messages {
         for part in &message.parts {
-            sources.insert(&part.block.id, (message, part));
+            sources.insert(BlockId::Named(part.block.id.to_string()), (message, part));
         }
     }
     let mut carried = decode(model.format.unwrap_or_default(), &encode(body, model)).messages;
     for part in carried.iter_mut().flat_map(|message| &mut message.parts) {
         let text = part.shown_text();
-        if let Some(&(message, named)) = sources.get(part.block.id.as_str()) {
+        if let Some(&(message, named)) = sources.get(&part.block.id) {
             // Some formats name only the message, by its first part.
             let is_same_kind =
                 |other: &&Part| discriminant(&other.kind) == discriminant(&part.kind);
@@ -88,7 +87,7 @@ pub fn as_carried(body: &Body, model: &Model) -> Vec<SdkMessage> {
 /// A part that came from the first of `objects`, which lies in the others.
 pub(super) fn part_from(kind: PartKind, objects: &[&Value]) -> Part {
     let id = objects.iter().find_map(|object| string_at(object, SOURCE_KEY));
-    Part::new(kind, Block { id: id.unwrap_or_default(), ..Block::default() })
+    Part::new(kind, Block { id: id.map(BlockId::Named).unwrap_or_default(), ..Block::default() })
 }
 
 pub(super) fn text_at(object: &Value, key: &str) -> String {
@@ -144,15 +143,18 @@ pub(super) fn tool_from(declared: &Value, schema_key: &str) -> Tool {
     }
 }
 
-pub(super) fn message_of(role: &str, parts: Vec<Part>) -> SdkMessage {
-    SdkMessage { role: role.into(), parts, ..SdkMessage::default() }
+pub(super) fn message_of(role: SdkRole, parts: Vec<Part>) -> SdkMessage {
+    SdkMessage { role, parts, ..SdkMessage::default() }
 }
 
 /// For the formats that put results among a user's parts: each result becomes a message of its own.
 pub(super) fn push_user_parts(messages: &mut Vec<SdkMessage>, parts: Vec<Part>) {
     let is_result = |part: &Part| matches!(part.kind, PartKind::Result { .. });
     for run in parts.chunk_by(|a, b| !is_result(a) && !is_result(b)) {
-        messages.push(message_of(if is_result(&run[0]) { "tool" } else { "user" }, run.into()));
+        messages.push(message_of(
+            if is_result(&run[0]) { SdkRole::Tool } else { SdkRole::User },
+            run.into(),
+        ));
     }
 }
 

@@ -6,7 +6,7 @@ use super::decode::{
 };
 use super::{filled, from_block, media_data, option, parts, system_texts};
 use crate::model::{
-    Body, MediaSource, Model, Part, PartKind, Thinking, count, items, present, string_at,
+    Body, MediaSource, Model, Part, PartKind, SdkRole, Thinking, count, items, present, string_at,
 };
 use serde_json::{Map, Value, json};
 
@@ -19,21 +19,21 @@ pub fn encode(body: &Body, model: &Model) -> Value {
         level if is_third_or_later => json!({"thinkingLevel": level.name()}),
         level => json!({"thinkingBudget": level.budget(LARGEST_OUTPUT).min(if model.id().contains("-pro") { 32_768.0 } else { 24_576.0 })}),
     });
-    let mut contents: Vec<(&str, Vec<Value>)> = Vec::new();
+    let mut contents: Vec<(&SdkRole, Vec<Value>)> = Vec::new();
     for message in body.sent_messages() {
-        let sent =
-            parts(message).filter(|part| message.role != "assistant" || part.text() != Some(""));
+        let sent = parts(message)
+            .filter(|part| message.role != SdkRole::Assistant || part.text() != Some(""));
         let encoded =
             sent.map(|part| from_block(&part.block, encode_part(part, is_third_or_later)));
         match contents
             .last_mut()
-            .filter(|(previous, _)| *previous == "tool" && message.role == "tool")
+            .filter(|(previous, _)| **previous == SdkRole::Tool && message.role == SdkRole::Tool)
         {
             Some((_, results)) => results.extend(encoded),
             None => contents.push((&message.role, encoded.collect())),
         }
     }
-    let contents = contents.into_iter().map(|(role, parts)| json!({"role": if role == "assistant" { "model" } else { "user" }, "parts": parts}));
+    let contents = contents.into_iter().map(|(role, parts)| json!({"role": if *role == SdkRole::Assistant { "model" } else { "user" }, "parts": parts}));
     let declarations = body.tools.iter().map(|tool| {
         from_block(&tool.block, present(json!({"name": tool.name, "description": tool.description.as_deref().unwrap_or_default(), "parameters": root_schema(&tool.schema)})))
     });
@@ -90,61 +90,75 @@ fn root_schema(schema: &Value) -> Option<Value> {
 
 /// JSON Schema as the subset of OpenAPI that Gemini takes.
 fn convert(schema: &Value) -> Map<String, Value> {
-    let all = |list: &[Value]| list.iter().map(convert).collect::<Value>();
     let mut out = Map::new();
-    let copy = |out: &mut Map<String, Value>, key: &str| {
-        out.extend(
-            schema.get(key).filter(|value| **value != "").map(|value| (key.into(), value.clone())),
-        )
-    };
-    ["description", "required", "format"].into_iter().for_each(|key| copy(&mut out, key));
-    out.extend(schema.get("const").map(|value| ("enum".into(), json!([value]))));
-    match schema["type"].as_array() {
-        Some(types) if types.iter().all(|name| name == "null") => {
-            _ = out.insert("type".into(), "null".into())
-        }
-        Some(types) => {
-            out.insert(
-                "anyOf".into(),
-                types
-                    .iter()
-                    .filter(|name| *name != "null")
-                    .map(|name| json!({"type": name}))
-                    .collect(),
-            );
-            out.extend(
-                types.iter().any(|name| name == "null").then(|| ("nullable".into(), true.into())),
-            );
-        }
-        None => copy(&mut out, "type"),
+    for key in ["description", "required", "format"] {
+        copy_field(schema, key, &mut out);
     }
-    copy(&mut out, "enum");
+    if let Some(value) = schema.get("const") {
+        out.insert("enum".into(), json!([value]));
+    }
+    match schema["type"].as_array() {
+        Some(types) => convert_types(types, &mut out),
+        None => copy_field(schema, "type", &mut out),
+    }
+    copy_field(schema, "enum", &mut out);
     if let Some(properties) = schema["properties"].as_object() {
+        let converted = properties.iter().map(|(name, item)| (name.clone(), convert(item).into()));
+        out.insert("properties".into(), Value::Object(converted.collect()));
+    }
+    if let Some(item) = schema.get("items") {
         out.insert(
-            "properties".into(),
-            Value::Object(
-                properties
-                    .iter()
-                    .map(|(name, item)| (name.clone(), convert(item).into()))
-                    .collect(),
-            ),
+            "items".into(),
+            item.as_array().map_or_else(|| convert(item).into(), |list| convert_all(list)),
         );
     }
-    out.extend(schema.get("items").map(|item| {
-        ("items".into(), item.as_array().map_or_else(|| convert(item).into(), |list| all(list)))
-    }));
-    for key in ["allOf", "anyOf", "oneOf"].into_iter().filter(|key| schema[key].is_array()) {
-        let (nulls, others): (Vec<Value>, Vec<Value>) = items(&schema[key])
-            .iter()
-            .cloned()
-            .partition(|item| key == "anyOf" && item["type"] == "null");
-        let only = others.first().filter(|_| !nulls.is_empty() && others.len() == 1);
-        out.extend(only.is_none().then(|| (key.into(), all(&others))));
-        out.extend(nulls.first().map(|_| ("nullable".into(), true.into())));
-        out.extend(only.map(convert).unwrap_or_default());
+    for key in ["allOf", "anyOf", "oneOf"] {
+        if let Some(choices) = schema[key].as_array() {
+            convert_choices(key, choices, &mut out);
+        }
     }
-    copy(&mut out, "minLength");
+    copy_field(schema, "minLength", &mut out);
     out
+}
+
+fn convert_all(schemas: &[Value]) -> Value {
+    schemas.iter().map(convert).collect()
+}
+
+fn copy_field(schema: &Value, key: &str, out: &mut Map<String, Value>) {
+    if let Some(value) = schema.get(key).filter(|value| **value != "") {
+        out.insert(key.into(), value.clone());
+    }
+}
+
+fn convert_types(types: &[Value], out: &mut Map<String, Value>) {
+    let others: Vec<Value> =
+        types.iter().filter(|name| *name != "null").map(|name| json!({"type": name})).collect();
+    if others.is_empty() {
+        out.insert("type".into(), "null".into());
+        return;
+    }
+    let is_nullable = others.len() < types.len();
+    out.insert("anyOf".into(), others.into());
+    if is_nullable {
+        out.insert("nullable".into(), true.into());
+    }
+}
+
+/// A choice of one schema or null becomes that schema, marked as nullable.
+fn convert_choices(key: &str, choices: &[Value], out: &mut Map<String, Value>) {
+    let is_null = |choice: &Value| key == "anyOf" && choice["type"] == "null";
+    let others: Vec<Value> = choices.iter().filter(|choice| !is_null(choice)).cloned().collect();
+    let is_nullable = others.len() < choices.len();
+    if let ([only], true) = (&others[..], is_nullable) {
+        out.insert("nullable".into(), true.into());
+        out.extend(convert(only));
+        return;
+    }
+    out.insert(key.into(), convert_all(&others));
+    if is_nullable {
+        out.insert("nullable".into(), true.into());
+    }
 }
 
 pub fn decode(json: &Value) -> Body {
@@ -162,7 +176,7 @@ pub fn decode(json: &Value) -> Body {
     for content in items(&json["contents"]) {
         let parts = items(&content["parts"]).iter().map(decode_part).collect();
         if content["role"] == "model" {
-            body.messages.push(message_of("assistant", parts));
+            body.messages.push(message_of(SdkRole::Assistant, parts));
         } else {
             push_user_parts(&mut body.messages, parts);
         }

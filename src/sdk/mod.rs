@@ -12,7 +12,9 @@ mod vectors;
 pub use decode::{as_carried, decode, identify, model_id, read_reply};
 
 use crate::js;
-use crate::model::{Block, Body, Format, MediaSource, Model, Part, PartKind, SdkMessage, present};
+use crate::model::{
+    Block, Body, Format, MediaSource, Model, Part, PartKind, SdkMessage, SdkRole, present,
+};
 use crate::say::{Text, tr};
 use crate::zhin::redaction::MEDIA_OMITTED;
 use serde_json::{Value, json};
@@ -49,7 +51,7 @@ pub fn without_sources(value: &Value) -> Value {
 
 fn from_block(block: &Block, mut object: Value) -> Value {
     if let Some(fields) = object.as_object_mut() {
-        fields.insert(SOURCE_KEY.into(), block.id.as_str().into());
+        fields.insert(SOURCE_KEY.into(), block.id.to_string().into());
     }
     object
 }
@@ -75,7 +77,7 @@ fn parts(message: &SdkMessage) -> impl Iterator<Item = &Part> {
     message.sent_parts().filter(|part| {
         message.plain
             || part.text() != Some("")
-            || (message.role == "assistant" && part.options.is_some())
+            || (message.role == SdkRole::Assistant && part.options.is_some())
     })
 }
 
@@ -167,7 +169,7 @@ impl OpenAi<'_> {
 
 /// Why the SDK throws before it sends anything, if it does.
 pub fn refusal(body: &Body) -> Option<Text> {
-    body.messages.iter().any(|message| message.role == "system" || message.role == "developer").then(|| {
+    body.messages.iter().any(|message| message.role.is_instruction()).then(|| {
         tr!(
             "the SDK refuses this call with AI_InvalidPromptError: a state change travels as a system message. Setting compat.midConversationSystem to none avoids it",
             "SDK 会以 AI_InvalidPromptError 拒绝这次调用：状态变化被作为 system 消息发送。把 compat.midConversationSystem 设为 none 可以避免"

@@ -9,7 +9,9 @@ use super::{
     parts, system_texts,
 };
 use crate::js;
-use crate::model::{Body, MediaSource, Model, Part, PartKind, count, items, present, string_at};
+use crate::model::{
+    Body, MediaSource, Model, Part, PartKind, SdkRole, count, items, present, string_at,
+};
 use serde_json::{Value, json};
 
 pub fn encode(body: &Body, model: &Model) -> Value {
@@ -17,15 +19,15 @@ pub fn encode(body: &Body, model: &Model) -> Value {
     let mut input =
         system_texts(body, |_, text| json!({"role": openai.system_role(), "content": text}));
     for message in body.sent_messages() {
-        match message.role.as_str() {
-            "user" => {
+        match message.role {
+            SdkRole::User => {
                 let content: Value = parts(message)
                     .enumerate()
                     .map(|(index, part)| from_block(&part.block, user_part(index, part)))
                     .collect();
                 input.push(from_message(message, json!({"role": "user", "content": content})));
             }
-            "assistant" | "tool" => input.extend(
+            SdkRole::Assistant | SdkRole::Tool => input.extend(
                 parts(message).filter_map(|part| Some(from_block(&part.block, item(part)?))),
             ),
             _ => input.push(from_message(
@@ -40,7 +42,7 @@ pub fn encode(body: &Body, model: &Model) -> Value {
     let tools = body.tools.iter().map(|tool| {
         from_block(&tool.block, present(json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.schema})))
     });
-    let effort = openai.effort().filter(|_| model.is_openai_reasoner());
+    let effort = if model.is_openai_reasoner() { openai.effort() } else { None };
     let (cache_key, retention) = openai.cache(body);
     json!({
         "model": model.id(),
@@ -106,18 +108,20 @@ pub fn decode(json: &Value) -> Body {
                 body.system.push(text_of(&item["content"]))
             }
             (Some(role), _) if role != "assistant" => {
-                body.messages.push(message_of(role, decode_content(item)))
+                body.messages.push(message_of(SdkRole::of(item), decode_content(item)))
             }
             (_, Some("function_call_output")) => {
                 let kind = result(text_at(item, "call_id"), &item["output"], false);
-                body.messages.push(message_of("tool", vec![part_from(kind, &[item])]));
+                body.messages.push(message_of(SdkRole::Tool, vec![part_from(kind, &[item])]));
             }
             // Each part of a reply is an item of its own.
             _ => match body.messages.last_mut() {
-                Some(reply) if reply.role == "assistant" => {
+                Some(reply) if reply.role == SdkRole::Assistant => {
                     reply.parts.push(decode_reply_item(item))
                 }
-                _ => body.messages.push(message_of("assistant", vec![decode_reply_item(item)])),
+                _ => body
+                    .messages
+                    .push(message_of(SdkRole::Assistant, vec![decode_reply_item(item)])),
             },
         }
     }

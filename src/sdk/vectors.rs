@@ -10,8 +10,9 @@ use crate::zhin::redaction::{redact_schema, redact_value};
 use crate::zhin::release::ADR_0043;
 
 fn bridged(case: &Value) -> (Body, Model) {
-    let (declared, context, options) =
-        (&case["input"]["model"], &case["input"]["context"], &case["input"]["options"]);
+    let declared = &case["input"]["model"];
+    let context = &case["input"]["context"];
+    let options = &case["input"]["options"];
     let model = Model {
         format: Format::parse(case["provider"].as_str().unwrap()),
         id: string_at(declared, "id"),
@@ -83,7 +84,7 @@ fn bodies_are_the_sdks_byte_for_byte() {
         let refusal = refusal(&body);
         assert_eq!(refusal.is_some(), case["expected_body"].is_null(), "{}", case["name"]);
         assert!(refusal.is_none_or(|refusal| {
-            refusal.as_str().contains(case["expected_error"].as_str().unwrap())
+            crate::testing::english(&refusal).contains(case["expected_error"].as_str().unwrap())
         }));
     }
 }

@@ -1,6 +1,7 @@
 //! Capture files: a JSON line for each HTTP request, plain or gzipped.
 
-use super::file::{self, MIB, names_in};
+use super::error::MIB;
+use super::file::{self, names_in};
 use super::flaw::Flaw;
 use super::indexed::{FileSet, Indexable, LineText, Packing, newest_records};
 use crate::js::{self, parse_raw};

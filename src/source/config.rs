@@ -1,16 +1,18 @@
 //! Finding and reading Zhin's config.
 
-use super::document::{Document, parse_json_document, parse_toml, parse_yaml};
-use super::env::{Env, guard_config};
+use super::document::{Document, Fault, parse_json_document, parse_toml, parse_yaml};
+use super::env::Env;
 use super::file::{self, CONFIG_LIMIT};
 use super::store::address;
+use crate::js;
 use crate::model::{
-    CompactionConfig, Config, Diagnostic, Format, Model, Thinking, count, items, scalar_text,
-    string_at, strings,
+    BUDGET_KEY, Bound, BudgetKey, CompactionConfig, Config, Diagnostic, Format, IgnoredBudget,
+    Model, Thinking, count, items, parse_tokens, scalar_text, string_at, strings,
 };
-use crate::say::{Text, tr};
+use crate::say::{Text, text, tr};
 use serde_json::Value;
 use std::path::Path;
+use strum::VariantArray;
 
 /// The runtime's names, then the two that only the `zhin` command reads.
 pub const NAMES: [&str; 7] = [
@@ -24,75 +26,68 @@ pub const NAMES: [&str; 7] = [
 ];
 const RUNTIME_NAMES: usize = 5;
 
-pub fn read_config(
+pub(super) fn read_config(
     root: &Path,
-    environment: &str,
+    env: &Env,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Config, Text> {
-    let env = Env::read(root, environment, diagnostics);
-    let config = read_document(root, diagnostics).map(|found| {
-        let Some((name, mut document)) = found else { return Config::default() };
+    let mut config = Config::default();
+    if let Some(name) = find_config(root)?
+        && let Some(mut document) = read_document(root, name, diagnostics)?
+    {
         env.expand(&mut document.value);
-        guard_config(&document.value, false);
-        Config {
-            file: Some(name.into()),
-            saved_at: file::saved_at(&root.join(name)),
-            ..interpret(document, name, root, diagnostics)
-        }
-    });
-    env.guard(
-        &config.as_ref().map(|config| [&config.nickname, config.model.id()]).unwrap_or_default(),
-    );
-    let mut config = config?;
+        config = interpret(document, name, root, diagnostics);
+    }
     config.model.prompt_cache &= env.get("ZHIN_AGENT_PROMPT_CACHE").as_deref() != Some("0");
     Ok(config)
 }
 
-fn read_document(
-    root: &Path,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Result<Option<(&'static str, Document)>, Text> {
-    let present: Vec<&str> = NAMES.into_iter().filter(|name| root.join(name).exists()).collect();
-    let rivals: Vec<Text> = present
-        .iter()
-        .filter(|name| NAMES[..RUNTIME_NAMES].contains(name))
-        .map(|name| Text::own(*name))
-        .collect();
+fn find_config(root: &Path) -> Result<Option<&'static str>, Text> {
+    let exists = |name: &&str| root.join(name).exists();
+    let rivals: Vec<&str> = NAMES.into_iter().take(RUNTIME_NAMES).filter(exists).collect();
     if rivals.len() > 1 {
         return Err(tr!(
             "Zhin refuses to start with two config files: {names}",
             "同时存在两个配置文件时 Zhin 拒绝启动：{names}",
-            names = Text::join(rivals, ", ")
+            names = Text::join(rivals.into_iter().map(Text::own), ", ")
         ));
     }
-    let Some(&name) = present.first() else { return Ok(None) };
-    let Some(bytes) = file::read(&root.join(name), CONFIG_LIMIT)? else { return Ok(None) };
-    let path = Path::new(name);
-    let (text, misread) = (file::decode(&bytes), file::not_utf8(path, &bytes));
+    Ok(NAMES.into_iter().find(exists))
+}
+
+/// By the format that the file's name shows.
+pub fn parse_config(name: &str, text: &str) -> Result<Document, Fault> {
     let text = text.trim_start_matches('\u{feff}');
-    let parsed = match path.extension().and_then(|extension| extension.to_str()) {
+    match name.rsplit('.').next() {
         Some("json") => parse_json_document(text),
         Some("toml") => parse_toml(text),
         _ => parse_yaml(text),
+    }
+}
+
+fn read_document(
+    root: &Path,
+    name: &str,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Result<Option<Document>, Text> {
+    let Some(bytes) = file::read(&root.join(name), CONFIG_LIMIT)? else { return Ok(None) };
+    let path = Path::new(name);
+    // Another encoding explains whatever else is wrong.
+    let misread = file::check_utf8(path, &bytes).err().map(|error| error.text());
+    let document = match parse_config(name, &file::decode(&bytes)) {
+        Ok(document) => document,
+        Err(fault) => return Err(misread.unwrap_or_else(|| fault.in_file(path))),
     };
-    let not_a_map = || {
-        tr!(
+    if bytes.contains(&0) || !(document.value.is_object() || document.value.is_null()) {
+        let not_a_map = tr!(
             "{name}:1: the config must be a map of keys",
             "{name}:1：配置必须是键值映射",
             name = name
-        )
-    };
-    let document = match parsed {
-        Ok(document)
-            if !text.contains('\0') && (document.value.is_object() || document.value.is_null()) =>
-        {
-            document
-        }
-        Ok(_) => return Err(misread.unwrap_or_else(not_a_map)),
-        Err(fault) => return Err(misread.unwrap_or_else(|| fault.in_file(path))),
-    };
+        );
+        return Err(misread.unwrap_or(not_a_map));
+    }
     diagnostics.extend(misread.map(Diagnostic::warning));
-    Ok(Some((name, document)))
+    Ok(Some(document))
 }
 
 /// Every key that we read, for telling a user who has spelt one in another letter case.
@@ -113,43 +108,45 @@ const KEYS: [&str; 14] = [
     "ai.agent.deferredTools.alwaysLoadedMode",
 ];
 
-fn interpret(
-    Document { value, lines }: Document,
-    name: &str,
-    root: &Path,
-    diagnostics: &mut Vec<Diagnostic>,
-) -> Config {
-    let mut warn = |key: &str, message: Text| {
-        let line = lines.get(key).copied().unwrap_or(1);
-        diagnostics.push(Diagnostic::warning(crate::say::text!(
-            "{name}:{line}: {message}",
-            name = name,
-            line = line,
-            message = message
-        )));
-    };
-    for key in lines.keys() {
-        if let Some(meant) = KEYS
-            .iter()
-            .find(|known| known != &key && known.eq_ignore_ascii_case(&key.replace(['_', '-'], "")))
-        {
-            warn(
-                key,
-                tr!(
-                    "Zhin ignores {key}; the key is spelt {meant}",
-                    "Zhin 会忽略 {key}；正确的写法是 {meant}",
-                    key = key,
-                    meant = Text::own(*meant)
-                ),
+/// Reads a config's values, and warns of those that Zhin would pass over.
+struct Interpreter<'a> {
+    document: &'a Document,
+    name: &'a str,
+    diagnostics: &'a mut Vec<Diagnostic>,
+}
+
+impl Interpreter<'_> {
+    fn warn(&mut self, key: &str, message: Text) {
+        let line = self.document.lines.get(key).copied().unwrap_or(1);
+        let placed =
+            text!("{name}:{line}: {message}", name = self.name, line = line, message = message);
+        self.diagnostics.push(Diagnostic::warning(placed));
+    }
+
+    fn warn_of_spellings(&mut self) {
+        for key in self.document.lines.keys() {
+            let bare = key.replace(['_', '-'], "");
+            let Some(meant) =
+                KEYS.into_iter().find(|known| known != key && known.eq_ignore_ascii_case(&bare))
+            else {
+                continue;
+            };
+            let message = tr!(
+                "Zhin ignores {key}; the key is spelt {meant}",
+                "Zhin 会忽略 {key}；正确的写法是 {meant}",
+                key = key,
+                meant = Text::own(meant)
             );
+            self.warn(key, message);
         }
     }
-    let mut number = |key: &'static str| {
-        let given = key.split('.').fold(&value, |value, part| &value[part]);
+
+    fn number(&mut self, key: &'static str) -> Option<usize> {
+        let given = self.document.value.pointer(&format!("/{}", key.replace('.', "/")))?;
         let quoted = given.as_str().and_then(|text| text.trim().parse::<f64>().ok());
         let number = quoted.or(given.as_f64());
         if number.is_none() && !given.is_null() {
-            warn(
+            self.warn(
                 key,
                 tr!(
                     "{key} is not a number, so its default is used",
@@ -159,39 +156,93 @@ fn interpret(
             );
         }
         number.map(|number| number as usize)
-    };
-    let (ai, defaults) = (&value["ai"], Config::default());
+    }
+
+    fn compaction(&mut self) -> CompactionConfig {
+        let given = &self.document.value["ai"]["agent"]["compaction"];
+        let defaults = CompactionConfig::default();
+        CompactionConfig {
+            enabled: given["enabled"] != false,
+            auto: given["auto"] != false,
+            keep_recent_tokens: self
+                .number("ai.agent.compaction.keepRecentTokens")
+                .unwrap_or(defaults.keep_recent_tokens),
+            min_keep_count: self
+                .number("ai.agent.compaction.minKeepCount")
+                .unwrap_or(defaults.min_keep_count),
+        }
+    }
+}
+
+fn interpret(
+    document: Document,
+    name: &str,
+    root: &Path,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Config {
+    let mut interpreter = Interpreter { document: &document, name, diagnostics };
+    interpreter.warn_of_spellings();
+    let ai = &document.value["ai"];
     let tools = &ai["agent"]["deferredTools"];
-    let compaction = &ai["agent"]["compaction"];
-    let config = Config {
-        max_messages: number("ai.context.maxRecentMessages"),
-        row_limit: number("ai.sessions.coldStartMaxMessages")
+    let defaults = Config::default();
+    let mut config = Config {
+        file: Some(name.into()),
+        saved_at: file::saved_at(&root.join(name)),
+        max_messages: interpreter
+            .number("ai.context.maxRecentMessages")
+            .map_or(defaults.max_messages, Bound::from_number),
+        row_limit: interpreter
+            .number("ai.sessions.coldStartMaxMessages")
             .filter(|&rows| rows > 0)
             .unwrap_or(defaults.row_limit),
-        system_prompt_cap: number("ai.agent.systemPromptMaxChars")
-            .unwrap_or(defaults.system_prompt_cap),
-        compaction: CompactionConfig {
-            enabled: compaction["enabled"] != false,
-            auto: compaction["auto"] != false,
-            keep_recent_tokens: number("ai.agent.compaction.keepRecentTokens")
-                .unwrap_or(defaults.compaction.keep_recent_tokens),
-            min_keep_count: number("ai.agent.compaction.minKeepCount")
-                .unwrap_or(defaults.compaction.min_keep_count),
-        },
+        system_prompt_cap: interpreter
+            .number("ai.agent.systemPromptMaxChars")
+            .map_or(defaults.system_prompt_cap, Bound::from_number),
+        compaction: interpreter.compaction(),
         has_providers: ai["providers"].is_object(),
-        database: address::from_config(&value, root),
+        database: address::from_config(&document.value, root),
         model: model(ai),
         nickname: scalar_text(&ai["agents"]["zhin"]["nickname"])
             .filter(|name| !name.is_empty())
             .unwrap_or(defaults.nickname),
-        history_tokens: ai["context"]["historyTokens"].clone(),
         always_loaded: strings(&tools["alwaysLoadedTools"]),
         replaces_resident: tools["alwaysLoadedMode"] == "replace",
         context_paths: strings(&ai["agent"]["contextPaths"]),
-        masters: masters(&value["plugins"]),
+        masters: masters(&document.value["plugins"]),
         ..Config::default()
     };
-    Config { lines, ..config }
+    read_budgets(&ai["context"]["historyTokens"], &mut config);
+    Config { lines: document.lines, ..config }
+}
+
+/// One value for every scene, or an object with a value for each.
+pub fn read_budgets(given: &Value, config: &mut Config) {
+    let Some(by_scene) = given.as_object() else {
+        return read_budget(BUDGET_KEY.into(), BudgetKey::VARIANTS, given, config);
+    };
+    for (name, value) in by_scene {
+        let path = format!("{BUDGET_KEY}.{name}");
+        match name.parse() {
+            Ok(key) => read_budget(path, &[key], value, config),
+            Err(_) => config.ignored_budgets.push(IgnoredBudget {
+                key: path,
+                written: js::stringify(value),
+                is_bad_value: false,
+            }),
+        }
+    }
+}
+
+fn read_budget(path: String, keys: &[BudgetKey], value: &Value, config: &mut Config) {
+    if let Some(tokens) = parse_tokens(value) {
+        config.budgets.extend(keys.iter().map(|&key| (key, Bound::from_number(tokens))));
+    } else if !value.is_null() {
+        config.ignored_budgets.push(IgnoredBudget {
+            key: path,
+            written: js::stringify(value),
+            is_bad_value: true,
+        });
+    }
 }
 
 fn masters(plugins: &Value) -> Vec<String> {
@@ -206,8 +257,8 @@ fn masters(plugins: &Value) -> Vec<String> {
 
 fn model(ai: &Value) -> Model {
     let agent = &ai["agents"]["zhin"];
-    let (alias, id) =
-        (string_at(agent, "provider"), string_at(agent, "model").filter(|id| !id.is_empty()));
+    let alias = string_at(agent, "provider");
+    let id = string_at(agent, "model").filter(|id| !id.is_empty());
     let provider = &ai["providers"][alias.as_deref().unwrap_or_default()];
     let name = id.as_deref().unwrap_or_default();
     let declared = items(&provider["models"])

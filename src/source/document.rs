@@ -50,7 +50,7 @@ pub fn json_cause(error: &serde_json::Error) -> Text {
     tr!(
         "not valid JSON ({cause})",
         "不是有效的 JSON（{cause}）",
-        cause = if error.is_data() { shown(cause) } else { Text::own(cause) }
+        cause = if error.is_data() { shown(cause) } else { Text::own(cause.to_owned()) }
     )
 }
 
@@ -149,4 +149,8 @@ fn to_value(
         }
         _ => Value::Null,
     })
+}
+
+pub fn read_named_json(path: &Path, limit: usize) -> Result<Value, Text> {
+    parse_json(&super::file::read_named(path, limit)?).map_err(|fault| fault.in_file(path))
 }

@@ -1,104 +1,88 @@
-//! Reading one file within a limit, and naming what is wrong with its encoding.
+//! Reading one file within a limit, and turning its bytes into text.
 
+use super::error::{FileError, MIB};
 use crate::js;
-use crate::say::{Text, tr};
 use std::borrow::Cow;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{ErrorKind, Read};
 use std::path::Path;
+use tempfile::TempDir;
 
-pub const MIB: usize = 1 << 20;
 pub const CONFIG_LIMIT: usize = MIB;
 pub const TEXT_LIMIT: usize = 16 * MIB;
 
-pub fn cannot_read(path: &Path, error: &std::io::Error) -> Text {
-    tr!("cannot read {path}: {error}", "无法读取 {path}：{error}", path = path, error = error)
-}
-
 /// `None` if there is no such file. A pipe or a device is refused, since reading it may never end.
-pub fn open(path: &Path, limit: usize) -> Result<Option<(File, std::fs::Metadata)>, Text> {
+pub fn open(path: &Path, limit: usize) -> Result<Option<(File, Metadata)>, FileError> {
     let metadata = match path.metadata() {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             return Ok(None);
         }
-        other => other.map_err(|error| cannot_read(path, &error))?,
+        other => other.map_err(FileError::unreadable(path))?,
     };
     if !metadata.is_file() {
-        return Err(tr!("{path} is not a regular file", "{path} 不是普通文件", path = path));
+        return Err(FileError::NotRegular(path.into()));
     }
     if metadata.len() > limit as u64 {
-        return Err(too_large(path, limit));
+        return Err(FileError::TooLarge { path: path.into(), limit });
     }
-    Ok(Some((File::open(path).map_err(|error| cannot_read(path, &error))?, metadata)))
+    let file = File::open(path).map_err(FileError::unreadable(path))?;
+    Ok(Some((file, metadata)))
 }
 
-fn too_large(path: &Path, limit: usize) -> Text {
-    tr!(
-        "{path} is over the limit of {n} MiB",
-        "{path} 超过了 {n} MiB 的上限",
-        path = path,
-        n = limit / MIB
-    )
-}
-
-pub fn read_all(reader: impl Read, path: &Path, limit: usize) -> Result<Vec<u8>, Text> {
+pub fn read_all(reader: impl Read, path: &Path, limit: usize) -> Result<Vec<u8>, FileError> {
     let mut bytes = Vec::new();
-    reader
-        .take(limit as u64 + 1)
-        .read_to_end(&mut bytes)
-        .map_err(|error| cannot_read(path, &error))?;
-    if bytes.len() > limit { Err(too_large(path, limit)) } else { Ok(bytes) }
-}
-
-pub fn read(path: &Path, limit: usize) -> Result<Option<Vec<u8>>, Text> {
-    open(path, limit)?.map(|(file, _)| read_all(file, path, limit)).transpose()
-}
-
-/// As Node reads a file: UTF-8, with U+FFFD for bad bytes.
-pub fn decode(bytes: &[u8]) -> String {
-    js::import(&String::from_utf8_lossy(bytes)).into_owned()
-}
-
-/// For bytes that are not UTF-8: the encoding that they seem to have, and the first bad line.
-pub fn other_encoding(bytes: &[u8]) -> Option<(Text, u32)> {
-    let sample = &bytes[..bytes.len().min(256)];
-    let has_wide_bom = bytes.starts_with(b"\xFF\xFE") || bytes.starts_with(b"\xFE\xFF");
-    if has_wide_bom || sample.iter().filter(|&&byte| byte == 0).count() * 16 > sample.len() {
-        return Some((Text::own("UTF-16"), 1));
+    reader.take(limit as u64 + 1).read_to_end(&mut bytes).map_err(FileError::unreadable(path))?;
+    if bytes.len() > limit {
+        return Err(FileError::TooLarge { path: path.into(), limit });
     }
-    let valid = std::str::from_utf8(bytes).err()?.valid_up_to();
-    let gbk = encoding_rs::GB18030.decode_without_bom_handling_and_without_replacement(bytes);
-    let name = gbk.map_or_else(|| tr!("a legacy encoding", "某种旧式编码"), |_| Text::own("GBK"));
-    Some((name, 1 + memchr::memchr_iter(b'\n', &bytes[..valid]).count() as u32))
+    Ok(bytes)
 }
 
-pub fn not_utf8(path: &Path, bytes: &[u8]) -> Option<Text> {
-    let (encoding, line) = other_encoding(bytes)?;
-    Some(tr!(
-        "{path}:{line}: saved as {encoding}, not UTF-8; save it again as UTF-8",
-        "{path}:{line}：文件编码是 {encoding}，不是 UTF-8；请另存为 UTF-8",
-        path = path,
-        line = line,
-        encoding = encoding
-    ))
+pub fn read(path: &Path, limit: usize) -> Result<Option<Vec<u8>>, FileError> {
+    let Some((file, _)) = open(path, limit)? else { return Ok(None) };
+    read_all(file, path, limit).map(Some)
+}
+
+/// Bytes as Node reads them: UTF-8, with U+FFFD for any that are not.
+pub fn utf8(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
+}
+
+/// A file's text as Zhin holds it.
+pub fn decode(bytes: &[u8]) -> String {
+    js::import(&utf8(bytes)).into_owned()
+}
+
+/// The first line with a byte that no UTF-8 text has.
+pub fn first_bad_line(bytes: &[u8]) -> Option<u32> {
+    let valid = encoding_rs::Encoding::utf8_valid_up_to(bytes);
+    let bad = memchr::memchr(0, &bytes[..valid]).unwrap_or(valid);
+    (bad < bytes.len()).then(|| 1 + memchr::memchr_iter(b'\n', &bytes[..bad]).count() as u32)
+}
+
+pub fn check_utf8(path: &Path, bytes: &[u8]) -> Result<(), FileError> {
+    match first_bad_line(bytes) {
+        Some(line) => Err(FileError::NotUtf8 { path: path.into(), line }),
+        None => Ok(()),
+    }
 }
 
 /// A file that the user names for us, not for Zhin. It may be a pipe, or `-` for standard input,
-/// and may have a BOM, also that of UTF-16.
-pub fn read_named(path: &Path, limit: usize) -> Result<String, Text> {
-    let bytes = match path.to_str() {
-        Some("-") => read_all(std::io::stdin(), path, limit)?,
-        _ => read_all(File::open(path).map_err(|error| cannot_read(path, &error))?, path, limit)?,
+/// and may start with a byte order mark.
+pub fn read_named(path: &Path, limit: usize) -> Result<String, FileError> {
+    let bytes = if path == Path::new("-") {
+        read_all(std::io::stdin(), path, limit)?
+    } else {
+        read_all(File::open(path).map_err(FileError::unreadable(path))?, path, limit)?
     };
-    match encoding_rs::Encoding::for_bom(&bytes) {
-        Some((encoding, _)) => Ok(encoding.decode(&bytes).0.into_owned()),
-        None => not_utf8(path, &bytes)
-            .map_or_else(|| Ok(String::from_utf8_lossy(&bytes).into_owned()), Err),
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed || text.contains('\0') {
+        return Err(FileError::NotUtf8 {
+            path: path.into(),
+            line: first_bad_line(&bytes).unwrap_or(1),
+        });
     }
-}
-
-pub fn read_named_json(path: &Path, limit: usize) -> Result<serde_json::Value, Text> {
-    super::document::parse_json(&read_named(path, limit)?).map_err(|fault| fault.in_file(path))
+    Ok(text.into_owned())
 }
 
 /// The names in a folder, sorted; none if it cannot be listed.
@@ -116,7 +100,10 @@ pub fn saved_at(path: &Path) -> Option<i64> {
     Some(jiff::Timestamp::try_from(time).ok()?.as_millisecond())
 }
 
-/// Bytes as text, with U+FFFD for those that are not UTF-8.
-pub fn utf8(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode_without_bom_handling(bytes).0
+/// Only this user can read it, and it is deleted when dropped.
+pub fn private_folder() -> std::io::Result<TempDir> {
+    let mut builder = tempfile::Builder::new();
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+    builder.prefix("zhin-inspect-").tempdir()
 }

@@ -1,6 +1,6 @@
 //! What can be wrong with a line of a trace or capture file.
 
-use super::file::MIB;
+use super::error::MIB;
 use crate::model::Diagnostic;
 use crate::say::{Text, counted, text, tr};
 use serde_json::value::RawValue;
@@ -92,9 +92,10 @@ impl Flaw {
 
 pub fn flaw_diagnostics(path: &Path, flaws: &[(u32, Flaw)]) -> Vec<Diagnostic> {
     let named = flaws.iter().take(MOST_FAULTS_NAMED).map(|(line, flaw)| {
-        let message = match flaw.skips_line() {
-            true => tr!("line skipped: {cause}", "已跳过该行：{cause}", cause = flaw.cause()),
-            false => flaw.cause(),
+        let message = if flaw.skips_line() {
+            tr!("line skipped: {cause}", "已跳过该行：{cause}", cause = flaw.cause())
+        } else {
+            flaw.cause()
         };
         text!("{path}:{line}: {message}", path = path, line = line, message = message)
     });

@@ -17,7 +17,7 @@ pub fn bootstrap_at(root: &Path, revision: &str) -> Result<Vec<SourceFile>, Text
     let found =
         git(root, &["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{tree}}")])?;
     if !found.status.success() {
-        let cause = String::from_utf8_lossy(&found.stderr);
+        let cause = file::utf8(&found.stderr);
         return Err(tr!(
             "git has no revision \"{revision}\" here: {cause}",
             "git 在这里找不到版本“{revision}”：{cause}",
@@ -25,7 +25,7 @@ pub fn bootstrap_at(root: &Path, revision: &str) -> Result<Vec<SourceFile>, Text
             cause = cause.trim()
         ));
     }
-    let tree = String::from_utf8_lossy(&found.stdout).trim().to_owned();
+    let tree = file::utf8(&found.stdout).trim().to_owned();
     let mut files = Vec::new();
     for name in BOOTSTRAP_NAMES {
         let blob = git(root, &["cat-file", "blob", &format!("{tree}:./{name}")])?;

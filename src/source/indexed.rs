@@ -1,10 +1,11 @@
 //! Indexing JSON Lines files and following their growth. Bulky values stay in the file.
 
-use super::file::{self, MIB, cannot_read};
+use super::error::{FileError, MIB};
+use super::file;
 use super::flaw::{Flaw, flaw_diagnostics};
 use super::lines::{self, FILE_LIMIT, Line, each_line};
-use crate::model::{Deferred, Diagnostic, Fetch, Span};
-use crate::say::{Text, tr};
+use crate::model::{ByteSpan, Deferred, Diagnostic, Fetch};
+use crate::say::Text;
 use rayon::prelude::*;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -68,7 +69,7 @@ impl LineText<'_> {
 struct OnDisk(PathBuf);
 
 impl OnDisk {
-    fn bytes(&self, span: Span) -> Option<Vec<u8>> {
+    fn bytes(&self, span: ByteSpan) -> Option<Vec<u8>> {
         let mut file = File::open(&self.0).ok()?;
         let mut bytes = vec![0; span.length];
         file.seek(SeekFrom::Start(span.offset)).ok()?;
@@ -78,7 +79,7 @@ impl OnDisk {
 }
 
 impl Fetch for OnDisk {
-    fn fetch(&self, span: Span) -> Option<Value> {
+    fn fetch(&self, span: ByteSpan) -> Option<Value> {
         crate::js::parse(&file::utf8(&self.bytes(span)?)).ok()
     }
 }
@@ -87,19 +88,19 @@ impl Fetch for OnDisk {
 struct InMemory(Vec<u8>);
 
 impl Fetch for InMemory {
-    fn fetch(&self, span: Span) -> Option<Value> {
+    fn fetch(&self, span: ByteSpan) -> Option<Value> {
         let bytes = self.0.get(span.offset as usize..)?.get(..span.length)?;
         crate::js::parse(&file::utf8(bytes)).ok()
     }
 }
 
 /// The fingerprint is cheap enough for every body: its length and both ends.
-fn span_of(bytes: &[u8], offset: u64) -> Span {
+fn span_of(bytes: &[u8], offset: u64) -> ByteSpan {
     use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
     let edge = bytes.len().min(96);
     let ends = (&bytes[..edge], &bytes[bytes.len() - edge..]);
     let fingerprint = BuildHasherDefault::<DefaultHasher>::default().hash_one(ends);
-    Span { offset, length: bytes.len(), fingerprint }
+    ByteSpan { offset, length: bytes.len(), fingerprint }
 }
 
 fn parse_line<T: Indexable>(
@@ -158,7 +159,7 @@ struct IndexedFile<T> {
 
 #[derive(Clone, Copy)]
 struct Resume {
-    line: Span,
+    line: ByteSpan,
     number: u32,
     /// How many records and flaws came before that line.
     records: usize,
@@ -184,18 +185,22 @@ impl<T: Indexable> IndexedFile<T> {
         let (file, metadata) = match file::open(&self.path, limit) {
             Ok(Some(opened)) => opened,
             other => {
-                *self = Self { failure: other.err(), ..Self::new(self.path.clone()) };
+                *self = Self {
+                    failure: other.err().map(|error| error.text()),
+                    ..Self::new(self.path.clone())
+                };
                 return true;
             }
         };
         let stamp = FileStamp { length: metadata.len(), modified: metadata.modified().ok() };
         let Some(resume) = self.rewind(stamp) else { return false };
+        let path = self.path.clone();
         let result = match packing {
-            Packing::Lines => self.read_lines(file, resume),
+            Packing::Lines => self.read_lines(file, resume).map_err(FileError::unreadable(&path)),
             Packing::GzippedLines => self.read_gzipped(file),
-            Packing::Whole => self.read_whole(file),
+            Packing::Whole => self.read_whole(file).map_err(FileError::unreadable(&path)),
         };
-        self.failure = result.err().map(|error| cannot_read(&self.path, &error));
+        self.failure = result.err().map(|error| error.text());
         true
     }
 
@@ -235,22 +240,21 @@ impl<T: Indexable> IndexedFile<T> {
     }
 
     /// What comes before a break in the stream is still read.
-    fn read_gzipped(&mut self, file: File) -> std::io::Result<()> {
+    fn read_gzipped(&mut self, file: File) -> Result<(), FileError> {
         let mut bytes = Vec::new();
         let mut unpacker = flate2::read::MultiGzDecoder::new(file).take(UNPACKED_LIMIT as u64 + 1);
         let unpacked = unpacker.read_to_end(&mut bytes);
         if bytes.len() > UNPACKED_LIMIT {
-            return Err(std::io::Error::other(tr!(
-                "it unpacks to over the limit of {n} MiB; unpack it first",
-                "解压后超过了 {n} MiB 的上限；请先解压",
-                n = UNPACKED_LIMIT / MIB
-            )));
+            return Err(FileError::UnpacksTooLarge {
+                path: self.path.clone(),
+                limit: UNPACKED_LIMIT,
+            });
         }
         let memory = Arc::new(InMemory(bytes));
         let source: Arc<dyn Fetch> = memory.clone();
-        each_line(&memory.0[..], T::LINE_LIMIT, |line| self.add(&line, &source))?;
+        let indexed = each_line(&memory.0[..], T::LINE_LIMIT, |line| self.add(&line, &source));
         self.resume = None;
-        unpacked.map(drop)
+        unpacked.and(indexed).map_err(FileError::unreadable(&self.path))
     }
 
     fn add(&mut self, line: &Line, source: &Arc<dyn Fetch>) {

@@ -1,6 +1,6 @@
 //! Reading JSON Lines files in bounded memory.
 
-use super::file::MIB;
+use super::error::MIB;
 use std::io::{Read, Seek, SeekFrom};
 
 /// Twice what Zhin lets its whole trace folder hold by default.
@@ -89,7 +89,7 @@ pub fn last_line(file: &mut (impl Read + Seek), length: u64) -> Option<(u64, Vec
 }
 
 pub fn is_blank(line: &[u8]) -> bool {
-    !line.starts_with(b"{") && crate::js::is_blank(&String::from_utf8_lossy(line))
+    !line.starts_with(b"{") && crate::js::is_blank(&super::file::utf8(line))
 }
 
 #[test]

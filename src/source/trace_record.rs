@@ -119,7 +119,9 @@ impl Record<'_> {
             RecordedCall {
                 model: text(request.model),
                 attempts: Vec::from_iter(attempt),
-                body_status: text(request.body_status),
+                body_status: text(request.body_status)
+                    .and_then(|status| status.parse().ok())
+                    .unwrap_or_default(),
                 // Side calls carry no label, but they have no tools and a short prompt of their own.
                 is_side_call: !has_tools
                     && count(&estimate["system"]).is_some_and(|tokens| tokens * 2 < largest_system),

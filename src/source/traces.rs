@@ -68,7 +68,9 @@ impl TraceFolder {
     /// Only the last line of the newest file.
     pub fn newest(&self) -> RecordIndex {
         let turns = self.paths().last().map(|path| newest_records(path, 1)).unwrap_or_default();
-        RecordIndex { partial: true, ..RecordIndex::new(turns, Vec::new()) }
+        let mut index = RecordIndex::new(turns, Vec::new());
+        index.partial = true;
+        index
     }
 
     /// Reads what has changed, and says whether anything has.

@@ -1,21 +1,28 @@
 //! Scanning the trace folder as `zhin usage report` does.
 
-use super::file::{self, cannot_read, names_in};
+use super::error::FileError;
+use super::file::{self, names_in};
 use super::flaw::{Flaw, flaw_diagnostics};
-use super::lines::{self, FILE_LIMIT, LINE_LIMIT, each_line};
+use super::lines::{self, FILE_LIMIT, LINE_LIMIT, Line, each_line};
 use crate::js::{self, parse_raw};
-use crate::model::{Diagnostic, Period, UsageCall, UsageScan, UsageTurn, items, string_at};
-use crate::parallel::in_parallel;
+use crate::model::{Cancel, Diagnostic, Period, UsageCall, UsageScan, UsageTurn, items, string_at};
 use crate::say::Text;
+use rayon::prelude::*;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+const DEEPEST_SUB_AGENT: usize = 8;
 const DAY_MS: f64 = 86_400_000.0;
 
-/// `progress` hears of the bytes read and the bytes in all.
-pub fn scan(folder: &Path, period: Period, progress: &(dyn Fn(u64, u64) + Sync)) -> UsageScan {
+/// `progress` hears of the bytes read and the bytes in all. Once cancelled, it opens no more files.
+pub fn scan(
+    folder: &Path,
+    period: Period,
+    progress: &(dyn Fn(u64, u64) + Sync),
+    cancel: &Cancel,
+) -> UsageScan {
     let names: Vec<String> =
         names_in(folder).into_iter().filter(|name| name.ends_with(".jsonl")).collect();
     let may_hold_period = |name: &&String| {
@@ -33,9 +40,11 @@ pub fn scan(folder: &Path, period: Period, progress: &(dyn Fn(u64, u64) + Sync))
     let done = AtomicU64::new(0);
     let advance = |bytes: usize| progress(done.fetch_add(bytes as u64, Ordering::Relaxed), total);
     let mut scan = UsageScan { files: names.len(), ..UsageScan::default() };
-    for (path, file) in
-        paths.iter().zip(in_parallel(&paths, |path: &std::path::PathBuf| scan_file(path, &advance)))
-    {
+    let scan_one = |path: &std::path::PathBuf| {
+        cancel.check().map(|()| scan_file(path, &advance)).unwrap_or_default()
+    };
+    let files: Vec<Scanned> = paths.par_iter().map(scan_one).collect();
+    for (path, file) in paths.iter().zip(files) {
         let malformed = file.flaws.iter().filter(|(_, flaw)| flaw.skips_line()).count();
         scan.lines += file.turns.len() + malformed;
         scan.malformed_lines += malformed;
@@ -57,29 +66,36 @@ struct Scanned {
     failure: Option<Text>,
 }
 
-fn scan_file(path: &Path, advance: &dyn Fn(usize)) -> Scanned {
-    let mut scanned = Scanned::default();
-    let read = |(file, _)| {
+impl Scanned {
+    fn add(&mut self, line: &Line) {
+        if line.is_oversized {
+            return self.flaws.push((line.number, Flaw::Oversized { limit: LINE_LIMIT }));
+        }
+        if lines::is_blank(line.bytes) {
+            return;
+        }
+        match parse_turn(file::utf8(line.bytes).as_bytes()) {
+            Ok((turn, flaw)) => {
+                self.turns.push(turn);
+                self.flaws.extend(flaw.map(|flaw| (line.number, flaw)));
+            }
+            Err(flaw) => self.flaws.push((line.number, flaw)),
+        }
+    }
+
+    fn read(&mut self, path: &Path, advance: &dyn Fn(usize)) -> Result<(), FileError> {
+        let Some((file, _)) = file::open(path, FILE_LIMIT)? else { return Ok(()) };
         let result = each_line(file, LINE_LIMIT, |line| {
             advance(line.bytes.len());
-            if line.is_oversized {
-                return scanned.flaws.push((line.number, Flaw::Oversized { limit: LINE_LIMIT }));
-            }
-            if lines::is_blank(line.bytes) {
-                return;
-            }
-            match parse_turn(file::utf8(line.bytes).as_bytes()) {
-                Ok((turn, flaw)) => {
-                    scanned.turns.push(turn);
-                    scanned.flaws.extend(flaw.map(|flaw| (line.number, flaw)));
-                }
-                Err(flaw) => scanned.flaws.push((line.number, flaw)),
-            }
+            self.add(&line);
         });
-        result.map_err(|error| cannot_read(path, &error))
-    };
-    scanned.failure =
-        file::open(path, FILE_LIMIT).and_then(|file| file.map(read).transpose()).err();
+        result.map_err(FileError::unreadable(path))
+    }
+}
+
+fn scan_file(path: &Path, advance: &dyn Fn(usize)) -> Scanned {
+    let mut scanned = Scanned::default();
+    scanned.failure = scanned.read(path, advance).err().map(|error| error.text());
     scanned
 }
 
@@ -151,14 +167,20 @@ fn parse_calls(calls: Option<&RawValue>) -> Vec<UsageCall> {
 }
 
 fn nested_calls(turns: Option<&RawValue>, depth: usize) -> Vec<UsageCall> {
-    let fields = raw_items(turns.filter(|_| depth < 8)).into_iter().filter_map(|turn| {
-        js::pick_fields(turn.get().as_bytes(), ["model_calls", "subagents"]).ok()
-    });
-    fields
-        .flat_map(|[calls, nested]| {
-            parse_calls(calls).into_iter().chain(nested_calls(nested, depth + 1))
-        })
-        .collect()
+    let mut all = Vec::new();
+    if depth >= DEEPEST_SUB_AGENT {
+        return all;
+    }
+    for turn in raw_items(turns) {
+        let Ok([calls, nested]) =
+            js::pick_fields(turn.get().as_bytes(), ["model_calls", "subagents"])
+        else {
+            continue;
+        };
+        all.extend(parse_calls(calls));
+        all.extend(nested_calls(nested, depth + 1));
+    }
+    all
 }
 
 /// The name that Zhin's report gives a session.
@@ -174,8 +196,11 @@ fn display_name(origin: &Value, principal: &Value) -> Option<String> {
                 "channel" | "guild" => "频道".into(),
                 _ => scope,
             });
-            let person =
-                field(principal, "display_name").filter(|_| scope.as_deref() == Some("私聊"));
+            let person = if scope.as_deref() == Some("私聊") {
+                field(principal, "display_name")
+            } else {
+                None
+            };
             let chat = spaced([
                 scope,
                 field(&origin["conversation"], "name")

@@ -1,6 +1,7 @@
 //! Hearing that something changed. Folders are watched, never files: a watch on a file goes
 //! silent when an editor saves by renaming.
 
+use super::secrets::is_env_file;
 use notify::event::{AccessKind, AccessMode};
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
 use std::collections::HashSet;
@@ -19,31 +20,85 @@ pub struct Watched {
     pub files: Vec<PathBuf>,
     /// Any entry of these matters.
     pub folders: Vec<PathBuf>,
+    /// Any `.env` file in it matters, since each may hold secrets.
+    pub root: PathBuf,
     pub database: Option<PathBuf>,
     pub traces: PathBuf,
     pub captures: Option<PathBuf>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Extent {
+    File,
+    /// Every entry of a folder.
+    Entries,
+    /// A folder's `.env` files.
+    EnvFiles,
+}
+
 struct Target {
     path: PathBuf,
-    is_folder: bool,
+    extent: Extent,
     change: Change,
 }
 
 impl Target {
+    /// A link's target changes in its own folder, so both places are watched.
+    fn at_both_ends(
+        path: &Path,
+        extent: Extent,
+        change: Change,
+    ) -> impl Iterator<Item = Self> + use<> {
+        let real = path.canonicalize().ok().filter(|real| real != path);
+        let paths = std::path::absolute(path).into_iter().chain(real);
+        paths.map(move |path| Self { path, extent, change })
+    }
+
     fn folder(&self) -> Option<&Path> {
-        self.path.ancestors().skip(usize::from(!self.is_folder)).find(|folder| folder.is_dir())
+        let mut folders = self.path.ancestors().skip(usize::from(self.extent == Extent::File));
+        folders.find(|folder| folder.is_dir())
     }
 
     fn is_touched_by(&self, path: &Path) -> bool {
-        let same_name = || {
-            path.file_name()
-                .zip(self.path.file_name())
-                .is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
+        let name = path.file_name().unwrap_or_default();
+        let is_itself = path.parent() == self.path.parent()
+            && name.eq_ignore_ascii_case(self.path.file_name().unwrap_or_default());
+        let is_entry = path.parent() == Some(&self.path);
+        let is_wanted_entry = match self.extent {
+            Extent::File => false,
+            Extent::Entries => is_entry,
+            Extent::EnvFiles => is_entry && is_env_file(&name.to_string_lossy()),
         };
-        self.path.starts_with(path)
-            || (path.parent() == self.path.parent() && same_name())
-            || (self.is_folder && path.parent() == Some(&self.path))
+        self.path.starts_with(path) || is_itself || is_wanted_entry
+    }
+}
+
+impl Watched {
+    fn targets(&self) -> Vec<Target> {
+        let mut targets =
+            Vec::from_iter(Target::at_both_ends(&self.root, Extent::EnvFiles, Change::Workspace));
+        for file in &self.files {
+            targets.extend(Target::at_both_ends(file, Extent::File, Change::Workspace));
+        }
+        for folder in &self.folders {
+            targets.extend(Target::at_both_ends(folder, Extent::Entries, Change::Workspace));
+        }
+        for recordings in self.captures.iter().chain([&self.traces]) {
+            let extent = if recordings.is_file() { Extent::File } else { Extent::Entries };
+            targets.extend(Target::at_both_ends(recordings, extent, Change::Recordings));
+        }
+        for database in self
+            .database
+            .iter()
+            .flat_map(|path| Target::at_both_ends(path, Extent::File, Change::Store))
+        {
+            for suffix in ["", "-journal", "-wal"] {
+                let mut name = database.path.clone().into_os_string();
+                name.push(suffix);
+                targets.push(Target { path: name.into(), ..database });
+            }
+        }
+        targets
     }
 }
 
@@ -68,42 +123,18 @@ impl Watcher {
             let is_touched = |target: &&Target| {
                 event.need_rescan() || event.paths.iter().any(|path| target.is_touched_by(path))
             };
-            targets
-                .iter()
-                .filter(is_touched)
-                .map(|target| target.change)
-                .collect::<HashSet<_>>()
-                .into_iter()
-                .for_each(&report);
+            let changes: HashSet<Change> =
+                targets.iter().filter(is_touched).map(|target| target.change).collect();
+            for change in changes {
+                report(change);
+            }
         })?;
         Ok(Self { inner, targets, folders: HashSet::new() })
     }
 
     /// Call it before each read: folders come and go, and a missing one is awaited in its parent.
-    pub fn follow(&mut self, watched: Watched) -> notify::Result<()> {
-        let mut targets = Vec::new();
-        let mut add = |path: PathBuf, suffixes: &[&str], is_folder: bool, change: Change| {
-            // A link's target changes in its own folder.
-            let real = path.canonicalize().ok().filter(|real| *real != path);
-            for path in std::path::absolute(&path).into_iter().chain(real) {
-                targets.extend(suffixes.iter().map(|suffix| {
-                    let mut name = path.clone().into_os_string();
-                    name.push(suffix);
-                    Target { path: name.into(), is_folder, change }
-                }));
-            }
-        };
-        watched.files.into_iter().for_each(|path| add(path, &[""], false, Change::Workspace));
-        watched.folders.into_iter().for_each(|path| add(path, &[""], true, Change::Workspace));
-        watched
-            .database
-            .into_iter()
-            .for_each(|path| add(path, &["", "-journal", "-wal"], false, Change::Store));
-        add(watched.traces, &[""], true, Change::Recordings);
-        if let Some(captures) = watched.captures {
-            let is_folder = !captures.is_file();
-            add(captures, &[""], is_folder, Change::Recordings);
-        }
+    pub fn follow(&mut self, watched: &Watched) -> notify::Result<()> {
+        let targets = watched.targets();
         let folders: HashSet<PathBuf> =
             targets.iter().filter_map(Target::folder).map(Into::into).collect();
         *self.targets.lock().unwrap_or_else(PoisonError::into_inner) = targets;
@@ -112,13 +143,14 @@ impl Watcher {
         }
         self.folders = folders;
         // Watching again is harmless, and renews the watch on a folder that was deleted and remade.
-        let failures = self
-            .folders
-            .iter()
-            .filter_map(|folder| self.inner.watch(folder, RecursiveMode::NonRecursive).err());
-        failures
-            .filter(|error| matches!(error.kind, notify::ErrorKind::MaxFilesWatch))
-            .last()
-            .map_or(Ok(()), Err)
+        let mut result = Ok(());
+        for folder in &self.folders {
+            if let Err(error) = self.inner.watch(folder, RecursiveMode::NonRecursive)
+                && matches!(error.kind, notify::ErrorKind::MaxFilesWatch)
+            {
+                result = Err(error);
+            }
+        }
+        result
     }
 }

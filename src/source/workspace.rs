@@ -1,7 +1,9 @@
 //! Finding a project folder and reading its files as Zhin does.
 
 use super::config::{self, read_config};
+use super::env::Env;
 use super::file::{self, TEXT_LIMIT, names_in};
+use super::secrets::find_secrets;
 use super::skills;
 use crate::js;
 use crate::model::{Diagnostic, IgnoredFile, SourceFile, Workspace, string_at};
@@ -64,9 +66,13 @@ impl Reader<'_> {
     }
 
     pub fn text(&mut self, path: &Path) -> Option<SourceFile> {
-        let bytes = file::read(path, TEXT_LIMIT)
-            .map_err(|message| self.diagnostics.push(Diagnostic::error(message)))
-            .ok()??;
+        let bytes = match file::read(path, TEXT_LIMIT) {
+            Ok(bytes) => bytes?,
+            Err(error) => {
+                self.diagnostics.push(Diagnostic::error(error.text()));
+                return None;
+            }
+        };
         if memchr::memchr_iter(b'\n', &bytes).count() > MOST_LINES {
             self.diagnostics.push(Diagnostic::error(tr!(
                 "{path} is over the limit of {n} lines",
@@ -76,13 +82,12 @@ impl Reader<'_> {
             )));
             return None;
         }
-        if let Some((encoding, line)) = file::other_encoding(&bytes) {
+        if let Some(line) = file::first_bad_line(&bytes) {
             self.ignored.push(IgnoredFile {
                 path: self.shown_path(path),
                 cause: tr!(
-                    "saved as {encoding}, but Zhin reads it as UTF-8 and gets garbled text",
-                    "文件编码是 {encoding}，而 Zhin 按 UTF-8 读取，会得到乱码",
-                    encoding = encoding
+                    "the file is not UTF-8, so Zhin gets garbled text",
+                    "文件不是 UTF-8 编码，Zhin 读到的会是乱码"
                 ),
                 fix: tr!("save it again as UTF-8", "请另存为 UTF-8"),
                 garbled: true,
@@ -145,7 +150,8 @@ pub fn global_paths(root: &Path, context_paths: &[String]) -> Vec<PathBuf> {
 /// If the config is broken, that of `previous` stays.
 pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspace>) -> Workspace {
     let mut reader = Reader { root, ignored: Vec::new(), diagnostics: Vec::new() };
-    let config = read_config(root, environment, &mut reader.diagnostics);
+    let env = Env::read(root, environment, &mut reader.diagnostics);
+    let config = read_config(root, &env, &mut reader.diagnostics);
     let config_is_broken = config.is_err();
     let config = config.unwrap_or_else(|message| {
         reader.diagnostics.insert(0, Diagnostic::error(message));
@@ -187,6 +193,7 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
         .collect();
     Workspace {
         root: root.into(),
+        secrets: find_secrets(root, &env, &[&config.nickname, config.model.id()]),
         config,
         bootstrap,
         global,

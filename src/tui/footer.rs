@@ -1,52 +1,69 @@
 //! The screen's last row.
 
 use super::app::App;
-use super::panels::{Page, View};
-use crate::output::doc::{Line, Tone, line, span};
-use crate::output::wrap::{Row, clip, fitting, row_width, visible, width, wrap};
-use crate::say::{Text, pick};
+use super::input::Purpose;
+use super::page::{Page, View};
+use crate::render::Sheet;
+use crate::render::doc::{Line, Tone, line, span};
+use crate::render::escape::visible;
+use crate::render::row::{Run, TextRow, clip, row_width, spans_of, width};
+use crate::render::wrap::wrapped;
+use crate::say::{pick, text};
 use crate::zhin::release::Setting;
 
 /// Keys, and what they do in English and in Chinese.
 type Hint = (&'static str, &'static str, &'static str);
 
 /// The prompt with its cursor's column, else a message, else the keys.
-pub fn footer_row(app: &App, columns: usize) -> (Row, Option<usize>) {
-    if let Some(prompt) = &app.prompt {
-        let label = clip(vec![span(Tone::Key, prompt.label())], columns * 3 / 4);
-        let typed = visible(&prompt.before_cursor);
-        let mut fits = fitting(columns.saturating_sub(row_width(&label) + 1));
-        let tail =
-            typed.char_indices().rev().take_while(|(_, c)| fits(width(c.encode_utf8(&mut [0; 4]))));
-        let start = tail.last().map_or(typed.len(), |(at, _)| at);
-        let row = [label, vec![span(Tone::Plain, Text::own(&typed[start..]))]].concat();
-        let cursor = row_width(&row);
-        return (
-            [row, vec![span(Tone::Plain, Text::own(visible(&prompt.after_cursor)))]].concat(),
-            Some(cursor),
-        );
+pub fn footer_row(app: &App, sheet: Sheet) -> (TextRow, Option<usize>) {
+    if let Some(purpose) = app.input.purpose() {
+        return prompt_row(purpose, app.input.around_cursor(), sheet);
     }
-    let line = app
-        .status
-        .as_ref()
-        .map_or_else(|| key_bar(&hints(app), columns), |status| line(Tone::Warn, status).clipped());
-    (wrap(&line, columns).swap_remove(0), None)
+    let line = match app.input.status() {
+        Some(status) => line(Tone::Warn, status),
+        None => key_bar(&hints(app), sheet),
+    };
+    (wrapped(&line.clipped(), sheet).swap_remove(0), None)
+}
+
+fn prompt_row(
+    purpose: Purpose,
+    (before, after): (&str, &str),
+    sheet: Sheet,
+) -> (TextRow, Option<usize>) {
+    let mut row =
+        clip(sheet.presenter.row(&[span(Tone::Key, purpose.label())]), sheet.columns * 3 / 4);
+    let typed = visible(before);
+    let mut room = sheet.columns.saturating_sub(row_width(&row) + 1);
+    let mut start = typed.len();
+    for (at, _) in typed.char_indices().rev() {
+        let Some(rest) = room.checked_sub(width(&typed[at..start])) else { break };
+        room = rest;
+        start = at;
+    }
+    row.push(Run { text: typed[start..].into(), tone: Tone::Plain });
+    let cursor = row_width(&row);
+    row.push(Run { text: visible(after).into(), tone: Tone::Plain });
+    (row, Some(cursor))
 }
 
 /// The keys that matter most on the page, the most useful first.
 fn hints(app: &App) -> Vec<Hint> {
-    let (scene, budget, turn) =
-        (("s", "scene", "场景"), ("+/-", "budget", "预算"), ("[ ]", "turn", "轮次"));
-    let (back, call, search) =
-        (("Esc", "back", "返回"), (", .", "call", "调用"), ("/", "search", "搜索"));
-    match app.page() {
+    let scene = ("s", "scene", "场景");
+    let budget = ("+/-", "budget", "预算");
+    let turn = ("[ ]", "turn", "轮次");
+    let back = ("Esc", "back", "返回");
+    let call = (", .", "call", "调用");
+    let search = ("/", "search", "搜索");
+    match app.pages.current() {
         Page::View(View::Request) => {
-            let source = if app.inspection.request.is_recorded() {
+            let source = if app.selection.inspection().request.is_recorded() {
                 ("r", "projected", "推演")
             } else {
                 ("r", "recorded", "实录")
             };
-            let has_budget = app.inspection.request.release.rules.has(Setting::HistoryTokens);
+            let has_budget =
+                app.selection.inspection().request.release.rules.has(Setting::HistoryTokens);
             vec![
                 scene,
                 if has_budget { budget } else { ("R", "upgrade", "试升级") },
@@ -105,15 +122,21 @@ fn hints(app: &App) -> Vec<Hint> {
 }
 
 /// As many hints as fit.
-fn key_bar(hints: &[Hint], columns: usize) -> Line {
-    let hint = |&(key, english, chinese): &Hint| {
-        vec![
+fn key_bar(hints: &[Hint], sheet: Sheet) -> Line {
+    let spelt = |&(key, english, chinese): &Hint| {
+        sheet.presenter.row(&[
             span(Tone::Key, key),
-            span(Tone::Dim, Text::own(format!(" {}  ", pick(english, chinese)))),
-        ]
+            span(Tone::Dim, text!(" {words}  ", words = pick(english, chinese))),
+        ])
     };
-    let last = hint(&("?", "help", "帮助"));
-    let mut fits = fitting(columns.saturating_sub(row_width(&last)));
-    let shown = hints.iter().map(hint).take_while(|spans| fits(row_width(spans)));
-    Line::of(shown.flatten().chain(last).collect()).clipped()
+    let last = spelt(&("?", "help", "帮助"));
+    let mut row = TextRow::new();
+    for hint in hints.iter().map(spelt) {
+        if row_width(&row) + row_width(&hint) + row_width(&last) > sheet.columns {
+            break;
+        }
+        row.extend(hint);
+    }
+    row.extend(last);
+    Line::of(spans_of(row))
 }

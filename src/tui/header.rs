@@ -1,86 +1,97 @@
 //! The rows above the panes: the call's summary, notices and tabs.
 
 use super::app::App;
-use super::panels::View;
-use crate::model::Severity;
-use crate::output::doc::{Line, Tone, line, span};
-use crate::output::views::{self, summary};
-use crate::output::wrap::{Row, row_width, width, wrap};
-use crate::say::{Text, percent, pick, text, tr};
+use super::page::View;
+use super::selection::Selection;
+use crate::model::{Diagnostic, Severity};
+use crate::project::Request;
+use crate::render::Sheet;
+use crate::render::doc::{Line, Span, Tone, line, span};
+use crate::render::row::{Run, TextRow, row_width, spans_of};
+use crate::render::views::{self, summary};
+use crate::render::wrap::wrapped;
+use crate::say::{percent, text, tr};
 use ratatui::layout::Rect;
 
 const MOST_NOTICE_ROWS: usize = 3;
+const WIDEST_SPARKLINE: usize = 40;
 
-pub fn header(app: &App, columns: usize, is_roomy: bool) -> Vec<Line> {
-    let (inspector, inspection) = (&app.inspector, &app.inspection);
+pub fn summary_lines(selection: &Selection, Sheet { presenter, columns }: Sheet) -> [Line; 3] {
+    let inspector = selection.inspector();
+    let inspection = selection.inspection();
     let request = &inspection.request;
+    let width_of = |spans: &[Span]| row_width(&presenter.row(spans));
     let identity = Line {
         right: summary::settings(inspector, request),
         ..summary::identity(inspector, request)
     };
     let mut size = summary::size(inspector, inspection);
-    size.right = summary::sparkline(
-        inspector,
-        app.at.turn,
-        columns.saturating_sub(row_width(&size.spans) + 2).min(40),
-    );
+    let room = columns.saturating_sub(width_of(&size.spans) + 2).min(WIDEST_SPARKLINE);
+    size.right = summary::sparkline(inspector.conversation(), request.at.turn, room);
     let mut verdict = summary::verdict(inspector, inspection);
-    if let Some(block) =
-        request.blocks.iter().max_by_key(|block| block.tokens).filter(|block| block.tokens > 0)
-    {
-        let share = text!(" {share}", share = percent(block.tokens, request.total()));
-        let largest = vec![
-            span(Tone::Dim, pick("largest: ", "最大：")),
-            span(Tone::Segment(block.segment), block.full_title()),
-            span(Tone::Plain, share),
-        ];
-        verdict.right = Some(largest)
-            .filter(|largest| row_width(largest) + row_width(&verdict.spans) + 2 <= columns)
-            .unwrap_or_default();
+    let largest = largest_block(request);
+    if width_of(&verdict.spans) + 2 + width_of(&largest) <= columns {
+        verdict.right = largest;
     }
-    [identity, size, verdict]
-        .into_iter()
-        .map(Line::clipped)
-        .chain(is_roomy.then(|| summary::stacked_bar(request, columns)))
-        .collect()
+    [identity, size, verdict].map(Line::clipped)
 }
 
-pub fn notice_rows(app: &App, columns: usize) -> Vec<Row> {
-    let mut notices = app.notices();
-    notices.retain(|notice| {
-        notice.severity != Severity::Note || app.inspection.request.notices.contains(notice)
-    });
-    let mut rows: Vec<Row> = notices
-        .iter()
-        .flat_map(|notice| wrap(&views::diagnostic(notice), columns))
-        .take(MOST_NOTICE_ROWS + 1)
-        .collect();
+fn largest_block(request: &Request) -> Vec<Span> {
+    let Some(block) =
+        request.blocks.iter().filter(|block| block.tokens > 0).max_by_key(|block| block.tokens)
+    else {
+        return Vec::new();
+    };
+    vec![
+        span(Tone::Dim, tr!("largest: ", "最大：")),
+        span(Tone::Segment(block.segment), block.full_title()),
+        span(Tone::Plain, text!(" {share}", share = percent(block.tokens, request.total()))),
+    ]
+}
+
+pub fn notice_rows(app: &App, sheet: Sheet) -> Vec<TextRow> {
+    let of_request = &app.selection.inspection().request.notices;
+    let is_pressing =
+        |notice: &&Diagnostic| notice.severity != Severity::Note || of_request.contains(notice);
+    let notices: Vec<&Diagnostic> = app.notices().iter().filter(is_pressing).collect();
+    let all_rows = notices.iter().flat_map(|notice| wrapped(&views::diagnostic(notice), sheet));
+    let mut rows: Vec<TextRow> = all_rows.take(MOST_NOTICE_ROWS + 1).collect();
     if rows.len() > MOST_NOTICE_ROWS {
         rows.truncate(MOST_NOTICE_ROWS);
-        let last = Line::of(rows.pop().unwrap_or_default())
-            .right(Tone::Key, tr!("! all {n}", "! 查看全部 {n} 条", n = notices.len()));
-        rows.extend(wrap(&last.clipped(), columns));
+        let last = Line::of(spans_of(rows.pop().unwrap_or_default()));
+        let more = tr!("! all {n}", "! 查看全部 {n} 条", n = notices.len());
+        rows.extend(wrapped(&last.right(Tone::Key, more).clipped(), sheet));
     }
-    rows.extend(
-        app.greeting.iter().flat_map(|greeting| wrap(&line(Tone::Note, greeting), columns)),
-    );
+    if let Some(greeting) = app.greeting() {
+        rows.extend(wrapped(&line(Tone::Note, greeting), sheet));
+    }
     rows
 }
 
-pub fn tab_row(app: &mut App, area: Rect) -> Row {
-    let mut row = Row::new();
-    for (index, view) in View::ALL.into_iter().enumerate() {
-        let x = area.x + 1 + row_width(&row) as u16;
-        let is_current = view == app.view;
-        let has_problems = view == View::Scope && !app.lints.is_empty();
-        row.extend([
-            span(Tone::Key, Text::own(format!("{} ", index + 1))),
-            span(if is_current { Tone::Link } else { Tone::Dim }, view.title()),
-            span(Tone::Bad, if has_problems { "!" } else { "" }),
-            span(Tone::Plain, if area.width < 100 { " " } else { "   " }),
-        ]);
-        app.tabs.push((Rect::new(x, area.y, width(view.title()) as u16 + 2, 1), view));
+/// The row at the top of `area`, and where each tab can be clicked.
+pub fn tab_row(app: &App, area: Rect) -> (TextRow, Vec<(Rect, View)>) {
+    let presenter = app.presenter();
+    let mut row = TextRow::new();
+    let mut tabs = Vec::new();
+    for (number, &view) in (1usize..).zip(View::ALL) {
+        let tone = if view == app.pages.view() { Tone::Link } else { Tone::Dim };
+        let tab =
+            presenter.row(&[span(Tone::Key, text!("{n} ", n = number)), span(tone, view.title())]);
+        tabs.push((
+            Rect::new(area.x + 1 + row_width(&row) as u16, area.y, row_width(&tab) as u16, 1),
+            view,
+        ));
+        row.extend(tab);
+        if view == View::Scope && app.selection.has_lints() {
+            row.push(Run { text: "!".into(), tone: Tone::Bad });
+        }
+        row.push(Run {
+            text: if area.width < 100 { " " } else { "   " }.into(),
+            tone: Tone::Plain,
+        });
     }
-    row.extend(app.follows.then(|| span(Tone::Good, pick(" ● live", " ● 跟随"))));
-    row
+    if app.selection.follows() {
+        row.extend(presenter.row(&[span(Tone::Good, tr!(" ● live", " ● 跟随"))]));
+    }
+    (row, tabs)
 }

@@ -1,95 +1,119 @@
-//! Keys, the mouse and signals, as events.
+//! What the user types, and what the last row says back.
 
-use super::background::Event;
-use crossterm::event::{self, KeyCode, KeyEventKind, KeyModifiers, MouseEventKind};
-use std::sync::mpsc::{Sender, channel};
-use std::time::Duration;
+use crate::say::{Text, tr};
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
+use tui_input::InputRequest;
+use tui_input::backend::crossterm::to_input_request;
 
-/// The exit code of a process that a hang-up ends.
-const HUNG_UP: u8 = 129;
-/// Given no time at all, crossterm would not look for a waiting key.
-const GLANCE: Duration = Duration::from_micros(100);
-
-/// Sends what has been typed as one batch, then reads nothing until it is told to. So an editor
-/// that a key starts has the terminal to itself.
-pub fn read_keys(events: Sender<Event>) -> Sender<()> {
-    let (more, wait) = channel();
-    std::thread::spawn(move || {
-        let mut in_reply = false;
-        loop {
-            let Ok(first) = event::read() else {
-                _ = events.send(Event::Quit(HUNG_UP));
-                return;
-            };
-            let waiting = std::iter::from_fn(|| event::poll(GLANCE).ok()?.then(event::read)?.ok());
-            let batch: Vec<_> = [first]
-                .into_iter()
-                .chain(waiting)
-                .filter(|input| is_wanted(input, &mut in_reply))
-                .collect();
-            if !batch.is_empty()
-                && (events.send(Event::Input(batch)).is_err() || wait.recv().is_err())
-            {
-                return;
-            }
-        }
-    });
-    more
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Search,
+    Budget,
+    Draft,
+    Turn,
+    SessionFilter,
 }
 
-/// A slow terminal's answer about its colours arrives as keys, from `ESC ]` to its terminator.
-fn is_wanted(input: &event::Event, in_reply: &mut bool) -> bool {
-    match input {
-        event::Event::Key(key) => {
-            let was_in_reply = *in_reply;
-            *in_reply = match (key.code, key.modifiers) {
-                (KeyCode::Char(']'), KeyModifiers::ALT) => true,
-                (KeyCode::Char(c), KeyModifiers::NONE | KeyModifiers::SHIFT) => {
-                    was_in_reply && (c.is_ascii_hexdigit() || "rg;:/".contains(c))
-                }
-                _ => false,
-            };
-            let ends_reply = was_in_reply && !key.modifiers.is_empty();
-            key.kind != KeyEventKind::Release && !*in_reply && !ends_reply
+impl Purpose {
+    pub fn label(self) -> Text {
+        match self {
+            Self::Search => tr!("search: ", "搜索："),
+            Self::Budget => tr!(
+                "budget (8k; 0 is no limit; empty is the config's): ",
+                "预算（如 8k；0 为不限；留空用配置值）："
+            ),
+            Self::Draft => tr!("next message: ", "下一条消息："),
+            Self::Turn => tr!("turn id: ", "轮次 id："),
+            Self::SessionFilter => tr!("filter: ", "筛选："),
         }
-        event::Event::Mouse(mouse) => matches!(
-            mouse.kind,
-            MouseEventKind::Down(_) | MouseEventKind::ScrollUp | MouseEventKind::ScrollDown
-        ),
-        _ => true,
     }
 }
 
-#[cfg(unix)]
-pub fn catch_signals(events: Sender<Event>) -> std::io::Result<()> {
-    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-    let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
-    let hang_ups = events.clone();
-    std::thread::spawn(move || {
-        if wait_for_hang_up() {
-            _ = hang_ups.send(Event::Quit(HUNG_UP));
+#[derive(Default)]
+pub struct Input {
+    /// `None` while keys are commands.
+    purpose: Option<Purpose>,
+    line: tui_input::Input,
+    search: String,
+    status: Option<Text>,
+}
+
+impl Input {
+    pub fn purpose(&self) -> Option<Purpose> {
+        self.purpose
+    }
+
+    pub fn typed(&self) -> &str {
+        self.line.value()
+    }
+
+    /// What is typed before the cursor, and what after it.
+    pub fn around_cursor(&self) -> (&str, &str) {
+        let text = self.typed();
+        let byte = text.char_indices().nth(self.line.cursor()).map_or(text.len(), |(at, _)| at);
+        text.split_at(byte)
+    }
+
+    pub fn search(&self) -> &str {
+        &self.search
+    }
+
+    pub fn set_search(&mut self, search: &str) {
+        self.search = search.into();
+    }
+
+    pub fn session_filter(&self) -> &str {
+        if self.purpose == Some(Purpose::SessionFilter) { self.typed().trim() } else { "" }
+    }
+
+    pub fn status(&self) -> Option<&Text> {
+        self.status.as_ref()
+    }
+
+    pub fn set_status(&mut self, status: Text) {
+        self.status = Some(status);
+    }
+
+    pub fn clear_status(&mut self) {
+        self.status = None;
+    }
+
+    pub fn ask(&mut self, purpose: Purpose, text: &str) {
+        self.purpose = Some(purpose);
+        self.line = text.into();
+    }
+
+    pub fn close(&mut self) {
+        self.purpose = None;
+    }
+
+    /// An id copied from `zhin trace` needs no key first.
+    pub fn paste(&mut self, pasted: &str) {
+        if self.purpose.is_none() {
+            self.ask(Purpose::Turn, "");
         }
-    });
-    std::thread::spawn(move || {
-        signals
-            .forever()
-            .try_for_each(|signal| events.send(Event::Quit(128 + signal as u8)).map_err(drop))
-    });
-    Ok(())
-}
+        let (before, after) = self.around_cursor();
+        let before = before.to_owned() + &pasted.replace("\r\n", "\n").replace('\r', "\n");
+        let cursor = before.chars().count();
+        self.line = tui_input::Input::new(before + after).with_cursor(cursor);
+    }
 
-/// A closed terminal does not always send SIGHUP, and crossterm would spin on it for ever.
-#[cfg(unix)]
-fn wait_for_hang_up() -> bool {
-    use rustix::event::{PollFd, PollFlags, poll};
-    let terminal = std::io::stdout();
-    let mut watched = [PollFd::new(&terminal, PollFlags::empty())];
-    _ = rustix::io::retry_on_intr(|| poll(&mut watched, None));
-    watched[0].revents().contains(PollFlags::HUP)
-}
-
-/// In raw mode Ctrl-C arrives as a key, and closing the console ends it too.
-#[cfg(not(unix))]
-pub fn catch_signals(_: Sender<Event>) -> std::io::Result<()> {
-    Ok(())
+    /// False for a key that does not edit.
+    pub fn edit(&mut self, key: KeyEvent) -> bool {
+        let request = match key.code {
+            // Windows reports AltGr as Ctrl and Alt together.
+            KeyCode::Char(c)
+                if key.modifiers.contains(KeyModifiers::CONTROL | KeyModifiers::ALT) =>
+            {
+                Some(InputRequest::InsertChar(c))
+            }
+            _ => to_input_request(&Event::Key(key)),
+        };
+        let Some(request) = request else { return false };
+        self.line.handle(request);
+        if self.purpose == Some(Purpose::Search) {
+            self.search = self.typed().into();
+        }
+        true
+    }
 }

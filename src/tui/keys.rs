@@ -1,9 +1,12 @@
 //! Every command and its keys. The help is made from this list.
 
-use super::panels::View;
-use super::prompt::Purpose;
-use crate::output::doc::{Doc, Link, Tone, span};
-use crate::output::table::Table;
+use super::input::Purpose;
+use super::page::View;
+use super::pager::Search;
+use super::request_pane::Folding;
+use crate::render::Sheet;
+use crate::render::doc::{Doc, Link, Tone, span};
+use crate::render::table::{Column, Table};
 use crate::say::pick;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
@@ -16,7 +19,8 @@ pub enum Action {
     Ask(Purpose),
     Follow,
     Scene(isize),
-    Budget(isize),
+    RaiseBudget,
+    LowerBudget,
     Source,
     Provider,
     Rules,
@@ -30,9 +34,9 @@ pub enum Action {
     Bottom,
     Pane,
     Open,
-    Fold(Option<bool>),
-    FoldAll(bool),
-    Find(bool),
+    Fold(Folding),
+    FoldAll(Folding),
+    Find(Search),
     Annotations,
     Sort,
     Boundaries,
@@ -85,8 +89,8 @@ pub const BINDINGS: [Binding; 57] = [
     bind(Action::Follow, "f", "follow new turns, or stop", "跟随新的轮次，或停止跟随"),
     bind(Action::Scene(1), "s", "next scene", "下一个场景"),
     bind(Action::Scene(-1), "S", "previous scene", "上一个场景"),
-    bind(Action::Budget(1), "+ =", "raise the budget", "提高预算"),
-    bind(Action::Budget(-1), "- _", "lower the budget", "降低预算"),
+    bind(Action::RaiseBudget, "+ =", "raise the budget", "提高预算"),
+    bind(Action::LowerBudget, "- _", "lower the budget", "降低预算"),
     bind(Action::Ask(Purpose::Budget), "b", "type a budget", "输入预算"),
     bind(Action::Ask(Purpose::Draft), "m", "draft the next message", "起草下一条消息"),
     bind(Action::Source, "r", "recorded or projected", "在实录与推演之间切换"),
@@ -104,14 +108,14 @@ pub const BINDINGS: [Binding; 57] = [
     bind(Action::HalfPage(-1), "Ctrl-u", "half a page up", "上移半页"),
     bind(Action::Top, "Home g", "to the top", "到开头"),
     bind(Action::Bottom, "End G", "to the end", "到末尾"),
-    bind(Action::Fold(None), "Space", "fold or unfold", "折叠或展开"),
-    bind(Action::Fold(Some(false)), "Left h", "fold; elsewhere the previous view", "折叠；在其他视图中切到上一个视图"),
-    bind(Action::Fold(Some(true)), "Right l", "unfold; elsewhere the next view", "展开；在其他视图中切到下一个视图"),
-    bind(Action::FoldAll(false), "c", "fold the whole level", "折叠同级的全部节点"),
-    bind(Action::FoldAll(true), "e", "unfold the whole level", "展开同级的全部节点"),
+    bind(Action::Fold(Folding::Toggle), "Space", "fold or unfold", "折叠或展开"),
+    bind(Action::Fold(Folding::Close), "Left h", "fold; elsewhere the previous view", "折叠；在其他视图中切到上一个视图"),
+    bind(Action::Fold(Folding::Open), "Right l", "unfold; elsewhere the next view", "展开；在其他视图中切到下一个视图"),
+    bind(Action::FoldAll(Folding::Close), "c", "fold the whole level", "折叠同级的全部节点"),
+    bind(Action::FoldAll(Folding::Open), "e", "unfold the whole level", "展开同级的全部节点"),
     bind(Action::Ask(Purpose::Search), "/", "search", "搜索"),
-    bind(Action::Find(true), "n", "next match", "下一个匹配"),
-    bind(Action::Find(false), "N", "previous match", "上一个匹配"),
+    bind(Action::Find(Search::Next), "n", "next match", "下一个匹配"),
+    bind(Action::Find(Search::Previous), "N", "previous match", "上一个匹配"),
     bind(Action::Annotations, "a", "hide or show annotations", "隐藏或显示注解"),
     bind(Action::Sort, "o", "sort the outline by size, or not", "大纲按大小排序，或恢复原序"),
     bind(Action::Boundaries, "T", "shade token boundaries", "显示 token 边界"),
@@ -164,15 +168,15 @@ pub fn action(key: KeyEvent) -> Option<Action> {
 }
 
 /// The help is also a menu, so that arrows, Enter and Esc alone reach every command.
-pub fn help(columns: usize) -> Doc {
-    let mut table = Table::new("rf", []);
+pub fn help(sheet: Sheet) -> Doc {
+    let mut table = Table::new(&[Column::Right, Column::Flexible], []);
     for (index, Binding { keys, help: [english, chinese], .. }) in BINDINGS.iter().enumerate() {
         table.row(
             [span(Tone::Key, *keys), span(Tone::Plain, pick(english, chinese))],
             Link::Command(index),
         );
     }
-    table.lines(columns)
+    table.lines(sheet)
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! The terminal interface: one loop over one kind of event.
+//! The terminal interface: one loop over one kind of event. Events change the state, the state is
+//! laid out as a picture, and the picture is drawn.
 
 mod actions;
 mod app;
@@ -8,69 +9,110 @@ mod editor;
 mod footer;
 mod header;
 mod input;
+mod keyboard;
 mod keys;
+mod layout;
 mod mouse;
+mod opening;
 mod outline;
+mod page;
+mod page_content;
 mod pager;
-mod panels;
-mod prompt;
+mod pages;
+mod reader;
 mod request_pane;
 mod screen;
 mod selection;
+mod tokenizers;
 mod typing;
 mod what_if;
 
-use crate::analysis::Inspector;
 use crate::bot::Loader;
-use crate::output::theme::Theme;
-use crate::project::CallRef;
+use crate::query::Subject;
+use crate::render::Presenter;
+use crate::render::highlight::Highlighter;
+use crate::render::theme::Theme;
 use crate::say::Text;
-use app::App;
-use background::{Background, Event};
-use screen::Screen;
+use crate::tui::app::App;
+use crate::tui::background::Background;
+use crate::tui::screen::{Effect, Screen};
+use crate::tui::selection::Selection;
+use background::Event;
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
+/// A page that is answered within this time is never seen empty.
+const GRACE: Duration = Duration::from_millis(30);
 
 pub struct Start {
-    pub inspector: Inspector,
-    pub at: CallRef,
+    pub subject: Subject,
     pub follows: bool,
     /// It is loaded after the first frame.
     pub tokenizer: Option<String>,
     pub greeting: Option<Text>,
     pub theme: Theme,
+    pub presenter: Presenter,
     pub loader: Loader,
 }
 
 /// Returns the exit code.
-pub fn run(start: Start) -> anyhow::Result<u8> {
-    let Start { inspector, at, follows, tokenizer, greeting, theme, loader } = start;
-    let (background, events, inbox) = Background::new(loader.locations.trace_folder());
-    input::catch_signals(background.events.clone())?;
+pub fn run(start: Start) -> std::io::Result<u8> {
+    let Start { subject, follows, tokenizer, greeting, theme, presenter, mut loader } = start;
+    let (background, events, readings) = Background::new();
+    keyboard::catch_signals(background.events.clone())?;
     let mut screen = Screen::enter()?;
-    let mut app = App::new(inspector, at, follows, greeting, background.clone());
-    screen.draw(|frame| draw::draw(frame, &mut app, &theme))?;
+    let projector = subject.inspector.projector.clone();
+    let selection = Selection::new(loader.bot(), subject, follows, background.clone());
+    let mut app = App::new(selection, presenter, greeting, background.clone());
+    let picture = layout::lay_out(&mut app, screen.area()?);
+    screen.draw(&picture, &theme)?;
 
-    inbox.start(loader, app.inspector.projector.clone(), background.clone());
-    app.warm_up();
-    let more_input = input::read_keys(background.events.clone());
+    reader::start(loader, projector, background.clone(), readings);
+    background.spawn(|| Some(Event::Highlighter(Highlighter::load())));
+    app.selection.warm_up();
     if let Some(name) = tokenizer {
-        app.load_tokenizer(name);
+        app.choose_tokenizer(&name);
     }
-    loop {
-        // Whatever has piled up is applied at once, so that a held key never queues frames.
-        let mut had_input = false;
-        for event in [events.recv()?].into_iter().chain(events.try_iter()) {
-            had_input |= matches!(event, Event::Input(_));
-            app.handle(event);
+    let more_input = keyboard::read_keys(background.events.clone());
+    let mut next = events.recv().ok();
+    while let Some(first) = next.take() {
+        let had_input = handle_all(&mut app, first, &events);
+        for effect in app.take_effects() {
+            if let Effect::Quit(code) = effect {
+                return Ok(code);
+            }
+            if let Some(message) = screen.apply(effect)? {
+                app.input.set_status(message);
+            }
         }
-        for effect in std::mem::take(&mut app.effects) {
-            app.status = screen.apply(effect)?.or(app.status.take());
+        let picture = layout::lay_out(&mut app, screen.area()?);
+        if app.pages.is_working() {
+            next = events.recv_timeout(GRACE).ok();
         }
-        if let Some(code) = app.exit_code {
-            return Ok(code);
+        if !matches!(next, Some(Event::Answered(_))) {
+            screen.draw(&picture, &theme)?;
         }
-        screen.draw(|frame| draw::draw(frame, &mut app, &theme))?;
         if had_input {
             _ = more_input.send(());
         }
+        next = next.or_else(|| events.recv().ok());
     }
+    Ok(0)
+}
+
+/// Whatever has piled up is applied at once, so that a held key never queues frames. Returns
+/// whether any of it was input.
+fn handle_all(app: &mut App, first: Event, events: &Receiver<Event>) -> bool {
+    let mut had_input = false;
+    for event in [first].into_iter().chain(events.try_iter()) {
+        had_input |= matches!(event, Event::Input(_));
+        let Event::Input(batch) = event else {
+            app.take_news(event);
+            continue;
+        };
+        for input in batch {
+            typing::handle_input(app, input);
+        }
+    }
+    had_input
 }

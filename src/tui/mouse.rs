@@ -1,39 +1,43 @@
 //! Clicks and the wheel.
 
 use super::app::App;
-use crossterm::event::{Event, KeyCode, MouseEvent, MouseEventKind};
+use crossterm::event::{MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
 const WHEEL_ROWS: isize = 3;
 
-impl App {
-    pub fn use_mouse(&mut self, mouse: MouseEvent) {
-        let at = Position::new(mouse.column, mouse.row);
-        let is_click = matches!(mouse.kind, MouseEventKind::Down(_));
-        if let Some(&(_, view)) = self.tabs.iter().find(|(area, _)| is_click && area.contains(at)) {
-            self.prompt = None;
-            return self.show(view);
-        }
-        let focus = self.pane.text_has_focus;
-        if self.is_on_request()
-            && (self.pane.text.area.contains(at) || self.pane.outline.area.contains(at))
-        {
-            self.pane.text_has_focus = self.pane.text.area.contains(at);
-        }
-        let (before, is_inside) = (self.pager().cursor, self.pager().area.contains(at));
-        match mouse.kind {
-            MouseEventKind::ScrollDown => self.move_by(|pager| pager.scroll(WHEEL_ROWS)),
-            MouseEventKind::ScrollUp => self.move_by(|pager| pager.scroll(-WHEEL_ROWS)),
-            _ if is_inside => self.move_by(|pager| pager.click(mouse.row)),
-            _ => {}
-        }
-        // A second click on a row opens it.
-        if is_click
-            && is_inside
-            && self.pager().cursor == before
-            && focus == self.pane.text_has_focus
-        {
-            self.handle_input(Event::Key(KeyCode::Enter.into()));
-        }
+#[derive(PartialEq, Eq)]
+pub enum Click {
+    Handled,
+    /// It was on the row that was selected already, which opens that row.
+    Repeated,
+}
+
+pub fn use_mouse(app: &mut App, mouse: MouseEvent) -> Click {
+    let at = Position::new(mouse.column, mouse.row);
+    let is_click = matches!(mouse.kind, MouseEventKind::Down(_));
+    if is_click && let Some(view) = app.pages.tab_at(at) {
+        app.input.close();
+        app.pages.show(view);
+        return Click::Handled;
     }
+    let old_focus = app.pane.focused_half();
+    if app.pages.is_on_request()
+        && let Some(half) = app.pane.half_at(at)
+    {
+        app.pane.focus(half);
+    }
+    let old_cursor = app.pager().cursor();
+    match mouse.kind {
+        MouseEventKind::ScrollDown => app.move_by(|pager| pager.scroll(WHEEL_ROWS)),
+        MouseEventKind::ScrollUp => app.move_by(|pager| pager.scroll(-WHEEL_ROWS)),
+        _ if app.pager().area().contains(at) => {
+            app.move_by(|pager| pager.click(mouse.row));
+            if app.pager().cursor() == old_cursor && app.pane.focused_half() == old_focus {
+                return Click::Repeated;
+            }
+        }
+        _ => {}
+    }
+    Click::Handled
 }

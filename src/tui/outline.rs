@@ -1,164 +1,175 @@
 //! The tree beside the text: areas, then files and messages, then blocks.
 
-use crate::model::{Area, Block, MarkKind, Origin};
-use crate::output::doc::{Line, Tone, line};
-use crate::output::transcript::{mark_tone, sign};
-use crate::output::views::summary::budget_label;
+use crate::model::{Area, Block, BlockId, Group, MarkKind, Origin, SdkRole};
 use crate::project::Request;
-use crate::say::{Text, excerpt, percent, shown, text};
+use crate::render::Presenter;
+use crate::render::doc::{Line, Tone, line};
+use crate::render::transcript::{mark_tone, sign};
+use crate::say::{Text, excerpt, percent, text};
 use crate::zhin::release::Setting;
 use std::collections::HashMap;
 use std::ops::Range;
 
+const MOST_SIGNS: usize = 3;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum NodeId {
+    Area(Area),
+    Group(BlockId),
+    Block(BlockId),
+}
+
+impl NodeId {
+    /// The middle-level node that holds a block, or is it.
+    pub fn group_of(block: &Block) -> Self {
+        match &block.group {
+            Some(group) => Self::Group(group.id.clone()),
+            None => Self::Block(block.id.clone()),
+        }
+    }
+}
+
 pub struct Node {
-    pub id: String,
+    pub id: NodeId,
     pub depth: usize,
+    /// Never empty.
     pub blocks: Range<usize>,
     /// `None` for a node with nothing under it.
     pub is_open: Option<bool>,
     title: Text,
 }
 
-/// What the user has opened or closed, by node id.
-pub type Folds = HashMap<String, bool>;
-
-pub fn area_id(area: Area) -> String {
-    format!("area:{area:?}")
-}
-
-pub fn group_id(block: &Block) -> Option<String> {
-    block.group.as_ref().map(|group| format!("group:{}", group.id))
-}
+/// What the user has opened or closed.
+pub type Folds = HashMap<NodeId, bool>;
 
 pub fn nodes(request: &Request, folds: &Folds, by_size: bool) -> Vec<Node> {
     let blocks = &request.blocks;
-    let runs = |within: Range<usize>, together: &dyn Fn(&Block, &Block) -> bool| {
+    let runs = |within: Range<usize>, together: fn(&Block, &Block) -> bool| {
+        let mut runs = Vec::new();
         let mut start = within.start;
-        let lengths = blocks[within].chunk_by(together).map(<[Block]>::len);
-        let mut runs: Vec<Range<usize>> = lengths
-            .map(|length| {
-                start += length;
-                start - length..start
-            })
-            .collect();
+        for run in blocks[within].chunk_by(together) {
+            runs.push(start..start + run.len());
+            start += run.len();
+        }
         if by_size {
             runs.sort_by_cached_key(|run| std::cmp::Reverse(tokens(&blocks[run.clone()])));
         }
         runs
     };
     let mut nodes = Vec::new();
-    let mut push =
-        |id: String, depth: usize, blocks: &Range<usize>, default: Option<bool>, title: Text| {
-            let is_open = default.map(|default| folds.get(&id).copied().unwrap_or(default));
-            nodes.push(Node { id, depth, blocks: blocks.clone(), is_open, title });
-            is_open == Some(true)
-        };
-    for area in runs(0..blocks.len(), &|a, b| a.area == b.area) {
-        let kind = blocks[area.start].area;
-        let title = match kind {
-            Area::Tools => text!("{label} ({n})", label = kind.label(), n = area.len()),
-            Area::History if request.release.rules.has(Setting::HistoryTokens) => text!(
-                "{label} / {budget}",
-                label = kind.label(),
-                budget = budget_label(request.history.budget)
-            ),
-            _ => kind.label(),
-        };
-        if !push(
-            area_id(kind),
-            0,
-            &area,
-            (kind != Area::Schema).then_some(kind != Area::Tools),
-            title,
-        ) {
+    for area in runs(0..blocks.len(), |a, b| a.area == b.area) {
+        if !add(&mut nodes, area_node(request, area.clone()), folds) {
             continue;
         }
-        for run in runs(area, &|a, b| a.group.is_some() && a.group == b.group) {
-            let first = &blocks[run.start];
-            let title = first.group.as_ref().map_or(&first.title, |group| &group.title).clone();
-            let is_authored = first
-                .group
-                .as_ref()
-                .is_some_and(|group| ["AGENTS.md", "BOT.md"].contains(&group.id.as_str()));
-            if push(
-                group_id(first).unwrap_or_else(|| first.id.clone()),
-                1,
-                &run,
-                (run.len() > 1).then_some(is_authored),
-                title,
-            ) {
-                for leaf in runs(run, &|_, _| false) {
-                    push(
-                        blocks[leaf.start].id.clone(),
-                        2,
-                        &leaf,
-                        None,
-                        blocks[leaf.start].title.clone(),
-                    );
-                }
+        for group in runs(area, |a, b| a.group.is_some() && a.group == b.group) {
+            if !add(&mut nodes, group_node(&blocks[group.start], group.clone()), folds) {
+                continue;
+            }
+            for leaf in runs(group, |_, _| false) {
+                let block = &blocks[leaf.start];
+                nodes.push(Node {
+                    id: NodeId::Block(block.id.clone()),
+                    depth: 2,
+                    blocks: leaf,
+                    is_open: None,
+                    title: block.title.clone(),
+                });
             }
         }
     }
     nodes
 }
 
+/// Returns whether the node is open.
+fn add(nodes: &mut Vec<Node>, mut node: Node, folds: &Folds) -> bool {
+    if let (Some(is_open), Some(chosen)) = (&mut node.is_open, folds.get(&node.id)) {
+        *is_open = *chosen;
+    }
+    let is_open = node.is_open == Some(true);
+    nodes.push(node);
+    is_open
+}
+
+fn area_node(request: &Request, blocks: Range<usize>) -> Node {
+    let area = request.blocks[blocks.start].area;
+    let (title, is_open) = match area {
+        Area::Tools => {
+            (text!("{label} ({n})", label = area.label(), n = blocks.len()), Some(false))
+        }
+        Area::Schema => (area.label(), None),
+        Area::History if request.release.rules.has(Setting::HistoryTokens) => (
+            text!(
+                "{label} / {budget}",
+                label = area.label(),
+                budget = request.history.budget.label()
+            ),
+            Some(true),
+        ),
+        _ => (area.label(), Some(true)),
+    };
+    Node { id: NodeId::Area(area), depth: 0, blocks, is_open, title }
+}
+
+fn group_node(first: &Block, blocks: Range<usize>) -> Node {
+    let is_authored = matches!(&first.origin, Origin::File { path, .. } if path == "AGENTS.md" || path == "BOT.md")
+        || matches!(&first.group, Some(Group { id: BlockId::Named(name), .. }) if name == "AGENTS.md" || name == "BOT.md");
+    let title = first.group.as_ref().map_or(&first.title, |group| &group.title).clone();
+    let is_open = (blocks.len() > 1).then_some(is_authored);
+    Node { id: NodeId::group_of(first), depth: 1, blocks, is_open, title }
+}
+
 fn tokens(blocks: &[Block]) -> usize {
     blocks.iter().map(|block| block.tokens).sum()
 }
 
-impl Node {
-    pub fn line(&self, request: &Request, total: usize) -> Line {
-        let blocks = &request.blocks[self.blocks.clone()];
-        let (first, tokens) = (&blocks[0], tokens(blocks));
-        let is_sent = blocks.iter().any(Block::is_sent);
-        let mut kinds: Vec<MarkKind> = Vec::new();
-        for mark in
-            blocks.iter().flat_map(|block| &block.marks).filter(|_| self.is_open != Some(true))
-        {
-            if !mark.kind.is_routine() && !kinds.contains(&mark.kind) {
-                kinds.push(mark.kind);
-            }
+/// Each once, in the order met.
+fn notable_marks(blocks: &[Block]) -> Vec<MarkKind> {
+    let mut kinds = Vec::new();
+    for mark in blocks.iter().flat_map(|block| &block.marks) {
+        if !mark.kind.is_routine() && !kinds.contains(&mark.kind) {
+            kinds.push(mark.kind);
         }
+    }
+    kinds
+}
+
+impl Node {
+    pub fn line(&self, request: &Request, total: usize, presenter: &Presenter) -> Line {
+        let blocks = &request.blocks[self.blocks.clone()];
+        let first = &request.blocks[self.blocks.start];
+        let is_sent = blocks.iter().any(Block::is_sent);
+        let mut kinds = if self.is_open == Some(true) { Vec::new() } else { notable_marks(blocks) };
         let mut row = line(Tone::Dim, Text::own("  ".repeat(self.depth)));
-        row = match (self.is_open, kinds.first().filter(|_| !is_sent).copied()) {
-            (Some(is_open), _) => row.add(Tone::Dim, if is_open { "▾ " } else { "▸ " }),
-            (None, Some(kind)) => {
-                row.add(mark_tone(kinds.remove(0)), text!("{sign} ", sign = sign(kind)))
+        row = match self.is_open {
+            Some(is_open) => row.add(Tone::Dim, if is_open { "▾ " } else { "▸ " }),
+            None if !is_sent && !kinds.is_empty() => {
+                let kind = kinds.remove(0);
+                row.add(mark_tone(kind), text!("{sign} ", sign = sign(kind)))
             }
-            (None, None) => row.add(Tone::Plain, "  "),
+            None => row.add(Tone::Plain, "  "),
         };
         row = row.add(if is_sent { Tone::Segment(first.segment) } else { Tone::Dim }, &self.title);
-        if self.depth == 1 && first.area >= Area::History && first.section == "user" {
-            let words = blocks
-                .iter()
-                .rfind(|block| !matches!(block.origin, Origin::Recording { .. }) && block.is_sent())
-                .or(blocks.first())
-                .map(Block::gist);
-            row = row.add(
-                Tone::Dim,
-                text!(
-                    " {words}",
-                    words = excerpt(&crate::js::clip_chars(words.unwrap_or_default(), 40), 40)
-                ),
-            );
+        if self.depth == 1 && first.role() == Some(&SdkRole::User) {
+            let written = blocks.iter().rfind(|block| {
+                !matches!(block.origin, Origin::Recording { .. }) && block.is_sent()
+            });
+            let words = crate::js::clip_chars(written.unwrap_or(first).gist(), 40);
+            row = row.add(Tone::Dim, text!(" {words}", words = excerpt(&words, 40)));
         }
-        row =
-            kinds.into_iter().take(3).fold(row, |row, kind| row.right(mark_tone(kind), sign(kind)));
-        let size = match first.marks.first().and_then(|mark| mark.tokens) {
-            _ if is_sent => shown(tokens),
-            Some(unsent) if blocks.len() == 1 => text!("({n})", n = unsent),
-            _ => Text::default(),
-        };
-        let share = if is_sent { percent(tokens, total) } else { Text::default() };
-        let tone = if !is_sent {
-            Tone::Dim
-        } else if self.depth == 0 {
-            Tone::Strong
-        } else {
-            Tone::Plain
-        };
-        row.right(tone, text!(" {size}", size = size))
-            .right(Tone::Dim, Text::own(format!("{:>4}", share.as_str())))
+        for kind in kinds.into_iter().take(MOST_SIGNS) {
+            row = row.right(mark_tone(kind), sign(kind));
+        }
+        if !is_sent {
+            let unsent = match (blocks.len(), first.marks.first().and_then(|mark| mark.tokens)) {
+                (1, Some(unsent)) => text!("({n})", n = unsent),
+                _ => Text::default(),
+            };
+            return row.right(Tone::Dim, text!(" {size}    ", size = unsent)).clipped();
+        }
+        let tone = if self.depth == 0 { Tone::Strong } else { Tone::Plain };
+        let share = format!("{:>4}", presenter.say(&percent(tokens(blocks), total)));
+        row.right(tone, text!(" {size}", size = tokens(blocks)))
+            .right(Tone::Dim, Text::own(share))
             .clipped()
     }
 }

@@ -1,11 +1,12 @@
 //! Scrolling lines that wrap. Only those on screen are ever rendered.
 
 use crate::analysis::Tokenizer;
-use crate::output::doc::{Doc, Line, Link, Tone};
-use crate::output::highlight;
-use crate::output::transcript::{self, Entry, Item};
-use crate::output::wrap::{Row, wrap};
 use crate::project::Request;
+use crate::render::doc::{Doc, Line, Link, Tone};
+use crate::render::row::{TextRow, paint, row_text, spans_of};
+use crate::render::transcript::{self, Entry, Item};
+use crate::render::wrap::wrapped;
+use crate::render::{Presenter, Sheet};
 use ratatui::layout::Rect;
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -39,35 +40,35 @@ impl Content {
         }
     }
 
-    fn line(&self, index: usize) -> Line {
+    fn line(&self, index: usize, presenter: &Presenter) -> Line {
         match self {
             Self::Doc(doc) => doc[index].clone(),
-            Self::Json(doc) => {
-                let mut line = doc[index].clone();
-                if matches!(&line.spans[..], [only] if only.tone == Tone::Plain) {
-                    line.paint(highlight::json(&line.text()));
+            Self::Json(doc) => match &doc[index].spans[..] {
+                [only] if only.tone == Tone::Plain => {
+                    let row = presenter.json_row(Tone::Plain, &presenter.say(&only.words));
+                    Line { spans: spans_of(row), ..doc[index].clone() }
                 }
-                line
-            }
+                _ => doc[index].clone(),
+            },
             Self::Transcript { request, entries, boundaries } => {
-                transcript::render(request, &entries[index], boundaries.as_deref())
+                transcript::render(request, &entries[index], boundaries.as_deref(), presenter)
             }
         }
     }
 
-    pub fn text(&self, index: usize) -> Cow<'_, str> {
+    fn text(&self, index: usize, presenter: &Presenter) -> Cow<'_, str> {
         match self {
-            Self::Doc(doc) | Self::Json(doc) => doc[index].text().into(),
+            Self::Doc(doc) | Self::Json(doc) => presenter.plain(&doc[index]).into(),
             Self::Transcript { request, entries, .. } => match &entries[index] {
                 Entry { block, item: Item::Text(range) } => {
                     transcript::sent_text(&request.blocks[*block], range).into()
                 }
-                _ => self.line(index).text().into(),
+                _ => presenter.plain(&self.line(index, presenter)).into(),
             },
         }
     }
 
-    pub fn link(&self, index: usize) -> Option<Link> {
+    fn link(&self, index: usize) -> Option<Link> {
         match self {
             Self::Doc(doc) | Self::Json(doc) => doc.get(index)?.link.clone(),
             Self::Transcript { entries, .. } => entries.get(index).map(Entry::link),
@@ -82,38 +83,81 @@ pub struct Position {
     pub row: usize,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Search {
+    /// Forwards, starting with the cursor's own line.
+    FromHere,
+    Next,
+    Previous,
+}
+
+/// Its top and its cursor may lie past the content's end, and are brought back when they are used.
 #[derive(Default)]
 pub struct Pager {
-    pub content: Content,
-    pub top: Position,
-    pub cursor: Position,
-    /// Where it was last drawn.
-    pub area: Rect,
+    content: Content,
+    presenter: Presenter,
+    top: Position,
+    cursor: Position,
+    /// Where it was last laid out.
+    area: Rect,
     query: String,
-    rows: HashMap<usize, Rc<[Row]>>,
+    rows: HashMap<usize, Rc<[TextRow]>>,
 }
 
 /// Letter case matters only once the query has a capital.
 fn matches(text: &str, query: &str) -> Vec<std::ops::Range<usize>> {
+    if query.is_empty() {
+        return Vec::new();
+    }
     let folded = if query.contains(char::is_uppercase) {
         Cow::from(text)
     } else {
         text.to_ascii_lowercase().into()
     };
-    folded
-        .match_indices(query)
-        .filter(|_| !query.is_empty())
-        .map(|(at, found)| at..at + found.len())
-        .collect()
+    folded.match_indices(query).map(|(at, found)| at..at + found.len()).collect()
 }
 
 impl Pager {
-    pub fn set_content(&mut self, content: Content) {
+    pub fn content(&self) -> &Content {
+        &self.content
+    }
+
+    pub fn top(&self) -> Position {
+        self.top
+    }
+
+    pub fn cursor(&self) -> Position {
+        self.cursor
+    }
+
+    pub fn area(&self) -> Rect {
+        self.area
+    }
+
+    /// That of the cursor's line.
+    pub fn link(&self) -> Option<Link> {
+        self.content.link(self.cursor.line)
+    }
+
+    pub fn whole_text(&self) -> String {
+        (0..self.content.len())
+            .map(|line| self.content.text(line, &self.presenter) + "\n")
+            .collect()
+    }
+
+    /// For lines that new content has moved. Their rows stay the same.
+    pub fn move_to_lines(&mut self, top: usize, cursor: usize) {
+        self.top.line = top;
+        self.cursor.line = cursor;
+    }
+
+    pub fn set_content(&mut self, content: Content, presenter: &Presenter) {
         self.content = content;
+        self.presenter = presenter.clone();
         self.forget_rows();
     }
 
-    pub fn forget_rows(&mut self) {
+    fn forget_rows(&mut self) {
         self.rows.clear();
     }
 
@@ -134,30 +178,33 @@ impl Pager {
         }
     }
 
-    fn rows_of(&mut self, index: usize) -> Rc<[Row]> {
+    fn rows_of(&mut self, index: usize) -> Rc<[TextRow]> {
         if self.rows.len() > MOST_REMEMBERED {
             self.forget_rows();
         }
         let render = || {
-            let mut line =
-                if index < self.content.len() { self.content.line(index) } else { Line::default() };
-            line.paint(
-                matches(&line.text(), &self.query).into_iter().map(|range| (range, Tone::Match)),
-            );
-            wrap(&line, if self.area.width == 0 { 80 } else { self.area.width.into() }).into()
+            if index >= self.content.len() {
+                return [TextRow::new()].into();
+            }
+            let mut line = self.content.line(index, &self.presenter);
+            let row = self.presenter.row(&line.spans);
+            let found = matches(&row_text(&row), &self.query);
+            line.spans = spans_of(paint(row, found.into_iter().map(|range| (range, Tone::Match))));
+            let columns = if self.area.width == 0 { 80 } else { self.area.width.into() };
+            wrapped(&line, Sheet { presenter: &self.presenter, columns }).into()
         };
         self.rows.entry(index).or_insert_with(render).clone()
     }
 
-    fn height(&self) -> isize {
+    pub fn height(&self) -> isize {
         self.area.height.max(1) as isize
     }
 
     /// `rows` further on, stopping at either end.
     fn offset(&mut self, from: Position, rows: isize) -> Position {
         let last = self.content.len().saturating_sub(1);
-        let (mut line, mut row) = (from.line.min(last), 0);
-        row += from.row.min(self.rows_of(line).len() - 1) as isize + rows;
+        let mut line = from.line.min(last);
+        let mut row = from.row.min(self.rows_of(line).len() - 1) as isize + rows;
         while row < 0 && line > 0 {
             line -= 1;
             row += self.rows_of(line).len() as isize;
@@ -189,18 +236,16 @@ impl Pager {
     /// Moves to the next link if one is near, else by a row.
     pub fn step(&mut self, direction: isize) {
         let from = self.cursor.line;
-        let near = (1..self.height() * 2 / 3)
+        let mut near = (1..self.height() * 2 / 3)
             .filter_map(|distance| from.checked_add_signed(direction * distance));
-        let is_tall = self.rows_of(self.cursor.line).len() > 3;
-        match near.into_iter().find(|&line| self.content.link(line).is_some()).filter(|_| !is_tall)
-        {
-            Some(line) => {
-                // What follows a link explains it, so it should come into view too.
-                self.select(line);
-                let beyond = self.offset(self.cursor, direction * (self.height() / 4));
-                self.top = self.top.clamp(self.offset(beyond, 1 - self.height()), beyond);
-            }
-            None => self.move_cursor(direction),
+        let is_tall = self.rows_of(from).len() > 3;
+        if !is_tall && let Some(line) = near.find(|&line| self.content.link(line).is_some()) {
+            // What follows a link explains it, so it should come into view too.
+            self.select(line);
+            let beyond = self.offset(self.cursor, direction * (self.height() / 4));
+            self.top = self.top.clamp(self.offset(beyond, 1 - self.height()), beyond);
+        } else {
+            self.move_cursor(direction);
         }
     }
 
@@ -229,16 +274,19 @@ impl Pager {
         self.cursor = self.offset(self.top, screen_row.saturating_sub(self.area.y) as isize);
     }
 
-    /// The next line with the query, going round the ends. `skip` leaves out the cursor's own.
-    pub fn find(&mut self, forward: bool, skip: bool) -> bool {
+    /// The next line with the query, going round the ends.
+    pub fn find(&mut self, search: Search) -> bool {
         let length = self.content.len();
-        let mut order = (usize::from(skip)..length + usize::from(skip))
-            .map(|n| (self.cursor.line + if forward { n } else { length * 2 - n }) % length);
-        let Some(line) =
-            order.find(|&line| !matches(&self.content.text(line), &self.query).is_empty())
-        else {
-            return false;
+        let here = self.cursor.line;
+        let mut order = (0..length).map(|step| match search {
+            Search::FromHere => (here + step) % length,
+            Search::Next => (here + step + 1) % length,
+            Search::Previous => (here + length - step - 1) % length,
+        });
+        let has_query = |line: &usize| {
+            !matches(&self.content.text(*line, &self.presenter), &self.query).is_empty()
         };
+        let Some(line) = order.find(has_query) else { return false };
         let row = self
             .rows_of(line)
             .iter()
@@ -250,7 +298,7 @@ impl Pager {
     }
 
     /// The rows on screen, each with whether the cursor is on it.
-    pub fn visible(&mut self) -> Vec<(Row, bool)> {
+    pub fn visible(&mut self) -> Vec<(TextRow, bool)> {
         let height = usize::from(self.area.height);
         self.cursor = self.offset(self.cursor, 0);
         let end = self.offset(self.top, self.height() - 1);

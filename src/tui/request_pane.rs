@@ -1,160 +1,246 @@
 //! The outline and the text of the request, which follow each other.
 
-use super::outline::{self, Folds, Node};
+use super::outline::{self, Folds, Node, NodeId};
 use super::pager::{Content, Pager};
+use super::selection::Selection;
 use crate::analysis::Tokenizer;
 use crate::js;
 use crate::model::{Area, Block, Origin};
-use crate::output::transcript::{self, Entry, Item};
 use crate::project::Request;
+use crate::render::Presenter;
+use crate::render::conceal::with_concealed_blocks;
+use crate::render::transcript::{self, Entry, Item};
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Half {
+    Outline,
+    Text,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Folding {
+    Open,
+    Close,
+    Toggle,
+}
+
 pub struct RequestPane {
-    /// Concealed, and with the marks of other analyses.
-    pub request: Rc<Request>,
-    pub outline: Pager,
-    pub text: Pager,
-    pub text_has_focus: bool,
-    pub annotated: bool,
-    pub by_size: bool,
-    pub boundaries: Option<Arc<Tokenizer>>,
+    /// With its blocks concealed.
+    request: Rc<Request>,
+    presenter: Presenter,
+    tokenizer: Arc<Tokenizer>,
+    outline: Pager,
+    text: Pager,
+    focus: Half,
+    is_annotated: bool,
+    is_by_size: bool,
+    shades_tokens: bool,
     nodes: Vec<Node>,
     folds: Folds,
 }
 
 impl RequestPane {
-    pub fn new(request: Request) -> Self {
+    pub fn new(selection: &Selection, presenter: &Presenter) -> Self {
+        let request = Rc::new(with_concealed_blocks(&selection.inspection().request, presenter));
         let mut pane = Self {
-            request: Rc::new(request),
+            request: request.clone(),
+            presenter: presenter.clone(),
+            tokenizer: selection.inspector().tokenizer.clone(),
             outline: Pager::default(),
             text: Pager::default(),
-            text_has_focus: false,
-            annotated: true,
-            by_size: false,
-            boundaries: None,
+            focus: Half::Outline,
+            is_annotated: true,
+            is_by_size: false,
+            shades_tokens: false,
             nodes: Vec::new(),
             folds: Folds::new(),
         };
-        pane.show(pane.request.clone());
+        pane.set_request(request.clone());
         // Tool schemas come first, but are seldom what anyone came to read.
-        let own_text = pane
-            .request
-            .blocks
-            .iter()
-            .position(|block| matches!(block.origin, Origin::File { .. }));
-        pane.select_block(own_text.unwrap_or(0), false);
-        pane.outline.top = Default::default();
+        let own_text =
+            request.blocks.iter().position(|block| matches!(block.origin, Origin::File { .. }));
+        pane.select_block(own_text.unwrap_or(0));
+        pane.outline.move_to_lines(0, pane.outline.cursor().line);
         pane
     }
 
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    pub fn is_annotated(&self) -> bool {
+        self.is_annotated
+    }
+
+    pub fn is_by_size(&self) -> bool {
+        self.is_by_size
+    }
+
+    pub fn shades_tokens(&self) -> bool {
+        self.shades_tokens
+    }
+
+    pub fn show(&mut self, selection: &Selection, presenter: &Presenter) {
+        self.presenter = presenter.clone();
+        self.tokenizer = selection.inspector().tokenizer.clone();
+        self.set_request(Rc::new(with_concealed_blocks(
+            &selection.inspection().request,
+            presenter,
+        )));
+    }
+
+    pub fn toggle_annotations(&mut self) {
+        self.is_annotated = !self.is_annotated;
+        self.set_request(self.request.clone());
+    }
+
+    pub fn toggle_shading(&mut self) {
+        self.shades_tokens = !self.shades_tokens;
+        self.set_request(self.request.clone());
+    }
+
+    pub fn toggle_order(&mut self) {
+        self.is_by_size = !self.is_by_size;
+        self.rebuild_outline();
+        self.outline.select(0);
+        self.follow_focus();
+    }
+
     fn entries(&self) -> &[Entry] {
-        if let Content::Transcript { entries, .. } = &self.text.content { entries } else { &[] }
+        if let Content::Transcript { entries, .. } = self.text.content() { entries } else { &[] }
     }
 
     fn first_entry(&self, block: usize) -> usize {
         self.entries().partition_point(|entry| entry.block < block)
     }
 
-    /// Selection and scroll stay with their blocks; if one is gone, with the nearest before it.
-    pub fn show(&mut self, request: Rc<Request>) {
+    /// Selection and scroll stay with their blocks.
+    fn set_request(&mut self, request: Rc<Request>) {
         let old = std::mem::replace(&mut self.request, request.clone());
-        let anchor = |line: usize| {
+        let place = |line: usize| {
             self.entries()
                 .get(line)
                 .map(|entry| (entry.block, line - self.first_entry(entry.block)))
         };
-        let anchors = [self.text.top.line, self.text.cursor.line].map(anchor);
-        let entries = transcript::entries(&request, self.annotated);
-        self.text.set_content(Content::Transcript {
-            request: request.clone(),
-            entries,
-            boundaries: self.boundaries.clone(),
-        });
-        let now =
-            |block: usize| request.blocks.iter().position(|other| other.id == old.blocks[block].id);
-        let [top, cursor] = anchors.map(|anchor| {
-            let (block, offset) = anchor?;
-            Some(match now(block) {
-                Some(block) => (self.first_entry(block) + offset)
-                    .min(self.first_entry(block + 1).saturating_sub(1)),
-                None => self.first_entry((0..block).rev().find_map(now).unwrap_or(0)),
-            })
-        });
-        (self.text.top.line, self.text.cursor.line) = (top.unwrap_or(0), cursor.unwrap_or(0));
+        let places = [self.text.top().line, self.text.cursor().line].map(place);
+        let entries = transcript::entries(&request, self.is_annotated);
+        let boundaries =
+            (self.shades_tokens && !self.tokenizer.is_estimate()).then(|| self.tokenizer.clone());
+        self.text
+            .set_content(Content::Transcript { request, entries, boundaries }, &self.presenter);
+        let [top, cursor] = places
+            .map(|place| place.map_or(0, |(block, offset)| self.line_now(&old, block, offset)));
+        self.text.move_to_lines(top, cursor);
         self.rebuild_outline();
     }
 
-    pub fn rebuild_outline(&mut self) {
+    /// Where a line of an older request's block is now; if the block is gone, the nearest before it.
+    fn line_now(&self, old: &Request, block: usize, offset: usize) -> usize {
+        let now = |block: usize| {
+            self.request.blocks.iter().position(|other| other.id == old.blocks[block].id)
+        };
+        match now(block) {
+            Some(block) => (self.first_entry(block) + offset)
+                .min(self.first_entry(block + 1).saturating_sub(1)),
+            None => self.first_entry((0..block).rev().find_map(now).unwrap_or(0)),
+        }
+    }
+
+    fn rebuild_outline(&mut self) {
         let old = std::mem::replace(
             &mut self.nodes,
-            outline::nodes(&self.request, &self.folds, self.by_size),
+            outline::nodes(&self.request, &self.folds, self.is_by_size),
         );
         let total = self.request.total();
-        self.outline.set_content(Content::Doc(
-            self.nodes.iter().map(|node| node.line(&self.request, total)).collect(),
-        ));
+        let lines = self.nodes.iter().map(|node| node.line(&self.request, total, &self.presenter));
+        self.outline.set_content(Content::Doc(lines.collect()), &self.presenter);
         let now = |line: usize| {
-            old.iter()
-                .take(line + 1)
-                .rev()
+            let mut from_there_up = old.iter().take(line + 1).rev();
+            from_there_up
                 .find_map(|was| self.nodes.iter().position(|node| node.id == was.id))
+                .unwrap_or(0)
         };
-        let [top, cursor] =
-            [self.outline.top.line, self.outline.cursor.line].map(|line| now(line).unwrap_or(0));
-        self.outline.top.line = top;
+        let [top, cursor] = [self.outline.top().line, self.outline.cursor().line].map(now);
+        self.outline.move_to_lines(top, cursor);
         self.outline.select(cursor);
     }
 
     fn node(&self) -> Option<&Node> {
-        self.nodes.get(self.outline.cursor.line)
+        self.nodes.get(self.outline.cursor().line)
+    }
+
+    pub fn pager(&mut self, half: Half) -> &mut Pager {
+        match half {
+            Half::Outline => &mut self.outline,
+            Half::Text => &mut self.text,
+        }
     }
 
     pub fn focused(&mut self) -> &mut Pager {
-        if self.text_has_focus { &mut self.text } else { &mut self.outline }
+        self.pager(self.focus)
+    }
+
+    pub fn focused_half(&self) -> Half {
+        self.focus
+    }
+
+    pub fn focus(&mut self, half: Half) {
+        self.focus = half;
+    }
+
+    pub fn switch_focus(&mut self) {
+        self.focus = if self.focus == Half::Text { Half::Outline } else { Half::Text };
+    }
+
+    pub fn half_at(&self, position: ratatui::layout::Position) -> Option<Half> {
+        if self.text.area().contains(position) {
+            return Some(Half::Text);
+        }
+        self.outline.area().contains(position).then_some(Half::Outline)
     }
 
     /// Brings the other half to where the focused one is.
     pub fn follow_focus(&mut self) {
-        if !self.text_has_focus {
-            return self.text.jump_to(self.first_entry(self.selection().start), 0);
-        }
         let block = self.selection().start;
-        if let Some(line) = self.nodes.iter().rposition(|node| node.blocks.contains(&block)) {
+        if self.focus == Half::Outline {
+            self.text.jump_to(self.first_entry(block), 0);
+        } else if let Some(line) = self.line_of(block) {
             self.outline.select(line);
         }
     }
 
+    fn line_of(&self, block: usize) -> Option<usize> {
+        self.nodes.iter().rposition(|node| node.blocks.contains(&block))
+    }
+
+    /// `None` while the outline has the focus.
+    fn selected_entry(&self) -> Option<&Entry> {
+        if self.focus == Half::Text { self.entries().get(self.text.cursor().line) } else { None }
+    }
+
     pub fn selection(&self) -> Range<usize> {
-        let in_text = self
-            .entries()
-            .get(self.text.cursor.line)
-            .filter(|_| self.text_has_focus)
-            .map(|entry| entry.block..entry.block + 1);
-        in_text.or_else(|| Some(self.node()?.blocks.clone())).unwrap_or_default()
+        match self.selected_entry() {
+            Some(entry) => entry.block..entry.block + 1,
+            None => self.node().map(|node| node.blocks.clone()).unwrap_or_default(),
+        }
     }
 
     pub fn selected_block(&self) -> Option<&Block> {
         self.request.blocks.get(self.selection().start)
     }
 
-    /// The mark under the text's cursor, if it is on one.
     pub fn selected_mark(&self) -> Option<usize> {
-        match self.entries().get(self.text.cursor.line).filter(|_| self.text_has_focus)?.item {
-            Item::Mark(mark) => Some(mark),
-            _ => None,
-        }
+        let Item::Mark(mark) = self.selected_entry()?.item else { return None };
+        Some(mark)
     }
 
     /// The line of sent text under the cursor.
     pub fn selected_words(&self) -> Option<&str> {
-        match self.entries().get(self.text.cursor.line).filter(|_| self.text_has_focus)? {
-            Entry { block, item: Item::Text(range) } => {
-                Some(transcript::sent_text(&self.request.blocks[*block], range))
-            }
-            _ => None,
-        }
+        let Entry { block, item: Item::Text(range) } = self.selected_entry()? else { return None };
+        Some(transcript::sent_text(&self.request.blocks[*block], range))
     }
 
     /// What is sent of the selection, without annotations.
@@ -165,33 +251,34 @@ impl RequestPane {
         while let Some(block) = sent.next() {
             text.push_str(&block.text);
             if sent.peek().is_some_and(|next| !next.continues()) {
-                text.push_str(if block.area == Area::System { &block.glue } else { "\n" });
+                text.push_str(if block.area == Area::System { &block.separator } else { "\n" });
             }
         }
         js::export(&text).into_owned()
     }
 
-    /// With `unfold`, the nodes above it are opened.
-    pub fn select_block(&mut self, index: usize, unfold: bool) {
-        if let Some(block) = self.request.blocks.get(index).filter(|_| unfold) {
-            self.folds.extend(
-                [outline::area_id(block.area)]
-                    .into_iter()
-                    .chain(outline::group_id(block))
-                    .map(|id| (id, true)),
-            );
-            self.rebuild_outline();
-        }
-        let line = self.nodes.iter().rposition(|node| node.blocks.contains(&index)).unwrap_or(0);
-        self.outline.select(line);
+    pub fn select_block(&mut self, index: usize) {
+        self.outline.select(self.line_of(index).unwrap_or(0));
         self.text.jump_to(self.first_entry(index), 0);
+    }
+
+    /// Selects the first block that is wanted, and opens the nodes above it.
+    pub fn unfold_to(&mut self, is_wanted: impl Fn(&Block) -> bool) {
+        let Some(index) = self.request.blocks.iter().position(is_wanted) else { return };
+        let block = &self.request.blocks[index];
+        self.folds.insert(NodeId::Area(block.area), true);
+        self.folds.insert(NodeId::group_of(block), true);
+        self.rebuild_outline();
+        self.select_block(index);
     }
 
     /// Shows the start of the history, unless the selection is there already.
     pub fn show_window_edge(&mut self) {
-        let history = self.nodes.iter().position(|node| node.id == outline::area_id(Area::History));
-        if let Some(line) = history
-            .filter(|_| self.selected_block().is_none_or(|block| block.area != Area::History))
+        if self.selected_block().is_some_and(|block| block.area == Area::History) {
+            return;
+        }
+        if let Some(line) =
+            self.nodes.iter().position(|node| node.id == NodeId::Area(Area::History))
         {
             self.outline.jump_to(line, 0);
             self.text.jump_to(self.first_entry(self.nodes[line].blocks.start), 0);
@@ -199,37 +286,37 @@ impl RequestPane {
     }
 
     pub fn is_on_fold(&self) -> bool {
-        !self.text_has_focus && self.node().is_some_and(|node| node.is_open.is_some())
+        self.focus == Half::Outline && self.node().is_some_and(|node| node.is_open.is_some())
     }
 
-    /// `None` toggles. Closing what is not open goes to its parent.
-    pub fn fold(&mut self, open: Option<bool>) {
+    /// Opening what is not closed goes to the text; closing what is not open goes to its parent.
+    pub fn fold(&mut self, folding: Folding) {
+        if folding == Folding::Close && self.focus == Half::Text {
+            return self.focus(Half::Outline);
+        }
         let Some(node) = self.node() else { return };
-        match node.is_open.filter(|&is_open| open != Some(is_open)) {
-            Some(is_open) => {
+        match (node.is_open, folding) {
+            (Some(is_open @ true), Folding::Close | Folding::Toggle)
+            | (Some(is_open @ false), Folding::Open | Folding::Toggle) => {
                 self.folds.insert(node.id.clone(), !is_open);
                 self.rebuild_outline();
             }
-            None if open == Some(true) => self.text_has_focus = true,
-            None => {
-                let parent = self.nodes[..self.outline.cursor.line]
-                    .iter()
-                    .rposition(|above| above.depth < node.depth);
-                self.outline.select(parent.unwrap_or(self.outline.cursor.line));
+            (_, Folding::Open) => self.focus(Half::Text),
+            _ => {
+                let line = self.outline.cursor().line;
+                let parent = self.nodes[..line].iter().rposition(|above| above.depth < node.depth);
+                self.outline.select(parent.unwrap_or(line));
                 self.follow_focus();
             }
         }
     }
 
     /// Acts on every node as deep as the selected one.
-    pub fn fold_all(&mut self, open: bool) {
+    pub fn fold_all(&mut self, folding: Folding) {
         let depth = self.node().map_or(0, |node| node.depth.min(1));
-        self.folds.extend(
-            self.nodes
-                .iter()
-                .filter(|node| node.depth == depth)
-                .map(|node| (node.id.clone(), open)),
-        );
+        for node in self.nodes.iter().filter(|node| node.depth == depth) {
+            self.folds.insert(node.id.clone(), folding == Folding::Open);
+        }
         self.rebuild_outline();
     }
 }

@@ -1,18 +1,22 @@
 //! The terminal itself, which is given back on every way out.
 
+use super::draw::Picture;
 use super::editor;
+use crate::render::theme::Theme;
 use crate::say::{Text, tr};
+use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{
     DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
 };
 use crossterm::terminal::{
     EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
 };
-use crossterm::{clipboard::CopyToClipboard, cursor, execute};
+use crossterm::{cursor, execute};
+use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
-use ratatui::{Frame, Terminal};
 use std::io::{BufWriter, Result, Stdout, stdout};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// What the app asks of the world outside it.
@@ -23,18 +27,20 @@ pub enum Effect {
     ToggleMouse,
     Suspend,
     Repaint,
+    /// With this exit code.
+    Quit(u8),
 }
 
 pub struct Screen {
     terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
     has_mouse: bool,
+    /// The panic hook shares it.
+    is_taken: Arc<AtomicBool>,
 }
 
-static IS_TAKEN: AtomicBool = AtomicBool::new(false);
-
-fn restore() {
+fn restore(is_taken: &AtomicBool) {
     // Leaving twice would move the cursor back up, and the prompt would overwrite a panic's message.
-    if !IS_TAKEN.swap(false, Ordering::SeqCst) {
+    if !is_taken.swap(false, Ordering::SeqCst) {
         return;
     }
     _ = execute!(
@@ -49,9 +55,11 @@ fn restore() {
 
 impl Screen {
     pub fn enter() -> Result<Self> {
+        let is_taken = Arc::new(AtomicBool::new(false));
+        let is_taken_at_panic = is_taken.clone();
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
-            restore();
+            restore(&is_taken_at_panic);
             report(panic);
             // Without a background thread, the screen would only go stale.
             if std::thread::current().name() != Some("main") {
@@ -64,13 +72,14 @@ impl Screen {
                 stdout(),
             )))?,
             has_mouse: true,
+            is_taken,
         };
         screen.take_over()?;
         Ok(screen)
     }
 
     fn take_over(&self) -> Result<()> {
-        IS_TAKEN.store(true, Ordering::SeqCst);
+        self.is_taken.store(true, Ordering::SeqCst);
         enable_raw_mode()?;
         execute!(stdout(), EnterAlternateScreen)?;
         // The old Windows console has no bracketed paste.
@@ -86,8 +95,13 @@ impl Screen {
         }
     }
 
-    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> Result<()> {
-        self.terminal.draw(draw).map(drop)
+    pub fn area(&self) -> Result<ratatui::layout::Rect> {
+        Ok(self.terminal.size()?.into())
+    }
+
+    pub fn draw(&mut self, picture: &Picture, theme: &Theme) -> Result<()> {
+        self.terminal.draw(|frame| super::draw::draw(frame, picture, theme))?;
+        Ok(())
     }
 
     /// `Terminal::clear` would ask the terminal for its cursor, and wait for the answer.
@@ -98,10 +112,11 @@ impl Screen {
     }
 
     fn lend<T>(&mut self, work: impl FnOnce() -> T) -> Result<T> {
-        restore();
+        restore(&self.is_taken);
         let result = work();
         self.take_over()?;
-        self.repaint().map(|()| result)
+        self.repaint()?;
+        Ok(result)
     }
 
     /// Returns what to tell the user.
@@ -140,7 +155,11 @@ impl Screen {
                 self.lend(|| signal_hook::low_level::raise(signal_hook::consts::SIGTSTP))??;
                 None
             }
-            Effect::Repaint => self.repaint().map(|()| None)?,
+            Effect::Repaint => {
+                self.repaint()?;
+                None
+            }
+            Effect::Quit(_) => None,
         })
     }
 }
@@ -149,13 +168,14 @@ impl Drop for Screen {
     fn drop(&mut self) {
         // ratatui would otherwise try this itself, and panic on a terminal that has hung up.
         _ = self.terminal.show_cursor();
-        restore();
+        restore(&self.is_taken);
     }
 }
 
 fn save(text: &str) -> Result<PathBuf> {
-    let path = crate::source::demo::private_folder()?.keep().join("selection.txt");
-    std::fs::write(&path, text).map(|()| path)
+    let path = crate::source::file::private_folder()?.keep().join("selection.txt");
+    std::fs::write(&path, text)?;
+    Ok(path)
 }
 
 /// No input makes the program panic, so the test runs itself in a terminal and panics there.

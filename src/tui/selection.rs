@@ -1,120 +1,295 @@
-//! Opening, editing and copying what is selected.
+//! The call on view, under the user's what-ifs, and how it follows the bot.
 
-use super::app::App;
-use super::background::Reading;
-use super::keys::BINDINGS;
-use super::panels::{Page, View};
-use super::screen::Effect;
-use crate::model::{MarkKind, Origin};
-use crate::open::Target;
-use crate::output::doc::Link;
-use crate::output::wire::wire;
-use crate::project::CallRef;
-use crate::say::tr;
+use super::background::{Background, Job};
+use crate::analysis::{Inspection, Inspector, SourceChoice, Tokenizer};
+use crate::bot::Bot;
+use crate::model::{Bound, Scene};
+use crate::project::{
+    CallRef, Conversation, Projector, Request, TurnRef, WhatIf, WindowStart, first_calls,
+};
+use crate::query::{Groundwork, RequestReport, Subject};
+use crate::zhin::history::Limits;
+use crate::zhin::release::Detected;
+use std::sync::Arc;
 
-impl App {
-    pub fn open_selection(&mut self) {
-        self.refresh();
-        if self.is_on_request() && self.pane.is_on_fold() {
-            return self.pane.fold(None);
+/// How much has to be worked out again before the next frame.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Stale {
+    Nothing,
+    /// A what-if or the source changed.
+    Projection,
+    /// The call, the files or the way of counting changed.
+    Everything,
+}
+
+/// The report lags behind a change until [`Self::refresh`].
+pub struct Selection {
+    bot: Bot,
+    subject: Subject,
+    groundwork: Groundwork,
+    report: RequestReport,
+    stale: Stale,
+    revision: u64,
+    bot_revision: u64,
+    follows: bool,
+    /// The config's history limits when the TUI opened, which the recordings were made under.
+    first_limits: [Limits; 8],
+    /// The request that the diff compares with, in place of the call before.
+    pinned: Option<Request>,
+    /// The scene that the scope view sets beside the current one.
+    compared: Option<Scene>,
+    background: Background,
+    warming: Option<Job>,
+}
+
+fn config_limits(projector: &Projector) -> [Limits; 8] {
+    Scene::ALL.map(|scene| projector.limits(scene, &WhatIf::default()))
+}
+
+impl Selection {
+    pub fn new(bot: Bot, subject: Subject, follows: bool, background: Background) -> Self {
+        let groundwork = Groundwork::of(&subject);
+        Self {
+            report: groundwork.annotated(&subject),
+            first_limits: config_limits(&subject.inspector.projector),
+            stale: Stale::Nothing,
+            revision: 0,
+            bot_revision: 0,
+            pinned: None,
+            compared: None,
+            warming: None,
+            bot,
+            subject,
+            groundwork,
+            follows,
+            background,
         }
-        let selected =
-            Link::Block { block: self.pane.selection().start, mark: self.pane.selected_mark() };
-        match if self.is_on_request() { Some(selected) } else { self.link() } {
-            Some(Link::Block { block, mark }) => match self.pane.request.blocks.get(block) {
-                Some(block)
-                    if mark.is_some_and(|mark| block.marks[mark].kind == MarkKind::FirstChange) =>
-                {
-                    self.show(View::Diff)
-                }
-                Some(block) => self.open_page(Page::Detail(block.id.clone(), mark)),
-                None => {}
-            },
-            Some(Link::Call { at, block }) => self.jump(at, block),
-            Some(Link::File { .. }) => self.edit(),
-            Some(Link::Session(session)) => self.open_session(session),
-            Some(Link::Turn(turn)) => self.open_turn(turn),
-            Some(Link::Day(day)) => self.open_page(Page::Day(day)),
-            Some(Link::Budget(budget)) => self.set_budget(Some(budget)),
-            Some(Link::Switch(rule)) => self.change_settings(|settings| settings.toggle(rule)),
-            Some(Link::Command(index)) => {
-                self.overlay = None;
-                self.act(BINDINGS[index].action);
-            }
-            None => {}
+    }
+
+    pub fn bot(&self) -> &Bot {
+        &self.bot
+    }
+
+    pub fn subject(&self) -> &Subject {
+        &self.subject
+    }
+
+    pub fn inspector(&self) -> &Inspector {
+        &self.subject.inspector
+    }
+
+    pub fn at(&self) -> CallRef {
+        self.subject.at
+    }
+
+    pub fn scene(&self) -> Scene {
+        self.inspector().scene(self.at().turn)
+    }
+
+    pub fn release(&self) -> Detected {
+        self.inspector().release(self.at().turn)
+    }
+
+    pub fn inspection(&self) -> &Inspection {
+        &self.report.inspection
+    }
+
+    pub fn has_lints(&self) -> bool {
+        !self.groundwork.lints.is_empty()
+    }
+
+    pub fn follows(&self) -> bool {
+        self.follows
+    }
+
+    pub fn pinned(&self) -> Option<&Request> {
+        self.pinned.as_ref()
+    }
+
+    pub fn compared(&self) -> Option<Scene> {
+        self.compared
+    }
+
+    /// Rises with every change.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// Rises when the bot has been read again.
+    pub fn bot_revision(&self) -> u64 {
+        self.bot_revision
+    }
+
+    fn invalidate(&mut self, stale: Stale) {
+        self.stale = self.stale.max(stale);
+        self.revision += 1;
+    }
+
+    /// Does the work of any number of changes once. Returns whether there was any.
+    pub fn refresh(&mut self) -> bool {
+        if self.stale == Stale::Nothing {
+            return false;
         }
+        if self.stale == Stale::Everything {
+            self.groundwork = Groundwork::of(&self.subject);
+        }
+        self.report = self.groundwork.annotated(&self.subject);
+        self.stale = Stale::Nothing;
+        true
     }
 
-    pub fn open_session(&self, name: String) {
-        self.background.read(Reading::Open(Target { session: Some(name), ..Target::default() }));
-    }
-
-    pub fn open_turn(&self, id: String) {
-        self.background.read(Reading::Open(Target { turn: Some(id), ..Target::default() }));
-    }
-
-    fn jump(&mut self, at: CallRef, block: Option<String>) {
-        // A pinned request may be another session's.
-        if at.turn > self.inspector.conversation().turns.len()
-            || !self.inspector.conversation().calls_of(at.turn).any(|other| other == at)
-        {
+    /// Measures every start of every turn's window, so that a change of budget only looks them up.
+    pub fn warm_up(&mut self) {
+        let Inspector { projector, what_if, .. } = self.inspector().clone();
+        if projector.snapshot.recorded.partial {
             return;
         }
+        // No start fits a budget of 1, so each is tried.
+        let tightest =
+            WhatIf { budget: Some(Bound::AtMost(1)), rules: what_if.rules, ..what_if.baseline() };
+        self.warming = Some(self.background.start(move |cancel| {
+            _ = first_calls(&projector, &tightest, cancel);
+            None
+        }));
+    }
+
+    pub fn open(&mut self, bot: Bot, projector: Projector, at: CallRef) {
+        self.bot = bot;
+        self.bot_revision += 1;
+        let inspector = &mut self.subject.inspector;
+        inspector.projector = projector;
+        inspector.what_if.window = None;
+        inspector.attempt = None;
         self.go_to(at);
-        self.show(View::Request);
-        self.refresh();
-        if let Some(index) =
-            self.pane.request.blocks.iter().position(|other| Some(&other.id) == block.as_ref())
+        self.warm_up();
+    }
+
+    pub fn reload(&mut self, bot: Bot, projector: Projector) {
+        self.bot = bot;
+        self.bot_revision += 1;
+        let inspector = &mut self.subject.inspector;
+        let old = std::mem::replace(&mut inspector.projector, projector.clone());
+        if !Arc::ptr_eq(&old.snapshot.workspace, &projector.snapshot.workspace)
+            && !projector.workspace().config_is_broken
         {
-            self.pane.select_block(index, true);
+            inspector.source = SourceChoice::Projected;
         }
+        let limits = config_limits(&projector);
+        if limits != config_limits(&old) {
+            inspector.what_if.window = (limits != self.first_limits).then_some(WindowStart::Replay);
+        }
+        if !Arc::ptr_eq(&old.conversation, &projector.conversation) {
+            self.find_place_again(&old.conversation, &projector.conversation);
+            self.warm_up();
+        }
+        self.invalidate(Stale::Everything);
     }
 
-    pub fn edit(&mut self) {
-        let link = self.link();
-        let workspace = self.inspector.projector.workspace();
-        let place = match (link, self.pane.selected_block().map(|block| &block.origin)) {
-            (Some(Link::File { path, line }), _) => Some((path, line)),
-            (_, Some(Origin::File { path, line })) if self.view != View::Scope => {
-                // Annotations and blank lines were taken out, so the line is found by its words.
-                let file = workspace
-                    .bootstrap
-                    .iter()
-                    .chain(&workspace.global)
-                    .chain(&workspace.prompts)
-                    .find(|file| file.path == *path);
-                let words =
-                    self.pane.selected_words().map(str::trim).filter(|words| !words.is_empty());
-                let below = file.and_then(|file| {
-                    file.text
-                        .lines()
-                        .skip(*line as usize - 1)
-                        .position(|text| Some(text.trim()) == words)
-                });
-                Some((path.clone(), line + below.unwrap_or(0) as u32))
-            }
-            _ => None,
-        };
-        match place {
-            Some((path, line)) => self.effects.push(Effect::Edit(workspace.root.join(path), line)),
-            None => {
-                self.status =
-                    Some(tr!("the selection does not come from a file", "所选内容不是来自文件"))
-            }
+    fn find_place_again(&mut self, then: &Conversation, now: &Conversation) {
+        let was_at = self.at();
+        if was_at.turn == TurnRef::Next && !then.turns.is_empty() {
+            return;
         }
-    }
-
-    pub fn selected_text(&mut self) -> String {
-        self.refresh();
-        match self.page() {
-            Page::View(View::Request) => self.pane.selected_text(),
-            Page::View(View::Wire) => {
-                wire(&self.inspection.request, self.inspector.projector.workspace()).text
+        let same = now.past_turns().find(|(_, turn)| turn.id == then.turn_id(was_at.turn));
+        match same {
+            Some((place, turn)) if !self.follows || place == now.last_turn() => {
+                self.subject.at = CallRef { turn: place, call: was_at.call.min(turn.calls()) };
             }
             _ => {
-                let content = &self.pager().content;
-                (0..content.len()).map(|line| content.text(line) + "\n").collect()
+                self.subject.inspector.attempt = None;
+                if now.turns.is_empty() {
+                    self.subject.at = TurnRef::Next.first_call();
+                } else {
+                    self.go_to(now.last_turn().first_call());
+                }
             }
         }
+    }
+
+    /// A turn opens as recorded, unless a what-if is in force.
+    pub fn go_to(&mut self, at: CallRef) {
+        let inspector = &mut self.subject.inspector;
+        if at.turn != self.subject.at.turn {
+            inspector.source = SourceChoice::Auto;
+        }
+        if at.turn != TurnRef::Next {
+            inspector.what_if.draft = None;
+        }
+        self.follows = at.turn == inspector.conversation().last_turn();
+        self.subject.at = at;
+        self.invalidate(Stale::Everything);
+    }
+
+    pub fn step_turn(&mut self, by: isize) {
+        self.go_to(self.inspector().conversation().turn_beside(self.at().turn, by).first_call());
+    }
+
+    pub fn step_call(&mut self, by: isize) {
+        let conversation = self.inspector().conversation();
+        let at = self.at();
+        let beside = conversation.turn_beside(at.turn, by);
+        let mut calls: Vec<CallRef> =
+            conversation.calls_of(at.turn).chain(conversation.calls_of(beside)).collect();
+        calls.sort();
+        let next = if by > 0 {
+            calls.iter().find(|other| **other > at)
+        } else {
+            calls.iter().rfind(|other| **other < at)
+        };
+        if let Some(&next) = next {
+            self.go_to(next);
+        }
+    }
+
+    pub fn toggle_following(&mut self) {
+        if self.follows {
+            self.follows = false;
+        } else {
+            self.go_to(self.inspector().conversation().last_turn().first_call());
+        }
+    }
+
+    pub fn change_what_if(&mut self, change: impl FnOnce(&mut WhatIf)) {
+        let inspector = &mut self.subject.inspector;
+        let before = inspector.what_if.clone();
+        change(&mut inspector.what_if);
+        inspector.source = SourceChoice::Projected;
+        let keeps_groundwork = inspector.what_if.baseline() == before.baseline()
+            && inspector.what_if.rules == before.rules;
+        self.invalidate(if keeps_groundwork { Stale::Projection } else { Stale::Everything });
+    }
+
+    pub fn undo_what_ifs(&mut self) {
+        self.change_what_if(|what_if| {
+            *what_if = WhatIf { zone: what_if.zone.take(), ..WhatIf::default() }
+        });
+        self.set_source(SourceChoice::Auto);
+        self.pinned = None;
+    }
+
+    pub fn set_source(&mut self, source: SourceChoice) {
+        self.subject.inspector.source = source;
+        self.invalidate(Stale::Projection);
+    }
+
+    pub fn set_attempt(&mut self, attempt: usize) {
+        self.subject.inspector.attempt = Some((self.at(), attempt));
+        self.subject.inspector.source = SourceChoice::Recorded;
+        self.invalidate(Stale::Everything);
+    }
+
+    pub fn set_tokenizer(&mut self, tokenizer: Arc<Tokenizer>) {
+        self.subject.inspector.tokenizer = tokenizer;
+        self.invalidate(Stale::Everything);
+    }
+
+    pub fn set_pinned(&mut self, request: Option<Request>) {
+        self.pinned = request;
+        self.invalidate(Stale::Nothing);
+    }
+
+    pub fn set_compared(&mut self, scene: Option<Scene>) {
+        self.compared = scene;
+        self.invalidate(Stale::Nothing);
     }
 }

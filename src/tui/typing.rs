@@ -1,77 +1,99 @@
-//! What the keys do while a prompt is open.
+//! Where each key goes: to a command, or into the open prompt.
 
+use super::actions::{act, find, try_budget};
 use super::app::App;
+use super::input::Purpose;
 use super::keys::{self, Action, half_width};
-use super::panels::{Page, View};
-use super::prompt::Purpose;
-use crate::model::{Origin, parse_budget};
-use crate::output::doc::Link;
-use crate::project::{CallRef, Draft};
+use super::page::View;
+use super::pager::Search;
+use super::screen::Effect;
+use super::{mouse, opening};
+use crate::model::{Bound, Origin, parse_tokens};
+use crate::project::{Draft, TurnRef};
+use crate::render::doc::Link;
 use crate::say::tr;
-use crossterm::event::{KeyCode, KeyEvent};
+use crossterm::event::{Event, KeyCode, KeyEvent};
 
-impl App {
-    pub fn type_key(&mut self, key: KeyEvent) {
-        let Some(prompt) = &mut self.prompt else { return };
-        let purpose = prompt.purpose;
-        if prompt.edit(key) {
-            return match purpose {
-                Purpose::Search => self.query = prompt.text(),
-                Purpose::SessionFilter => _ = self.panels.remove(&Page::Sessions),
-                _ => {}
-            };
-        }
-        let text = prompt.text();
-        match (key.code, keys::action(key)) {
-            (KeyCode::Enter, _) => self.submit(purpose, &text),
-            (KeyCode::Esc, _) | (_, Some(Action::Quit)) => {
-                self.query.retain(|_| purpose != Purpose::Search)
+pub fn handle_input(app: &mut App, input: Event) {
+    match input {
+        Event::Key(key) => press(app, key),
+        Event::Paste(text) => app.input.paste(&text),
+        Event::Mouse(event) => {
+            if mouse::use_mouse(app, event) == mouse::Click::Repeated {
+                press(app, KeyCode::Enter.into());
             }
-            (_, Some(action @ (Action::Step(_) | Action::Page(_)))) => return self.act(action),
-            _ => return,
         }
-        self.prompt = None;
-        self.overlay.take_if(|page| *page == Page::Sessions);
+        // Even a window that is back at its old size may have lost what it showed.
+        Event::Resize(..) => app.add_effect(Effect::Repaint),
+        Event::FocusGained | Event::FocusLost => {}
     }
+}
 
-    fn submit(&mut self, purpose: Purpose, text: &str) {
-        let narrow: String = text.trim().chars().map(half_width).collect();
-        match purpose {
-            Purpose::Search => {
-                self.query = text.into();
-                self.find(true, false);
+fn press(app: &mut App, key: KeyEvent) {
+    app.input.clear_status();
+    if let Some(purpose) = app.input.purpose() {
+        type_key(app, purpose, key);
+    } else if let Some(action) = keys::action(key) {
+        act(app, action);
+    }
+}
+
+fn type_key(app: &mut App, purpose: Purpose, key: KeyEvent) {
+    if app.input.edit(key) {
+        return;
+    }
+    match (key.code, keys::action(key)) {
+        (KeyCode::Enter, _) => submit(app, purpose),
+        (KeyCode::Esc, _) | (_, Some(Action::Quit)) => {
+            if purpose == Purpose::Search {
+                app.input.set_search("");
             }
-            Purpose::Budget => match parse_budget(&narrow.as_str().into()) {
-                None if !narrow.is_empty() => {
-                    self.status = Some(tr!(
-                        "\"{text}\" is no budget; try 8000 or 8k",
-                        "“{text}”不是预算；例如 8000 或 8k",
-                        text = text
-                    ))
-                }
-                budget => self.set_budget(budget),
-            },
-            Purpose::Draft => {
-                self.go_to(CallRef { turn: self.inspector.conversation().turns.len(), call: 1 });
-                self.change_settings(|settings| {
-                    settings.draft = Some(Draft::typed(text)).filter(|_| !text.is_empty())
-                });
-                self.show(View::Request);
-                self.refresh();
-                let turn =
-                    self.pane.request.blocks.iter().position(|block| block.origin == Origin::Draft);
-                self.pane.select_block(turn.unwrap_or(0), true);
-            }
-            Purpose::Turn if narrow.is_empty() => {}
-            Purpose::Turn => self.open_turn(narrow),
-            Purpose::SessionFilter => match self.link() {
-                Some(Link::Session(session)) => self.open_session(session),
-                // Keys can arrive faster than the list that they filter.
-                _ if self.sessions.is_none() && !text.is_empty() => {
-                    self.open_session(text.trim().into())
-                }
-                _ => {}
-            },
         }
+        (_, Some(action @ (Action::Step(_) | Action::Page(_)))) => return act(app, action),
+        _ => return,
+    }
+    app.input.close();
+    if purpose == Purpose::SessionFilter {
+        app.pages.close_overlay();
+    }
+}
+
+fn submit(app: &mut App, purpose: Purpose) {
+    let text = app.input.typed().to_owned();
+    let narrow: String = text.trim().chars().map(half_width).collect();
+    match purpose {
+        Purpose::Search => {
+            app.input.set_search(&text);
+            find(app, Search::FromHere);
+        }
+        Purpose::Budget => match parse_tokens(&narrow.as_str().into()) {
+            None if !narrow.is_empty() => {
+                app.input.set_status(tr!(
+                    "\"{text}\" is no budget; try 8000 or 8k",
+                    "“{text}”不是预算；例如 8000 或 8k",
+                    text = text
+                ));
+            }
+            tokens => try_budget(app, tokens.map(Bound::from_number)),
+        },
+        Purpose::Draft => {
+            app.selection.go_to(TurnRef::Next.first_call());
+            app.selection.change_what_if(|what_if| {
+                what_if.draft = (!text.is_empty()).then(|| Draft::typed(&text))
+            });
+            app.pages.show(View::Request);
+            app.refresh();
+            app.pane.unfold_to(|block| block.origin == Origin::Draft);
+        }
+        Purpose::Turn if narrow.is_empty() => {}
+        Purpose::Turn => opening::open_turn(app, &narrow),
+        Purpose::SessionFilter => match app.pager().link() {
+            // Keys can arrive faster than the list that they filter.
+            _ if app.pages.is_working() && !text.is_empty() => {
+                opening::open_session(app, text.trim().into())
+            }
+            Some(Link::Session(name)) => opening::open_session(app, name),
+            _ => {}
+        },
     }
 }

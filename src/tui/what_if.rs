@@ -1,131 +1,140 @@
-//! Trying another scene, budget or source on the call on view.
+//! Trying another scene, budget, release or source on the call on view. A refusal says why not.
 
-use super::app::{App, Stale};
-use super::panels::View;
-use crate::model::Scene;
-use crate::project::{Settings, SourceChoice};
-use crate::say::tr;
-use crate::zhin::release::{RuleSet, Setting};
+use super::selection::Selection;
+use crate::analysis::SourceChoice;
+use crate::model::{Bound, Format, Scene, SceneKind};
+use crate::project::WhatIf;
+use crate::say::{Text, tr};
+use crate::zhin::release::{RELEASES, Setting};
 
 const LARGEST_BUDGET: usize = 1_000_000;
 
-/// Round steps that grow with the budget. Above the largest comes 0, which is no limit.
-fn stepped_budget(budget: usize, direction: isize) -> usize {
-    let size = |around: usize| {
-        [(1_000, 100), (4_000, 250), (8_000, 500), (32_000, 1_000), (128_000, 8_000)]
-            .into_iter()
-            .find(|(below, _)| around < *below)
-            .map_or(128_000, |(_, step)| step)
-    };
-    match (budget, direction > 0) {
-        (0, true) => 0,
-        (0, false) => 128_000,
-        (budget, true) if budget >= LARGEST_BUDGET => 0,
-        (budget, true) => (budget / size(budget) + 1) * size(budget),
-        (budget, false) => {
-            ((budget - 1) / size(budget - 1) * size(budget - 1)).max(budget.min(100))
-        }
+pub fn cycle<T: Clone + PartialEq>(all: &[T], current: &T, by: isize) -> T {
+    let at = all.iter().position(|item| item == current).unwrap_or(0) as isize;
+    all[(at + by).rem_euclid(all.len() as isize) as usize].clone()
+}
+
+fn step_size(budget: usize) -> usize {
+    match budget {
+        ..1_000 => 100,
+        1_000..4_000 => 250,
+        4_000..8_000 => 500,
+        8_000..32_000 => 1_000,
+        32_000..128_000 => 8_000,
+        _ => 128_000,
     }
 }
 
-impl App {
-    pub fn step_budget(&mut self, direction: isize) {
-        let limits = self.inspector.projector.limits(self.scene(), &self.inspector.settings);
-        self.set_budget(Some(stepped_budget(limits.budget, direction)));
-    }
-
-    pub fn set_scene(&mut self, scene: Option<Scene>) {
-        let own = self.inspector.projector.scene(self.at.turn, &Settings::default());
-        self.change_settings(|settings| settings.scene = scene.filter(|scene| *scene != own));
-    }
-
-    pub fn set_rules(&mut self, rules: &'static RuleSet) {
-        let own = self.inspector.projector.own_release(self.at.turn).rules;
-        self.change_settings(|settings| {
-            settings.rules = (rules != own).then_some(rules);
-            if !rules.has(Setting::HistoryTokens) {
-                settings.budget = None;
-            }
-        });
-        self.invalidate(Stale::Everything);
-        self.warm_up();
-    }
-
-    pub fn next_attempt(&mut self) {
-        let attempts = self.inspector.conversation().attempts(self.at).len();
-        if attempts < 2 {
-            self.status = Some(tr!(
-                "no other attempt at this call is on record",
-                "这次调用没有其他尝试的实录"
-            ));
-            return;
+/// The next round budget.
+pub fn raised(budget: Bound) -> Bound {
+    match budget {
+        Bound::AtMost(tokens) if tokens < LARGEST_BUDGET => {
+            Bound::AtMost((tokens + 1).next_multiple_of(step_size(tokens)))
         }
-        let shown = self
-            .inspector
-            .attempt
-            .filter(|(at, _)| *at == self.at)
-            .map_or(attempts, |(_, attempt)| attempt);
-        self.inspector.attempt = Some((self.at, shown % attempts + 1));
-        self.inspector.source = SourceChoice::Recorded;
-        self.invalidate(Stale::Everything);
+        _ => Bound::Unlimited,
     }
+}
 
-    pub fn set_budget(&mut self, budget: Option<usize>) {
-        let rules = self.inspector.projector.release(self.at.turn, &self.inspector.settings).rules;
+pub fn lowered(budget: Bound) -> Bound {
+    let Bound::AtMost(tokens) = budget else { return Bound::AtMost(128_000) };
+    let below = tokens.saturating_sub(1);
+    Bound::AtMost((below - below % step_size(below)).max(tokens.min(100)))
+}
+
+pub fn budget(selection: &Selection) -> Bound {
+    let inspector = selection.inspector();
+    inspector.projector.limits(selection.scene(), &inspector.what_if).budget
+}
+
+/// `None` is the config's.
+pub fn set_budget(selection: &mut Selection, budget: Option<Bound>) -> Result<(), Text> {
+    let rules = selection.release().rules;
+    if !rules.has(Setting::HistoryTokens) {
+        return Err(tr!(
+            "Zhin {name} has no history budget; R tries a later release",
+            "Zhin {name} 没有历史预算；按 R 可试用较新的版本",
+            name = rules.label()
+        ));
+    }
+    let configured =
+        selection.inspector().workspace().config.budget(selection.scene().budget_key());
+    selection
+        .change_what_if(|what_if| what_if.budget = budget.filter(|budget| *budget != configured));
+    Ok(())
+}
+
+pub fn set_scene(selection: &mut Selection, scene: Option<Scene>) {
+    let own = selection.inspector().projector.scene(selection.at().turn, &WhatIf::default());
+    selection.change_what_if(|what_if| what_if.scene = scene.filter(|scene| *scene != own));
+}
+
+pub fn next_rules(selection: &mut Selection) {
+    let release = selection.release();
+    let rules = cycle(&RELEASES, &release.rules, 1);
+    selection.change_what_if(|what_if| {
+        what_if.rules = (rules != release.own()).then_some(rules);
         if !rules.has(Setting::HistoryTokens) {
-            self.status = Some(tr!(
-                "Zhin {name} has no history budget; R tries a later release",
-                "Zhin {name} 没有历史预算；按 R 可试用较新的版本",
-                name = rules.label()
-            ));
-            return;
+            what_if.budget = None;
         }
-        let configured = self.inspector.projector.limits(self.scene(), &Settings::default()).budget;
-        self.change_settings(|settings| {
-            settings.budget = budget.filter(|budget| *budget != configured)
-        });
-        self.pane.show_window_edge();
-    }
+    });
+    selection.warm_up();
+}
 
-    pub fn switch_source(&mut self) {
-        self.refresh();
-        if !self.inspection.has_recording {
-            return self.status = Some(self.inspector.why_unrecorded(self.at));
-        }
-        self.inspector.source = if self.inspection.request.is_recorded() {
-            SourceChoice::Projected
-        } else {
-            SourceChoice::Recorded
-        };
-        self.invalidate(Stale::Projection);
-    }
+pub fn next_provider(selection: &mut Selection) -> Format {
+    let current =
+        selection.inspector().what_if.format.or(selection.inspection().request.model.format);
+    let format = cycle(Format::ALL, &current.unwrap_or_default(), 1);
+    selection.change_what_if(|what_if| what_if.format = Some(format));
+    format
+}
 
-    pub fn compare(&mut self) {
-        self.refresh();
-        if self.view == View::Scope {
-            self.compared = self.compared.xor(Some(self.scene()));
-            let other = Scene::ALL[if self.scene().is_master_private() { 0 } else { 2 }];
-            return self.set_scene(self.compared.map(|_| other));
-        }
-        self.pinned = self.pinned.take().xor(Some(self.inspection.request.clone()));
-        self.status = self.pinned.as_ref().map(|_| {
-            tr!(
-                "pinned: go to another call or change a setting, then press d",
-                "已固定：切到另一次调用或改动设置，然后按 d"
-            )
-        });
-        self.invalidate(Stale::Nothing);
+pub fn next_attempt(selection: &mut Selection) -> Result<(), Text> {
+    let attempts = selection.inspector().conversation().attempts(selection.at()).len();
+    if attempts < 2 {
+        return Err(tr!(
+            "no other attempt at this call is on record",
+            "这次调用没有其他尝试的实录"
+        ));
     }
+    let shown = selection.inspector().attempt_of(selection.at()).unwrap_or(attempts);
+    selection.set_attempt(shown % attempts + 1);
+    Ok(())
+}
+
+/// The selection must be fresh.
+pub fn switch_source(selection: &mut Selection) -> Result<(), Text> {
+    let inspection = selection.inspection();
+    if !inspection.has_recording {
+        return Err(selection.inspector().why_unrecorded(selection.at()));
+    }
+    selection.set_source(if inspection.request.is_recorded() {
+        SourceChoice::Projected
+    } else {
+        SourceChoice::Recorded
+    });
+    Ok(())
+}
+
+pub fn toggle_scene_comparison(selection: &mut Selection) {
+    if selection.compared().is_some() {
+        selection.set_compared(None);
+        return set_scene(selection, None);
+    }
+    let scene = selection.scene();
+    let other = if scene.is_master_private() {
+        Scene { kind: SceneKind::Group, master: false }
+    } else {
+        Scene { kind: SceneKind::Private, master: true }
+    };
+    selection.set_compared(Some(scene));
+    set_scene(selection, Some(other));
 }
 
 #[test]
 fn budget_steps_are_round_and_reversible() {
-    assert_eq!(
-        [780, 1_000, 8_000, 1_024_000].map(|budget| stepped_budget(budget, 1)),
-        [800, 1_250, 9_000, 0]
-    );
-    assert_eq!(
-        [780, 1_250, 8_000, 100, 0].map(|budget| stepped_budget(budget, -1)),
-        [700, 1_000, 7_500, 100, 128_000]
-    );
+    let step = |step: fn(Bound) -> Bound| {
+        move |budget: usize| step(Bound::from_number(budget)).to_number()
+    };
+    assert_eq!([780, 1_000, 8_000, 1_024_000].map(step(raised)), [800, 1_250, 9_000, 0]);
+    assert_eq!([780, 1_250, 8_000, 100, 0].map(step(lowered)), [700, 1_000, 7_500, 100, 128_000]);
 }

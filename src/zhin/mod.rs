@@ -5,6 +5,7 @@ pub mod history;
 pub mod prompt;
 pub mod redaction;
 pub mod release;
+pub mod rows;
 pub mod scene;
 pub mod tools;
 pub mod turns;

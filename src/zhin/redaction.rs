@@ -2,7 +2,7 @@
 //! request as safely as a trace.
 
 use crate::js;
-use crate::say::privacy::{REDACTED, mask_secrets};
+use crate::model::REDACTED;
 use regex::{Regex, RegexSet};
 use serde_json::{Value, json};
 use std::borrow::Cow;
@@ -38,14 +38,14 @@ const CLUES: [&str; 22] = [
     "\"mimetype\"",
 ];
 
-struct Rules {
+struct Patterns {
     media: Regex,
     /// Each pattern with its replacement, in Zhin's order.
     credentials: Vec<(Regex, &'static str)>,
     any: RegexSet,
 }
 
-static RULES: LazyLock<Rules> = LazyLock::new(|| {
+static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
     let value_only = "${1}[redacted]";
     let patterns = [
         (format!(r#"(?i)("(?:{SECRET_WORDS})"\s*:\s*")(?:\\.|[^"\\])*(")"#), "${1}[redacted]${2}"),
@@ -59,7 +59,7 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| {
         (r#"(?i)((?:token|authorization|cookie|credential)["']?\s*[:=]\s*["']?)[^\s"'&,;}]+"#.into(), value_only),
     ];
     let compile = |pattern: &str| Regex::new(pattern).expect("a fixed pattern");
-    Rules {
+    Patterns {
         media: compile(r"(?i)(?:data:[^\s,]*;base64,|base64://)[a-z0-9+/_=-]+"),
         any: RegexSet::new(patterns.iter().map(|(pattern, _)| pattern)).expect("fixed patterns"),
         credentials: patterns
@@ -72,40 +72,46 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| {
 pub fn redact_text(text: &str) -> String {
     let lower = text.to_ascii_lowercase();
     if !CLUES.iter().any(|clue| lower.contains(clue)) {
-        return mask_secrets(text).into_owned();
+        return text.into();
     }
-    let mut text = omit_json_media(RULES.media.replace_all(text, MEDIA_OMITTED));
-    if RULES.any.is_match(&text) {
-        for (pattern, replacement) in &RULES.credentials {
+    let mut text = omit_json_media(PATTERNS.media.replace_all(text, MEDIA_OMITTED));
+    if PATTERNS.any.is_match(&text) {
+        for (pattern, replacement) in &PATTERNS.credentials {
             text = pattern.replace_all(&text, *replacement).into_owned();
         }
     }
-    mask_secrets(&text).into_owned()
+    text
 }
 
 /// JSON text that holds media is written again without it.
 fn omit_json_media(text: Cow<str>) -> String {
-    fn omit(value: &mut Value) -> bool {
-        if is_media(value) {
-            *value = json!({"type": "media", "omitted": "media"});
-            return true;
-        }
-        match value {
-            Value::Array(list) => list.iter_mut().fold(false, |changed, item| omit(item) | changed),
-            Value::Object(map) => map.iter_mut().fold(false, |changed, (key, item)| {
-                if is_bytes_key(key) {
-                    *item = MEDIA_OMITTED.into();
-                }
-                is_bytes_key(key) | omit(item) | changed
-            }),
-            _ => false,
-        }
+    if js::trim_start(&text).starts_with(['[', '{'])
+        && let Ok(mut value) = js::parse(&text)
+        && omit_media(&mut value)
+    {
+        return js::stringify(&value);
     }
-    let parsed =
-        js::trim_start(&text).starts_with(['[', '{']).then(|| js::parse(&text).ok()).flatten();
-    parsed
-        .and_then(|mut value| omit(&mut value).then(|| js::stringify(&value)))
-        .unwrap_or_else(|| text.into_owned())
+    text.into_owned()
+}
+
+/// Says whether there was any.
+fn omit_media(value: &mut Value) -> bool {
+    if is_media(value) {
+        *value = json!({"type": "media", "omitted": "media"});
+        return true;
+    }
+    let mut has_changed = false;
+    for item in value.as_array_mut().into_iter().flatten() {
+        has_changed |= omit_media(item);
+    }
+    for (key, item) in value.as_object_mut().into_iter().flatten() {
+        if is_bytes_key(key) {
+            *item = MEDIA_OMITTED.into();
+            has_changed = true;
+        }
+        has_changed |= omit_media(item);
+    }
+    has_changed
 }
 
 fn is_bytes_key(key: &str) -> bool {
@@ -199,14 +205,13 @@ pub fn is_record_of(recorded: &str, text: &str) -> bool {
         return false;
     }
     let redacted = redact_text(text);
-    let pattern = || {
-        let literal = regex::escape(recorded);
-        let wild = [REDACTED, MEDIA_OMITTED].iter().fold(literal, |pattern, marker| {
-            let marker = regex::escape(marker);
-            pattern.replace(&marker, &format!(r"(?:{marker}|\S+)"))
-        });
-        Regex::new(&format!("^{wild}$"))
-    };
-    recorded == redacted
-        || pattern().is_ok_and(|pattern| pattern.is_match(&redacted) || pattern.is_match(text))
+    if recorded == redacted {
+        return true;
+    }
+    let mut pattern = regex::escape(recorded);
+    for marker in [REDACTED, MEDIA_OMITTED].map(regex::escape) {
+        pattern = pattern.replace(&marker, &format!(r"(?:{marker}|\S+)"));
+    }
+    Regex::new(&format!("^{pattern}$"))
+        .is_ok_and(|pattern| pattern.is_match(&redacted) || pattern.is_match(text))
 }

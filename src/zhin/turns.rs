@@ -1,20 +1,20 @@
-//! Finding a session's turns in its rows and its traces.
+//! Finding a session's turns in its rows and its recordings.
 
-use super::history::alias::Scanned;
+use super::history::covered::EVENTS_LABEL;
 use crate::model::{RecordedCall, RecordedTurn, Role, Row};
 use std::collections::HashMap;
 use std::sync::Arc;
 
+/// A user's message and the calls that answered it. It has rows, a record, or both.
 #[derive(Clone, Default)]
 pub struct Turn {
-    /// `cause.turnId`, else the trace's id, else `row:<id>`.
+    /// `cause.turnId`, else the record's id, else `row:<id>`.
     pub id: String,
     pub started_at: i64,
     /// Indexes of the rows saved with the turn: background chat, its user row, then the replies.
-    /// Empty if only a trace knows the turn.
     pub rows: Vec<usize>,
     /// The place of the turn's own user row in `rows`.
-    pub own: usize,
+    own: usize,
     pub replies: usize,
     pub record: Option<Arc<RecordedTurn>>,
     /// It lies on a branch that the session has left.
@@ -36,11 +36,11 @@ impl Turn {
     }
 
     pub fn is_nested(&self) -> bool {
-        self.record.as_ref().is_some_and(|trace| trace.parent.is_some())
+        self.record.as_ref().is_some_and(|record| record.parent.is_some())
     }
 
     pub fn recorded_calls(&self) -> &[RecordedCall] {
-        self.record.as_ref().map_or(&[], |trace| &trace.calls)
+        self.record.as_ref().map_or(&[], |record| &record.calls)
     }
 
     pub fn recorded_call(&self, call: usize) -> Option<&RecordedCall> {
@@ -48,9 +48,9 @@ impl Turn {
     }
 
     pub fn calls(&self) -> usize {
-        match self.recorded_calls().len() {
-            0 => self.replies.max(1),
-            traced => traced,
+        match self.recorded_calls() {
+            [] => self.replies.max(1),
+            recorded => recorded.len(),
         }
     }
 
@@ -77,24 +77,15 @@ pub struct Tree {
 
 impl Tree {
     pub fn of(rows: &[Row]) -> Self {
-        let parent = |index: usize| {
-            let id = rows[index].parent?;
-            // It is nearly always the row before.
-            let before = index.checked_sub(1).filter(|&before| rows[before].id == id);
-            before.or_else(|| rows.binary_search_by_key(&id, |row| row.id).ok())
-        };
-        let mut parents: Vec<_> = (0..rows.len()).map(parent).collect();
+        let mut parents: Vec<_> = (0..rows.len()).map(|index| parent_of(rows, index)).collect();
+        let mut children = vec![Vec::new(); rows.len()];
         let mut looped_roots = Vec::new();
         for index in 0..rows.len() {
-            if parents[index].is_some_and(|parent| parent > index && parents[parent] == Some(index))
-            {
+            let Some(parent) = parents[index] else { continue };
+            if parent > index && parents[parent] == Some(index) {
                 parents[index] = None;
                 looped_roots.push(index);
-            }
-        }
-        let mut children = vec![Vec::new(); rows.len()];
-        for (index, parent) in parents.iter().enumerate() {
-            if let Some(parent) = *parent {
+            } else {
                 children[parent].push(index);
             }
         }
@@ -103,53 +94,45 @@ impl Tree {
 
     /// From the root down to `leaf`. The walk up ends at a row that it has met, or may not see.
     pub fn path_to(&self, leaf: usize, is_visible: impl Fn(usize) -> bool) -> Vec<usize> {
-        let mut seen = vec![false; self.parents.len()];
-        let upward = std::iter::successors(Some(leaf), |&index| self.parents[index]);
-        let mut path: Vec<usize> = upward
-            .take_while(|&index| is_visible(index) && !std::mem::replace(&mut seen[index], true))
-            .collect();
+        let mut is_seen = vec![false; self.parents.len()];
+        let mut path = Vec::new();
+        let mut next = Some(leaf);
+        while let Some(index) = next.filter(|&index| is_visible(index) && !is_seen[index]) {
+            is_seen[index] = true;
+            path.push(index);
+            next = self.parents[index];
+        }
         path.reverse();
         path
     }
 }
 
-pub fn stored_turns(rows: &[Row], scanned: &[Scanned], tree: &Tree) -> Vec<Turn> {
-    let turn_id = |index: usize| scanned[index].turn_id.as_deref();
-    let is_user = |index: usize| rows[index].role == Role::User;
-    let is_background = |index: usize| {
-        is_user(index)
-            && turn_id(index).is_none()
-            && tree.children[index].iter().any(|&child| is_user(child))
-            && rows[index].payload.contains("\"[Untrusted conversation events")
-    };
-    let mut claimed = vec![false; rows.len()];
+fn parent_of(rows: &[Row], index: usize) -> Option<usize> {
+    let id = rows[index].parent?;
+    // It is nearly always the row before.
+    if index > 0 && rows[index - 1].id == id {
+        return Some(index - 1);
+    }
+    rows.binary_search_by_key(&id, |row| row.id).ok()
+}
+
+pub fn stored_turns(rows: &[Row], tree: &Tree) -> Vec<Turn> {
+    let mut is_claimed = vec![false; rows.len()];
     let mut turns = Vec::new();
-    for own in (0..rows.len()).filter(|&index| is_user(index) && !is_background(index)) {
-        if claimed[own] {
+    for (own, row) in rows.iter().enumerate() {
+        if row.role != Role::User || is_claimed[own] || is_background(rows, tree, own) {
             continue;
         }
-        // `/fork` can hang a turn under an older turn's events, whose first child is that turn's.
-        let above = |&index: &usize| {
-            tree.parents[index]
-                .filter(|&parent| is_background(parent) && tree.children[parent][0] == index)
-        };
-        // Rows can form a cycle, so neither walk may trust the links to end.
-        let mut members: Vec<usize> =
-            std::iter::successors(Some(own), above).take(rows.len()).collect();
-        members.reverse();
-        let place = members.len() - 1;
-        let continues = |child: &usize| {
-            !is_user(*child)
-                || (turn_id(own).is_some() && scanned[*child].steers.as_deref() == turn_id(own))
-        };
-        let below = |&index: &usize| {
-            tree.children[index].iter().copied().find(continues).filter(|&child| child != own)
-        };
-        members.extend(std::iter::successors(below(&own), below));
-        members.iter().for_each(|&index| claimed[index] = true);
+        let mut members = background_above(rows, tree, own);
+        let place = members.len();
+        members.push(own);
+        members.extend(rows_below(rows, tree, own));
+        for &member in &members {
+            is_claimed[member] = true;
+        }
         turns.push(Turn {
-            id: turn_id(own).map_or_else(|| format!("row:{}", rows[own].id), Into::into),
-            started_at: rows[own].timestamp,
+            id: row.ids.turn_id.clone().unwrap_or_else(|| format!("row:{}", row.id)),
+            started_at: row.timestamp,
             replies: members.iter().filter(|&&index| rows[index].role == Role::Assistant).count(),
             own: place,
             rows: members,
@@ -163,48 +146,98 @@ pub fn stored_turns(rows: &[Row], scanned: &[Scanned], tree: &Tree) -> Vec<Turn>
     turns
 }
 
+fn is_background(rows: &[Row], tree: &Tree, index: usize) -> bool {
+    let row = &rows[index];
+    row.role == Role::User
+        && row.ids.turn_id.is_none()
+        && tree.children[index].iter().any(|&child| rows[child].role == Role::User)
+        && row.payload.contains(&format!("\"{EVENTS_LABEL}"))
+}
+
+/// The overheard chat that was saved with a user row, oldest first.
+fn background_above(rows: &[Row], tree: &Tree, own: usize) -> Vec<usize> {
+    let mut above = Vec::new();
+    let mut child = own;
+    while let Some(parent) = tree.parents[child] {
+        // `/fork` can hang a turn under an older turn's events, whose first child is that turn's.
+        let is_saved_with_it = tree.children[parent].first() == Some(&child);
+        if parent == own || !is_saved_with_it || !is_background(rows, tree, parent) {
+            break;
+        }
+        above.push(parent);
+        child = parent;
+    }
+    above.reverse();
+    above
+}
+
+/// The replies and results under a user row, with any message that joined the running turn.
+fn rows_below(rows: &[Row], tree: &Tree, own: usize) -> Vec<usize> {
+    let turn_id = &rows[own].ids.turn_id;
+    let continues = |&child: &usize| {
+        rows[child].role != Role::User || (turn_id.is_some() && rows[child].ids.steers == *turn_id)
+    };
+    let mut below = Vec::new();
+    let mut parent = own;
+    // Rows can form a cycle, which can only lead back to the start.
+    while let Some(child) =
+        tree.children[parent].iter().copied().find(continues).filter(|&child| child != own)
+    {
+        below.push(child);
+        parent = child;
+    }
+    below
+}
+
 /// Gives stored turns their records, by turn id or else by platform message id. A record that has
 /// no rows becomes a turn of its own if it `belongs` to this epoch of the session.
 pub fn add_records<'a>(
-    turns: Vec<Turn>,
-    scanned: &[Scanned],
-    traces: impl Iterator<Item = &'a Arc<RecordedTurn>>,
+    mut turns: Vec<Turn>,
+    rows: &[Row],
+    records: impl Iterator<Item = &'a Arc<RecordedTurn>>,
     belongs: impl Fn(&RecordedTurn) -> bool,
 ) -> Vec<Turn> {
-    let by_id: HashMap<&str, usize> =
-        turns.iter().enumerate().map(|(index, turn)| (turn.id.as_str(), index)).collect();
-    let unnamed =
-        turns.iter().enumerate().map(|(index, turn)| (index, &scanned[turn.rows[turn.own]]));
-    let by_message: HashMap<&str, usize> = (unnamed.filter(|(_, row)| row.turn_id.is_none()))
-        .filter_map(|(index, row)| Some((row.slots.first()?.as_deref()?, index)))
-        .collect();
-    let mut links = vec![None; turns.len()];
+    let mut by_id: HashMap<&str, usize> = HashMap::new();
+    let mut by_message: HashMap<&str, usize> = HashMap::new();
+    for (index, turn) in turns.iter().enumerate() {
+        let Some(own) = turn.own_row() else { continue };
+        let ids = &rows[own].ids;
+        by_id.insert(&turn.id, index);
+        if let (None, Some(Some(message_id))) = (&ids.turn_id, ids.slots.first()) {
+            by_message.insert(message_id, index);
+        }
+    }
+    let mut links = Vec::new();
     let mut unstored = Vec::new();
-    for trace in traces {
-        let by_message =
-            || by_message.get(trace.message_id.as_deref().filter(|_| trace.parent.is_none())?);
-        match by_id.get(trace.id.as_str()).or_else(by_message) {
-            Some(&index) => links[index] = Some(trace.clone()),
-            None if belongs(trace) => unstored.push(Turn {
-                id: trace.id.clone(),
-                started_at: trace.started_at,
-                record: Some(trace.clone()),
+    for record in records {
+        let message_id = if record.parent.is_none() { record.message_id.as_deref() } else { None };
+        match by_id.get(record.id.as_str()).or_else(|| by_message.get(message_id?)) {
+            Some(&index) => links.push((index, record)),
+            None if belongs(record) => unstored.push(Turn {
+                id: record.id.clone(),
+                started_at: record.started_at,
+                record: Some(record.clone()),
                 ..Turn::default()
             }),
             None => {}
         }
     }
+    for (index, record) in links {
+        turns[index].id.clone_from(&record.id);
+        turns[index].record = Some(record.clone());
+    }
+    merge_by_time(turns, unstored)
+}
+
+/// Keeps the order within each list.
+fn merge_by_time(stored: Vec<Turn>, unstored: Vec<Turn>) -> Vec<Turn> {
+    let mut all = Vec::with_capacity(stored.len() + unstored.len());
     let mut unstored = unstored.into_iter().peekable();
-    let mut all = Vec::with_capacity(turns.len() + unstored.len());
-    for (turn, trace) in turns.into_iter().zip(links) {
-        all.extend(std::iter::from_fn(|| {
-            unstored.next_if(|other| other.started_at < turn.started_at)
-        }));
-        all.push(Turn {
-            id: trace.as_ref().map_or(turn.id, |trace| trace.id.clone()),
-            record: trace,
-            ..turn
-        });
+    for turn in stored {
+        while let Some(earlier) = unstored.next_if(|other| other.started_at < turn.started_at) {
+            all.push(earlier);
+        }
+        all.push(turn);
     }
     all.extend(unstored);
     all

@@ -91,8 +91,10 @@ fn ignored_file() {
     for (name, bytes, cause) in [
         ("Soul.md", b"x".as_slice(), "letter case"),
         ("BOT.md", b"x", "instead of"),
-        ("SOUL.md", &utf16, "UTF-16"),
-        ("SOUL.md", b"\xc4\xe3\xba\xc3", "GBK"),
+        ("SOUL.md", &utf16, "not UTF-8"),
+        ("SOUL.md", b"\xc4\xe3\xba\xc3", "not UTF-8"),
+        // Big5.
+        ("SOUL.md", b"\xa7\x41\xa6\x6e", "the file is not UTF-8,"),
         ("skills/a/skill.md", skill.as_bytes(), "letter case"),
         ("skills/A_a/SKILL.md", skill.as_bytes(), "name is not allowed"),
         ("skills/a/SKILL.md", b"---\nname: z\n---\nc", "its folder is \"a\""),

@@ -145,8 +145,8 @@ fn configs_as_people_save_them() {
     let utf16: Vec<u8> = "\u{feff}ai: {}".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (name, text, cause) in [
         ("zhin.config.yml", "ai:\n\tcontext: 1".as_bytes(), "tab"),
-        ("zhin.config.yml", &utf16, "UTF-16"),
-        ("zhin.config.yml", b"# \xc4\xe3\xba\xc3\nai: {}", "GBK"),
+        ("zhin.config.yml", &utf16, "not UTF-8"),
+        ("zhin.config.yml", b"# \xc4\xe3\xba\xc3\nai: {}", "not UTF-8"),
         (
             "zhin.config.yml",
             b"ai:\n  context:\n    HistoryTokens: 2k",

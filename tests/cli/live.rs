@@ -110,3 +110,18 @@ fn a_linked_file_is_followed_to_its_target() {
     bot.write("shared/rules.md", "# 之后");
     terminal.wait_for("之后");
 }
+
+#[test]
+fn a_server_that_does_not_answer_holds_up_no_file() {
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = silent.local_addr().unwrap().port();
+    let bot = Bot::with("AGENTS.md", "# 规则\n之前");
+    let terminal = Terminal::open(&bot, &[]);
+    bot.write(
+        "zhin.config.yml",
+        format!("database: {{dialect: pg, host: 127.0.0.1, port: {port}, user: bot}}"),
+    );
+    let _connection = silent.accept().unwrap();
+    bot.write("AGENTS.md", "# 规则\n之后");
+    assert!(!terminal.wait_for("之后").contains("timed out"));
+}

@@ -1,10 +1,10 @@
 //! Scope annotations that do not do what they seem to.
 
-use super::spelling::suggest;
-use crate::analysis::{Finding, Tokenizer};
+use super::spelling::{annotation_line, suggest};
+use crate::analysis::{Excerpt, Finding, Tokenizer, Topic};
 use crate::js;
 use crate::model::{Scene, Severity};
-use crate::say::{Text, text, tr};
+use crate::say::{Text, tr};
 use crate::zhin::prompt::bootstrap::{CappedFile, section_title};
 use crate::zhin::prompt::outline::{
     Annotation, Heading, Outline, is_valid_item, parse_annotation, parse_heading,
@@ -36,12 +36,8 @@ pub fn check(file: &CappedFile, tokenizer: &Tokenizer) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (index, heading) in checker.outline.headings.iter().enumerate() {
         if let Some(annotation) = &heading.annotation {
-            findings.extend(
-                checker
-                    .unknown_scope(index, annotation)
-                    .into_iter()
-                    .chain(checker.unreachable(index, annotation)),
-            );
+            findings.extend(checker.unknown_scope(index, annotation));
+            findings.extend(checker.unreachable(index, annotation));
         }
         findings.extend(
             heading.lines.clone().filter_map(|line| checker.ignored_annotation(index, line)),
@@ -75,7 +71,7 @@ pub fn unsupported(file: &CappedFile, rules: &RuleSet, tokenizer: &Tokenizer) ->
         let finding = Finding {
             effect: Some(effect),
             tokens: Some(checker.section_tokens(index)),
-            ..Finding::new("scopes-unsupported", message, fix)
+            ..Finding::new(Topic::ScopesUnsupported, message, fix)
         };
         findings.push(checker.finding(
             finding,
@@ -88,12 +84,15 @@ pub fn unsupported(file: &CappedFile, rules: &RuleSet, tokenizer: &Tokenizer) ->
 }
 
 fn comment(scope: &str) -> Text {
-    text!("<!-- scope: {scope} -->", scope = Text::own(scope))
+    Text::own(annotation_line(scope))
 }
 
 impl Checker<'_> {
     fn finding(&self, finding: Finding, severity: Severity, line: usize, words: &str) -> Finding {
-        let excerpt = Some((js::trim_end(self.outline.lines[line]).into(), words.into()));
+        let excerpt = Some(Excerpt {
+            line: js::trim_end(self.outline.lines[line]).into(),
+            words: words.into(),
+        });
         Finding { severity: Some(severity), excerpt, ..finding }
             .in_file(self.file.name, self.file.first_line + line as u32)
     }
@@ -112,8 +111,8 @@ impl Checker<'_> {
     }
 
     fn reach(&self, index: usize) -> Text {
-        let (title, scenes) =
-            (section_title(&self.outline.headings[index].title), self.scenes_reached(index));
+        let title = section_title(&self.outline.headings[index].title);
+        let scenes = self.scenes_reached(index);
         match scenes.len() {
             0 => tr!("\"{title}\" is never sent", "“{title}”永远不会发送", title = title),
             8 => tr!(
@@ -162,7 +161,7 @@ impl Checker<'_> {
             effect: Some(self.reach(index)),
             tokens: Some(self.section_tokens(index)),
             snippet,
-            ..Finding::new("unknown-scope", message, fix)
+            ..Finding::new(Topic::UnknownScope, message, fix)
         };
         Some(self.finding(
             finding,
@@ -178,11 +177,11 @@ impl Checker<'_> {
         if !is_hidden_by_itself || !self.scenes_reached(index).is_empty() {
             return None;
         }
-        let (message, fix, snippet) = match Scene::ALL
+        let (message, fix, snippet) = if Scene::ALL
             .into_iter()
             .any(|scene| annotation.admits(scene))
         {
-            true => (
+            (
                 tr!(
                     "no scene has both this scope and that of a heading above it",
                     "没有场景同时满足这个作用域和上级标题的作用域"
@@ -192,27 +191,29 @@ impl Checker<'_> {
                     "把本节移出该上级标题，或放宽上级标题的作用域"
                 ),
                 None,
-            ),
-            false => (
+            )
+        } else {
+            (
                 tr!(
                     "no scene can be all of these at once: - means and",
                     "没有场景能同时满足这些条件：- 表示“且”"
                 ),
                 tr!("for either of them, write", "若想表示“或”，请改为"),
                 suggest(&annotation.value).map(|scope| comment(&scope)),
-            ),
+            )
         };
         let finding = Finding {
             effect: Some(self.reach(index)),
             tokens: Some(self.section_tokens(index)),
             snippet,
-            ..Finding::new("unreachable-section", message, fix)
+            ..Finding::new(Topic::UnreachableSection, message, fix)
         };
         Some(self.finding(finding, Severity::Warning, annotation.line, &annotation.value))
     }
 
     fn ignored_annotation(&self, index: usize, line: usize) -> Option<Finding> {
-        let (heading, lines) = (&self.outline.headings[index], &self.outline.lines);
+        let heading = &self.outline.headings[index];
+        let lines = &self.outline.lines;
         let is_in_force =
             heading.annotation.as_ref().is_some_and(|annotation| annotation.line == line);
         if self.outline.fenced[line] || is_in_force || !lines[line].contains('<') {
@@ -239,7 +240,7 @@ impl Checker<'_> {
         let finding = Finding {
             effect: Some(effect),
             snippet,
-            ..Finding::new("ignored-annotation", message, fix)
+            ..Finding::new(Topic::IgnoredAnnotation, message, fix)
         };
         Some(self.finding(finding, Severity::Warning, line, found))
     }
@@ -346,7 +347,7 @@ impl Checker<'_> {
         let mut hidden =
             self.outline.lines[line + 1..].iter().filter_map(|text| parse_heading(text));
         let (_, first) = hidden.next()?;
-        let border = Text::own(&js::trim_start(self.outline.lines[line])[..3]);
+        let border = &js::trim_start(self.outline.lines[line])[..3];
         let effect = tr!(
             "the headings from \"{first}\" on ({n}) are plain text, so their scopes do not apply; {reach}",
             "从“{first}”起的 {n} 个标题都成了正文，它们的作用域不起作用；{reach}",
@@ -357,34 +358,32 @@ impl Checker<'_> {
         let fix = tr!(
             "close it with a line that starts with {border}",
             "请用以 {border} 开头的一行结束它",
-            border = border
+            border = Text::own(border.to_owned())
         );
         let finding = Finding {
             effect: Some(effect),
             ..Finding::new(
-                "unclosed-fence",
+                Topic::UnclosedFence,
                 tr!("this code fence is never closed", "这个代码块没有结束"),
                 fix,
             )
         };
-        Some(self.finding(finding, Severity::Warning, line, border.as_str()))
+        Some(self.finding(finding, Severity::Warning, line, border))
     }
 }
 
 /// A code span runs from a run of backticks to the next run of the same length.
 fn without_inline_code(line: &str) -> String {
-    let pieces: Vec<&[u8]> =
-        line.as_bytes().chunk_by(|a, b| (*a == b'`') == (*b == b'`')).collect();
-    let (mut prose, mut at) = (Vec::new(), 0);
-    while let Some(&piece) = pieces.get(at) {
-        match (piece[0] == b'`')
-            .then(|| pieces[at + 1..].iter().position(|other| *other == piece))
-            .flatten()
-        {
-            Some(length) => at += length + 1,
-            None => prose.extend_from_slice(piece),
+    let characters: Vec<char> = line.chars().collect();
+    let mut pieces = characters.chunk_by(|a, b| (*a == '`') == (*b == '`'));
+    let mut prose = String::new();
+    while let Some(piece) = pieces.next() {
+        let mut ahead = pieces.clone();
+        if piece.starts_with(&['`']) && ahead.any(|other| other == piece) {
+            pieces = ahead;
+        } else {
+            prose.extend(piece);
         }
-        at += 1;
     }
-    String::from_utf8_lossy(&prose).into_owned()
+    prose
 }

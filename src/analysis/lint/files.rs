@@ -1,16 +1,13 @@
-//! Text and settings that never reach Zhin.
+//! Text that never reach Zhin.
 
-use crate::analysis::{Finding, Tokenizer};
+use crate::analysis::{Excerpt, Finding, Tokenizer, Topic};
 use crate::js;
-use crate::model::{Config, IgnoredFile, Scene, Severity, Skill, Workspace, parse_budget};
+use crate::model::{IgnoredFile, Severity, Skill, Workspace};
 use crate::say::{Text, text, tr};
 use crate::zhin::prompt::bootstrap::{CAP, CappedFile, section_title};
 use crate::zhin::prompt::catalog::{LONGEST_TRIGGER, first_sentence, trigger};
 use crate::zhin::prompt::outline::Outline;
-use crate::zhin::release::{RuleSet, Setting};
-use serde_json::Value;
-
-const BUDGET_KEY: &str = "ai.context.historyTokens";
+use crate::zhin::release::RuleSet;
 
 pub fn lost_to_cap(file: &CappedFile, tokenizer: &Tokenizer) -> Option<Finding> {
     if file.lost.is_empty() {
@@ -54,11 +51,11 @@ pub fn lost_to_cap(file: &CappedFile, tokenizer: &Tokenizer) -> Option<Finding> 
         severity: Some(Severity::Error),
         effect: Some(effect),
         tokens: Some(tokenizer.count(&file.lost)),
-        excerpt: Some((
-            js::trim_end(outline.lines[line]).into(),
-            js::trim(file.lost.lines().next().unwrap_or_default()).into(),
-        )),
-        ..Finding::new("lost-to-cap", message, fix)
+        excerpt: Some(Excerpt {
+            line: js::trim_end(outline.lines[line]).into(),
+            words: js::trim(file.lost.lines().next().unwrap_or_default()).into(),
+        }),
+        ..Finding::new(Topic::LostToCap, message, fix)
     };
     Some(finding.in_file(file.name, file.first_line + line as u32))
 }
@@ -95,24 +92,27 @@ pub fn ignored_files(workspace: &Workspace, rules: &RuleSet) -> Vec<IgnoredFile>
 }
 
 pub fn ignored(file: &IgnoredFile) -> Finding {
-    let (severity, effect) = match file.garbled {
-        true => (
+    let (severity, effect) = if file.garbled {
+        (
             Severity::Error,
             tr!("none of its words reach the model as written", "其中的文字都无法原样到达模型"),
-        ),
-        false => (Severity::Warning, tr!("nothing of it is sent", "其中的内容都不会发送")),
+        )
+    } else {
+        (Severity::Warning, tr!("nothing of it is sent", "其中的内容都不会发送"))
     };
-    let finding = Finding::new("ignored-file", file.cause.clone(), file.fix.clone());
+    let finding = Finding::new(Topic::IgnoredFile, file.cause.clone(), file.fix.clone());
     Finding { severity: Some(severity), effect: Some(effect), ..finding }
         .in_file(&file.path, file.line)
 }
 
 pub fn clipped_triggers(skills: Vec<&Skill>) -> impl Iterator<Item = Finding> {
     skills.into_iter().filter_map(|skill| {
-        let (sentence, trigger) =
-            (first_sentence(&skill.description.text), trigger(&skill.description.text));
-        let lost = Some(&sentence[js::common_prefix(&sentence, &trigger)..])
-            .filter(|_| sentence != trigger)?;
+        let sentence = first_sentence(&skill.description.text);
+        let trigger = trigger(&skill.description.text);
+        if sentence == trigger {
+            return None;
+        }
+        let lost = &sentence[js::common_prefix(&sentence, &trigger)..];
         let message = tr!(
             "the trigger of {name} is cut at {n} units",
             "技能 {name} 的触发语在 {n} 字处被截断",
@@ -136,101 +136,9 @@ pub fn clipped_triggers(skills: Vec<&Skill>) -> impl Iterator<Item = Finding> {
                 .text
                 .lines()
                 .nth(skill.description.line as usize - 1)
-                .map(|line| (line.into(), js::trim(lost).into())),
-            ..Finding::new("clipped-trigger", message, fix)
+                .map(|line| Excerpt { line: line.into(), words: js::trim(lost).into() }),
+            ..Finding::new(Topic::ClippedTrigger, message, fix)
         };
         Some(finding.in_file(&skill.file.path, skill.description.line))
     })
-}
-
-/// The excerpt is put together from the key and its value: the config's own lines may hold secrets.
-pub fn bad_budgets(config: &Config, rules: &RuleSet) -> Vec<Finding> {
-    if !rules.has(Setting::HistoryTokens) {
-        return Vec::from_iter(unsupported_budget(config, rules));
-    }
-    let finding = |key: &str, value: &Value, message: Text, fix: Text| {
-        let (name, spelled) = (key.rsplit('.').next().unwrap_or(key), js::stringify(value));
-        let line = config.lines.get(key).or(config.lines.get(BUDGET_KEY)).copied().unwrap_or(1);
-        let effect = tr!(
-            "Zhin uses its default: 8,000 in groups, 24,000 for the master, else 12,000",
-            "Zhin 会使用默认值：群聊 8,000，主人私聊 24,000，其余 12,000"
-        );
-        let excerpt =
-            Some((format!("{name}: {spelled}"), String::new())).filter(|_| !value.is_null());
-        let finding = Finding {
-            severity: Some(Severity::Warning),
-            effect: Some(effect),
-            excerpt,
-            ..Finding::new("bad-budget", message, fix)
-        };
-        finding.in_file(config.file.as_deref().unwrap_or_default(), line)
-    };
-    let bad_value = |key: &str, value: &Value| {
-        let fix = tr!(
-            "write a number of 0 or more, such as 8000 or 8k",
-            "请写不小于 0 的数字，例如 8000 或 8k"
-        );
-        let message =
-            tr!("Zhin ignores this historyTokens value", "Zhin 会忽略这个 historyTokens 值");
-        (!value.is_null() && parse_budget(value).is_none())
-            .then(|| finding(key, value, message, fix))
-    };
-    let by_scene = |(name, value): (&String, &Value)| {
-        let key = format!("{BUDGET_KEY}.{name}");
-        if Scene::ALL.iter().any(|scene| scene.budget_key().0 == name) {
-            return bad_value(&key, value);
-        }
-        let meant = super::spelling::suggest(name)
-            .and_then(|scope| Scene::parse(&scope))
-            .map(|scene| Text::own(scene.budget_key().0));
-        let fix = meant.map_or_else(
-            || tr!("use group, private or masterPrivate", "请使用 group、private 或 masterPrivate"),
-            |key| tr!("write {key}", "请改为 {key}", key = key),
-        );
-        Some(finding(
-            &key,
-            value,
-            tr!(
-                "historyTokens has no scene \"{name}\"",
-                "historyTokens 没有名为“{name}”的场景",
-                name = name
-            ),
-            fix,
-        ))
-    };
-    let mut findings: Vec<Finding> = match &config.history_tokens {
-        Value::Object(scenes) => scenes.iter().filter_map(by_scene).collect(),
-        value => bad_value(BUDGET_KEY, value).into_iter().collect(),
-    };
-    let is_astray = |key: &&String| {
-        *key != BUDGET_KEY
-            && key.replace(['_', '-'], "").to_ascii_lowercase().ends_with("historytokens")
-            && !key.starts_with("plugin")
-    };
-    findings.extend(config.lines.keys().filter(is_astray).map(|key| {
-        let fix = tr!("the key is {key}", "正确的键是 {key}", key = Text::own(BUDGET_KEY));
-        finding(
-            key,
-            &Value::Null,
-            tr!("Zhin does not read {key}", "Zhin 不会读取 {key}", key = key),
-            fix,
-        )
-    }));
-    findings
-}
-
-fn unsupported_budget(config: &Config, rules: &RuleSet) -> Option<Finding> {
-    let line = *config.lines.get(BUDGET_KEY)?;
-    let message = tr!(
-        "Zhin {name} has no history budget, and ignores this key",
-        "Zhin {name} 没有历史预算，会忽略这个键",
-        name = rules.label()
-    );
-    let fix = tr!(
-        "limit the rows with ai.sessions.coldStartMaxMessages",
-        "请用 ai.sessions.coldStartMaxMessages 限制记录条数"
-    );
-    let finding =
-        Finding { severity: Some(Severity::Warning), ..Finding::new("bad-budget", message, fix) };
-    Some(finding.in_file(config.file.as_deref()?, line))
 }

@@ -1,6 +1,7 @@
 //! `check`: mistakes that Zhin passes over in silence.
 
 mod annotations;
+mod budgets;
 mod files;
 pub mod limits;
 pub mod spelling;
@@ -26,7 +27,7 @@ pub fn lint(workspace: &Workspace, rules: &RuleSet, tokenizer: &Tokenizer) -> Ve
     if rules.prompt.catalog.clips_triggers {
         findings.extend(files::clipped_triggers(rules.prompt.catalog.loaded(&workspace.skills)));
     }
-    findings.extend(files::bad_budgets(&workspace.config, rules));
+    findings.extend(budgets::bad_budgets(&workspace.config, rules));
     findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     findings
 }
@@ -44,7 +45,7 @@ pub fn misread(workspace: &Workspace, rules: &RuleSet) -> Vec<Diagnostic> {
     };
     let ignored = files::ignored_files(workspace, rules);
     let files = ignored.iter().map(|file| warning(&file.path, file.line, &file.cause, &file.fix));
-    let budgets = files::bad_budgets(&workspace.config, rules)
+    let budgets = budgets::bad_budgets(&workspace.config, rules)
         .into_iter()
         .filter_map(|found| Some(warning(&found.file?, found.line?, &found.message, &found.fix?)));
     files.chain(budgets).collect()

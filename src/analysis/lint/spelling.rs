@@ -9,6 +9,10 @@ const SYNONYMS: [(&str, &[&str]); 4] = [
     ("channel", &["guild", "频道"]),
 ];
 
+pub fn annotation_line(scope: &str) -> String {
+    format!("<!-- scope: {scope} -->")
+}
+
 fn word(written: &str) -> Option<&'static str> {
     let synonym =
         SYNONYMS.iter().find(|(_, others)| others.contains(&written)).map(|(word, _)| *word);
@@ -26,10 +30,12 @@ pub fn suggest(value: &str) -> Option<String> {
             item.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()).map(word);
         let (masters, kinds): (Vec<_>, Vec<_>) =
             words.collect::<Option<Vec<_>>>()?.into_iter().partition(|word| *word == "master");
-        match (masters.is_empty(), kinds.is_empty()) {
-            (true, _) => items.extend(kinds.into_iter().map(Into::into)),
-            (false, true) => items.push("master".into()),
-            (false, false) => items.extend(kinds.into_iter().map(|kind| format!("master-{kind}"))),
+        if masters.is_empty() {
+            items.extend(kinds.into_iter().map(Into::into));
+        } else if kinds.is_empty() {
+            items.push("master".into());
+        } else {
+            items.extend(kinds.into_iter().map(|kind| format!("master-{kind}")));
         }
     }
     items.dedup();

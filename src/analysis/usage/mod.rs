@@ -4,11 +4,10 @@ pub mod options;
 #[cfg(test)]
 mod vectors;
 
-use super::percentile;
+use super::lists::percentile;
 use crate::model::{UsageCall, UsageScan, UsageTurn, local_time};
-use crate::say::{Text, counted, shown, tr};
+use crate::say::{Text, counted, tr};
 use options::Options;
-use serde::Serialize;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 const TOP_SESSIONS: usize = 5;
@@ -23,27 +22,22 @@ const FIXED_SEGMENTS: [&str; 8] = [
     "bootstrap",
 ];
 
-/// Serialises to Zhin's own JSON.
-#[derive(Serialize)]
-pub struct Report {
-    pub time_zone: Text,
+pub struct UsageReport {
+    pub time_zone: String,
     pub days: Vec<Day>,
     pub files: usize,
     pub lines: usize,
     pub malformed_lines: usize,
     /// Where Zhin's figures mislead.
-    #[serde(skip)]
     pub notes: Vec<Text>,
 }
 
-#[derive(Serialize)]
 pub struct Spread {
     pub p50: f64,
     pub p90: f64,
     pub max: f64,
 }
 
-#[derive(Serialize)]
 pub struct Shares {
     pub history: f64,
     pub fixed: f64,
@@ -51,7 +45,6 @@ pub struct Shares {
     pub other: f64,
 }
 
-#[derive(Serialize)]
 pub struct Day {
     pub day: String,
     pub turns: usize,
@@ -60,33 +53,28 @@ pub struct Day {
     pub input_per_call: Spread,
     pub input_tokens: f64,
     pub cache_read_tokens: f64,
-    #[serde(skip_serializing_if = "Option::is_none")]
+
     pub cache_read_share: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+
     pub segment_shares: Option<Shares>,
     pub budget_turns: usize,
     pub iteration_limit_turns: usize,
     pub top_sessions: Vec<SessionUse>,
     pub models: Vec<ModelUse>,
-    #[serde(skip)]
+
     pub largest_turns: Vec<UsageTurn>,
 }
 
-#[derive(Serialize)]
 pub struct SessionUse {
-    #[serde(skip)]
     pub key: String,
-    pub session_key: Text,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub display_name: Option<Text>,
+    pub display_name: Option<String>,
     pub turns: usize,
     pub calls: usize,
     pub input_tokens: f64,
 }
 
-#[derive(Serialize)]
 pub struct ModelUse {
-    pub display_name: Text,
+    pub display_name: String,
     pub calls: usize,
     pub input_tokens: f64,
     pub output_tokens: f64,
@@ -100,7 +88,7 @@ pub fn input_of(turn: &UsageTurn) -> f64 {
     sum(turn.calls.iter().map(|call| call.input))
 }
 
-pub fn report(scan: &UsageScan, options: &Options) -> Report {
+pub fn report(scan: &UsageScan, options: &Options) -> UsageReport {
     let turns: Vec<&UsageTurn> = scan.turns.iter().filter(|turn| options.admits(turn)).collect();
     let mut by_day: BTreeMap<jiff::civil::Date, Vec<&UsageTurn>> = BTreeMap::new();
     for turn in &turns {
@@ -109,10 +97,13 @@ pub fn report(scan: &UsageScan, options: &Options) -> Report {
             .or_default()
             .push(turn);
     }
-    Report {
-        time_zone: Text::own(
-            options.zone.iana_name().filter(|name| *name != "Etc/UTC").unwrap_or("UTC"),
-        ),
+    UsageReport {
+        time_zone: options
+            .zone
+            .iana_name()
+            .filter(|name| *name != "Etc/UTC")
+            .unwrap_or("UTC")
+            .into(),
         days: by_day.into_iter().map(|(date, turns)| day(date.to_string(), &turns)).collect(),
         files: scan.files,
         lines: scan.lines,
@@ -126,7 +117,8 @@ fn grouped<T, K: std::hash::Hash + Eq>(
     items: impl Iterator<Item = T>,
     key: impl Fn(&T) -> K,
 ) -> Vec<Vec<T>> {
-    let (mut groups, mut places): (Vec<Vec<T>>, HashMap<K, usize>) = Default::default();
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    let mut places: HashMap<K, usize> = HashMap::new();
     for item in items {
         let place = *places.entry(key(&item)).or_insert(groups.len());
         groups.resize_with(groups.len().max(place + 1), Vec::new);
@@ -142,12 +134,11 @@ fn day(day: String, turns: &[&UsageTurn]) -> Day {
         p90: percentile(values.clone(), 90),
         max: percentile(values, 100),
     };
-    let (input_tokens, cache_read_tokens) =
-        (sum(calls().map(|call| call.input)), sum(calls().filter_map(|call| call.cached)));
+    let input_tokens = sum(calls().map(|call| call.input));
+    let cache_read_tokens = sum(calls().filter_map(|call| call.cached));
     let session = |turns: Vec<&&UsageTurn>| SessionUse {
         key: turns[0].session_key.clone(),
-        session_key: shown(&turns[0].session_key),
-        display_name: turns.iter().find_map(|turn| turn.display_name.as_ref()).map(shown),
+        display_name: turns.iter().find_map(|turn| turn.display_name.clone()),
         turns: turns.len(),
         calls: turns.iter().map(|turn| turn.calls.len()).sum(),
         input_tokens: sum(turns.iter().map(|turn| input_of(turn))),
@@ -157,10 +148,10 @@ fn day(day: String, turns: &[&UsageTurn]) -> Day {
     top_sessions.sort_by(|a, b| b.input_tokens.total_cmp(&a.input_tokens));
     top_sessions.truncate(TOP_SESSIONS);
     let model = |calls: Vec<&UsageCall>| ModelUse {
-        display_name: shown(match model_key(calls[0]) {
+        display_name: match model_key(calls[0]) {
             ("" | "unknown", model) => model.into(),
             (provider, model) => format!("{provider} · {model}"),
-        }),
+        },
         calls: calls.len(),
         input_tokens: sum(calls.iter().map(|call| call.input)),
         output_tokens: sum(calls.iter().map(|call| call.output)),
@@ -204,22 +195,22 @@ fn segments<'a>(turns: &[&'a UsageTurn]) -> impl Iterator<Item = &'a (String, f6
 }
 
 fn shares(turns: &[&UsageTurn]) -> Option<Shares> {
-    let group = |name: &str| {
-        if FIXED_SEGMENTS.contains(&name) {
-            1
-        } else {
-            ["history", "", "user"]
-                .iter()
-                .position(|known| *known == name && !name.is_empty())
-                .unwrap_or(3)
+    let (mut history, mut fixed, mut user, mut other) = (0.0, 0.0, 0.0, 0.0);
+    for (name, tokens) in segments(turns) {
+        match name.as_str() {
+            "history" => history += tokens,
+            "user" => user += tokens,
+            name if FIXED_SEGMENTS.contains(&name) => fixed += tokens,
+            _ => other += tokens,
         }
-    };
-    let sums = [0, 1, 2, 3].map(|wanted| {
-        sum(segments(turns).filter(|(name, _)| group(name) == wanted).map(|(_, tokens)| *tokens))
-    });
-    let total = sum(sums.into_iter());
-    let [history, fixed, user, other] = sums.map(|tokens| tokens / total);
-    (total > 0.0).then_some(Shares { history, fixed, user, other })
+    }
+    let total = history + fixed + user + other;
+    (total > 0.0).then(|| Shares {
+        history: history / total,
+        fixed: fixed / total,
+        user: user / total,
+        other: other / total,
+    })
 }
 
 fn notes(turns: &[&UsageTurn]) -> Vec<Text> {

@@ -15,6 +15,7 @@ pub struct Flags {
     pub zone: Option<String>,
 }
 
+#[derive(Clone)]
 pub struct Options {
     pub period: Period,
     /// Groups the days. The period is always in the local zone.
@@ -60,6 +61,11 @@ impl Options {
         })
     }
 
+    /// Every day that the recordings hold.
+    pub fn all_days(zone: TimeZone) -> Self {
+        Self { period: Period { since: 0.0, until: None }, zone, session: None }
+    }
+
     pub fn admits(&self, turn: &UsageTurn) -> bool {
         turn.started_at >= self.period.since
             && self.period.until.is_none_or(|until| turn.started_at < until)
@@ -71,12 +77,14 @@ impl Options {
 fn matches(pattern: &str, key: &str) -> bool {
     let Some((first, rest)) = pattern.split_once('*') else { return key.contains(pattern) };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = key.strip_prefix(first).and_then(|key| key.strip_suffix(last));
-    inner
-        .and_then(|inner| {
-            middle.split('*').try_fold(inner, |rest, piece| Some(rest.split_once(piece)?.1))
-        })
-        .is_some()
+    let Some(mut rest) = key.strip_prefix(first).and_then(|key| key.strip_suffix(last)) else {
+        return false;
+    };
+    for piece in middle.split('*') {
+        let Some((_, after)) = rest.split_once(piece) else { return false };
+        rest = after;
+    }
+    true
 }
 
 fn epoch_ms(time: DateTime, zone: &TimeZone) -> Option<f64> {
@@ -131,11 +139,14 @@ fn parse_time(text: &str, now: i64, local: &TimeZone) -> Option<f64> {
         let days = Span::new().try_days(day.parse::<i64>().ok()? - 1).ok()?;
         return epoch_ms(new_year.checked_add(months).ok()?.checked_add(days).ok()?.into(), local);
     }
-    let exact = text
-        .parse::<Timestamp>()
-        .ok()
-        .or_else(|| Some(jiff::fmt::rfc2822::parse(text).ok()?.timestamp()));
-    exact.map(|time| time.as_millisecond() as f64).or_else(|| {
-        epoch_ms(text.replace('/', "-").parse().ok().filter(|_| text.contains(':'))?, local)
-    })
+    if let Ok(time) = text.parse::<Timestamp>() {
+        return Some(time.as_millisecond() as f64);
+    }
+    if let Ok(time) = jiff::fmt::rfc2822::parse(text) {
+        return Some(time.timestamp().as_millisecond() as f64);
+    }
+    if !text.contains(':') {
+        return None;
+    }
+    epoch_ms(text.replace('/', "-").parse().ok()?, local)
 }

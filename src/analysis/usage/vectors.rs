@@ -1,7 +1,8 @@
 //! Zhin's own reports.
 
 use super::options::{Flags, Options};
-use crate::model::{items, strings};
+use crate::model::{Cancel, items, strings};
+use crate::render::Presenter;
 use crate::source::usage::scan;
 use crate::testing::{assert_json, data, read_json};
 use jiff::tz::TimeZone;
@@ -12,7 +13,8 @@ fn reports_equal_zhins() {
     let cases = read_json("vectors/usage/expected.json");
     assert_eq!(items(&cases).len(), 15);
     for case in items(&cases) {
-        let (name, args) = (case["name"].to_string(), strings(&case["args"]));
+        let name = case["name"].to_string();
+        let args = strings(&case["args"]);
         let flag =
             |flag: &str| args.iter().position(|arg| arg == flag).map(|at| args[at + 1].clone());
         let flags = Flags {
@@ -38,8 +40,10 @@ fn reports_equal_zhins() {
             &data("vectors/usage").join(case["dir"].as_str().unwrap()),
             options.period,
             &|_, _| {},
+            &Cancel::default(),
         );
-        let report = serde_json::to_value(super::report(&scan, &options)).unwrap();
+        let report =
+            crate::render::json::usage(&super::report(&scan, &options), &Presenter::default());
         assert_eq!(crate::js::pretty(&report), crate::js::pretty(&case["report"]), "{name}");
     }
 }

@@ -2,7 +2,7 @@
 
 use super::compare::Mismatch;
 use crate::js;
-use crate::model::{Block, Origin, SourceFile};
+use crate::model::{Block, BlockId, Group, Origin, SourceFile};
 use crate::project::{Projector, Request};
 use crate::say::{Text, tr};
 use crate::zhin::history::turn_context::TurnContext;
@@ -97,7 +97,11 @@ impl Evidence<'_> {
         };
         let edited = || tr!("{place} was edited since", "{place} 此后被修改过", place = place);
         if file.path == "AGENTS.md"
-            && let Some(own) = self.agents_copy(self.recorded.at.turn)
+            && let Some(own) = self
+                .projector
+                .conversation
+                .turn(self.recorded.at.turn)
+                .and_then(|turn| self.agents_copy(turn))
         {
             if own != js::trim(&file.text) {
                 return edited();
@@ -124,7 +128,8 @@ impl Evidence<'_> {
         let (path, place) = match (&block.origin, &block.group) {
             (Origin::File { path, .. }, _) => (path, block.origin.label()),
             // A recorded section that today's file no longer has.
-            (_, group) => (&group.as_ref()?.id, group.as_ref()?.title.clone()),
+            (_, Some(Group { id: BlockId::Named(path), title })) => (path, title.clone()),
+            _ => return None,
         };
         let skills = workspace.skills.iter().map(|skill| &skill.file);
         let mut files = workspace
@@ -137,15 +142,19 @@ impl Evidence<'_> {
     }
 
     /// `AGENTS.md` as a turn's row shows that it was.
-    fn agents_copy(&self, turn: usize) -> Option<&str> {
-        let conversation = &self.projector.conversation;
-        TurnContext::stored_in(conversation.user_message(conversation.turns.get(turn)?)?)?
-            .agents_file()
+    fn agents_copy(&self, turn: &Turn) -> Option<&str> {
+        TurnContext::stored_in(self.projector.conversation.rows.user_message(turn)?)?.agents_file()
     }
 
     /// Whether the system prompt holds a version of `AGENTS.md` that an earlier row shows.
     fn sent_earlier_version(&self, own: &str) -> bool {
-        let earlier = (0..self.recorded.at.turn).rev().take(TURNS_SEARCHED);
+        let earlier = self
+            .projector
+            .conversation
+            .turns_before(self.recorded.at.turn)
+            .iter()
+            .rev()
+            .take(TURNS_SEARCHED);
         let mut copies: Vec<&str> = earlier.filter_map(|turn| self.agents_copy(turn)).collect();
         copies.dedup();
         copies.into_iter().any(|copy| copy != own && self.recorded.bootstrap_text.contains(copy))

@@ -2,7 +2,7 @@
 
 use super::DifferingPart;
 use crate::js;
-use crate::model::{Area, Block, Part, PartKind, SdkMessage, Segment};
+use crate::model::{Area, Block, Part, PartKind, SdkMessage, SdkRole, Segment};
 use crate::project::Request;
 use crate::recording::RawBody;
 use crate::zhin::prompt::section::{BOOTSTRAP, CAPABILITIES};
@@ -63,7 +63,7 @@ pub fn system(projected: &Request, recorded: &Request) -> Option<Mismatch> {
         return None;
     }
     let blocks = projected.in_area(Area::System).chain(recorded.in_area(Area::System));
-    let mut sections: Vec<&str> = blocks.map(|block| block.section.as_str()).collect();
+    let mut sections: Vec<&str> = blocks.filter_map(Block::section).collect();
     sections.dedup();
     let differs = |id: &&str| !agrees(&section_text(recorded, id), &section_text(projected, id));
     let section = sections.into_iter().find(differs);
@@ -75,21 +75,23 @@ pub fn system(projected: &Request, recorded: &Request) -> Option<Mismatch> {
             })
         };
         let mut blocks = request.in_area(Area::System).filter(|block| block.is_sent());
-        blocks.find(|block| Some(block.section.as_str()) == section && !is_shared(block)).cloned()
+        blocks
+            .find(|block| section.is_some() && block.section() == section && !is_shared(block))
+            .cloned()
     };
     let block = only_in(projected, recorded).or_else(|| only_in(recorded, projected));
     Some(Mismatch::System { section: section.map(Into::into), block: block.map(Box::new) })
 }
 
 fn section_text(request: &Request, id: &str) -> String {
-    let blocks = request.in_area(Area::System).filter(|block| block.section == id);
+    let blocks = request.in_area(Area::System).filter(|block| block.section() == Some(id));
     blocks.map(|block| block.text.as_str()).collect()
 }
 
 /// A sent part, with the message that holds it.
 struct Placed<'a> {
     message: usize,
-    role: &'a str,
+    role: &'a SdkRole,
     part: &'a Part,
 }
 
@@ -110,14 +112,11 @@ pub fn messages(projected: &Request, recorded: &Request) -> Option<Mismatch> {
     let carried = is_http.then(|| crate::sdk::as_carried(&projected.body, &projected.model));
     let ours = placed_parts(carried.as_ref().unwrap_or(&projected.body.messages));
     let theirs = placed_parts(&recorded.body.messages);
+    let agrees = if is_http { is_equal } else { is_redacted_form };
     for index in 0..ours.len().max(theirs.len()) {
         if let (Some(own), Some(other)) = (ours.get(index), theirs.get(index))
             && (own.message, own.role) == (other.message, other.role)
-            && if is_http {
-                is_equal(other.part, own.part)
-            } else {
-                is_redacted_form(other.part, own.part)
-            }
+            && agrees(other.part, own.part)
         {
             continue;
         }

@@ -3,7 +3,7 @@
 mod cause;
 mod compare;
 
-use crate::project::{Projector, Request, Settings};
+use crate::project::{Projector, Request, WhatIf};
 use crate::say::{Text, tr};
 use compare::Mismatch;
 use strum::IntoStaticStr;
@@ -13,16 +13,6 @@ pub enum Verdict {
     Match,
     Differs(Difference),
     Unavailable(Text),
-}
-
-impl Verdict {
-    pub fn status(&self) -> &'static str {
-        match self {
-            Self::Match => "match",
-            Self::Differs(_) => "differs",
-            Self::Unavailable(_) => "unavailable",
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, IntoStaticStr)]
@@ -52,10 +42,10 @@ pub fn verify(
     projector: &Projector,
     projected: &Request,
     recorded: &Request,
-    settings: &Settings,
+    what_if: &WhatIf,
 ) -> Verdict {
     let conversation = &projector.conversation;
-    let Some(turn) = conversation.turns.get(recorded.at.turn) else { return Verdict::Match };
+    let Some(turn) = conversation.turn(recorded.at.turn) else { return Verdict::Match };
     if conversation.is_side_call(recorded.at) {
         return Verdict::Unavailable(tr!("a side call cannot be rebuilt", "旁路调用无法重建"));
     }
@@ -65,7 +55,8 @@ pub fn verify(
             "子代理的调用无法重建"
         ));
     }
-    let in_messages = || compare::messages(projected, recorded).filter(|_| turn.is_stored());
+    let in_messages =
+        || if turn.is_stored() { compare::messages(projected, recorded) } else { None };
     if let Some(cause) = cause::replaced(turn, recorded)
         && let Some(mismatch) = in_messages()
     {
@@ -83,7 +74,7 @@ pub fn verify(
             "没有可供核对的已存记录"
         ));
     };
-    let cause = if settings.is_what_if(projected.release.own()) {
+    let cause = if what_if.is_what_if(projected.release.own()) {
         tr!("the settings were changed here", "这里改动了设置")
     } else {
         cause::explain(&mismatch, projector, projected, recorded)

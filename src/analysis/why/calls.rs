@@ -1,9 +1,9 @@
 //! Findings about the number of calls.
 
-use super::Case;
-use crate::analysis::Finding;
+use super::case::Case;
+use crate::analysis::{Finding, Topic};
 use crate::js;
-use crate::model::{Area, Block, PartKind, SceneKind, SdkMessage, items};
+use crate::model::{Area, Block, Part, PartKind, SceneKind, SdkMessage, SdkRole, items};
 use crate::project::{Edit, Request};
 use crate::say::{Text, text, tr};
 use serde_json::Value;
@@ -31,46 +31,59 @@ pub fn findings(case: &Case) -> Vec<Finding> {
 }
 
 fn turn_messages(request: &Request) -> impl Iterator<Item = &SdkMessage> {
-    request.body.messages.iter().filter(|message| message.parts[0].block.area == Area::Turn)
+    request
+        .body
+        .messages
+        .iter()
+        .filter(|message| message.parts.first().is_some_and(|part| part.block.area == Area::Turn))
 }
 
 fn steps(request: &Request) -> Vec<Step<'_>> {
     let turn: Vec<_> = turn_messages(request).collect();
-    let replies =
-        turn.iter().enumerate().filter(|(_, message)| message.role == "assistant").enumerate();
+    let replies = turn
+        .iter()
+        .enumerate()
+        .filter(|(_, message)| message.role == SdkRole::Assistant)
+        .enumerate();
     let mut steps = Vec::new();
     for (call, (place, reply)) in replies {
         for part in &reply.parts {
             let PartKind::Call { id, name, input } = &part.kind else { continue };
-            let answer =
-                turn[place..].iter().flat_map(|message| &message.parts).find_map(|answer| {
-                    match &answer.kind {
-                        PartKind::Result { id: answered, is_error, value, .. }
-                            if answered == id =>
-                        {
-                            Some((value, *is_error))
-                        }
-                        _ => None,
-                    }
-                });
-            steps.extend(answer.map(|(value, failed)| {
-                let result =
-                    value.split_once("\n\n[Harness note]").map_or(value.as_str(), |(own, _)| own);
-                Step { call, name, input, result, failed, block: &part.block }
-            }));
+            let mut later_parts = turn[place..].iter().flat_map(|message| &message.parts);
+            let Some((value, failed)) = later_parts.find_map(|answer| result_for(id, answer))
+            else {
+                continue;
+            };
+            let result = value.split_once("\n\n[Harness note]").map_or(value, |(own, _)| own);
+            steps.push(Step { call, name, input, result, failed, block: &part.block });
         }
     }
     steps
 }
 
+/// The text of the result of the tool call `id`, and whether it is an error.
+fn result_for<'a>(id: &str, part: &'a Part) -> Option<(&'a str, bool)> {
+    match &part.kind {
+        PartKind::Result { id: answered, is_error, value, .. } if answered == id => {
+            Some((value, *is_error))
+        }
+        _ => None,
+    }
+}
+
 /// The reply to each of `calls` and its results, as the turn's last request holds them.
 fn blocks_of<'a>(last: &'a Request, calls: &[usize]) -> Vec<&'a Block> {
     let mut replies = 0;
-    let skipped = turn_messages(last).filter(|message| {
-        replies += usize::from(message.role == "assistant");
-        message.role != "user" && calls.iter().any(|call| call + 1 == replies)
-    });
-    skipped.flat_map(|message| &message.parts).map(|part| &part.block).collect()
+    let mut blocks = Vec::new();
+    for message in turn_messages(last) {
+        if message.role == SdkRole::Assistant {
+            replies += 1;
+        }
+        if message.role != SdkRole::User && calls.iter().any(|call| call + 1 == replies) {
+            blocks.extend(message.parts.iter().map(|part| &part.block));
+        }
+    }
+    blocks
 }
 
 /// What the turn saves if `skipped` calls are never made: their requests, and their replies and
@@ -81,8 +94,7 @@ fn saving_without(case: &Case, skipped: &[usize], resident: Option<&str>) -> Opt
         rows: blocks.iter().filter_map(|block| block.origin.row()).collect(),
         resident: resident.map(Into::into),
     });
-    let is_resident =
-        |block: &Block| block.area == Area::Tools && Some(block.section.as_str()) == resident;
+    let is_resident = |block: &Block| resident.is_some() && block.tool_name() == resident;
     let total_after = |call: &Request| {
         if !call.is_recorded() {
             return changed.projected(call.at).total();
@@ -102,9 +114,8 @@ fn load_chain(case: &Case, steps: &[Step]) -> Option<Finding> {
     let only_loads =
         |step: &&Step| steps.iter().filter(|other| other.call == step.call).all(is_loader);
     let loads: Vec<&Step> = steps.iter().filter(only_loads).collect();
-    let wanted = steps.iter().find(|step| {
-        step.call > loads.last().map_or(usize::MAX, |load| load.call) && !is_loader(step)
-    })?;
+    let last_load = loads.last()?;
+    let wanted = steps.iter().find(|step| step.call > last_load.call && !is_loader(step))?;
     let chain = Text::join(loads.iter().map(|step| step.name).chain([wanted.name]), " → ");
     let message = tr!(
         "whole calls go into finding a tool: {chain}",
@@ -118,7 +129,6 @@ fn load_chain(case: &Case, steps: &[Step]) -> Option<Finding> {
     );
     let listed = case
         .inspector
-        .projector
         .workspace()
         .config
         .always_loaded
@@ -132,7 +142,7 @@ fn load_chain(case: &Case, steps: &[Step]) -> Option<Finding> {
     let skipped: Vec<usize> = loads.iter().map(|step| step.call).collect();
     let tokens = saving_without(case, &skipped, Some(wanted.name));
     Some(
-        Finding { snippet: Some(snippet), tokens, ..Finding::new("load-chain", message, fix) }
+        Finding { snippet: Some(snippet), tokens, ..Finding::new(Topic::LoadChain, message, fix) }
             .at_block(case.last.at.call, loads[0].block),
     )
 }
@@ -194,7 +204,7 @@ fn spinning(case: &Case, steps: &[Step]) -> Option<Finding> {
     let only_retries = |call: &usize| steps.iter().filter(|step| step.call == *call).all(is_retry);
     let skipped: Vec<usize> = run.iter().map(|step| step.call).filter(only_retries).collect();
     let tokens = saving_without(case, &skipped, None);
-    let finding = Finding { tokens, ..Finding::new("spinning", message, fix) };
+    let finding = Finding { tokens, ..Finding::new(Topic::Spinning, message, fix) };
     Some(finding.at_block(case.last.at.call, run[0].block))
 }
 
@@ -206,9 +216,10 @@ fn too_many_calls(case: &Case) -> Option<Finding> {
         _ => 10,
     };
     let first_over = case.calls.get(limit)?;
-    let timeline = case.inspector.conversation().turns[case.last.at.turn]
-        .record
-        .as_ref()
+    let timeline = case
+        .inspector
+        .conversation()
+        .record(case.last.at.turn)
         .map(|trace| trace.timeline())
         .unwrap_or_default();
     let detail = |kind: &str| {
@@ -247,7 +258,7 @@ fn too_many_calls(case: &Case) -> Option<Finding> {
     );
     let finding = Finding {
         tokens: saving_without(case, &Vec::from_iter(limit..case.calls.len()), None),
-        ..Finding::new("too-many-calls", message, fix)
+        ..Finding::new(Topic::TooManyCalls, message, fix)
     };
     Some(finding.at_block(first_over.at.call, first_over.blocks.last()?))
 }

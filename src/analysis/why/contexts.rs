@@ -1,7 +1,7 @@
 //! The finding about turn contexts that stay in the history.
 
-use super::Case;
-use crate::analysis::Finding;
+use super::case::Case;
+use crate::analysis::{Finding, Topic};
 use crate::model::{Area, Block, ContextPart};
 use crate::project::{Edit, Request};
 use crate::say::{Text, counted, tr};
@@ -42,7 +42,7 @@ fn repeated_turn_context(case: &Case) -> Option<Finding> {
         "升级 Zhin 后它们就不再发送。在此之前，可以把 AGENTS.md 的大部分内容移到 TOOLS.md 或 SOUL.md，这两个文件只发送一次"
     );
     let finding =
-        Finding::new("repeated-turn-context", message, fix).at_block(call.at.call, largest);
+        Finding::new(Topic::RepeatedTurnContext, message, fix).at_block(call.at.call, largest);
     if call.is_recorded() {
         // A turn with no rows cannot be projected again, so its blocks are counted.
         let tokens = case.calls.iter().map(size).sum();

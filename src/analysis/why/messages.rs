@@ -1,14 +1,14 @@
 //! Findings about the history and the turn's own messages.
 
-use super::Case;
+use super::case::Case;
 use crate::analysis::replay::budget_config;
-use crate::analysis::{Finding, Inspector};
+use crate::analysis::{Finding, Inspector, Topic};
 use crate::js;
-use crate::model::{Area, Block, Known, Origin, Segment};
-use crate::project::{Edit, Request};
-use crate::say::{Text, counted, percent, text, tr};
-use crate::zhin::release::{Setting, Switch};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use crate::model::{Area, Block, Bound, Known, SdkRole, Segment, Switch};
+use crate::project::Edit;
+use crate::say::{Text, percent, text, tr};
+use crate::zhin::release::Setting;
+use std::collections::BTreeSet;
 
 const LONG_RESULT: usize = 600;
 const LARGE_PER_TURN_BLOCK: usize = 400;
@@ -16,8 +16,7 @@ const DOMINANT_MESSAGE: usize = 400;
 const LARGE_HISTORY: usize = 6_000;
 /// The length that the advice for a long text asks for.
 const ADVISED_UNITS: usize = 400;
-const SHORTEST_REPEATED_LINE: usize = 24;
-const SMALLEST_REPEAT: usize = 60;
+
 const MOST_OF_A_KIND: usize = 5;
 
 pub fn findings(case: &Case) -> Vec<Finding> {
@@ -31,7 +30,7 @@ pub fn findings(case: &Case) -> Vec<Finding> {
     let mut findings: Vec<Finding> =
         large.into_iter().filter_map(|block| long_text(case, block)).take(MOST_OF_A_KIND).collect();
     findings.extend(large_history(case));
-    findings.extend(repeats(case));
+
     findings
 }
 
@@ -46,32 +45,14 @@ fn is_per_turn(case: &Case, block: &Block) -> bool {
         && (block.known == Known::Borrowed || tail.flatten().any(|part| part.block.id == block.id))
 }
 
-/// Measures an edit to one message over every call that carries it. A message that only a
-/// recording has cannot be projected again, so its text is counted before and after.
-fn saving(case: &Case, block: &Block, edit: Edit, edited: &str, finding: Finding) -> Finding {
-    let carries = |call: &Request| call.blocks.iter().any(|other| other.id == block.id);
-    let finding = finding.at_block(case.last.at.call, block);
-    if !case.last.is_recorded() {
-        return case.saving_over_calls(&case.with_edit(edit), carries, finding);
-    }
-    let saved = case
-        .inspector
-        .tokenizer
-        .count(&block.text)
-        .saturating_sub(case.inspector.tokenizer.count(edited));
-    Finding {
-        tokens: Some(saved * case.calls.iter().filter(|call| carries(call)).count()),
-        tokens_per_call: Some(saved),
-        ..finding
-    }
-}
-
 fn long_text(case: &Case, block: &Block) -> Option<Finding> {
-    let (title, tokens) = (block.full_title(), block.tokens);
+    let title = block.full_title();
+    let tokens = block.tokens;
     let history = case.last.tokens_where(|block| block.segment == Segment::History);
     let mut edit = Edit::ShortenRow(block.origin.row().unwrap_or_default(), ADVISED_UNITS);
     let is_sent_whole = block.area == Area::Turn || !case.rules.has_switch(Switch::Trim);
-    let finding = if is_sent_whole && block.section == "tool" && tokens >= LONG_RESULT {
+    let finding = if is_sent_whole && block.role() == Some(&SdkRole::Tool) && tokens >= LONG_RESULT
+    {
         let repeats = case
             .calls
             .iter()
@@ -85,7 +66,7 @@ fn long_text(case: &Case, block: &Block) -> Option<Finding> {
             k = repeats
         );
         Finding::new(
-            "long-tool-result",
+            Topic::LongToolResult,
             message,
             tr!(
                 "have the tool return at most {n} characters, and page the rest",
@@ -102,7 +83,7 @@ fn long_text(case: &Case, block: &Block) -> Option<Finding> {
             n = tokens
         );
         Finding::new(
-            "large-per-turn-block",
+            Topic::LargePerTurnBlock,
             message,
             tr!(
                 "cut its source to {n} characters, or let the model fetch it with a tool",
@@ -119,7 +100,7 @@ fn long_text(case: &Case, block: &Block) -> Option<Finding> {
             share = percent(tokens, history)
         );
         Finding::new(
-            "dominant-message",
+            Topic::DominantMessage,
             message,
             tr!(
                 "/compact the chat, and keep pasted text and replies to {n} characters",
@@ -130,12 +111,12 @@ fn long_text(case: &Case, block: &Block) -> Option<Finding> {
     } else {
         return None;
     };
-    Some(saving(case, block, edit, &js::head(&block.text, ADVISED_UNITS), finding))
+    Some(case.saving_in_message(block, edit, &js::head(&block.text, ADVISED_UNITS), finding))
 }
 
 fn large_history(case: &Case) -> Option<Finding> {
-    let (history, total) =
-        (case.last.tokens_where(|block| block.segment == Segment::History), case.last.total());
+    let history = case.last.tokens_where(|block| block.segment == Segment::History);
+    let total = case.last.total();
     let cost =
         case.last.history.cost.filter(|&cost| cost >= LARGE_HISTORY && history * 2 >= total)?;
 
@@ -150,7 +131,8 @@ fn large_history(case: &Case) -> Option<Finding> {
     } else {
         fewer_rows(case)
     };
-    let finding = Finding { snippet: Some(snippet), ..Finding::new("large-history", message, fix) };
+    let finding =
+        Finding { snippet: Some(snippet), ..Finding::new(Topic::LargeHistory, message, fix) };
     Some(case.saving_over_calls(
         &changed,
         |_| true,
@@ -160,14 +142,13 @@ fn large_history(case: &Case) -> Option<Finding> {
 
 /// The advice, its config lines, and the bot that follows it.
 fn lower_budget(case: &Case, cost: usize) -> (Text, Text, Inspector) {
-    let budget = cost / 2_000 * 1_000;
+    let budget = Bound::AtMost(cost / 2_000 * 1_000);
     let fix = tr!(
         "lower the budget; `zhin-inspect replay` shows what each one costs",
         "请调低预算；`zhin-inspect replay` 可比较各档预算"
     );
-    let snippet =
-        budget_config(&case.inspector.projector.workspace().config, case.last.scene, budget, None);
-    (fix, snippet, case.inspector.with_settings(|settings| settings.budget = Some(budget)))
+    let snippet = budget_config(&case.inspector.workspace().config, case.last.scene, budget, None);
+    (fix, snippet, case.inspector.with_what_if(|what_if| what_if.budget = Some(budget)))
 }
 
 fn fewer_rows(case: &Case) -> (Text, Text, Inspector) {
@@ -180,82 +161,4 @@ fn fewer_rows(case: &Case) -> (Text, Text, Inspector) {
     );
     let snippet = text!("ai:\n  sessions:\n    coldStartMaxMessages: {rows}", rows = rows as i64);
     (fix, snippet, case.with_workspace(|workspace| workspace.config.row_limit = rows))
-}
-
-fn repeats(case: &Case) -> Vec<Finding> {
-    let blocks = &case.last.blocks;
-    let mut first_seen: HashMap<&str, usize> = HashMap::new();
-    let mut by_pair: BTreeMap<(usize, usize), Vec<String>> = BTreeMap::new();
-    // People repeat themselves in a chat, and nobody can edit that.
-    for (index, block) in blocks.iter().enumerate().filter(|(_, block)| {
-        matches!(block.area, Area::System | Area::Turn)
-            && !block.is_json
-            && !block.is_turn_context()
-    }) {
-        for line in
-            block.text.lines().map(js::trim).filter(|line| line.len() >= SHORTEST_REPEATED_LINE)
-        {
-            let first = *first_seen.entry(line).or_insert(index);
-            if first != index {
-                by_pair.entry((first, index)).or_default().push(line.into());
-            }
-        }
-    }
-    let finding = |((first, later), lines): ((usize, usize), Vec<String>)| {
-        let (first, later) = (&blocks[first], &blocks[later]);
-        if case.inspector.tokenizer.count(&lines.join("\n")) < SMALLEST_REPEAT {
-            return None;
-        }
-        let message = tr!(
-            "{later} repeats {n} of {first}",
-            "{later} 重复了 {first} 中的 {n} 行",
-            later = later.full_title(),
-            first = first.full_title(),
-            n = counted(lines.len(), "line", "lines")
-        );
-        let advice = |block: &Block| {
-            Finding::new(
-                "sent-twice",
-                message.clone(),
-                tr!(
-                    "remove those lines from {place}",
-                    "请从 {place} 中删去这些行",
-                    place = block.full_title()
-                ),
-            )
-        };
-        let in_file = [later, first]
-            .into_iter()
-            .find(|block| block.segment == Segment::Bootstrap && block.origin.row().is_none());
-        let Some((block, Origin::File { path, line })) =
-            in_file.map(|block| (block, &block.origin))
-        else {
-            let edited = js::without_lines(&later.text, &lines);
-            return Some(saving(
-                case,
-                later,
-                Edit::DropLines(later.origin.row(), lines),
-                &edited,
-                advice(later),
-            ));
-        };
-        let changed = case.with_workspace(|workspace| {
-            for file in workspace.bootstrap.iter_mut().filter(|file| file.path == *path) {
-                let start: usize =
-                    file.text.split_inclusive('\n').take(*line as usize - 1).map(str::len).sum();
-                let mut unwanted = lines.clone();
-                let keep = |line: &&str| {
-                    unwanted
-                        .iter()
-                        .position(|other| other == js::trim(line))
-                        .map(|at| unwanted.remove(at))
-                        .is_none()
-                };
-                file.text = file.text[..start].to_owned()
-                    + &file.text[start..].split_inclusive('\n').filter(keep).collect::<String>();
-            }
-        });
-        Some(case.saving_in_each_call(&changed, advice(block).at_block(case.last.at.call, block)))
-    };
-    by_pair.into_iter().filter_map(finding).take(MOST_OF_A_KIND).collect()
 }

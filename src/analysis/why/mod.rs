@@ -1,16 +1,20 @@
 //! Why a turn is large. Each saving is measured by making the change and projecting again.
 
 mod calls;
+mod case;
 mod contexts;
 mod messages;
+mod prefix;
 mod prompt;
+mod repeats;
 mod tools;
 
 use super::upgrade::{Upgrade, upgrade};
 use super::{Finding, Inspector};
-use crate::model::Workspace;
-use crate::project::{CallRef, Edit, Request};
-use crate::zhin::release::RuleSet;
+use crate::model::{Cancel, Cancelled};
+use crate::project::{CallRef, Request, TurnRef};
+use crate::zhin::turns::Turn;
+use case::Case;
 
 /// With more of a call unknown than this, having found nothing proves nothing.
 const MOST_UNKNOWN_SHARE: f64 = 0.2;
@@ -40,52 +44,42 @@ pub struct Why {
     pub largest: Request,
 }
 
-/// One turn as it is, to compare changes with.
-struct Case<'a> {
-    rules: &'static RuleSet,
-    inspector: &'a Inspector,
-    /// Each call under today's files; as recorded where the store has no rows.
-    calls: Vec<Request>,
-    last: &'a Request,
-}
-
-impl Inspector {
-    pub fn why(&self, turn: usize) -> Why {
-        let conversation = self.conversation();
-        let is_stored = conversation.turns.get(turn).is_none_or(|turn| turn.is_stored());
-        let request = |at: CallRef| {
-            (!is_stored).then(|| self.recorded(at)).flatten().unwrap_or_else(|| self.projected(at))
-        };
-        let mut calls: Vec<Request> = conversation
-            .calls_of(turn)
-            .filter(|&at| !conversation.is_side_call(at))
-            .map(request)
-            .collect();
-        let last = calls.last().cloned().unwrap_or_else(|| request(CallRef { turn, call: 1 }));
-        if calls.is_empty() {
-            calls.push(last.clone());
-        }
-        let case = Case { inspector: self, rules: last.release.rules, calls, last: &last };
-        let mut findings: Vec<Finding> = [
-            contexts::findings(&case),
-            prompt::findings(&case),
-            tools::findings(&case),
-            messages::findings(&case),
-            calls::findings(&case),
-        ]
-        .concat();
-        findings.retain(|finding| finding.tokens != Some(0));
-        findings.sort_by_key(|finding| std::cmp::Reverse(finding.tokens));
-        let largest = case.calls.iter().max_by_key(|call| call.total()).unwrap_or(&last).clone();
-        Why {
-            coverage: coverage(&largest),
-            upgrade: upgrade(self, &case.calls),
-            largest,
-            findings,
-            totals: case.calls.iter().map(Request::total).collect(),
-            is_complete: case.calls.iter().all(Request::is_complete),
-        }
+pub fn why(inspector: &Inspector, turn: TurnRef, cancel: &Cancel) -> Result<Why, Cancelled> {
+    let conversation = inspector.conversation();
+    let is_stored = conversation.turn(turn).is_none_or(Turn::is_stored);
+    let request = |at: CallRef| {
+        let recorded = if is_stored { None } else { inspector.recorded(at) };
+        recorded.unwrap_or_else(|| inspector.projected(at))
+    };
+    let steps = conversation.calls_of(turn).filter(|&at| !conversation.is_side_call(at));
+    let mut calls: Vec<Request> = steps.map(request).collect();
+    let last = calls.pop().unwrap_or_else(|| request(turn.first_call()));
+    calls.push(last.clone());
+    let case = Case { inspector, rules: last.release.rules, calls, last: &last };
+    let mut findings = Vec::new();
+    for find in [
+        contexts::findings,
+        prompt::findings,
+        prefix::findings,
+        tools::findings,
+        messages::findings,
+        repeats::findings,
+        calls::findings,
+    ] {
+        cancel.check()?;
+        findings.extend(find(&case));
     }
+    findings.retain(|finding| finding.tokens != Some(0));
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.tokens));
+    let largest = case.calls.iter().max_by_key(|call| call.total()).unwrap_or(&last).clone();
+    Ok(Why {
+        coverage: coverage(&largest),
+        upgrade: upgrade(inspector, &case.calls),
+        totals: case.calls.iter().map(Request::total).collect(),
+        is_complete: case.calls.iter().all(Request::is_complete),
+        largest,
+        findings,
+    })
 }
 
 impl Why {
@@ -95,7 +89,9 @@ impl Why {
 }
 
 fn coverage(call: &Request) -> Coverage {
-    let Some(provider) = call.provider.filter(|_| !call.release.is_what_if()) else {
+    // What the provider counted says nothing about another release's request.
+    let provider = if call.release.is_what_if() { None } else { call.provider };
+    let Some(provider) = provider else {
         return if call.is_complete() { Coverage::Enough } else { Coverage::Unmeasured };
     };
     let unknown = provider.input.saturating_sub(call.total());
@@ -105,56 +101,4 @@ fn coverage(call: &Request) -> Coverage {
         return Coverage::Enough;
     }
     Coverage::Partial { unknown, counted: provider.input }
-}
-
-impl Case<'_> {
-    fn with_workspace(&self, edit: impl FnOnce(&mut Workspace)) -> Inspector {
-        Inspector {
-            projector: self.inspector.projector.with_workspace(edit),
-            ..self.inspector.clone()
-        }
-    }
-
-    fn with_edit(&self, edit: Edit) -> Inspector {
-        self.inspector.with_settings(|settings| settings.edit = Some(edit))
-    }
-
-    fn saved(&self, changed: &Inspector, call: &Request) -> usize {
-        let before = if call.is_recorded() {
-            self.inspector.projected(call.at).total()
-        } else {
-            call.total()
-        };
-        before.saturating_sub(changed.projected(call.at).total())
-    }
-
-    /// For a change to what every call of the turn repeats.
-    fn saving_in_each_call(&self, changed: &Inspector, finding: Finding) -> Finding {
-        let saved = self.saved(changed, self.last);
-        Finding {
-            tokens: Some(saved * self.calls.len().max(1)),
-            tokens_per_call: Some(saved),
-            ..finding
-        }
-    }
-
-    /// For a change that only some calls feel.
-    fn saving_over_calls(
-        &self,
-        changed: &Inspector,
-        affects: impl Fn(&Request) -> bool,
-        finding: Finding,
-    ) -> Finding {
-        let savings: Vec<usize> = self
-            .calls
-            .iter()
-            .filter(|call| affects(call))
-            .map(|call| self.saved(changed, call))
-            .collect();
-        Finding {
-            tokens: Some(savings.iter().sum()),
-            tokens_per_call: savings.into_iter().max(),
-            ..finding
-        }
-    }
 }

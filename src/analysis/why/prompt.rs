@@ -1,16 +1,15 @@
 //! Findings about the system prompt.
 
-use super::Case;
-use crate::analysis::Finding;
-use crate::analysis::lint::spelling::suggest;
+use super::case::Case;
+use crate::analysis::lint::spelling::{annotation_line, suggest};
+use crate::analysis::{Finding, Topic};
 use crate::js;
-use crate::model::{Area, Block, MarkKind, Origin, SceneKind, Segment};
+use crate::model::{Area, Block, BlockId, MarkKind, Origin, SceneKind, Segment};
 use crate::project::Edit;
-use crate::say::{Text, text, tr};
+use crate::say::{Text, tr};
 use crate::zhin::prompt::bootstrap::{CappedFile, apply_cap};
 use crate::zhin::prompt::catalog::first_sentence;
 use crate::zhin::prompt::outline::{Annotation, Heading, Outline};
-use crate::zhin::release::Setting;
 use crate::zhin::tools::DEVELOPMENT_TOOLS;
 
 const SMALLEST_SECTION: usize = 40;
@@ -54,7 +53,7 @@ pub fn findings(case: &Case) -> Vec<Finding> {
     if case.rules.prompt.catalog.clips_triggers {
         findings.extend(case.last.blocks.iter().filter_map(|block| long_trigger(case, block)));
     }
-    findings.extend(long_schema(case).into_iter().chain(unstable_prefix(case)));
+    findings.extend(long_schema(case));
     findings
 }
 
@@ -117,9 +116,11 @@ struct Scopable<'a> {
 }
 
 fn scopable_in<'a>(file: &CappedFile<'a>, case: &'a Case) -> Vec<Scopable<'a>> {
-    let (outline, scene) = (Outline::of(file.kept.as_deref().unwrap_or_default()), case.last.scene);
+    let outline = Outline::of(file.kept.as_deref().unwrap_or_default());
+    let scene = case.last.scene;
     let in_file = |line: usize| file.first_line as usize - 1 + line;
-    let (mut found, mut covered) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut covered = 0;
     for (index, heading) in
         outline.headings.iter().enumerate().filter(|(_, heading)| heading.level > 0)
     {
@@ -127,7 +128,10 @@ fn scopable_in<'a>(file: &CappedFile<'a>, case: &'a Case) -> Vec<Scopable<'a>> {
             Origin::File { path: file.name.into(), line: in_file(heading.lines.start) as u32 + 1 };
         let sent =
             case.last.in_area(Area::System).find(|block| block.origin == origin && block.is_sent());
-        let Some(block) = sent.filter(|_| heading.lines.start >= covered) else { continue };
+        let Some(block) = sent else { continue };
+        if heading.lines.start < covered {
+            continue;
+        }
         let text = outline.text_of(outline.section_lines(index));
         let tokens = case.inspector.tokenizer.count(&text);
         let Some((scope, reason)) = likely_scope(heading, &text, tokens, case) else { continue };
@@ -148,13 +152,12 @@ fn scopable_in<'a>(file: &CappedFile<'a>, case: &'a Case) -> Vec<Scopable<'a>> {
 }
 
 fn scopable_sections(case: &Case) -> Vec<Finding> {
-    let files =
-        apply_cap(&case.rules.prompt.files_read(&case.inspector.projector.workspace().bootstrap));
+    let files = apply_cap(&case.rules.prompt.files_read(&case.inspector.workspace().bootstrap));
     let mut sections: Vec<Scopable> =
         files.iter().flat_map(|file| scopable_in(file, case)).collect();
     sections.sort_by_key(|section| std::cmp::Reverse(section.tokens));
     let finding = |section: Scopable| {
-        let comment = text!("<!-- scope: {scope} -->", scope = Text::own(section.scope));
+        let comment = annotation_line(&section.scope);
         let changed = case.with_workspace(|workspace| {
             for file in workspace.bootstrap.iter_mut().filter(|file| file.path == section.file) {
                 let mut lines: Vec<&str> = file.text.split('\n').collect();
@@ -173,28 +176,27 @@ fn scopable_sections(case: &Case) -> Vec<Finding> {
             "if this scene can do without it, make this the first line under its heading",
             "如果本场景用不到它，请把下面一行作为标题下的第一行"
         );
-        let finding =
-            Finding { snippet: Some(comment), ..Finding::new("unscoped-section", message, fix) };
+        let finding = Finding {
+            snippet: Some(Text::own(comment)),
+            ..Finding::new(Topic::UnscopedSection, message, fix)
+        };
         case.saving_in_each_call(&changed, finding.at_block(case.last.at.call, section.block))
     };
     sections.into_iter().take(MOST_SECTIONS).map(finding).collect()
 }
 
 fn long_trigger(case: &Case, block: &Block) -> Option<Finding> {
-    let name =
-        block.id.strip_prefix("skill:").filter(|_| block.segment == Segment::SkillCatalog)?;
-    let skill =
-        case.inspector.projector.workspace().skills.iter().find(|skill| skill.name == name)?;
+    let BlockId::Skill(name) = &block.id else { return None };
+    let skill = case.inspector.workspace().skills.iter().find(|skill| skill.name == *name)?;
     let sentence = first_sentence(&skill.description.text);
     if case.inspector.tokenizer.count(&sentence) <= LONG_TRIGGER && !block.has_mark(MarkKind::Cut) {
         return None;
     }
-    let changed =
-        case.with_workspace(|workspace| {
-            workspace.skills.iter_mut().filter(|other| other.name == name).for_each(|skill| {
-                skill.description.text = js::head(&sentence, SHORT_TRIGGER_UNITS)
-            });
-        });
+    let changed = case.with_workspace(|workspace| {
+        for skill in workspace.skills.iter_mut().filter(|other| other.name == *name) {
+            skill.description.text = js::head(&sentence, SHORT_TRIGGER_UNITS);
+        }
+    });
     let message = tr!(
         "the description of skill {name} opens with a long sentence, which every call lists",
         "技能 {name} 的描述以一个长句开头，每次调用都会列出它",
@@ -207,7 +209,7 @@ fn long_trigger(case: &Case, block: &Block) -> Option<Finding> {
     );
     Some(case.saving_in_each_call(
         &changed,
-        Finding::new("long-skill-description", message, fix).at_block(case.last.at.call, block),
+        Finding::new(Topic::LongSkillDescription, message, fix).at_block(case.last.at.call, block),
     ))
 }
 
@@ -225,48 +227,7 @@ fn long_schema(case: &Case) -> Option<Finding> {
         "请删去 ai.agent.outputSchema 中的 description"
     );
     let finding =
-        Finding::new("long-output-schema", message, fix).at_block(case.last.at.call, block);
+        Finding::new(Topic::LongOutputSchema, message, fix).at_block(case.last.at.call, block);
     Some(case.saving_in_each_call(&case.with_edit(Edit::BareSchema), finding))
         .filter(|finding| finding.tokens_per_call >= Some(SMALLEST_SCHEMA_SAVING))
-}
-
-/// It costs cache hits, not tokens, so it has no saving.
-fn unstable_prefix(case: &Case) -> Option<Finding> {
-    // Without it, the remedy for tools that differ is not to be had.
-    if !case.rules.has(Setting::AlwaysLoadedMode) {
-        return None;
-    }
-    let first = case.calls.first()?;
-    let ([own, peer], peer_key) = case.inspector.projector.prefix_and_peer(first.at)?;
-    let index = (0..own.len().max(peer.len())).find(|&index| own.get(index) != peer.get(index))?;
-    let is_missing_here = |(id, _): &&(String, String)| own.iter().all(|(other, _)| other != id);
-    let (id, _) = peer.get(index).filter(is_missing_here).or(own.get(index)).or(peer.get(index))?;
-    let from = first.blocks.iter().position(|block| {
-        own.get(index).is_some_and(|(id, _)| block.id == *id || block.section == *id)
-    })?;
-    let lost: usize = first.blocks[from..]
-        .iter()
-        .take_while(|block| {
-            block.area <= Area::System && !block.has_mark(MarkKind::CacheBreakpoint)
-        })
-        .map(|block| block.tokens)
-        .sum();
-    let message = tr!(
-        "the stable prefix differs from that of {peer} at {part}, so {n} tokens cannot share its cache",
-        "稳定前缀从 {part} 起与 {peer} 不同，因此有 {n} tokens 无法共用缓存",
-        peer = peer_key,
-        part = id,
-        n = lost
-    );
-    let fix = match id.starts_with("tool:") {
-        true => tr!(
-            "add a tool that many sessions load to alwaysLoadedTools, so that all of them have it",
-            "把许多会话都会加载的工具加入 alwaysLoadedTools，让所有会话保持一致"
-        ),
-        false => tr!(
-            "move what varies by chat or time into a section of kind scene",
-            "把随会话或时间变化的内容移到 scene 类别的章节"
-        ),
-    };
-    Some(Finding::new("unstable-prefix", message, fix).at_block(first.at.call, &first.blocks[from]))
 }

@@ -1,7 +1,7 @@
 //! Findings about tool schemas that are sent and not used.
 
-use super::Case;
-use crate::analysis::Finding;
+use super::case::Case;
+use crate::analysis::{Finding, Topic};
 use crate::model::{Area, Block, PartKind};
 use crate::project::{Edit, Request};
 use crate::say::{Text, text, tr};
@@ -26,9 +26,11 @@ pub fn findings(case: &Case) -> Vec<Finding> {
         used.called.contains(tool)
             || parts().any(|part| matches!(&part.kind, PartKind::Call { name, .. } if name == tool))
     };
-    let (mut development, mut loaded, mut resident) = (Vec::new(), Vec::new(), Vec::new());
+    let mut development = Vec::new();
+    let mut loaded = Vec::new();
+    let mut resident = Vec::new();
     for block in call.in_area(Area::Tools).filter(|block| block.is_sent()) {
-        match block.section.as_str() {
+        match block.tool_name().unwrap_or_default() {
             name if call.scene.is_shared() && DEVELOPMENT_TOOLS.contains(&name) => {
                 development.push(block)
             }
@@ -44,7 +46,7 @@ pub fn findings(case: &Case) -> Vec<Finding> {
     let size = |blocks: &[&Block]| blocks.iter().map(|block| block.tokens).sum::<usize>();
     let without = |blocks: &[&Block], finding: Finding| {
         let changed = case.with_edit(Edit::WithoutTools(
-            blocks.iter().map(|block| block.section.clone()).collect(),
+            blocks.iter().filter_map(|block| block.tool_name()).map(Into::into).collect(),
         ));
         case.saving_over_calls(&changed, has_tools, finding.at_block(call.at.call, blocks[0]))
     };
@@ -59,8 +61,10 @@ pub fn findings(case: &Case) -> Vec<Finding> {
             "take them out of alwaysLoadedTools, and permit them to the master only",
             "请把它们移出 alwaysLoadedTools，并只授权给主人"
         );
-        findings
-            .push(without(&development, Finding::new("development-tools-in-group", message, fix)));
+        findings.push(without(
+            &development,
+            Finding::new(Topic::DevelopmentToolsInGroup, message, fix),
+        ));
     }
     if size(&loaded) >= SMALLEST_LOADED_SAVING {
         let message = tr!(
@@ -72,7 +76,7 @@ pub fn findings(case: &Case) -> Vec<Finding> {
             "they stay until a restart; lower maxLoadedPerSession, or sharpen their descriptions",
             "它们会保留到重启；请调低 maxLoadedPerSession，或把它们的描述写得更准确"
         );
-        findings.push(without(&loaded, Finding::new("unused-loaded-tools", message, fix)));
+        findings.push(without(&loaded, Finding::new(Topic::UnusedLoadedTools, message, fix)));
     }
     if size(&resident) >= SMALLEST_RESIDENT_SAVING {
         findings.push(unused_resident(case, call, &resident, names(&resident)));
@@ -85,11 +89,10 @@ fn has_tools(call: &Request) -> bool {
 }
 
 fn unused_resident(case: &Case, call: &Request, unused: &[&Block], names: Text) -> Finding {
-    let resident =
-        case.rules.resident_tools.names(call.scene, &case.inspector.projector.workspace().config);
+    let resident = case.rules.resident_tools.names(call.scene, &case.inspector.workspace().config);
     let used = case.inspector.conversation().tool_use();
     let stays = |name: &&str| {
-        unused.iter().all(|block| block.section != *name)
+        unused.iter().all(|block| block.tool_name() != Some(name))
             && (resident.contains(name) || !used.may_have_loaded(name))
     };
     let kept: Vec<String> = call
@@ -106,7 +109,8 @@ fn unused_resident(case: &Case, call: &Request, unused: &[&Block], names: Text) 
         kept = Text::join(&kept, ", ")
     );
     let changed = case.with_workspace(|workspace| {
-        (workspace.config.always_loaded, workspace.config.replaces_resident) = (kept, true)
+        workspace.config.always_loaded = kept;
+        workspace.config.replaces_resident = true;
     });
     let message = tr!(
         "this session never calls these resident tools: {names}",
@@ -117,6 +121,7 @@ fn unused_resident(case: &Case, call: &Request, unused: &[&Block], names: Text) 
         "defer them; the model can still load them by name. The list applies to every scene, and the tool index grows by their names",
         "请改为按需加载，模型仍可按名字加载它们。该列表对所有场景生效，工具索引会多出这些名字"
     );
-    let finding = Finding { snippet: Some(snippet), ..Finding::new("unused-tools", message, fix) };
+    let finding =
+        Finding { snippet: Some(snippet), ..Finding::new(Topic::UnusedTools, message, fix) };
     case.saving_over_calls(&changed, has_tools, finding.at_block(call.at.call, unused[0]))
 }

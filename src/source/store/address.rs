@@ -2,7 +2,6 @@
 
 use crate::model::{Database, Dialect, Server, Tls, scalar_text, string_at};
 use crate::say::{Text, tr};
-use crate::source::env::guard_password;
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use std::path::Path;
@@ -145,7 +144,7 @@ fn from_url(text: &str) -> Result<Database, Text> {
         .and_then(decoded)
         .or_else(|| option(&["password"]))
         .or_else(from_environment);
-    password.as_deref().inspect(|password| guard_password(password));
+
     let named_host = url.host_str().and_then(|host| decoded(host.trim_matches(['[', ']'])));
     Ok(Database::Server(Server {
         host: option(&["host", "socket"]).or(named_host).unwrap_or(defaults.host),

@@ -1,6 +1,7 @@
 //! Zhin's session store, in SQLite, PostgreSQL or MySQL.
 
 pub mod address;
+mod connection;
 mod mysql;
 mod postgres;
 mod queries;
@@ -9,11 +10,18 @@ mod sqlite;
 
 pub use queries::{SessionSummary, StoredTurn};
 
-use crate::model::{Database, SessionDigest, SessionInfo, StoredSession};
-use crate::say::Text;
+use super::error::StoreError;
+use crate::model::{Database, Dialect, Row, SessionDigest, SessionInfo, StoredSession};
+use crate::say::{Text, shown, text};
+use crate::zhin::history::alias::scan;
+use rayon::prelude::*;
 use server::Link;
 use std::borrow::Cow;
 use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// Fewer rows are not worth a thread.
+const ROWS_PER_BATCH: usize = 512;
 
 enum Cell<'a> {
     Null,
@@ -50,14 +58,15 @@ impl Record<'_> {
     }
 }
 
-type Visit<'a> = &'a mut dyn FnMut(&Record) -> anyhow::Result<()>;
+type Result<T> = std::result::Result<T, StoreError>;
+type Visit<'a> = &'a mut dyn FnMut(&Record) -> Result<()>;
 
 /// A consistent, read-only view of the store.
 trait Sql {
     /// `sql` has a `?` if there is a `parameter`.
-    fn each(&mut self, sql: &str, parameter: Option<&str>, visit: Visit) -> anyhow::Result<()>;
+    fn each(&mut self, sql: &str, parameter: Option<&str>, visit: Visit) -> Result<()>;
 
-    fn has_table(&mut self, name: &str) -> anyhow::Result<bool>;
+    fn has_table(&mut self, name: &str) -> Result<bool>;
 
     /// What numbers a message where the first schema has no `id`.
     fn row_number(&self) -> &'static str {
@@ -65,60 +74,101 @@ trait Sql {
     }
 }
 
+/// A handle on one database. Its clones share a server's connection.
+#[derive(Clone)]
 pub struct Store {
     pub database: Database,
-    link: Link,
-    /// How the last read had to be done, if the user should know.
-    pub caveat: Option<Text>,
+    link: Arc<Mutex<Link>>,
 }
+
+/// The sessions, newest first.
+pub struct SessionList {
+    pub sessions: Vec<SessionInfo>,
+    /// They come from a copy that was recovered from an unfinished write.
+    pub is_recovered: bool,
+}
+
+/// Figures that change when a turn is saved, and that cost a server next to nothing.
+#[derive(PartialEq)]
+pub struct Stamp(Vec<Option<i64>>);
 
 impl Store {
     pub fn new(database: Database) -> Self {
-        Self { database, link: Link::default(), caveat: None }
+        Self { database, link: Arc::default() }
     }
 
-    fn read<T>(&mut self, query: impl Fn(&mut dyn Sql) -> anyhow::Result<T>) -> Result<T, Text> {
+    /// The file or the server, for a message.
+    pub fn place(&self) -> Text {
         match &self.database {
-            Database::Sqlite(path) => sqlite::read(path, &query).map(|(result, caveat)| {
-                self.caveat = caveat;
-                result
-            }),
-            Database::Server(server) => self.link.read(server, &query),
-            Database::Unreadable(reason) => Err(reason.clone()),
+            Database::Sqlite(path) => shown(path),
+            Database::Server(server) => {
+                let name = Text::own(if server.dialect == Dialect::Postgres {
+                    "PostgreSQL"
+                } else {
+                    "MySQL"
+                });
+                text!(
+                    "{name} {host}:{port}",
+                    name = name,
+                    host = server.host,
+                    port = u32::from(server.port)
+                )
+            }
+            Database::Unreadable(_) => Text::default(),
         }
     }
 
-    /// All sessions, newest first, and the rows of the one that `choose` picks.
-    pub fn load(
-        &mut self,
-        choose: impl Fn(&[SessionInfo]) -> Option<SessionInfo>,
-    ) -> Result<(Vec<SessionInfo>, Option<StoredSession>), Text> {
-        self.read(|sql| {
-            let sessions = queries::sessions(sql)?;
-            let session = choose(&sessions).map(|info| queries::session(sql, info)).transpose()?;
-            Ok((sessions, session))
-        })
+    pub fn explain(&self, error: &StoreError) -> Text {
+        error.text(&self.place())
     }
 
-    pub fn session(&mut self, info: &SessionInfo) -> Result<StoredSession, Text> {
-        self.read(|sql| queries::session(sql, info.clone()))
+    /// The result, and whether it came from a recovered copy.
+    fn read<T>(&self, query: impl Fn(&mut dyn Sql) -> Result<T>) -> Result<(T, bool)> {
+        match &self.database {
+            Database::Sqlite(path) => sqlite::read(path, &query),
+            Database::Server(server) => {
+                let mut link = self.link.lock().unwrap_or_else(PoisonError::into_inner);
+                Ok((link.read(server, &query)?, false))
+            }
+            Database::Unreadable(reason) => Err(StoreError::Unsupported(reason.clone())),
+        }
     }
 
-    pub fn summaries(&mut self) -> Result<Vec<SessionSummary>, Text> {
-        self.read(queries::all_summaries)
+    pub fn sessions(&self) -> Result<SessionList> {
+        let (sessions, is_recovered) = self.read(queries::sessions)?;
+        Ok(SessionList { sessions, is_recovered })
     }
 
-    pub fn digests(&mut self) -> Result<HashMap<String, SessionDigest>, Text> {
-        self.read(queries::digests)
+    /// The session's own row is read again with its messages, so that its leaf is among them.
+    pub fn session(&self, info: &SessionInfo) -> Result<StoredSession> {
+        let (mut session, _) = self.read(|sql| queries::session(sql, info))?;
+        let scan_batch = |rows: &mut [Row]| {
+            for row in rows {
+                row.ids = scan(&row.payload);
+            }
+        };
+        if session.rows.len() <= ROWS_PER_BATCH {
+            scan_batch(&mut session.rows);
+        } else {
+            session.rows.par_chunks_mut(ROWS_PER_BATCH).for_each(scan_batch);
+        }
+        Ok(session)
+    }
+
+    pub fn summaries(&self) -> Result<Vec<SessionSummary>> {
+        Ok(self.read(queries::all_summaries)?.0)
+    }
+
+    pub fn digests(&self) -> Result<HashMap<String, SessionDigest>> {
+        Ok(self.read(queries::digests)?.0)
     }
 
     /// The turns whose id starts with `prefix`, or the one that `row:<id>` names.
-    pub fn find_turns(&mut self, prefix: &str) -> Result<Vec<StoredTurn>, Text> {
-        self.read(|sql| queries::find_turns(sql, prefix))
+    pub fn find_turns(&self, prefix: &str) -> Result<Vec<StoredTurn>> {
+        Ok(self.read(|sql| queries::find_turns(sql, prefix))?.0)
     }
 
-    /// Figures that change when a turn is saved, and that cost a server next to nothing.
-    pub fn stamp(&mut self) -> Result<Vec<Option<i64>>, Text> {
-        self.read(queries::stamp)
+    pub fn stamp(&self) -> Result<Stamp> {
+        Ok(Stamp(self.read(queries::stamp)?.0))
     }
 }

@@ -1,7 +1,7 @@
-use super::server::{CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authority};
-use super::{Cell, Record, Sql, Visit};
+use super::connection::{CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authority};
+use super::{Cell, Record, Result, Sql, Visit};
 use crate::model::{Server, Tls};
-use anyhow::Result;
+use crate::source::error::StoreError;
 use mysql::prelude::Queryable;
 use mysql::{Conn, DriverError, OptsBuilder, Params, SslOpts, Value};
 
@@ -10,7 +10,7 @@ pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
     let plain = OptsBuilder::new()
         .ip_or_hostname(Some(if is_socket { "localhost" } else { &server.host }))
         .tcp_port(server.port)
-        .socket(Some(&server.host).filter(|_| is_socket))
+        .socket(is_socket.then_some(&server.host))
         .prefer_socket(false)
         .user(server.user.as_ref())
         .pass(server.password.as_ref())
@@ -27,7 +27,7 @@ pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
         .with_danger_accept_invalid_certs(trusts_any)
         .with_danger_skip_domain_validation(trusts_any);
     // The driver takes an authority only as a file.
-    let folder = crate::source::demo::private_folder()?;
+    let folder = crate::source::file::private_folder()?;
     if let Some(pem) = authority(server)? {
         std::fs::write(folder.path().join("authority.pem"), pem)?;
         tls = tls.with_root_cert_path(Some(folder.path().join("authority.pem")));
@@ -44,12 +44,12 @@ pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
 }
 
 /// The driver wraps each cause in its variant's name and braces.
-fn plainly(error: mysql::Error) -> anyhow::Error {
+fn plainly(error: mysql::Error) -> StoreError {
     match error {
-        mysql::Error::MySqlError(error) => anyhow::anyhow!(error.message),
+        mysql::Error::MySqlError(error) => StoreError::Driver(error.message),
         mysql::Error::IoError(error) => error.into(),
-        mysql::Error::DriverError(error) => anyhow::anyhow!(error.to_string()),
-        other => anyhow::anyhow!(other.to_string()),
+        mysql::Error::DriverError(error) => StoreError::Driver(error.to_string()),
+        other => StoreError::Driver(other.to_string()),
     }
 }
 
@@ -66,7 +66,7 @@ impl Sql for Conn {
                 Value::Int(number) => Cell::Number(*number),
                 Value::UInt(number) => Cell::Number(*number as i64),
                 Value::Double(number) => Cell::Number(*number as i64),
-                Value::Bytes(bytes) => Cell::Text(String::from_utf8_lossy(bytes)),
+                Value::Bytes(bytes) => Cell::Text(crate::source::file::utf8(bytes)),
                 _ => Cell::Null,
             });
             visit(&Record { columns: &columns, cells: cells.collect() })?;

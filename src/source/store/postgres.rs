@@ -1,7 +1,7 @@
-use super::server::{CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authority};
-use super::{Cell, Record, Sql, Visit};
+use super::connection::{CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authority};
+use super::{Cell, Record, Result, Sql, Visit};
 use crate::model::{Server, Tls};
-use anyhow::Result;
+use crate::source::error::StoreError;
 use postgres::Client;
 use postgres::config::SslMode;
 use postgres::fallible_iterator::FallibleIterator;
@@ -25,9 +25,15 @@ pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
         Tls::Prefer => SslMode::Prefer,
         Tls::Require | Tls::Verify => SslMode::Require,
     });
-    server.user.as_ref().map(|user| config.user(user));
-    server.password.as_ref().map(|password| config.password(password));
-    server.database.as_ref().map(|database| config.dbname(database));
+    if let Some(user) = &server.user {
+        config.user(user);
+    }
+    if let Some(password) = &server.password {
+        config.password(password);
+    }
+    if let Some(database) = &server.database {
+        config.dbname(database);
+    }
     let mut client =
         config.connect(tokio_postgres_rustls::MakeRustlsConnect::new(tls_config(server)?))?;
     client.batch_execute(&format!("SET statement_timeout = {}", QUERY_TIMEOUT.as_millis()))?;
@@ -41,8 +47,9 @@ fn tls_config(server: &Server) -> Result<ClientConfig> {
     )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let algorithms = provider.signature_verification_algorithms;
-    let builder =
-        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let builder = ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .map_err(StoreError::driver)?;
     if server.tls != Tls::Verify {
         return Ok(builder
             .dangerous()
@@ -51,7 +58,9 @@ fn tls_config(server: &Server) -> Result<ClientConfig> {
     }
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(match authority(server)? {
-        Some(pem) => CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<_, _>>()?,
+        Some(pem) => CertificateDer::pem_slice_iter(pem.as_bytes())
+            .collect::<std::result::Result<_, _>>()
+            .map_err(StoreError::driver)?,
         None => rustls_native_certs::load_native_certs().certs,
     });
     Ok(builder.with_root_certificates(roots).with_no_client_auth())
@@ -61,7 +70,7 @@ fn tls_config(server: &Server) -> Result<ClientConfig> {
 #[derive(Debug)]
 struct AnyCertificate(WebPkiSupportedAlgorithms);
 
-type Signed = Result<HandshakeSignatureValid, rustls::Error>;
+type Signed = std::result::Result<HandshakeSignatureValid, rustls::Error>;
 
 impl ServerCertVerifier for AnyCertificate {
     fn verify_server_cert(
@@ -71,7 +80,7 @@ impl ServerCertVerifier for AnyCertificate {
         _: &ServerName,
         _: &[u8],
         _: UnixTime,
-    ) -> Result<ServerCertVerified, rustls::Error> {
+    ) -> std::result::Result<ServerCertVerified, rustls::Error> {
         Ok(ServerCertVerified::assertion())
     }
 
@@ -104,7 +113,8 @@ impl Sql for Client {
         let sql = format!("SELECT row_to_json(r)::text FROM ({}) r", sql.replace('?', "$1"));
         let mut rows = self.query_raw(&sql, parameter)?;
         while let Some(row) = rows.next()? {
-            let fields: Map<String, Value> = serde_json::from_str(row.try_get(0)?)?;
+            let fields: Map<String, Value> =
+                serde_json::from_str(row.try_get(0)?).map_err(StoreError::driver)?;
             let cells = fields.values().map(|value| match value {
                 Value::Null => Cell::Null,
                 Value::String(text) => Cell::Text(text.into()),
@@ -128,5 +138,11 @@ impl Sql for Client {
 impl Connection for Client {
     fn execute(&mut self, sql: &str) -> Result<()> {
         Ok(self.batch_execute(sql)?)
+    }
+}
+
+impl From<postgres::Error> for StoreError {
+    fn from(error: postgres::Error) -> Self {
+        Self::driver(error)
     }
 }

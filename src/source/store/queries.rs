@@ -1,11 +1,9 @@
 //! The queries, in SQL that every dialect and every schema of Zhin's accepts.
 
-use super::{Record, Sql};
+use super::{Record, Result, Sql, Visit};
 use crate::js;
-use crate::model::{Actor, Role, Row, SessionDigest, SessionInfo, StoredSession, Summary};
-use crate::say::tr;
-use crate::source::file::MIB;
-use anyhow::{Result, bail};
+use crate::model::{Actor, Role, Row, RowIds, SessionDigest, SessionInfo, StoredSession, Summary};
+use crate::source::error::{MIB, StoreError};
 use std::collections::HashMap;
 
 const MOST_ROWS: usize = 200_000;
@@ -33,12 +31,7 @@ fn time(record: &Record, column: &str) -> i64 {
 
 fn check_rows(rows: usize, table: &'static str) -> Result<()> {
     if rows > MOST_ROWS {
-        bail!(tr!(
-            "{table} has over {n} rows to read, which is the limit",
-            "{table} 需要读取的行数超过了 {n} 的上限",
-            table = crate::say::Text::own(table),
-            n = MOST_ROWS
-        ));
+        return Err(StoreError::TooManyRows { table, limit: MOST_ROWS });
     }
     Ok(())
 }
@@ -46,24 +39,11 @@ fn check_rows(rows: usize, table: &'static str) -> Result<()> {
 /// Newest first.
 pub fn sessions(sql: &mut dyn Sql) -> Result<Vec<SessionInfo>> {
     if !sql.has_table("agent_sessions")? {
-        bail!(tr!(
-            "it has no agent_sessions table: the bot has stored no chat here",
-            "其中没有 agent_sessions 表：机器人还没有在这里保存过对话"
-        ));
+        return Err(StoreError::NoSessions);
     }
     let mut sessions = Vec::new();
     sql.each("SELECT * FROM agent_sessions", None, &mut |record| {
-        sessions.push(SessionInfo {
-            id: Some(text(record, "session_id").unwrap_or_default()),
-            key: text(record, "session_key").unwrap_or_default(),
-            status: text(record, "status").unwrap_or_else(|| "active".into()),
-            leaf: record.number("active_leaf_message_id"),
-            created_at: time(record, "created_at"),
-            updated_at: time(record, "updated_at"),
-            source_kind: text(record, "source_kind"),
-            source_scope: text(record, "source_scope").or_else(|| text(record, "scene_type")),
-            source_id: decoded(record, "source_id").or_else(|| text(record, "scene_id")),
-        });
+        sessions.push(session_info(record));
         check_rows(sessions.len(), "agent_sessions")
     })?;
     sessions.sort_by(|a, b| {
@@ -72,54 +52,96 @@ pub fn sessions(sql: &mut dyn Sql) -> Result<Vec<SessionInfo>> {
     Ok(sessions)
 }
 
-pub fn session(sql: &mut dyn Sql, info: SessionInfo) -> Result<StoredSession> {
-    let id = js::export(info.handle()).into_owned();
-    // MySQL compares text without regard to letter case.
-    let is_own = |record: &Record| record.text("session_id").as_deref() == Some(&id);
-    let (mut rows, mut bytes, mut has_links) = (Vec::new(), 0, true);
+fn session_info(record: &Record) -> SessionInfo {
+    SessionInfo {
+        id: Some(text(record, "session_id").unwrap_or_default()),
+        key: text(record, "session_key").unwrap_or_default(),
+        status: text(record, "status").and_then(|status| status.parse().ok()).unwrap_or_default(),
+        leaf: record.number("active_leaf_message_id"),
+        created_at: time(record, "created_at"),
+        updated_at: time(record, "updated_at"),
+        source_kind: text(record, "source_kind"),
+        source_scope: text(record, "source_scope").or_else(|| text(record, "scene_type")),
+        source_id: decoded(record, "source_id").or_else(|| text(record, "scene_id")),
+    }
+}
+
+pub fn session(sql: &mut dyn Sql, listed: &SessionInfo) -> Result<StoredSession> {
+    let id = js::export(listed.handle());
+    let mut info = listed.clone();
+    each_of_session(
+        sql,
+        "SELECT * FROM agent_sessions WHERE session_id = ?",
+        &id,
+        &mut |record| {
+            info = session_info(record);
+            Ok(())
+        },
+    )?;
+    Ok(StoredSession { info, rows: rows(sql, &id)?, summaries: summaries(sql, &id)? })
+}
+
+fn each_of_session(sql: &mut dyn Sql, query: &str, id: &str, visit: Visit) -> Result<()> {
+    sql.each(query, Some(id), &mut |record| {
+        // MySQL compares text without regard to letter case.
+        if record.text("session_id").as_deref() == Some(id) { visit(record) } else { Ok(()) }
+    })
+}
+
+fn rows(sql: &mut dyn Sql, session_id: &str) -> Result<Vec<Row>> {
+    let mut rows = Vec::new();
+    let mut bytes = 0;
+    let mut has_links = true;
     let query = format!(
         "SELECT m.{} AS numbered, m.* FROM agent_messages m WHERE m.session_id = ?",
         sql.row_number()
     );
-    sql.each(&query, Some(&id), &mut |record| {
+    each_of_session(sql, &query, session_id, &mut |record| {
         let payload = record.text("payload").unwrap_or_default();
         has_links = record.cell("parent_id").is_some();
         bytes += payload.len();
         if bytes > LARGEST_SESSION {
-            bail!(tr!(
-                "the session is over the limit of {n} MiB",
-                "该会话超过了 {n} MiB 的上限",
-                n = LARGEST_SESSION / MIB
-            ));
+            return Err(StoreError::SessionTooLarge { limit: LARGEST_SESSION });
         }
-        rows.extend(is_own(record).then(|| Row {
+        rows.push(Row {
             id: record.number("id").or_else(|| record.number("numbered")).unwrap_or_default(),
             parent: record.number("parent_id"),
             role: Role::parse(&record.text("role").unwrap_or_default()),
             payload: payload.as_ref().into(),
             extra: record.text("extra").unwrap_or_default().into_owned(),
             timestamp: time(record, "timestamp"),
-        }));
+            ids: RowIds::default(),
+        });
         check_rows(rows.len(), "agent_messages")
     })?;
     if !has_links {
         link_by_time(&mut rows);
     }
     rows.sort_by_key(|row| row.id);
+    Ok(rows)
+}
+
+fn summaries(sql: &mut dyn Sql, session_id: &str) -> Result<Vec<Summary>> {
     let mut summaries = Vec::new();
-    if sql.has_table("agent_summaries")? {
-        sql.each("SELECT * FROM agent_summaries WHERE session_id = ?", Some(&id), &mut |record| {
-            summaries.extend(is_own(record).then(|| Summary {
+    if !sql.has_table("agent_summaries")? {
+        return Ok(summaries);
+    }
+    each_of_session(
+        sql,
+        "SELECT * FROM agent_summaries WHERE session_id = ?",
+        session_id,
+        &mut |record| {
+            summaries.push(Summary {
                 text: text(record, "summary").unwrap_or_default(),
                 anchor: record.number("anchor_message_id"),
                 branch_anchor: record.number("branch_anchor_message_id"),
                 created_at: time(record, "created_at"),
-            }));
+            });
             check_rows(summaries.len(), "agent_summaries")
-        })?;
-    }
+        },
+    )?;
     summaries.sort_by_key(|summary| summary.created_at);
-    Ok(StoredSession { info, rows, summaries })
+    Ok(summaries)
 }
 
 /// What Zhin's upgrade does to the first schema.

@@ -3,10 +3,9 @@
 //! Zhin has no busy timeout, so even a shared lock can make it drop a message. We read the file as
 //! immutable, which takes no lock, and keep the result only if nothing was written meanwhile.
 
-use super::{Cell, Record, Sql, Visit};
-use crate::say::{Text, text, tr};
-use crate::source::file::{self, MIB, cannot_read};
-use anyhow::Result;
+use super::{Cell, Record, Result, Sql, Visit};
+use crate::source::error::{FileError, MIB, StoreError};
+use crate::source::file;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 use std::io::Read;
@@ -21,13 +20,20 @@ const LARGEST_VALUE: usize = 64 * MIB;
 const MAGIC: &[u8] = b"SQLite format 3\0";
 
 /// A file's length, time and first bytes, which hold the change counter or the log's salt.
-type Look = Option<(u64, Option<SystemTime>, Vec<u8>)>;
+#[derive(PartialEq)]
+struct FileStamp {
+    length: u64,
+    modified: Option<SystemTime>,
+    head: Vec<u8>,
+}
 
-fn look(path: &Path) -> Look {
-    let (file, metadata) = file::open(path, usize::MAX).ok()??;
-    let mut head = Vec::new();
-    file.take(32).read_to_end(&mut head).ok()?;
-    Some((metadata.len(), metadata.modified().ok(), head))
+impl FileStamp {
+    fn of(path: &Path) -> Option<Self> {
+        let (file, metadata) = file::open(path, usize::MAX).ok()??;
+        let mut head = Vec::new();
+        file.take(32).read_to_end(&mut head).ok()?;
+        Some(Self { length: metadata.len(), modified: metadata.modified().ok(), head })
+    }
 }
 
 fn sibling(path: &Path, suffix: &str) -> PathBuf {
@@ -38,110 +44,98 @@ fn sibling(path: &Path, suffix: &str) -> PathBuf {
 
 #[derive(PartialEq)]
 struct State {
-    main: Look,
-    journal: Look,
-    log: Look,
+    main: Option<FileStamp>,
+    journal: Option<FileStamp>,
+    log: Option<FileStamp>,
 }
 
 impl State {
     /// A writer holds its journal for as long as the file is half written. So one that is at work
-    /// during a read shows in the later look: by its journal, or else by the change counter.
+    /// during a read shows in the later state: by its journal, or else by the change counter.
     fn of(path: &Path) -> Self {
         // Until SQLite fills in a journal's header, it has not touched the database.
-        let journal = look(&sibling(path, "-journal"))
-            .filter(|(_, _, head)| head.iter().take(8).any(|&byte| byte != 0));
+        let is_in_use = |journal: &FileStamp| journal.head.iter().take(8).any(|&byte| byte != 0);
         Self {
-            journal,
-            log: look(&sibling(path, "-wal")).filter(|(length, ..)| *length > 0),
-            main: look(path),
+            journal: FileStamp::of(&sibling(path, "-journal")).filter(is_in_use),
+            log: FileStamp::of(&sibling(path, "-wal")).filter(|log| log.length > 0),
+            main: FileStamp::of(path),
         }
     }
 
     /// Commits only add to a log, so a copy of it is sound as long as it has not been restarted.
     fn allows_copy_since(&self, before: &Self) -> bool {
-        let salt = |log: &Look| log.as_ref().map(|(_, _, head)| head.clone());
-        self.main == before.main
-            && self.journal == before.journal
-            && salt(&self.log) == salt(&before.log)
+        let has_same_salt =
+            self.log.as_ref().map(|log| &log.head) == before.log.as_ref().map(|log| &log.head);
+        self.main == before.main && self.journal == before.journal && has_same_salt
     }
 }
 
-/// The result, and a caveat if it came from a recovered copy.
-pub fn read<T>(
-    named: &Path,
-    query: &dyn Fn(&mut dyn Sql) -> Result<T>,
-) -> Result<(T, Option<Text>), Text> {
-    let missing = || tr!("there is no database at {path}", "{path} 处没有数据库", path = named);
-    file::open(named, usize::MAX)?.ok_or_else(missing)?;
+type Query<'a, T> = &'a dyn Fn(&mut dyn Sql) -> Result<T>;
+
+/// The result, and whether it came from a copy that was recovered from an unfinished write.
+pub fn read<T>(named: &Path, query: Query<T>) -> Result<(T, bool)> {
+    file::open(named, usize::MAX)?.ok_or(StoreError::Missing)?;
     // SQLite keeps its journal beside the link's target.
-    let path = named.canonicalize().map_err(|error| cannot_read(named, &error))?;
-    let failed =
-        |error: anyhow::Error| text!("{path}: {cause}", path = named, cause = cause(&error));
+    let path = named.canonicalize().map_err(FileError::unreadable(named))?;
     let started = Instant::now();
-    let mut journal_seen: Option<(State, Instant)> = None;
+    let mut unchanged_since: Option<(State, Instant)> = None;
     while started.elapsed() < PATIENCE {
         let before = State::of(&path);
-        let (_, _, head) = before.main.as_ref().ok_or_else(missing)?;
-        if !head.is_empty() && !head.starts_with(MAGIC) && before.journal.is_none() {
-            return Err(tr!(
-                "{path} is not a SQLite database",
-                "{path} 不是 SQLite 数据库",
-                path = named
-            ));
+        let head = &before.main.as_ref().ok_or(StoreError::Missing)?.head;
+        let has_journal = before.journal.is_some();
+        if !head.is_empty() && !head.starts_with(MAGIC) && !has_journal {
+            return Err(StoreError::NotSqlite);
         }
-        if before.journal.is_none() && before.log.is_none() {
-            let result = open_unlocked(&path).and_then(|mut connection| query(&mut connection));
-            if State::of(&path) == before {
-                return result.map(|result| (result, None)).map_err(failed);
-            }
-        } else if before.journal.is_none()
-            || journal_seen
-                .as_ref()
-                .is_some_and(|(seen, since)| *seen == before && since.elapsed() > STALE_JOURNAL)
-        {
-            let copy = copy_privately(&path);
-            if State::of(&path).allows_copy_since(&before) {
-                let caveat = before.journal.is_some().then(|| {
-                    tr!(
-                        "{path} has the journal of an unfinished write, as after a crash; this is a recovered private copy",
-                        "{path} 留有未完成写入的日志（可能发生过崩溃）；这里显示的是恢复后的私有副本",
-                        path = named
-                    )
-                });
-                let result = copy.and_then(|folder| {
-                    query(&mut guarded(Connection::open(folder.path().join("copy"))?)?)
-                });
-                return result.map(|result| (result, caveat)).map_err(failed);
-            }
-        } else if journal_seen.as_ref().is_none_or(|(seen, _)| *seen != before) {
-            journal_seen = Some((before, Instant::now()));
+        let since = unchanged_since
+            .filter(|(seen, _)| *seen == before)
+            .map_or_else(Instant::now, |(_, since)| since);
+        let result = if !has_journal && before.log.is_none() {
+            read_in_place(&path, &before, query)
+        } else if !has_journal || since.elapsed() > STALE_JOURNAL {
+            read_copy(&path, &before, query)
+        } else {
+            None
+        };
+        if let Some(result) = result {
+            return Ok((result?, has_journal));
         }
+        unchanged_since = Some((before, since));
         std::thread::sleep(PAUSE);
     }
-    Err(tr!(
-        "{path} is being written without a pause, and is never locked to read it; try again",
-        "{path} 一直在被写入，而本程序从不为读取加锁；请重试",
-        path = named
-    ))
+    Err(StoreError::NeverIdle)
 }
 
-fn cause(error: &anyhow::Error) -> Text {
-    match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
-        Some(rusqlite::ErrorCode::DatabaseCorrupt | rusqlite::ErrorCode::NotADatabase) => {
-            tr!("the database is corrupt", "数据库已损坏")
+/// `None` if the file was written meanwhile.
+fn read_in_place<T>(path: &Path, before: &State, query: Query<T>) -> Option<Result<T>> {
+    let result = open_unlocked(path).and_then(|mut connection| query(&mut connection));
+    (State::of(path) == *before).then_some(result)
+}
+
+/// `None` if the copy may be torn.
+fn read_copy<T>(path: &Path, before: &State, query: Query<T>) -> Option<Result<T>> {
+    let copy = copy_privately(path);
+    if !State::of(path).allows_copy_since(before) {
+        return None;
+    }
+    Some(
+        copy.and_then(|folder| query(&mut guarded(Connection::open(folder.path().join("copy"))?)?)),
+    )
+}
+
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(rusqlite::ErrorCode::DatabaseCorrupt | rusqlite::ErrorCode::NotADatabase) => {
+                Self::Corrupt
+            }
+            Some(rusqlite::ErrorCode::TooBig) => Self::ValueTooLarge { limit: LARGEST_VALUE },
+            _ => Self::driver(error),
         }
-        Some(rusqlite::ErrorCode::TooBig) => tr!(
-            "a value is over the limit of {n} MiB",
-            "有一个值超过了 {n} MiB 的上限",
-            n = LARGEST_VALUE / MIB
-        ),
-        _ => Text::of_error(error),
     }
 }
 
 fn open_unlocked(path: &Path) -> Result<Connection> {
-    let url = url::Url::from_file_path(path)
-        .map_err(|()| tr!("the path is not absolute", "路径不是绝对路径"))?;
+    let url = url::Url::from_file_path(path).map_err(|()| StoreError::Missing)?;
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
         | OpenFlags::SQLITE_OPEN_URI
         | OpenFlags::SQLITE_OPEN_NO_MUTEX;
@@ -160,7 +154,7 @@ fn guarded(connection: Connection) -> Result<Connection> {
 
 /// The folder and the copy in it are deleted as soon as it is dropped.
 fn copy_privately(path: &Path) -> Result<tempfile::TempDir> {
-    let folder = crate::source::demo::private_folder()?;
+    let folder = file::private_folder()?;
     for suffix in ["", "-journal", "-wal"] {
         if let Some((mut original, _)) = file::open(&sibling(path, suffix), usize::MAX)? {
             std::io::copy(

@@ -1,7 +1,7 @@
 //! Anthropic's cache markers, which Zhin works out afresh for each request.
 
 use crate::js;
-use crate::model::{Body, Known, PartKind, SdkMessage};
+use crate::model::{Body, Known, PartKind, SdkMessage, SdkRole};
 
 pub fn mark_prefix(body: &mut Body, on: bool) {
     body.system_cache_marker = on;
@@ -13,7 +13,8 @@ pub fn mark_prefix(body: &mut Body, on: bool) {
 
 pub fn mark_messages(body: &mut Body, on: bool) {
     let messages = &body.messages;
-    let last_reply = messages.iter().rposition(|message| message.role == "assistant").unwrap_or(0);
+    let last_reply =
+        messages.iter().rposition(|message| message.role == SdkRole::Assistant).unwrap_or(0);
     let marked =
         [last_reply, messages.len()].map(|end| messages[..end].iter().rposition(is_markable));
     for (index, message) in body.messages.iter_mut().enumerate() {

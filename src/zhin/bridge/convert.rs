@@ -2,9 +2,9 @@
 
 use super::{BridgeRules, ReplyPart};
 use crate::model::{
-    Block, BlockSource, Content, Group, Known, Mark, MarkKind, MediaSource, Message, Model, Origin,
-    Part, PartKind, Role, SdkMessage, Segment, TextBlock, UnknownPart, is_runtime_marker,
-    without_sender_prefix,
+    Block, BlockId, BlockSource, Content, Group, Known, Mark, MarkKind, MediaSource, Message,
+    Model, Origin, Part, PartKind, Role, SdkMessage, SdkRole, Segment, TextBlock, UnknownPart,
+    is_runtime_marker, without_sender_prefix,
 };
 use crate::say::{Text, shown, text, tr};
 use crate::zhin::history::covered::EVENTS_LABEL;
@@ -27,38 +27,37 @@ fn convert_message(
 ) -> SdkMessage {
     let origin = message.meta.origin.clone();
     let id = match origin {
-        Origin::Row(id) => format!("row:{id}"),
-        Origin::Summary => format!("summary:{}", message.meta.timestamp),
-        _ => format!("message:{index}"),
+        Origin::Row(id) => BlockId::Row(id),
+        Origin::Summary => BlockId::Summary(message.meta.timestamp),
+        _ => BlockId::Message(index),
     };
-    let shell = Block {
+    let template = Block {
         group: Some(Group { id, title: message_title(message) }),
         origin,
         ..Block::default()
     };
     let (role, mut parts) = match message.role {
-        Role::User => ("user", user_parts(message, &shell, model)),
-        Role::Assistant => ("assistant", assistant_parts(message, &shell, rules.reply_order)),
-        Role::ToolResult => ("tool", vec![result_part(message, &shell)]),
+        Role::User => (SdkRole::User, user_parts(message, &template, model)),
+        Role::Assistant => {
+            (SdkRole::Assistant, assistant_parts(message, &template, rules.reply_order))
+        }
+        Role::ToolResult => (SdkRole::Tool, vec![result_part(message, &template)]),
         role => {
             let block =
-                Block { counted: Some(vec![message.meta.json.to_string()]), ..shell.clone() };
-            (role.name(), vec![Part::new(PartKind::Text(message.text()), block)])
+                Block { counted: Some(vec![message.meta.json.to_string()]), ..template.clone() };
+            (
+                role.name().parse().unwrap_or_default(),
+                vec![Part::new(PartKind::Text(message.text()), block)],
+            )
         }
     };
     let plain =
         message.role != Role::Assistant && matches!(&parts[..], [only] if only.text().is_some());
     if parts.is_empty() {
-        parts.push(Part::new(PartKind::Unsent, shell));
+        parts.push(Part::new(PartKind::Unsent, template));
     }
     parts[0].block.marks.splice(0..0, message.marks.iter().cloned());
-    SdkMessage {
-        role: role.into(),
-        parts,
-        plain,
-        unwritten: !message.is_sent(),
-        cache_marker: false,
-    }
+    SdkMessage { role, parts, plain, unwritten: !message.is_sent(), cache_marker: false }
 }
 
 fn message_title(message: &Message) -> Text {
@@ -69,7 +68,7 @@ fn message_title(message: &Message) -> Text {
         _ if is_background(message) => tr!("background chat", "背景消息"),
         (Role::ToolResult, _) => text!("← {name}", name = message.meta.tool_name),
         (Role::Assistant, _) if message.calls().next().is_some() => {
-            text!("→ {names}", names = Text::join(message.calls().map(|call| &call.name), ", "))
+            text!("→ {name}", name = Text::join(message.calls().map(|call| &call.name), ", "))
         }
         (_, Some(facts)) => shown(facts.name.unwrap_or(&facts.user_id)),
         (role, None) => Text::own(role.name()),
@@ -87,15 +86,17 @@ fn is_background(message: &Message) -> bool {
         || (message.meta.actor.is_none() && message.texts().next().is_some_and(opens_events))
 }
 
-fn text_part(text: &TextBlock, shell: &Block) -> Part {
-    let mut block = Block { marks: text.marks.clone(), ..shell.clone() };
+fn text_part(text: &TextBlock, template: &Block) -> Part {
+    let mut block = Block { marks: text.marks.clone(), ..template.clone() };
     match &text.source {
         BlockSource::Message => {}
         BlockSource::Merged(origin) => {
-            (block.origin, block.title) = ((**origin).clone(), tr!("state change", "状态变化"))
+            block.origin = (**origin).clone();
+            block.title = tr!("state change", "状态变化");
         }
         BlockSource::Borrowed(origin) => {
-            (block.origin, block.known) = ((**origin).clone(), Known::Borrowed)
+            block.origin = (**origin).clone();
+            block.known = Known::Borrowed;
         }
         BlockSource::Unknown(part) => {
             return Part::new(PartKind::Unsent, unknown_block(*part, block));
@@ -114,7 +115,7 @@ fn unknown_block(part: UnknownPart, mut known: Block) -> Block {
         UnknownPart::ToolIndex => (tr!("tool index", "工具索引"), Segment::ToolIndex),
     };
     let mut block =
-        Block { segment, group: known.group, ..Block::unknown(String::new(), title, None) };
+        Block { segment, group: known.group, ..Block::unknown(BlockId::Unset, title, None) };
     if part == UnknownPart::NextMessage {
         let help = tr!("Press m to type one, or pass --draft.", "按 m 输入一条，或使用 --draft。");
         block.marks = vec![
@@ -126,19 +127,19 @@ fn unknown_block(part: UnknownPart, mut known: Block) -> Block {
     block
 }
 
-fn user_parts(message: &Message, shell: &Block, model: &Model) -> Vec<Part> {
+fn user_parts(message: &Message, template: &Block, model: &Model) -> Vec<Part> {
     let texts: Vec<&TextBlock> = message.texts().collect();
     let opens_tail = |text: &&TextBlock| {
         text.per_turn
             && (is_runtime_marker(&text.text) || matches!(text.source, BlockSource::Unknown(_)))
     };
     let (body, tail) = texts.split_at(texts.iter().position(opens_tail).unwrap_or(texts.len()));
-    let mut parts: Vec<Part> = body.iter().map(|text| text_part(text, shell)).collect();
+    let mut parts: Vec<Part> = body.iter().map(|text| text_part(text, template)).collect();
     let (files, placeholders): (Vec<_>, Vec<_>) = message
         .meta
         .media
         .iter()
-        .map(|item| media_part(item, shell, model))
+        .map(|item| media_part(item, template, model))
         .partition(|part| part.text().is_none());
     parts.extend(files.into_iter().chain(placeholders));
     for text in tail {
@@ -147,11 +148,13 @@ fn user_parts(message: &Message, shell: &Block, model: &Model) -> Vec<Part> {
             .rfind(|part| part.kind != PartKind::Unsent)
             .and_then(Part::text)
             .is_some_and(|text| text.ends_with('\n'));
-        let mut part = text_part(text, shell);
+        let mut part = text_part(text, template);
         if let PartKind::Text(sent) = &mut part.kind {
             if !after_newline && !sent.starts_with('\n') {
                 sent.insert(0, '\n');
-                part.block.marks.iter_mut().for_each(|mark| mark.shift(1));
+                for mark in part.block.marks.iter_mut() {
+                    mark.shift(1);
+                }
             }
             if !sent.ends_with('\n') {
                 sent.push('\n');
@@ -163,8 +166,9 @@ fn user_parts(message: &Message, shell: &Block, model: &Model) -> Vec<Part> {
     parts
 }
 
-fn media_part(item: &Value, shell: &Block, model: &Model) -> Part {
-    let (kind, media) = (item["type"].as_str().unwrap_or("file"), &item["data"]["media"]);
+fn media_part(item: &Value, template: &Block, model: &Model) -> Part {
+    let kind = item["type"].as_str().unwrap_or("file");
+    let media = &item["data"]["media"];
     let value = media["value"].as_str().unwrap_or_default().to_owned();
     let is_accepted = model.input.iter().any(|input| input == kind);
     let source = match media["kind"].as_str() {
@@ -193,13 +197,13 @@ fn media_part(item: &Value, shell: &Block, model: &Model) -> Part {
             label.unwrap_or(default_label)
         )),
     };
-    Part::new(kind, shell.clone())
+    Part::new(kind, template.clone())
 }
 
-fn assistant_parts(message: &Message, shell: &Block, order: [ReplyPart; 3]) -> Vec<Part> {
+fn assistant_parts(message: &Message, template: &Block, order: [ReplyPart; 3]) -> Vec<Part> {
     let part = |block: &Content| {
         let (kind, options, marks) = match block {
-            Content::Text(text) => return Some(text_part(text, shell)),
+            Content::Text(text) => return Some(text_part(text, template)),
             Content::Thinking { text, provider_options } => {
                 (PartKind::Reasoning(text.to_string()), provider_options, Vec::new())
             }
@@ -215,7 +219,7 @@ fn assistant_parts(message: &Message, shell: &Block, order: [ReplyPart; 3]) -> V
         };
         Some(Part {
             options: options.as_deref().cloned(),
-            ..Part::new(kind, Block { marks, ..shell.clone() })
+            ..Part::new(kind, Block { marks, ..template.clone() })
         })
     };
     let mut parts: Vec<Part> = message.content.iter().filter_map(part).collect();
@@ -230,10 +234,11 @@ fn assistant_parts(message: &Message, shell: &Block, order: [ReplyPart; 3]) -> V
     parts
 }
 
-fn result_part(message: &Message, shell: &Block) -> Part {
+fn result_part(message: &Message, template: &Block) -> Part {
     let meta = &message.meta;
-    let (id, name) = (meta.tool_call_id.clone().unwrap_or_default(), meta.tool_name.clone());
-    let mut block = shell.clone();
+    let id = meta.tool_call_id.clone().unwrap_or_default();
+    let name = meta.tool_name.clone();
+    let mut block = template.clone();
     let mut counted = vec![format!("{name}:{id}")];
     let mut offset = 0;
     for text in message.texts() {

@@ -1,7 +1,7 @@
 //! What Gemini asks of names, schemas and the order of turns.
 
 use crate::js;
-use crate::model::{Block, Body, Part, PartKind, SdkMessage};
+use crate::model::{Block, Body, Part, PartKind, SdkMessage, SdkRole};
 use serde_json::Value;
 use std::collections::HashMap;
 
@@ -21,7 +21,7 @@ fn order_turns(messages: Vec<SdkMessage>) -> Vec<SdkMessage> {
     for mut message in messages {
         if calls(&message) {
             while let Some(plain) =
-                out.pop_if(|previous| previous.role == "assistant" && !calls(previous))
+                out.pop_if(|previous| previous.role == SdkRole::Assistant && !calls(previous))
             {
                 let thoughts = message.parts.iter().take_while(|part| part.is_reasoning()).count();
                 message.parts.splice(
@@ -29,10 +29,11 @@ fn order_turns(messages: Vec<SdkMessage>) -> Vec<SdkMessage> {
                     plain.parts.into_iter().filter(|part| part.text() != Some("")),
                 );
             }
-            if out.last().is_none_or(|previous| previous.role != "user" && previous.role != "tool")
-            {
+            if out.last().is_none_or(|previous| {
+                previous.role != SdkRole::User && previous.role != SdkRole::Tool
+            }) {
                 let parts = vec![Part::new(PartKind::Text("(continue)".into()), Block::default())];
-                out.push(SdkMessage { role: "user".into(), parts, ..SdkMessage::default() });
+                out.push(SdkMessage { role: SdkRole::User, parts, ..SdkMessage::default() });
             }
         }
         out.push(message);

@@ -2,7 +2,8 @@
 
 use crate::js;
 use crate::model::{
-    Area, Block, Body, Group, Known, Part, PartKind, SdkMessage, Segment, Tool, is_runtime_marker,
+    Area, Block, BlockId, Body, Group, Known, Part, PartKind, SdkMessage, SdkRole, Segment, Tool,
+    Within, is_runtime_marker,
 };
 use crate::say::{Text, shown, text, tr};
 use crate::zhin::history::facts::Facts;
@@ -14,11 +15,11 @@ use std::collections::HashMap;
 pub fn label_tools(tools: &mut [Tool]) {
     for tool in tools {
         tool.block = Block {
-            id: format!("tool:{}", tool.name),
+            id: BlockId::Tool(tool.name.clone()),
             area: Area::Tools,
             segment: Segment::ToolSchemas,
             title: shown(&tool.name),
-            section: tool.name.clone(),
+
             text: js::stringify(&tool.to_json("input_schema")),
             counted: Some(vec![js::stringify(&tool.to_json("parameters"))]),
             is_json: true,
@@ -31,7 +32,7 @@ pub fn label_tools(tools: &mut [Tool]) {
 pub fn label_messages(messages: &mut [SdkMessage], first_own_row: Option<i64>) {
     let is_own = |part: &Part| first_own_row.is_some() && part.block.origin.row() >= first_own_row;
     let has_own = messages.iter().any(|message| message.parts.iter().any(is_own));
-    let last_users = last_turn_start(messages, |message| message.role == "user");
+    let last_users = last_turn_start(messages, |message| message.role == SdkRole::User);
     let mut area = Area::History;
     for (index, message) in messages.iter_mut().enumerate() {
         fill_groups(message, index);
@@ -45,7 +46,7 @@ pub fn label_messages(messages: &mut [SdkMessage], first_own_row: Option<i64>) {
                 area = Area::Turn;
             }
             for (place, part) in parts.iter_mut().enumerate() {
-                part.block.section.clone_from(&message.role);
+                part.block.within = Within::Message(message.role.clone());
                 label_part(part, place, area, place >= until_tail);
             }
             if !message.unwritten {
@@ -63,10 +64,8 @@ fn fill_groups(message: &mut SdkMessage, index: usize) {
         message.parts.push(Part::new(PartKind::Unsent, Block::default()));
     }
     let known = message.parts.iter().find_map(|part| part.block.group.clone());
-    let mut group = known.unwrap_or_else(|| Group {
-        id: format!("message:{index}"),
-        title: title_by_content(message),
-    });
+    let mut group = known
+        .unwrap_or_else(|| Group { id: BlockId::Message(index), title: title_by_content(message) });
     for part in &mut message.parts {
         group = part.block.group.get_or_insert(group).clone();
     }
@@ -77,7 +76,7 @@ fn label_part(part: &mut Part, place: usize, area: Area, is_in_tail: bool) {
     let (title, segment) = describe(part, &text, is_in_tail);
     let block = &mut part.block;
     if let Some(group) = &block.group {
-        block.id = format!("{}:{place}", group.id);
+        block.id = BlockId::Part(Box::new(group.id.clone()), place);
     }
     block.area = area;
     if block.known != Known::Unknown {
@@ -140,7 +139,7 @@ fn title_by_content(message: &SdkMessage) -> Text {
         {
             describe(part, "", false).0
         }
-        _ => shown(&message.role),
+        _ => message.role.label(),
     }
 }
 
@@ -164,11 +163,11 @@ pub fn request_blocks(body: &Body, extra: Vec<Block>, rules: &HistoryRules) -> V
         blocks.extend(messages);
     }
     blocks.sort_by_key(|block| block.area);
-    let mut seen: HashMap<String, usize> = HashMap::new();
+    let mut seen: HashMap<BlockId, usize> = HashMap::new();
     for block in &mut blocks {
         let repeats = seen.entry(block.id.clone()).and_modify(|n| *n += 1).or_insert(1);
         if *repeats > 1 {
-            block.id = format!("{}~{repeats}", block.id);
+            block.id = BlockId::Repeat(Box::new(block.id.clone()), *repeats);
         }
     }
     blocks

@@ -10,7 +10,7 @@ pub use label::{label_messages, label_tools, request_blocks};
 
 use crate::js;
 use crate::model::{
-    Block, Body, Format, Mark, MarkKind, Model, Part, PartKind, SdkMessage, SystemPrompt,
+    Block, Body, Format, Mark, MarkKind, Model, Part, PartKind, SdkMessage, SdkRole, SystemPrompt,
 };
 use crate::say::tr;
 use serde_json::{Value, json};
@@ -48,7 +48,7 @@ pub fn adapt(body: &mut Body, prompt: &SystemPrompt, model: &Model, rules: &Brid
             index(&a.name).cmp(&index(&b.name)).then_with(|| js::compare(&a.name, &b.name))
         });
     }
-    for message in body.messages.iter_mut().filter(|message| message.role == "assistant") {
+    for message in body.messages.iter_mut().filter(|message| message.role == SdkRole::Assistant) {
         adapt_thoughts(message, model);
         if rules.fills_empty_replies {
             fill_if_empty(message);
@@ -104,9 +104,9 @@ fn adapt_thoughts(message: &mut SdkMessage, model: &Model) {
         } else if is_dropped {
             let label =
                 tr!("thinking without a signature is not sent", "没有签名的思考内容不会发送");
-            part.block.marks.extend(
-                (!thought.is_empty()).then(|| Mark::new(MarkKind::Stripped, label).lost(&*thought)),
-            );
+            if !thought.is_empty() {
+                part.block.marks.push(Mark::new(MarkKind::Stripped, label).lost(&*thought));
+            }
             part.kind = PartKind::Unsent;
         }
     }

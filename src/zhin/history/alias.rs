@@ -1,21 +1,12 @@
 //! Short names such as `m7` and `m7.2`, which the model sees in place of platform ids.
 
 use crate::js;
-use crate::model::{self, Alias, Message};
+use crate::model::{self, Alias, Message, RowIds};
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-/// What a scan of a payload's text finds. Zhin numbers aliases so, even for broken JSON.
-#[derive(Default)]
-pub struct Scanned {
-    pub slots: Vec<Option<String>>,
-    pub turn_id: Option<String>,
-    /// The running turn that this message joined.
-    pub steers: Option<String>,
-}
-
-pub fn scan(payload: &str) -> Scanned {
+pub fn scan(payload: &str) -> RowIds {
     let [mut id, mut ids, mut cause] = [const { Value::Null }; 3];
     let ends_outside_a_string = js::top_level_fields(payload, |key, raw| {
         let field = match key {
@@ -27,8 +18,9 @@ pub fn scan(payload: &str) -> Scanned {
         *field = js::parse(raw).unwrap_or_default();
     });
     let slots = if ends_outside_a_string { model::slots(&id, &ids) } else { Vec::new() };
-    let steers = model::string_at(&cause, "targetTurnId").filter(|_| cause["intent"] == "steer");
-    Scanned { slots, turn_id: model::string_at(&cause, "turnId"), steers }
+    let steers =
+        if cause["intent"] == "steer" { model::string_at(&cause, "targetTurnId") } else { None };
+    RowIds { slots, turn_id: model::string_at(&cause, "turnId"), steers }
 }
 
 #[derive(Default)]
@@ -47,16 +39,20 @@ impl<'a> Numbering<'a> {
         let mut number = None;
         let mut parts = Vec::with_capacity(slots.len());
         for (index, slot) in slots.iter().enumerate() {
-            let name = slot.as_deref().map(|id| {
-                let name = self.names.get(id).cloned().unwrap_or_else(|| {
+            let Some(id) = slot.as_deref() else {
+                parts.push(None);
+                continue;
+            };
+            let name = match self.names.get(id) {
+                Some(known) => known.clone(),
+                None => {
                     let name = self.new_name(number, index + 1);
                     self.remember(id, &name);
                     name
-                });
-                number.get_or_insert_with(|| number_of(&name));
-                name
-            });
-            parts.push(name);
+                }
+            };
+            number.get_or_insert_with(|| number_of(&name));
+            parts.push(Some(name));
         }
         let number = number?;
         self.greatest = self.greatest.max(number);

@@ -28,10 +28,13 @@ pub fn drop_covered_context(
     let mut pending: Vec<Mark> = Vec::new();
     let report = |pending: &mut Vec<Mark>, lost: &str| {
         let label = || tr!("left out: a reply already covers it", "已省略：后面的回复已包含其内容");
-        pending.extend(annotate.then(|| Mark::new(MarkKind::Deduplicated, label()).lost(lost)));
+        if annotate {
+            pending.push(Mark::new(MarkKind::Deduplicated, label()).lost(lost));
+        }
     };
     messages.retain_mut(|message| {
-        let (from_user, meta) = (is_user(message), message.meta.clone());
+        let from_user = is_user(message);
+        let meta = message.meta.clone();
         match &mut message.content[..] {
             _ if !from_user => {}
             [Content::Text(block)]

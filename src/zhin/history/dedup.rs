@@ -31,17 +31,14 @@ pub fn dedup_context(
             };
             let Some(changes) = changes(&earlier, block, &context) else { return true };
             if annotate {
-                let label = match changes.is_empty() {
-                    true => tr!(
+                let label = if changes.is_empty() {
+                    tr!(
                         "{key} left out: sent earlier",
                         "{key} 已省略：前面已发送",
                         key = context.key
-                    ),
-                    false => tr!(
-                        "{key} sent as its changes",
-                        "{key} 只发送变化的部分",
-                        key = context.key
-                    ),
+                    )
+                } else {
+                    tr!("{key} sent as its changes", "{key} 只发送变化的部分", key = context.key)
                 };
                 marks.push(Mark::new(MarkKind::Deduplicated, label).lost(&*block.text));
             }
@@ -60,7 +57,8 @@ fn changes(earlier: &TextBlock, block: &TextBlock, context: &ContextRef) -> Opti
     if earlier.context_ref.as_ref()?.digest == context.digest {
         return Some(Vec::new());
     }
-    let ((old_label, old), (label, new)) = (valid_state(earlier)?, valid_state(block)?);
+    let (old_label, old) = valid_state(earlier)?;
+    let (label, new) = valid_state(block)?;
     if old_label != label {
         return None;
     }
@@ -80,7 +78,8 @@ fn changes(earlier: &TextBlock, block: &TextBlock, context: &ContextRef) -> Opti
 fn valid_state(block: &TextBlock) -> Option<(&str, &Map<String, Value>)> {
     let context = block.context_ref.as_ref()?;
     let state = &context.json["state"];
-    let (label, fields) = (state["label"].as_str()?, state["fields"].as_object()?);
+    let label = state["label"].as_str()?;
+    let fields = state["fields"].as_object()?;
     let is_simple = |value: &Value| {
         value.as_array().map_or(!value.is_object(), |list| list.iter().all(Value::is_string))
     };

@@ -73,7 +73,9 @@ impl<'a> Walk<'a> {
                     alias.parts.iter().map(|part| part.as_deref().unwrap_or("unknown")),
                 );
             }
-            marks.extend(self.rules.annotate.then(|| alias_mark(message).at(at)));
+            if self.rules.annotate {
+                marks.push(alias_mark(message).at(at));
+            }
         }
         let mut quote_line = None;
         if let Some(facts) = facts {
@@ -133,18 +135,20 @@ impl<'a> Walk<'a> {
         });
         if let Some((earlier, name)) = target {
             let at = header.field("reply_to", name);
-            marks.extend(self.rules.annotate.then(|| {
-                let label = tr!(
-                    "replies to {name}, platform id {id}",
-                    "回复 {name}，平台 id {id}",
-                    name = Text::own(name),
-                    id = quote.id
-                );
-                Mark {
-                    target: Some(earlier.meta.origin.clone()),
-                    ..Mark::new(MarkKind::ReplyTo, label).at(at)
-                }
-            }));
+            if self.rules.annotate {
+                marks.push({
+                    let label = tr!(
+                        "replies to {name}, platform id {id}",
+                        "回复 {name}，平台 id {id}",
+                        name = Text::own(String::from(name)),
+                        id = quote.id
+                    );
+                    Mark {
+                        target: Some(earlier.meta.origin.clone()),
+                        ..Mark::new(MarkKind::ReplyTo, label).at(at)
+                    }
+                });
+            }
             return None;
         }
         let text = quote.text.as_deref()?;
@@ -241,7 +245,9 @@ fn put_first(message: &mut Message, mut lead: String, marks: Vec<Mark>) {
             .insert(0, Content::Text(TextBlock { marks, ..TextBlock::plain(&lead) }));
     };
     lead.push('\n');
-    block.marks.iter_mut().for_each(|mark| mark.shift(lead.len()));
+    for mark in block.marks.iter_mut() {
+        mark.shift(lead.len());
+    }
     block.marks.extend(marks);
     block.text = block.text.prefixed(&lead);
 }
@@ -249,7 +255,11 @@ fn put_first(message: &mut Message, mut lead: String, marks: Vec<Mark>) {
 fn alias_mark(message: &Message) -> Mark {
     let names = message.alias.iter().flat_map(|alias| &alias.parts).zip(&message.meta.slots);
     let pairs = names.filter_map(|(name, id)| {
-        Some(text!("{name} = {id}", name = Text::own(name.as_deref()?), id = id.as_ref()?))
+        Some(text!(
+            "{name} = {id}",
+            name = Text::own(name.as_deref()?.to_owned()),
+            id = id.as_ref()?
+        ))
     });
     let label = tr!("platform id: {pairs}", "平台 id：{pairs}", pairs = Text::join(pairs, ", "));
     Mark { target: Some(message.meta.origin.clone()), ..Mark::new(MarkKind::Alias, label) }

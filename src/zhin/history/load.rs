@@ -3,6 +3,7 @@
 use super::facts::Facts;
 use crate::js;
 use crate::model::{Actor, Content, Message, Origin, Role, Row, Summary, TextBlock};
+use crate::say::{Text, shown, tr};
 use serde_json::json;
 use std::sync::Arc;
 
@@ -12,10 +13,10 @@ const BRANCH_LABEL: &str = "[Alternate branch summary]";
 const SUMMARY_LIMIT: usize = 500;
 
 /// The row's message, or why Zhin skips it.
-pub fn parse_row(row: &Row) -> Result<Message, String> {
-    let value = js::parse(&row.payload).map_err(|error| error.to_string())?;
+pub fn parse_row(row: &Row) -> Result<Message, Text> {
+    let value = js::parse(&row.payload).map_err(|error| shown(error.to_string()))?;
     if value["role"].as_str().is_none_or(str::is_empty) {
-        return Err(crate::say::pick("it has no role", "缺少 role").into());
+        return Err(tr!("it has no role", "缺少 role"));
     }
     // The estimate of an event counts its JSON as JavaScript would print it again.
     let json =

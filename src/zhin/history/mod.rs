@@ -23,11 +23,10 @@ mod window;
 
 pub use estimate::{MEDIA_TOKENS, MESSAGE_TOKENS, estimate_messages};
 pub use events::EventForm;
-pub use passes::{Passes, TurnList};
-pub use window::{Anchor, Limits, Window};
+pub use passes::{LazyList, PassWindow, Passes, TurnList, TurnWindows};
+pub use window::{Anchor, Limits};
 
-use crate::model::{Message, Role};
-use crate::zhin::release::Switch;
+use crate::model::{Message, Role, Switch};
 use compaction::CompactionRules;
 use jiff::tz::TimeZone;
 

@@ -1,10 +1,11 @@
 //! The window runs once at the start of a turn, and again before each model call.
 
 use super::repair::repair;
-use super::window::Candidates;
-use super::{Anchor, Limits, Shaping, Window};
+use super::window::{Candidates, Messages, Window};
+use super::{Anchor, Limits, Shaping};
 use crate::model::{Message, Role};
-use std::ops::Range;
+use std::cell::LazyCell;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 /// The loaded history, followed by the unsaved turn up to one call.
@@ -25,10 +26,21 @@ impl TurnList {
     pub fn repaired(&self) -> Vec<Message> {
         repair(self.messages.iter().cloned())
     }
+}
 
-    fn without(&self, gap: Range<usize>, pass: &Pass) -> Vec<Message> {
-        let messages = &self.messages[..pass.length];
-        if !pass.repairs {
+/// A turn's list, built when first needed. Most replayed turns never need it.
+pub type LazyList<'a> = LazyCell<TurnList, Box<dyn FnOnce() -> TurnList + 'a>>;
+
+/// The list as one pass sees it.
+pub struct PassList<'a> {
+    list: &'a dyn Deref<Target = TurnList>,
+    pass: &'a Pass,
+}
+
+impl Messages for PassList<'_> {
+    fn without(&self, gap: Range<usize>) -> Vec<Message> {
+        let messages = &self.list.messages[..self.pass.length];
+        if !self.pass.repairs {
             return [&messages[..gap.start], &messages[gap.end..]].concat();
         }
         let mut repaired = repair(messages.iter().cloned());
@@ -37,6 +49,8 @@ impl TurnList {
     }
 }
 
+pub type PassWindow<'a> = Window<'a, PassList<'a>>;
+
 #[derive(Clone)]
 struct Pass {
     length: usize,
@@ -44,7 +58,7 @@ struct Pass {
     candidates: Arc<Candidates>,
 }
 
-/// The passes of one turn. Those that must give equal costs share their measurements.
+/// The passes of one turn: at least two, since one runs before the first call's. Those that must give equal costs share their measurements.
 pub struct Passes(Vec<Pass>);
 
 impl Passes {
@@ -74,46 +88,58 @@ impl Passes {
         }
         Self(passes)
     }
+}
 
-    /// Runs every pass and returns the last one's start.
-    pub fn run<'a>(
-        &self,
-        list: &dyn Fn() -> &'a TurnList,
-        shaping: Shaping,
+/// A turn's passes, with all that running them takes.
+#[derive(Clone, Copy)]
+pub struct TurnWindows<'a> {
+    passes: &'a [Pass],
+    list: &'a dyn Deref<Target = TurnList>,
+    shaping: Shaping<'a>,
+    limits: Limits,
+}
+
+impl<'a> TurnWindows<'a> {
+    pub fn new(
+        passes: &'a Passes,
+        list: &'a dyn Deref<Target = TurnList>,
+        shaping: Shaping<'a>,
         limits: Limits,
-        anchor: &mut Option<Anchor>,
-    ) -> usize {
-        self.0.iter().fold(0, |_, pass| {
-            Window {
-                candidates: &pass.candidates,
-                list: &|gap| list().without(gap, pass),
-                shaping,
-                limits,
-            }
-            .select(anchor)
-        })
+    ) -> Self {
+        Self { passes: &passes.0, list, shaping, limits }
+    }
+
+    pub fn list(&self) -> &TurnList {
+        self.list
     }
 
     /// Only the passes up to the turn's first call.
-    pub fn first_call(&self) -> Self {
-        Self(self.0[..2].to_vec())
+    pub fn of_first_call(self) -> Self {
+        Self { passes: &self.passes[..2], ..self }
     }
 
-    /// The last pass. Its starts are indexes into [`TurnList::repaired`].
-    pub fn with_last<'a, T>(
-        &self,
-        list: &dyn Fn() -> &'a TurnList,
-        shaping: Shaping,
-        limits: Limits,
-        inspect: impl FnOnce(&Window) -> T,
-    ) -> T {
-        let pass = &self.0[self.0.len() - 1];
-        inspect(&Window {
+    /// Runs every pass, and returns the last one's start.
+    pub fn run(&self, anchor: &mut Option<Anchor>) -> usize {
+        let mut start = 0;
+        for pass in self.passes {
+            start = self.window(pass).select(anchor);
+        }
+        start
+    }
+
+    /// Its starts are indexes into [`TurnList::repaired`].
+    pub fn last(&self) -> PassWindow<'a> {
+        self.window(&self.passes[self.passes.len() - 1])
+    }
+
+    fn window(&self, pass: &'a Pass) -> PassWindow<'a> {
+        let messages = PassList { list: self.list, pass };
+        Window {
             candidates: &pass.candidates,
-            list: &|gap| list().without(gap, pass),
-            shaping,
-            limits,
-        })
+            messages,
+            shaping: self.shaping,
+            limits: self.limits,
+        }
     }
 }
 

@@ -53,7 +53,8 @@ fn trim_result(message: &mut Message, annotate: bool) {
         units == 0 || !block.text.is_empty()
     });
     let Some(last) = message.texts_mut().filter(|block| is_cuttable(block)).last() else { return };
-    let (removed, kept_bytes) = (total - KEPT_UNITS, last.text.len());
+    let removed = total - KEPT_UNITS;
+    let kept_bytes = last.text.len();
     last.text = last.text.suffixed(&omission(removed));
     last.marks.extend(stored.map(|stored| {
         let label =

@@ -1,7 +1,8 @@
 //! The `[Turn context]` that leads a message, and the parts that it is made of.
 
 use crate::model::{
-    Area, Block, Content, ContextPart, Mark, MarkKind, Message, Segment, without_sender_prefix,
+    Area, Block, BlockId, Content, ContextPart, Mark, MarkKind, Message, SdkRole, Segment,
+    without_sender_prefix,
 };
 use crate::say::{Text, tr};
 use std::ops::Range;
@@ -108,7 +109,7 @@ impl<'a> TurnContext<'a> {
 /// A block for each part of a turn context; any other block stays whole.
 pub fn split_block(mut block: Block) -> Vec<Block> {
     let text = std::mem::take(&mut block.text);
-    let Some(context) = TurnContext::of(&text).filter(|_| block.section == "user") else {
+    let (Some(context), Some(SdkRole::User)) = (TurnContext::of(&text), block.role()) else {
         return vec![Block { text, ..block }];
     };
     let starts = context.parts();
@@ -125,7 +126,7 @@ pub fn split_block(mut block: Block) -> Vec<Block> {
             ..block.clone()
         };
         if index > 0 {
-            piece.id = format!("{}:{name}", block.id);
+            piece.id = BlockId::Piece(Box::new(block.id.clone()), name);
             piece.overhead = 0;
         }
         if part == ContextPart::Skills && block.area == Area::Turn {

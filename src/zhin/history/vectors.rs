@@ -1,14 +1,14 @@
 //! Zhin's own results for each history rule.
 
-use super::window::Candidates;
+use super::window::{Candidates, Window};
 use super::*;
 use crate::model::{
-    Alias, Config, Origin, Row, Scene, SessionInfo, StoredSession, Summary, count, estimate_text,
-    items,
+    Alias, Bound, Config, Origin, Row, Scene, SessionInfo, StoredSession, Summary, count,
+    estimate_text, items,
 };
-use crate::project::Conversation;
-use crate::testing::{assert_json, snapshot_of, vectors};
+use crate::testing::{assert_json, vectors};
 use crate::zhin::release::ADR_0043;
+use crate::zhin::rows::SessionRows;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -45,8 +45,8 @@ fn zone(input: &Value) -> TimeZone {
 
 fn limits(input: &Value) -> Limits {
     Limits {
-        budget: count(&input["history_tokens"]).unwrap(),
-        max_messages: count(&input["max_messages"]),
+        budget: Bound::from_number(count(&input["history_tokens"]).unwrap()),
+        max_messages: count(&input["max_messages"]).map_or(Bound::Unlimited, Bound::AtMost),
     }
 }
 
@@ -124,21 +124,29 @@ fn headers() {
     }
 }
 
+impl window::Messages for &[Message] {
+    fn without(&self, gap: std::ops::Range<usize>) -> Vec<Message> {
+        [&self[..gap.start], &self[gap.end..]].concat()
+    }
+}
+
 #[test]
 fn window() {
     for (name, input, expected) in vectors("window", 50) {
         if let Some(scene) = input["scene"].as_str() {
-            let config = Config { history_tokens: input["config"].clone(), ..Config::default() };
+            let mut config = Config::default();
+            crate::source::config::read_budgets(&input["config"], &mut config);
             let scene = Scene::parse(&scene.replace("masterPrivate", "master-private")).unwrap();
-            assert_json(&config.budget(scene).into(), &expected, &name);
+            assert_json(&config.budget(scene.budget_key()).to_number().into(), &expected, &name);
             continue;
         }
         let list = messages(&input["messages"]);
-        let (candidates, mut anchor) = (Candidates::of(&list), remembered(&input));
+        let candidates = Candidates::of(&list);
+        let mut anchor = remembered(&input);
         let time_zone = zone(&input);
         let window = Window {
             candidates: &candidates,
-            list: &|gap| [&list[..gap.start], &list[gap.end..]].concat(),
+            messages: &list[..],
             shaping: measuring(&time_zone),
             limits: limits(&input),
         };
@@ -155,6 +163,7 @@ fn window() {
 fn history() {
     for (name, input, expected) in vectors("history", 32) {
         let row = |row: &Value| Row {
+            ids: alias::scan(row["payload"].as_str().unwrap()),
             id: row["id"].as_i64().unwrap(),
             parent: row["parent_id"].as_i64(),
             role: Role::parse(row["role"].as_str().unwrap()),
@@ -178,17 +187,18 @@ fn history() {
         };
         session.rows.sort_by_key(|row| row.id);
         session.summaries.sort_by_key(|summary| summary.created_at);
-        let loaded = Conversation::new(&snapshot_of(session)).history(
+        let loaded = SessionRows::new(session.into()).history(
             None,
             count(&input["tail_limit"]).unwrap(),
             &|_, _| {},
         );
-        let list = TurnList::new(loaded.messages, messages(&input["current"]));
-        let (zone, mut anchor, passes) = (zone(&input), remembered(&input), Passes::plan(&list));
-        let start = passes.run(&|| &list, measuring(&zone), limits(&input), &mut anchor);
-        let head = passes.with_last(&|| &list, measuring(&zone), limits(&input), |window| {
-            window.candidates.head
-        });
+        let list = &TurnList::new(loaded.messages, messages(&input["current"]));
+        let zone = zone(&input);
+        let mut anchor = remembered(&input);
+        let passes = Passes::plan(list);
+        let windows = TurnWindows::new(&passes, &list, measuring(&zone), limits(&input));
+        let start = windows.run(&mut anchor);
+        let head = windows.last().candidates.head;
         let mut kept = list.repaired();
         kept.drain(head..start);
         let rules = Shaping { annotate: true, ..measuring(&zone) };

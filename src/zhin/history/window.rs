@@ -2,7 +2,7 @@
 
 use super::load::SUMMARY_LABEL;
 use super::{Shaping, estimate_messages, is_user, last_turn_start};
-use crate::model::{Message, Meta, Role};
+use crate::model::{Bound, Message, Meta, Role};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -11,23 +11,32 @@ const SHARE_AFTER_A_MOVE: f64 = 0.75;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Limits {
-    /// 0 is no limit.
-    pub budget: usize,
-    pub max_messages: Option<usize>,
+    pub budget: Bound,
+    pub max_messages: Bound,
 }
 
 /// The first kept message, which Zhin remembers between turns.
 #[derive(Clone, Debug)]
-pub struct Anchor(Role, Arc<Meta>);
+pub struct Anchor {
+    role: Role,
+    meta: Arc<Meta>,
+}
 
 impl Anchor {
     pub fn of(message: &Message) -> Self {
-        Self(message.role, message.meta.clone())
+        Self { role: message.role, meta: message.meta.clone() }
     }
 
+    /// What Zhin recognises the message by.
     pub fn key(&self) -> (Role, i64, &str) {
-        let id = self.1.message_id.as_ref().or(self.1.tool_call_id.as_ref());
-        (self.0, self.1.timestamp, id.map_or("", String::as_str))
+        let id = self.meta.message_id.as_ref().or(self.meta.tool_call_id.as_ref());
+        (self.role, self.meta.timestamp, id.map_or("", String::as_str))
+    }
+}
+
+impl PartialEq for Anchor {
+    fn eq(&self, other: &Self) -> bool {
+        self.key() == other.key()
     }
 }
 
@@ -81,15 +90,20 @@ impl Candidates {
     }
 }
 
-/// One pass of the window. `list` gives the messages outside a range, and is only called to measure a new cost.
-pub struct Window<'a> {
+/// A message list, which is only built if a cost has to be measured.
+pub trait Messages {
+    fn without(&self, gap: Range<usize>) -> Vec<Message>;
+}
+
+/// One pass of the window.
+pub struct Window<'a, M> {
     pub candidates: &'a Candidates,
-    pub list: &'a dyn Fn(Range<usize>) -> Vec<Message>,
+    pub messages: M,
     pub shaping: Shaping<'a>,
     pub limits: Limits,
 }
 
-impl Window<'_> {
+impl<M: Messages> Window<'_, M> {
     fn estimate(&self, messages: Vec<Message>) -> usize {
         estimate_messages(&self.shaping.measured(messages))
     }
@@ -99,12 +113,13 @@ impl Window<'_> {
         *self
             .candidates
             .tail_cost
-            .get_or_init(|| self.estimate((self.list)(0..self.candidates.tail)))
+            .get_or_init(|| self.estimate(self.messages.without(0..self.candidates.tail)))
     }
 
     pub fn cost(&self, start: usize) -> usize {
         let measure = || {
-            self.estimate((self.list)(self.candidates.head..start)).saturating_sub(self.tail_cost())
+            self.estimate(self.messages.without(self.candidates.head..start))
+                .saturating_sub(self.tail_cost())
         };
         self.candidates
             .at(start)
@@ -112,14 +127,20 @@ impl Window<'_> {
     }
 
     pub fn exceeds_cap(&self, start: usize) -> bool {
-        self.limits.max_messages.is_some_and(|cap| self.candidates.tail - start > cap)
+        !self.limits.max_messages.allows(self.candidates.tail - start)
     }
 
     pub fn fits(&self, start: usize, share: f64) -> bool {
-        let budget = self.limits.budget as f64;
-        start == self.candidates.tail
-            || (!self.exceeds_cap(start)
-                && (budget == 0.0 || self.cost(start) as f64 <= budget * share))
+        if start == self.candidates.tail {
+            return true;
+        }
+        if self.exceeds_cap(start) {
+            return false;
+        }
+        match self.limits.budget {
+            Bound::AtMost(budget) => self.cost(start) as f64 <= budget as f64 * share,
+            Bound::Unlimited => true,
+        }
     }
 
     /// Whether these limits could have led to `start`: it fits, and the turn before it would not

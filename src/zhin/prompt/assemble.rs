@@ -2,21 +2,20 @@
 
 use super::PromptRules;
 use super::bootstrap::Bootstrap;
-use super::cap::{Retention, Sized, TRUNCATED, fit};
+use super::cap::{Retention, SectionSize, TRUNCATED, fit};
 use super::catalog::{catalog_blocks, unconfirmed_catalog};
 use super::global::global_blocks;
 use super::orchestration::orchestration_blocks;
 use super::section::{
-    BOOTSTRAP, CAPABILITIES, GLOBAL, Kind, ORCHESTRATION, Section, lay_out, title_of,
+    BOOTSTRAP, CAPABILITIES, GLOBAL, Kind, ORCHESTRATION, Rank, Section, lay_out, title_of,
 };
 use crate::js;
 use crate::model::{
-    Block, Diagnostic, Mark, MarkKind, Model, Scene, SceneKind, SystemPrompt, Workspace, count,
-    items,
+    Block, BlockId, Bound, Diagnostic, Mark, MarkKind, Model, Scene, SceneKind, SystemPrompt,
+    Workspace, count, items,
 };
 use crate::say::tr;
 use serde_json::Value;
-use std::cmp::Reverse;
 
 pub struct Sources<'a> {
     pub rules: &'a PromptRules,
@@ -41,15 +40,14 @@ pub struct Assembled {
 pub fn assemble(sources: Sources) -> Assembled {
     let Sources { rules, workspace, model, scene, .. } = sources;
     let unknown = |is_scene: bool| {
-        let wanted = rules
-            .sections
-            .iter()
-            .filter(|section| section.always_sent && (section.rank.0 == Kind::Scene) == is_scene);
+        let wanted = rules.sections.iter().filter(|section| {
+            section.always_sent && (section.rank.kind == Kind::Scene) == is_scene
+        });
         let sections = wanted.map(|section| {
             let listed =
                 items(&sources.sizes["sections"]).iter().find(|entry| entry["id"] == section.id);
             let block = Block::unknown(
-                section.id.into(),
+                BlockId::Fixed(section.id),
                 title_of(section.id, ""),
                 listed.and_then(|entry| count(&entry["tokens"])),
             );
@@ -61,7 +59,7 @@ pub fn assemble(sources: Sources) -> Assembled {
     let mut sections: Vec<Section> = sources.shared.unwrap_or_else(|| unknown(false));
     let before_instruction = sections
         .iter()
-        .position(|section| section.rank.0 == Kind::Instruction)
+        .position(|section| section.rank.kind == Kind::Instruction)
         .unwrap_or(sections.len());
     sections.splice(
         before_instruction..before_instruction,
@@ -105,9 +103,9 @@ fn place_bootstrap(sections: &mut Vec<Section>, rules: &PromptRules, scene: Scen
     let Some(weight) = rules.bootstrap_weight_outside_chats else { return };
     let is_outside = scene.kind == SceneKind::Other;
     sections
-        .retain(|section| section.id != BOOTSTRAP || (section.rank.1.0 == weight) == is_outside);
+        .retain(|section| section.id != BOOTSTRAP || (section.rank.weight == weight) == is_outside);
     if is_outside && sections.iter().all(|section| section.id != BOOTSTRAP) {
-        let rank = (Kind::RoleRules, Reverse(weight));
+        let rank = Rank { kind: Kind::RoleRules, weight };
         insert_by_rank(sections, Section { id: BOOTSTRAP.into(), rank, blocks: Vec::new() });
     }
 }
@@ -126,28 +124,28 @@ fn insert_by_rank(sections: &mut Vec<Section>, section: Section) {
     sections.insert(place.unwrap_or(sections.len()), section);
 }
 
-fn apply_cap(sections: &mut [Section], cap: usize) -> Option<Diagnostic> {
+fn apply_cap(sections: &mut [Section], cap: Bound) -> Option<Diagnostic> {
     let bootstrap_weight =
-        sections.iter().find(|section| section.id == BOOTSTRAP).map(|section| section.rank.1.0);
+        sections.iter().find(|section| section.id == BOOTSTRAP).map(|section| section.rank.weight);
     let size = |section: &Section| {
-        let (kind, Reverse(weight)) = section.rank;
+        let Rank { kind, weight } = section.rank;
+        let order =
+            if section.id == CAPABILITIES { bootstrap_weight.unwrap_or(weight) } else { weight };
         // A plugin's retention is not recorded, so its section stays as it was sent.
         let is_optional = kind == Kind::Scene
             || [BOOTSTRAP, GLOBAL, CAPABILITIES, "§8_skills"].contains(&section.id.as_str());
-        Sized {
+        SectionSize {
             units: if matches!(kind, Kind::Appended | Kind::Instruction) {
                 0
             } else {
                 js::units(&section.text())
             },
             retention: if is_optional { Retention::Preferred } else { Retention::Required },
-            order: (
-                bootstrap_weight.filter(|_| section.id == CAPABILITIES).unwrap_or(weight),
-                weight,
-            ),
+            order: (order, weight),
         }
     };
     let fitted = fit(&sections.iter().map(size).collect::<Vec<_>>(), cap);
+    let cap = cap.to_number();
     for (section, kept) in sections.iter_mut().zip(fitted.kept) {
         if let Some(kept) = kept {
             cut_section(section, kept, cap);

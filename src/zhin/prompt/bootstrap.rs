@@ -2,7 +2,7 @@
 
 use super::scope::{Piece, Scoping, apply_scope, skipped_titles};
 use crate::js;
-use crate::model::{Block, Group, Mark, MarkKind, Origin, Segment, SourceFile, joined};
+use crate::model::{Block, BlockId, Group, Mark, MarkKind, Origin, Segment, SourceFile, joined};
 use crate::say::{Text, shown, tr};
 use regex::{NoExpand, Regex};
 use std::sync::LazyLock;
@@ -27,10 +27,13 @@ pub struct CappedFile<'a> {
 }
 
 pub fn apply_cap<'a>(files: &[&'a SourceFile]) -> Vec<CappedFile<'a>> {
+    let mut capped = Vec::new();
     let mut used = 0;
-    let cap = |SourceFile { path, text, .. }: &'a SourceFile| {
-        let whole = Some(js::trim(text)).filter(|whole| !whole.is_empty())?;
-        let lead = &text[..text.len() - js::trim_start(text).len()];
+    for SourceFile { path, text, .. } in files {
+        let whole = js::trim(text);
+        if whole.is_empty() {
+            continue;
+        }
         let allowance = CAP.saturating_sub(used).max(SMALLEST_ALLOWANCE);
         let (kept, lost) = if used >= CAP {
             (None, whole.into())
@@ -41,15 +44,11 @@ pub fn apply_cap<'a>(files: &[&'a SourceFile]) -> Vec<CappedFile<'a>> {
             (Some(whole.into()), String::new())
         };
         used += kept.as_deref().map_or(0, js::units);
-        Some(CappedFile {
-            name: path,
-            whole,
-            first_line: 1 + lead.matches('\n').count() as u32,
-            kept,
-            lost,
-        })
-    };
-    files.iter().copied().filter_map(cap).collect()
+        let lead = &text[..text.len() - js::trim_start(text).len()];
+        let first_line = 1 + lead.matches('\n').count() as u32;
+        capped.push(CappedFile { name: path, whole, first_line, kept, lost });
+    }
+    capped
 }
 
 #[derive(Clone, Default)]
@@ -69,9 +68,11 @@ pub fn has_nickname_slot(text: &str) -> bool {
 }
 
 pub fn fill_nickname(text: String, nickname: Option<&str>) -> String {
-    match nickname.filter(|_| has_nickname_slot(&text)) {
-        Some(nickname) => NICKNAME.replace_all(&text, NoExpand(nickname)).into_owned(),
-        None => text,
+    match nickname {
+        Some(nickname) if has_nickname_slot(&text) => {
+            NICKNAME.replace_all(&text, NoExpand(nickname)).into_owned()
+        }
+        _ => text,
     }
 }
 
@@ -99,7 +100,7 @@ pub fn bootstrap(files: &[&SourceFile], scoping: Scoping, nickname: Option<&str>
 }
 
 fn in_file(name: &str, line: u32, block: Block) -> Block {
-    let group = Some(Group { id: name.into(), title: shown(name) });
+    let group = Some(Group { id: BlockId::Named(name.into()), title: shown(name) });
     Block {
         segment: Segment::Bootstrap,
         group,
@@ -117,7 +118,7 @@ pub fn file_blocks(name: &str, first_line: u32, pieces: &[Piece]) -> Vec<Block> 
     let mut blocks = Vec::new();
     let mut wrapper = Some(format!("## {name}\n"));
     for (index, piece) in pieces.iter().enumerate() {
-        let id = format!("{name}#{}", piece.heading.title);
+        let id = BlockId::Named(format!("{name}#{}", piece.heading.title));
         let title = section_title(&piece.heading.title);
         let block = match (piece.hidden_by, &piece.heading.annotation) {
             (None, _) => Block {
@@ -143,7 +144,12 @@ pub fn file_blocks(name: &str, first_line: u32, pieces: &[Piece]) -> Vec<Block> 
         blocks.push(in_file(name, first_line + piece.heading.lines.start as u32, block));
     }
     if let Some(text) = wrapper {
-        let block = Block { id: format!("{name}#"), title: shown(name), text, ..Block::default() };
+        let block = Block {
+            id: BlockId::Named(format!("{name}#")),
+            title: shown(name),
+            text,
+            ..Block::default()
+        };
         blocks.insert(0, in_file(name, first_line, block));
     }
     blocks
@@ -167,6 +173,10 @@ fn cut_block(file: &CappedFile) -> Block {
     in_file(
         file.name,
         line,
-        Block::note(format!("{}!cap", file.name), tr!("lost to the cap", "超出上限"), mark),
+        Block::note(
+            BlockId::Named(format!("{}!cap", file.name)),
+            tr!("lost to the cap", "超出上限"),
+            mark,
+        ),
     )
 }

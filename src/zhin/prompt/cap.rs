@@ -1,7 +1,7 @@
 //! `systemPromptMaxChars`: cutting optional sections until the prompt fits.
 
 use crate::js;
-use crate::model::SECTION_SEPARATOR;
+use crate::model::{Bound, SECTION_SEPARATOR};
 
 pub const TRUNCATED: &str = "\n… (truncated)";
 
@@ -16,7 +16,7 @@ pub enum Retention {
     Required,
 }
 
-pub struct Sized {
+pub struct SectionSize {
     pub units: usize,
     pub retention: Retention,
     /// The budget order, then the weight: the lowest goes first.
@@ -30,15 +30,16 @@ pub struct Fitted {
     pub fits: bool,
 }
 
-pub fn fit(sections: &[Sized], cap: usize) -> Fitted {
+pub fn fit(sections: &[SectionSize], cap: Bound) -> Fitted {
     let mut units: Vec<usize> = sections.iter().map(|section| section.units).collect();
     let excess = |units: &[usize]| {
         let joined: usize =
             units.iter().filter(|&&n| n > 0).map(|n| n + SECTION_SEPARATOR.len()).sum();
-        if cap == 0 {
-            0
-        } else {
-            joined.saturating_sub(SECTION_SEPARATOR.len()).saturating_sub(cap)
+        match cap {
+            Bound::AtMost(cap) => {
+                joined.saturating_sub(SECTION_SEPARATOR.len()).saturating_sub(cap)
+            }
+            Bound::Unlimited => 0,
         }
     };
     let mut optional: Vec<usize> =

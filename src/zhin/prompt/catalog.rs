@@ -1,7 +1,7 @@
 //! The skill and agent catalogs, and the folded index of deferred tools.
 
 use crate::js;
-use crate::model::{Block, Group, Mark, MarkKind, Origin, Segment, Skill};
+use crate::model::{Block, BlockId, Group, Mark, MarkKind, Origin, Segment, Skill};
 use crate::say::{shown, tr};
 use std::collections::BTreeMap;
 
@@ -78,14 +78,14 @@ pub fn tool_index_lines<'a>(tools: impl IntoIterator<Item = (&'a str, &'a str)>)
 }
 
 fn skills_group() -> Option<Group> {
-    Some(Group { id: "skills".into(), title: tr!("Skill catalog", "技能目录") })
+    Some(Group { id: BlockId::Fixed("skills"), title: tr!("Skill catalog", "技能目录") })
 }
 
 /// `- <name>: <words>`, with the line of the file that the words come from.
 pub fn entry_block(skill: &Skill, words: &str, line: u32) -> Block {
     let name = &skill.name;
     Block {
-        id: format!("skill:{name}"),
+        id: BlockId::Skill(name.clone()),
         segment: Segment::SkillCatalog,
         group: skills_group(),
         title: shown(name),
@@ -120,9 +120,8 @@ fn trigger_entry(skill: &Skill) -> Block {
 /// in `skills` is rebuilt from its file.
 pub fn catalog_blocks(recorded: &Block, skills: &[&Skill], rules: &CatalogRules) -> Vec<Block> {
     let mut blocks = recorded_catalog_blocks(recorded);
-    let is_listed = |skill: &&Skill| {
-        blocks.iter().any(|block| block.id.strip_prefix("skill:") == Some(&skill.name))
-    };
+    let is_listed =
+        |skill: &&Skill| blocks.iter().any(|block| block.id == BlockId::Skill(skill.name.clone()));
     let listed: Vec<&Skill> = skills.iter().copied().filter(is_listed).collect();
     for mut entry in (rules.entries)(&listed) {
         let Some(block) = blocks.iter_mut().find(|block| block.id == entry.id) else { continue };
@@ -135,44 +134,41 @@ pub fn catalog_blocks(recorded: &Block, skills: &[&Skill], rules: &CatalogRules)
 pub fn recorded_catalog_blocks(recorded: &Block) -> Vec<Block> {
     let mut blocks: Vec<Block> = Vec::new();
     for line in recorded.text.split_inclusive('\n') {
-        let words = line.trim_end_matches('\n');
-        let part = |id: String, segment, group, title| Block {
-            id,
-            segment,
-            group,
-            title,
-            text: line.into(),
-            ..recorded.clone()
-        };
-        let in_skills = blocks.last().is_some_and(|block| block.segment == Segment::SkillCatalog);
-        let entry = words
-            .strip_prefix("- ")
-            .filter(|_| in_skills)
-            .map(|entry| entry.split(": ").next().unwrap_or(entry));
-        let block = match (words, entry) {
-            (SKILLS_HEADING, _) => {
-                part("skills".into(), Segment::SkillCatalog, skills_group(), tr!("heading", "标题"))
-            }
-            (AGENTS_HEADING, _) => {
-                part("agents".into(), Segment::AgentCatalog, None, tr!("Agent catalog", "代理目录"))
-            }
-            (TOOLS_HEADING, _) => {
-                part("tool-index".into(), Segment::ToolIndex, None, tr!("Tool index", "工具索引"))
-            }
-            (_, Some(name)) => {
-                part(format!("skill:{name}"), Segment::SkillCatalog, skills_group(), shown(name))
-            }
-            _ => match blocks.last_mut() {
-                Some(last) => {
-                    last.text.push_str(line);
-                    continue;
-                }
-                None => Block { text: line.into(), ..recorded.clone() },
-            },
-        };
-        blocks.push(block);
+        let is_in_skills =
+            blocks.last().is_some_and(|block| block.segment == Segment::SkillCatalog);
+        let opened = block_opened_by(line.trim_end_matches('\n'), is_in_skills);
+        match (opened, blocks.last_mut()) {
+            (Some(block), _) => blocks.push(Block {
+                text: line.into(),
+                known: recorded.known,
+                origin: recorded.origin.clone(),
+                ..block
+            }),
+            (None, Some(last)) => last.text.push_str(line),
+            (None, None) => blocks.push(Block { text: line.into(), ..recorded.clone() }),
+        }
     }
     blocks
+}
+
+/// An empty block for a line that is a heading or a skill's entry.
+fn block_opened_by(line: &str, is_in_skills: bool) -> Option<Block> {
+    let (id, segment, title) = match line {
+        SKILLS_HEADING => (BlockId::Fixed("skills"), Segment::SkillCatalog, tr!("heading", "标题")),
+        AGENTS_HEADING => {
+            (BlockId::Fixed("agents"), Segment::AgentCatalog, tr!("Agent catalog", "代理目录"))
+        }
+        TOOLS_HEADING => {
+            (BlockId::Fixed("tool-index"), Segment::ToolIndex, tr!("Tool index", "工具索引"))
+        }
+        _ if is_in_skills => {
+            let name = line.strip_prefix("- ")?.split(": ").next()?;
+            (BlockId::Skill(name.into()), Segment::SkillCatalog, shown(name))
+        }
+        _ => return None,
+    };
+    let group = if segment == Segment::SkillCatalog { skills_group() } else { None };
+    Some(Block { id, segment, group, title, ..Block::default() })
 }
 
 /// The catalog that the files suggest, when no recording says what the bot lists.
@@ -188,13 +184,17 @@ pub fn unconfirmed_catalog(skills: &[&Skill], rules: &CatalogRules) -> Vec<Block
         "运行中的机器人还会按平台、权限和工具筛选技能，并加入插件的技能。有一次实录调用就能确认。"
     );
     let heading = Block::note(
-        "skills".into(),
+        BlockId::Fixed("skills"),
         tr!("heading", "标题"),
         Mark::new(MarkKind::Unconfirmed, label).help(help),
     );
     let mut blocks = vec![place(Block { text: format!("{SKILLS_HEADING}\n"), ..heading })];
     if rules.has_hint_line {
-        blocks.push(place(Block::unknown("skills:hint".into(), tr!("hint line", "提示行"), None)));
+        blocks.push(place(Block::unknown(
+            BlockId::Fixed("skills:hint"),
+            tr!("hint line", "提示行"),
+            None,
+        )));
     }
     let listed = &skills[..skills.len().min(rules.most_entries)];
     for (index, mut entry) in (rules.entries)(listed).into_iter().enumerate() {
@@ -206,7 +206,7 @@ pub fn unconfirmed_catalog(skills: &[&Skill], rules: &CatalogRules) -> Vec<Block
     let rest = skills.len() - listed.len();
     if rest > 0 {
         let title = tr!("a line that counts {n} more", "其余 {n} 个技能的计数行", n = rest);
-        blocks.push(place(Block::unknown("skills:more".into(), title, None)));
+        blocks.push(place(Block::unknown(BlockId::Fixed("skills:more"), title, None)));
     }
     blocks
 }

@@ -1,7 +1,7 @@
 //! Global context files, which have caps of their own.
 
 use crate::js;
-use crate::model::{Block, Group, Mark, MarkKind, Origin, SourceFile};
+use crate::model::{Block, BlockId, Group, Mark, MarkKind, Origin, SourceFile};
 use crate::say::{shown, tr};
 
 pub const HEADING: &str = "# User Context";
@@ -19,7 +19,9 @@ pub fn global_blocks(files: &[SourceFile]) -> Vec<Block> {
         }
         used += js::units(&kept);
         if used > TOTAL_CAP {
-            (kept, lost, cap) = (String::new(), js::trim(text).into(), TOTAL_CAP);
+            kept = String::new();
+            lost = js::trim(text).into();
+            cap = TOTAL_CAP;
         }
         let label = tr!(
             "{n} units lost to the {cap}-unit context cap",
@@ -28,9 +30,10 @@ pub fn global_blocks(files: &[SourceFile]) -> Vec<Block> {
             cap = cap
         );
         let block = Block {
-            id: format!("global:{path}"),
+            id: BlockId::Named(format!("global:{path}")),
             group: Some(Group {
-                id: "global".into(), title: tr!("Global context", "全局上下文")
+                id: BlockId::Fixed("global"),
+                title: tr!("Global context", "全局上下文"),
             }),
             title: shown(path.rsplit('/').next().unwrap_or(path)),
             text: kept,

@@ -2,7 +2,7 @@
 
 use super::section::{ORCHESTRATION, title_of};
 use crate::js;
-use crate::model::{Block, Group, Origin, SourceFile};
+use crate::model::{Block, BlockId, Group, Origin, SourceFile};
 use crate::say::{shown, tr};
 
 /// `None` when the workspace overrides nothing. `recorded` is the section as a recording has it.
@@ -13,9 +13,10 @@ pub fn orchestration_blocks(
 ) -> Option<Vec<Block>> {
     let file = |path: String| {
         let file = prompts.iter().find(|file| file.path == path && !js::is_blank(&file.text))?;
-        let (text, title) = (js::trim(&file.text).into(), shown(&path));
+        let text = js::trim(&file.text).into();
+        let title = shown(&path);
         Some(Block {
-            id: path.clone(),
+            id: BlockId::Named(path.clone()),
             title,
             text,
             origin: Origin::File { path, line: 1 },
@@ -36,7 +37,11 @@ pub fn orchestration_blocks(
     // Zhin's own half can be borrowed only where today's override is still found in the recording.
     let built_in = |rest: Option<&str>| match recorded.zip(rest) {
         Some((recorded, rest)) => Block { text: rest.into(), ..recorded.clone() },
-        None => Block::unknown(ORCHESTRATION.into(), tr!("Zhin's own part", "Zhin 内置部分"), None),
+        None => Block::unknown(
+            BlockId::Fixed(ORCHESTRATION),
+            tr!("Zhin's own part", "Zhin 内置部分"),
+            None,
+        ),
     };
     let recorded_text = recorded.map(|block| block.text.as_str());
     let mut blocks = match (base, specific) {
@@ -55,7 +60,8 @@ pub fn orchestration_blocks(
         ],
     };
     for block in &mut blocks {
-        block.group = Some(Group { id: ORCHESTRATION.into(), title: title_of(ORCHESTRATION, "") });
+        block.group =
+            Some(Group { id: BlockId::Fixed(ORCHESTRATION), title: title_of(ORCHESTRATION, "") });
     }
     Some(blocks)
 }

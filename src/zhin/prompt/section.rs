@@ -3,9 +3,11 @@
 use super::bootstrap::FILE_NAMES;
 use super::catalog::{AGENTS_HEADING, SKILLS_HEADING};
 use super::workspace_last::WORKSPACE_LAST_SECTIONS;
-use crate::model::{Block, Mark, MarkKind, SECTION_SEPARATOR, Segment, SystemPrompt, joined};
+use crate::model::{
+    Block, BlockId, Mark, MarkKind, SECTION_SEPARATOR, Segment, SystemPrompt, Within, joined,
+};
 use crate::say::{Text, pick, shown, tr};
-use std::cmp::Reverse;
+use strum::EnumString;
 
 pub const BOOTSTRAP: &str = "§11_bootstrap";
 pub const GLOBAL: &str = "§10_global";
@@ -18,7 +20,8 @@ pub const APPENDED: &str = "appended";
 pub const OUTPUT_INSTRUCTION: &str = "output-instruction";
 pub const UNRECOGNISED: &str = "section";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString)]
+#[strum(serialize_all = "snake_case")]
 pub enum Kind {
     System,
     Environment,
@@ -33,20 +36,24 @@ pub enum Kind {
     Instruction,
 }
 
-impl Kind {
-    pub fn parse(name: &str) -> Option<Self> {
-        match name {
-            "system" => Some(Self::System),
-            "environment" => Some(Self::Environment),
-            "role_rules" => Some(Self::RoleRules),
-            "platform" => Some(Self::Platform),
-            "scene" => Some(Self::Scene),
-            _ => None,
-        }
+/// A section's place: by kind, and within a kind the heaviest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rank {
+    pub kind: Kind,
+    pub weight: i64,
+}
+
+impl Ord for Rank {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.kind.cmp(&other.kind).then(other.weight.cmp(&self.weight))
     }
 }
 
-pub type Rank = (Kind, Reverse<i64>);
+impl PartialOrd for Rank {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
 
 pub struct BuiltIn {
     pub id: &'static str,
@@ -63,7 +70,7 @@ pub const fn built_in(
     titles: [&'static str; 2],
     always_sent: bool,
 ) -> BuiltIn {
-    BuiltIn { id, rank: (kind, Reverse(weight)), titles, always_sent }
+    BuiltIn { id, rank: Rank { kind, weight }, titles, always_sent }
 }
 
 pub const RANKED_SECTIONS: [BuiltIn; 15] = [
@@ -96,13 +103,20 @@ pub fn find_built_in(id: &str) -> Option<&'static BuiltIn> {
     layouts.into_iter().flatten().find(|section| section.id == id)
 }
 
+pub fn block_id(section: &str) -> BlockId {
+    match find_built_in(section) {
+        Some(built_in) => BlockId::Fixed(built_in.id),
+        None => BlockId::Named(section.into()),
+    }
+}
+
 /// A section without an id of Zhin's goes by its heading.
 pub fn title_of(id: &str, text: &str) -> Text {
     let heading =
         text.lines().next().and_then(super::outline::parse_heading).map(|(_, title)| shown(title));
     match find_built_in(id) {
         Some(section) if id != APPENDED || heading.is_none() => {
-            Text::own(pick(section.titles[0], section.titles[1]))
+            pick(section.titles[0], section.titles[1])
         }
         _ if id == UNRECOGNISED || id == APPENDED => {
             heading.unwrap_or_else(|| crate::say::excerpt(text, 30))
@@ -158,38 +172,35 @@ impl Section {
 pub fn lay_out(sections: Vec<Section>, two_parts: bool) -> (Vec<Block>, SystemPrompt) {
     let mut blocks: Vec<Block> = Vec::new();
     let mut prompt = SystemPrompt::default();
-    let mut past_breakpoint = false;
+    let mut is_past_breakpoint = false;
     let mut previous_kind = None;
     for section in sections {
-        let kind = section.rank.0;
-        if kind == Kind::Scene && !std::mem::replace(&mut past_breakpoint, true) {
+        let kind = section.rank.kind;
+        if kind == Kind::Scene && !is_past_breakpoint {
+            is_past_breakpoint = true;
             let title = tr!("cache breakpoint", "缓存断点");
-            blocks.push(Block::note(
-                "cache-breakpoint".into(),
-                title.clone(),
-                Mark::new(MarkKind::CacheBreakpoint, title),
-            ));
-        }
-        if let Some(previous) =
-            blocks.iter_mut().rfind(|block| block.is_sent()).filter(|_| section.is_sent())
-        {
-            let is_paragraph = kind == Kind::Instruction
-                || (kind == Kind::Workspace && previous_kind == Some(kind));
-            let glue = if is_paragraph { "\n\n" } else { SECTION_SEPARATOR };
-            let is_breakpoint = past_breakpoint && prompt.breakpoint.is_none();
-            prompt.text.push_str(glue);
-            previous.glue = if is_breakpoint && two_parts { "\n\n" } else { glue }.into();
-            if is_breakpoint {
-                prompt.breakpoint = Some(prompt.text.len());
-            }
+            let mark = Mark::new(MarkKind::CacheBreakpoint, title.clone());
+            blocks.push(Block::note(BlockId::Fixed("cache-breakpoint"), title, mark));
         }
         if section.is_sent() {
+            if let Some(previous) = blocks.iter_mut().rfind(|block| block.is_sent()) {
+                let is_paragraph = kind == Kind::Instruction
+                    || (kind == Kind::Workspace && previous_kind == Some(kind));
+                let separator = if is_paragraph { "\n\n" } else { SECTION_SEPARATOR };
+                let is_breakpoint = is_past_breakpoint && prompt.breakpoint.is_none();
+                prompt.text.push_str(separator);
+                previous.separator =
+                    if is_breakpoint && two_parts { "\n\n" } else { separator }.into();
+                if is_breakpoint {
+                    prompt.breakpoint = Some(prompt.text.len());
+                }
+            }
             previous_kind = Some(kind);
         }
         prompt.text.push_str(&joined(&section.blocks));
-        blocks.extend(
-            section.blocks.into_iter().map(|block| Block { section: section.id.clone(), ..block }),
-        );
+        for block in section.blocks {
+            blocks.push(Block { within: Within::Section(section.id.clone()), ..block });
+        }
     }
     (blocks, prompt)
 }

@@ -10,7 +10,6 @@ use super::section::{
 use crate::js;
 use crate::model::{SECTION_SEPARATOR, count, estimate_text, items};
 use serde_json::Value;
-use std::cmp::Reverse;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Found {
@@ -93,7 +92,7 @@ fn rank_of(id: &str) -> Option<Rank> {
 fn own(id: &str, text: &str) -> Found {
     Found {
         id: id.into(),
-        rank: rank_of(id).unwrap_or((Kind::System, Reverse(i64::MAX))),
+        rank: rank_of(id).unwrap_or(Rank { kind: Kind::System, weight: i64::MAX }),
         text: text.into(),
     }
 }
@@ -101,8 +100,8 @@ fn own(id: &str, text: &str) -> Found {
 fn by_sizes(text: &str, budget: &Value) -> Option<Split> {
     let listed = items(&budget["sections"]).iter().map(|entry| {
         let id = entry["id"].as_str()?;
-        let given =
-            entry["kind"].as_str().and_then(Kind::parse).zip(entry["weight"].as_i64().map(Reverse));
+        let kind = entry["kind"].as_str().and_then(|kind| kind.parse().ok());
+        let given = kind.zip(entry["weight"].as_i64()).map(|(kind, weight)| Rank { kind, weight });
         Some(Listed {
             id,
             rank: given.or(rank_of(id))?,
@@ -115,7 +114,7 @@ fn by_sizes(text: &str, budget: &Value) -> Option<Split> {
     listed.retain(|entry| entry.tokens > 0);
     listed.sort_by(|a, b| a.rank.cmp(&b.rank).then(js::compare(a.id, b.id)));
     let (stable, scene) =
-        listed.split_at(listed.partition_point(|entry| entry.rank.0 < Kind::Scene));
+        listed.split_at(listed.partition_point(|entry| entry.rank.kind < Kind::Scene));
 
     let mut split = Split::default();
     let stable_text = match scene.first() {
@@ -201,7 +200,7 @@ fn by_headings(text: &str, own_rules: usize, ends_with_scene: bool) -> Split {
             .map_or(remaining.len(), |(at, _)| from + at);
         rest = remaining[end..].strip_prefix(SECTION_SEPARATOR);
         let mut found = own(id.unwrap_or(UNRECOGNISED), &remaining[..end]);
-        if let Some(previous) = sections.last().filter(|_| id.is_none()) {
+        if let (Some(previous), None) = (sections.last(), id) {
             // The end may name the chat. As a scene section it is never lent to another session.
             found = if rest.is_none() && ends_with_scene {
                 own(SCENE, &found.text)

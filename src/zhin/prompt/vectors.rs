@@ -3,7 +3,7 @@
 use super::section::{Kind, Section, lay_out};
 use super::*;
 use crate::js;
-use crate::model::{Block, Scene, SourceFile, count, items};
+use crate::model::{Block, Bound, Scene, SourceFile, count, items};
 use crate::testing::{assert_json, vectors};
 use serde_json::{Value, json};
 
@@ -46,8 +46,9 @@ fn bootstrap() {
 }
 
 fn capped(input: &Value) -> Value {
-    let (given, limit) = (items(&input["sections"]), count(&input["max_chars"]).unwrap());
-    let size = |section: &Value| cap::Sized {
+    let given = items(&input["sections"]);
+    let limit = count(&input["max_chars"]).unwrap();
+    let size = |section: &Value| cap::SectionSize {
         units: js::units(section["content"].as_str().unwrap()),
         retention: match section["retention"].as_str().unwrap() {
             "required" => cap::Retention::Required,
@@ -56,7 +57,7 @@ fn capped(input: &Value) -> Value {
         },
         order: (section["order"].as_i64().unwrap(), 0),
     };
-    let fitted = cap::fit(&given.iter().map(size).collect::<Vec<_>>(), limit);
+    let fitted = cap::fit(&given.iter().map(size).collect::<Vec<_>>(), Bound::from_number(limit));
     if !fitted.fits {
         return json!({"error": "required sections exceed the budget"});
     }
@@ -64,8 +65,10 @@ fn capped(input: &Value) -> Value {
         let blocks =
             vec![Block { text: given["content"].as_str().unwrap().into(), ..Block::default() }];
         let mut section =
-            Section { id: String::new(), rank: (Kind::System, std::cmp::Reverse(0)), blocks };
-        kept.inspect(|&kept| assemble::cut_section(&mut section, kept, limit));
+            Section { id: String::new(), rank: Rank { kind: Kind::System, weight: 0 }, blocks };
+        if let Some(kept) = kept {
+            assemble::cut_section(&mut section, kept, limit);
+        }
         section
     };
     lay_out(given.iter().zip(fitted.kept).map(section).collect(), false).1.text.into()

@@ -6,7 +6,6 @@ use super::section::{
 };
 use super::split::{Found, Split, SplitHints};
 use crate::model::{PromptLayout, SECTION_SEPARATOR};
-use std::cmp::Reverse;
 
 const PERSONA: &str = "§1_persona";
 const STYLE: &str = "§1d_model_style";
@@ -60,14 +59,11 @@ pub fn split_workspace_last(text: &str, _: &SplitHints) -> Split {
         add_built_in(&mut sections, piece);
         rest = after;
     }
-    let catalogs_start = catalogs_start(rest);
-    let bootstrap =
-        rest[..catalogs_start].strip_suffix("\n\n").filter(|_| catalogs_start < rest.len());
-    let parts = [
-        (BOOTSTRAP, bootstrap.unwrap_or(&rest[..catalogs_start])),
-        (CAPABILITIES, &rest[catalogs_start..]),
-    ];
-    for (id, text) in parts {
+    let (mut bootstrap, catalogs) = rest.split_at(catalogs_start(rest));
+    if !catalogs.is_empty() {
+        bootstrap = bootstrap.strip_suffix("\n\n").unwrap_or(bootstrap);
+    }
+    for (id, text) in [(BOOTSTRAP, bootstrap), (CAPABILITIES, catalogs)] {
         if !text.is_empty() {
             sections.push(Found { id: id.into(), rank: rank_of(id), text: text.into() });
         }
@@ -77,7 +73,7 @@ pub fn split_workspace_last(text: &str, _: &SplitHints) -> Split {
 
 fn rank_of(id: &str) -> Rank {
     let listed = WORKSPACE_LAST_SECTIONS.iter().find(|section| section.id == id);
-    listed.map_or((Kind::System, Reverse(0)), |section| section.rank)
+    listed.map_or(Rank { kind: Kind::System, weight: 0 }, |section| section.rank)
 }
 
 fn add_built_in(sections: &mut Vec<Found>, piece: &str) {

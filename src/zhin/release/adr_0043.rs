@@ -1,7 +1,7 @@
 //! Zhin as the ADRs 0042 and 0043 landed: scopes, aliases and a token budget for the history.
 
-use super::{RuleSet, Setting, Switch, Version};
-use crate::model::{Body, Format, Model, PartKind, PromptLayout};
+use super::{RuleSet, Setting, Version};
+use crate::model::{Body, Format, Model, PartKind, PromptLayout, Switch};
 use crate::zhin::bridge::{BridgeRules, EMPTY_THOUGHT, ReplyPart};
 use crate::zhin::history::{
     HistoryLimit, HistoryRules, Step, binary, covered, dedup, escape, events, headers, strip, trim,
@@ -55,7 +55,7 @@ pub const ADR_0043: RuleSet = RuleSet {
         sorts_tools: true,
         marks_messages_for_cache: true,
         fills_empty_replies: true,
-        known_formats: &Format::ALL,
+        known_formats: Format::ALL,
         complete_model: reason_as_recorded,
     },
     resident_tools: ResidentTools {

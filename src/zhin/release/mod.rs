@@ -12,9 +12,9 @@ use super::bridge::BridgeRules;
 use super::history::HistoryRules;
 use super::prompt::PromptRules;
 use super::tools::ResidentTools;
-use crate::say::{Text, tr};
+use crate::model::Switch;
+use crate::say::Text;
 use std::ops::RangeInclusive;
-use strum::IntoStaticStr;
 
 /// Oldest first.
 pub static RELEASES: [&RuleSet; 2] = [&AUGUST_2026, &ADR_0043];
@@ -43,33 +43,6 @@ pub enum Setting {
     HistoryTokens,
     /// `ai.agent.deferredTools.alwaysLoadedMode`, and `alwaysLoadedTools` as an addition.
     AlwaysLoadedMode,
-}
-
-/// A rule that `--without` turns off, in the order that the ledger turns them on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-pub enum Switch {
-    Scope,
-    Strip,
-    Window,
-    Trim,
-}
-
-impl Switch {
-    pub const ALL: [Self; 4] = [Self::Scope, Self::Strip, Self::Window, Self::Trim];
-
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-
-    pub fn removes(self) -> Text {
-        match self {
-            Self::Scope => tr!("sections scoped to other scenes", "限定给其他场景的章节"),
-            Self::Strip => tr!("per-turn blocks of earlier turns", "以往各轮的单轮上下文"),
-            Self::Window => tr!("messages before the window", "窗口之前的消息"),
-            Self::Trim => tr!("ends of finished tool results", "已完成工具结果的尾部"),
-        }
-    }
 }
 
 impl RuleSet {

@@ -1,0 +1,138 @@
+//! One bot at one moment.
+
+use super::StoreState;
+use super::naming::session_entry;
+use crate::model::{
+    Diagnostic, RecordIndex, SessionDigest, SessionEntry, SessionInfo, SessionStatus, Snapshot,
+    StoredSession, Workspace,
+};
+use jiff::tz::TimeZone;
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// The files and the index of recordings are in memory; a session's rows are read on demand.
+/// It never changes, so any thread may hold a clone.
+#[derive(Clone)]
+pub struct Bot {
+    pub workspace: Arc<Workspace>,
+    /// The traces and the captures, joined.
+    pub recorded: Arc<RecordIndex>,
+    pub stored: Arc<StoreState>,
+    /// Those of the store, then those that only recordings know; each newest first.
+    pub sessions: Arc<Vec<SessionInfo>>,
+    pub trace_folder: PathBuf,
+    pub capture_diagnostics: Vec<Diagnostic>,
+    /// Every capture has been read, so the store is to be searched for their turns.
+    pub(super) links_captures: bool,
+    pub local_zone: TimeZone,
+    pub now: i64,
+}
+
+/// One session's rows; none if the store has none, or if they could not be read.
+#[derive(Clone, Default)]
+pub struct Session {
+    pub rows: Arc<StoredSession>,
+    pub failure: Option<Diagnostic>,
+}
+
+impl Bot {
+    /// The same bot with its store read again, which may take as long as a server's timeout.
+    pub fn with_store_read(&self) -> Self {
+        let stored = self.stored.read_again(self.links_captures.then_some(&self.workspace.config));
+        Self {
+            sessions: all_sessions(&stored, &self.recorded),
+            stored: Arc::new(stored),
+            ..self.clone()
+        }
+    }
+
+    /// By session id, else by key; of a key's epochs, the active one. `None` is the latest.
+    pub fn choose(&self, name: Option<&str>) -> Option<&SessionInfo> {
+        if name.is_some()
+            && let Some(by_id) = self.sessions.iter().find(|info| info.id.as_deref() == name)
+        {
+            return Some(by_id);
+        }
+        let epochs = self.sessions.iter().filter(|info| name.is_none_or(|key| info.key == key));
+        epochs.min_by_key(|info| info.status != SessionStatus::Active)
+    }
+
+    pub fn session(&self, name: Option<&str>) -> Session {
+        self.choose(name).map(|info| self.read_session(info)).unwrap_or_default()
+    }
+
+    pub fn read_session(&self, info: &SessionInfo) -> Session {
+        let without_rows =
+            Arc::new(StoredSession { info: info.clone(), ..StoredSession::default() });
+        if info.id.is_none() || !self.stored.is_readable() {
+            return Session { rows: without_rows, failure: None };
+        }
+        let store = &self.stored.store;
+        match store.session(info) {
+            Ok(rows) => Session { rows: Arc::new(rows), failure: None },
+            Err(error) => Session {
+                rows: without_rows,
+                failure: Some(Diagnostic::error(store.explain(&error))),
+            },
+        }
+    }
+
+    pub fn snapshot(&self, session: &Session) -> Snapshot {
+        let mut store_diagnostics = self.stored.diagnostics();
+        store_diagnostics.extend(session.failure.clone());
+        Snapshot {
+            workspace: self.workspace.clone(),
+            sessions: self.sessions.clone(),
+            session: session.rows.clone(),
+            recorded: self.recorded.clone(),
+            local_zone: self.local_zone.clone(),
+            now: self.now,
+            store_diagnostics,
+        }
+    }
+
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        self.snapshot(&Session::default()).diagnostics().cloned().collect()
+    }
+
+    /// Every session with its name and size, and why the rows could not be counted if they could not.
+    pub fn entries(&self) -> (Vec<SessionEntry>, Option<Diagnostic>) {
+        let store = &self.stored.store;
+        let mut digests = HashMap::new();
+        let mut failure = None;
+        if self.stored.is_readable() {
+            match store.digests() {
+                Ok(read) => digests = read,
+                Err(error) => failure = Some(Diagnostic::error(store.explain(&error))),
+            }
+        }
+        let none = SessionDigest::default();
+        let entry = |info: &SessionInfo| {
+            session_entry(
+                info,
+                digests.get(info.handle()).unwrap_or(&none),
+                &self.recorded,
+                &self.workspace.config,
+            )
+        };
+        (self.sessions.iter().map(entry).collect(), failure)
+    }
+}
+
+pub(super) fn all_sessions(stored: &StoreState, recorded: &RecordIndex) -> Arc<Vec<SessionInfo>> {
+    let mut sessions = stored.sessions.clone();
+    let mut keys: HashSet<&str> = stored.sessions.iter().map(|info| info.key.as_str()).collect();
+    for turn in recorded.turns.iter().rev() {
+        if keys.insert(&turn.session_key) {
+            let key = turn.session_key.clone();
+            sessions.push(SessionInfo {
+                key,
+                status: SessionStatus::Unstored,
+                updated_at: turn.ended_at,
+                ..SessionInfo::default()
+            });
+        }
+    }
+    Arc::new(sessions)
+}

@@ -1,0 +1,83 @@
+//! Standard output, standard error and the exit code.
+
+use super::args::Output;
+use super::style;
+use crate::model::{Diagnostic, Severity};
+use crate::query::{Failure, Report};
+use crate::render::doc::Doc;
+use crate::render::terminal::Printer;
+use crate::render::theme::Theme;
+use crate::render::{Presenter, Sheet, json, views};
+use crate::say::Language;
+use std::io::{BufWriter, IsTerminal, Write};
+
+pub const FAILED_CHECK: u8 = 1;
+pub const ERROR: u8 = 2;
+
+pub struct Console {
+    pub presenter: Presenter,
+    pub flags: Output,
+    /// An input that could not be read is remembered here while the rest still shows.
+    exit_code: u8,
+}
+
+impl Console {
+    pub fn new(language: Language, flags: Output) -> Self {
+        Self { presenter: Presenter::new(language, flags.redact), flags, exit_code: 0 }
+    }
+
+    pub fn wants_json(&self) -> bool {
+        self.flags.json
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        self.exit_code
+    }
+
+    /// The gravest code that is given stands.
+    pub fn exit_with(&mut self, code: u8) {
+        self.exit_code = self.exit_code.max(code);
+    }
+
+    pub fn report<'a>(&mut self, diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
+        for diagnostic in diagnostics {
+            tell(diagnostic, &self.presenter);
+            if diagnostic.severity == Severity::Error {
+                self.exit_with(ERROR);
+            }
+        }
+    }
+
+    /// As JSON or as lines, whichever was asked for.
+    pub fn print(&self, report: &Report) -> Result<(), Failure> {
+        if !self.wants_json() {
+            return self.print_lines(|sheet| views::report::printed(report, sheet));
+        }
+        Ok(writeln!(std::io::stdout(), "{}", json::text(&json::report(report, &self.presenter)))?)
+    }
+
+    pub fn print_lines(&self, lines: impl FnOnce(Sheet) -> Doc) -> Result<(), Failure> {
+        let printer = Printer {
+            presenter: &self.presenter,
+            theme: style::theme(&self.flags, false)?,
+            columns: terminal_width(),
+        };
+        let mut out = BufWriter::new(std::io::stdout().lock());
+        printer.print(&mut out, &lines(printer.sheet()))?;
+        Ok(out.flush()?)
+    }
+}
+
+/// Writes to standard error, and leaves the exit code alone.
+pub fn tell(diagnostic: &Diagnostic, presenter: &Presenter) {
+    let printer = Printer { presenter, theme: Theme::default(), columns: None };
+    _ = printer.print(&mut std::io::stderr().lock(), &[views::diagnostic(diagnostic)]);
+}
+
+fn terminal_width() -> Option<usize> {
+    if !std::io::stdout().is_terminal() {
+        return None;
+    }
+    let (columns, _) = crossterm::terminal::size().ok()?;
+    (columns > 0).then_some(columns.into())
+}

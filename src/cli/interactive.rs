@@ -1,0 +1,71 @@
+//! Starting the TUI, with as little read as its first frame needs.
+
+use super::context::Context;
+use super::{choices, style};
+use crate::analysis::{Inspector, SourceChoice};
+use crate::bot::Loader;
+use crate::project::{CallRef, Projector, TurnName};
+use crate::query::{self, Failure, Target, check_tokenizer_name, find_call};
+use crate::say::Text;
+use crate::tui;
+use std::sync::Arc;
+
+pub fn run_tui(
+    mut context: Context,
+    turn: Option<TurnName>,
+    greeting: Option<Text>,
+) -> Result<(), Failure> {
+    let args = &context.args;
+    let loader = &mut context.loader;
+    let target = choices::target(args, turn)?;
+    let follows = target.turn == TurnName::Last;
+    let needs_recording =
+        args.choice.attempt.is_some() || args.choice.source == Some(SourceChoice::Recorded);
+    let mut opened = None;
+    if follows && target.session.is_none() && !needs_recording {
+        opened = open_latest(loader, &target);
+    }
+    let (projector, at) = match opened {
+        Some(opened) => opened,
+        None => {
+            loader.reload_recordings();
+            // A store that could not be read a moment ago is not waited for twice.
+            if loader.bot().stored.is_readable() {
+                loader.reload_store();
+            }
+            query::open(&loader.bot(), &target)?
+        }
+    };
+    let inspector = Inspector::new(projector, Arc::default(), choices::what_if(args)?);
+    let subject = choices::subject(args, inspector, at)?;
+    let tokenizer = args.output.tokenizer.clone();
+    if let Some(name) = &tokenizer {
+        check_tokenizer_name(name)?;
+    }
+    let theme = style::theme(&args.output, true)?;
+    let presenter = context.console.presenter.clone();
+    let exit_code = tui::run(tui::Start {
+        subject,
+        follows,
+        tokenizer,
+        greeting,
+        theme,
+        presenter,
+        loader: context.loader,
+    })?;
+    context.console.exit_with(exit_code);
+    Ok(())
+}
+
+/// From the newest recordings alone; `None` if they are not enough.
+fn open_latest(loader: &mut Loader, target: &Target) -> Option<(Projector, CallRef)> {
+    loader.load_newest_recordings();
+    loader.reload_store();
+    let session = loader.bot().session(None);
+    loader.link_to(&session);
+    let projector = Projector::new(loader.bot().snapshot(&session));
+    let at = find_call(&projector.conversation, &target.turn, target.call).ok()?;
+    // Captures are slow to index, so a first frame goes without the older ones.
+    let is_enough = loader.has_captures() || !projector.conversation.attempts(at).is_empty();
+    is_enough.then_some((projector, at))
+}

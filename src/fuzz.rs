@@ -1,0 +1,137 @@
+//! What the fuzz targets in `fuzz/` run. Each feeds one kind of outside text to our own parsers,
+//! and then to all that uses their results.
+
+use crate::analysis::lint::lint;
+use crate::analysis::matrix::matrix;
+use crate::analysis::{Inspector, Tokenizer};
+use crate::bot::{Loader, Locations};
+use crate::js;
+use crate::model::{
+    Cancel, Period, REDACTED, RecordIndex, Role, Row, SessionInfo, Snapshot, SourceFile,
+    StoredSession, Workspace,
+};
+use crate::project::{Projector, WhatIf};
+use crate::query::{Groundwork, Report, Subject};
+use crate::render::{Presenter, Sheet, json, views, wire};
+use crate::source::workspace::read_workspace;
+use crate::source::{config, dotenv, file, usage};
+use crate::zhin::history::alias::scan;
+use crate::zhin::redaction::redact_text;
+use crate::zhin::release::RELEASES;
+use jiff::tz::TimeZone;
+use std::path::Path;
+use std::sync::Arc;
+
+fn snapshot(workspace: Workspace, rows: Vec<Row>, recorded: Arc<RecordIndex>) -> Snapshot {
+    let key = recorded.turns.last().map(|turn| turn.session_key.clone()).unwrap_or_default();
+    let session = StoredSession {
+        info: SessionInfo { key, ..SessionInfo::default() },
+        rows,
+        summaries: Vec::new(),
+    };
+    Snapshot {
+        workspace: Arc::new(workspace),
+        sessions: Arc::default(),
+        session: Arc::new(session),
+        recorded,
+        local_zone: TimeZone::UTC,
+        now: 0,
+        store_diagnostics: Vec::new(),
+    }
+}
+
+/// Shows the last call under every release.
+fn show(snapshot: Snapshot) {
+    let projector = Projector::new(snapshot);
+    let presenter = &Presenter::default();
+    let Some(at) = projector.conversation.calls_of(projector.conversation.last_turn()).next_back()
+    else {
+        return;
+    };
+    for rules in RELEASES {
+        let what_if = WhatIf { rules: Some(rules), ..WhatIf::default() };
+        let subject =
+            Subject { inspector: Inspector::new(projector.clone(), Arc::default(), what_if), at };
+        let shown = Groundwork::of(&subject).annotated(&subject);
+        let request = &shown.inspection.request;
+        views::wire::wire(&wire::wire(request, projector.workspace(), presenter), request);
+        let report = Report::Request(Box::new(shown));
+        views::report::printed(&report, Sheet { presenter, columns: 80 });
+        assert!(js::parse(&json::text(&json::report(&report, presenter))).is_ok());
+    }
+}
+
+/// The input is `AGENTS.md`.
+pub fn prompt_file(bytes: &[u8]) {
+    let file = SourceFile { path: "AGENTS.md".into(), text: file::decode(bytes), saved_at: None };
+    let workspace = Workspace { bootstrap: vec![file], ..Workspace::default() };
+    let tokenizer = &Tokenizer::default();
+    for rules in RELEASES {
+        views::check::check(&lint(&workspace, rules, tokenizer), &Presenter::default());
+        matrix(&workspace.bootstrap, &workspace, &rules.prompt, tokenizer);
+    }
+    show(snapshot(workspace, Vec::new(), Arc::default()));
+}
+
+/// Each line is the payload of a stored row.
+pub fn rows(bytes: &[u8]) {
+    let row = |(id, payload): (i64, &str)| {
+        let role =
+            Role::parse(js::parse(payload).unwrap_or_default()["role"].as_str().unwrap_or("user"));
+        Row {
+            id,
+            parent: Some(id - 1),
+            role,
+            ids: scan(payload),
+            payload: payload.into(),
+            timestamp: id,
+            ..Row::default()
+        }
+    };
+    let rows = (1..).zip(file::utf8(bytes).lines()).map(row).collect();
+    show(snapshot(Workspace::default(), rows, Arc::default()));
+}
+
+/// The input is a trace file, and a capture file too.
+pub fn recordings(bytes: &[u8]) {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    std::fs::write(folder.path().join("2026-11-19.jsonl"), bytes).expect("room for the input");
+    let place = Some(folder.path().to_owned());
+    let mut loader = Loader::new(Locations {
+        root: folder.path().into(),
+        traces: place.clone(),
+        captures: place,
+        database: None,
+        environment: String::new(),
+    });
+    loader.reload_recordings();
+    usage::scan(folder.path(), Period { since: 0.0, until: None }, &|_, _| {}, &Cancel::default());
+    show(snapshot(Workspace::default(), Vec::new(), loader.bot().recorded));
+}
+
+/// The input is `.env`, and a config too. None of its values may get past the masker.
+pub fn settings(bytes: &[u8]) {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    for name in [".env", config::NAMES[0]] {
+        std::fs::write(folder.path().join(name), bytes).expect("room for the input");
+    }
+    let workspace = read_workspace(folder.path(), "", None);
+    let mut presenter = Presenter::default();
+    presenter.set_secrets(&workspace.secrets);
+    for secret in &workspace.secrets {
+        assert_eq!(presenter.content(&secret.value), REDACTED);
+    }
+    let text = file::decode(bytes);
+    dotenv::parse(&text);
+    redact_text(&presenter.content(&text));
+}
+
+#[test]
+fn each_target_takes_the_sample_that_seeds_it() {
+    let sample =
+        |path: &str| std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
+    prompt_file(&sample("samples/book-club/AGENTS.md"));
+    rows(br#"{"role":"user","content":[{"type":"text","text":"hello"}]}"#);
+    recordings(&sample("samples/book-club/data/agent-traces/2026-11-19.jsonl"));
+    settings(b"API_KEY=sk-0123456789abcdef\n");
+}

@@ -1,0 +1,104 @@
+//! What the user asks of a projection.
+
+use crate::model::{Bound, Format, Scene, Switch};
+use crate::zhin::release::RuleSet;
+use jiff::tz::TimeZone;
+use serde_json::Value;
+
+/// Where the window's remembered start comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WindowStart {
+    Recorded,
+    /// Exactly where the recording starts, whatever the limits are now.
+    AsRecorded,
+    Replay,
+    Cold,
+    Row(i64),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Draft {
+    Text(String),
+    /// The whole unsaved turn, as Zhin messages.
+    Messages(Vec<Value>),
+}
+
+impl Draft {
+    pub fn typed(text: &str) -> Self {
+        Self::Text(crate::js::import(text).into_owned())
+    }
+}
+
+/// A change that a finding proposes, to be measured by projecting again.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Edit {
+    /// Keep this many units of a stored row's text.
+    ShortenRow(i64, usize),
+    /// Keep this many units of the per-turn block that has this text.
+    ShortenTail(String, usize),
+    /// Leave these lines out of a stored row, or else out of the per-turn blocks.
+    DropLines(Option<i64>, Vec<String>),
+    /// Leave out the turn context that each earlier message was stored with.
+    DropOldContexts,
+    /// Leave out the output schema's descriptions.
+    BareSchema,
+    WithoutTools(Vec<String>),
+    /// Leave out these rows of the turn, and send this tool from its first call on.
+    SkipSteps {
+        rows: Vec<i64>,
+        resident: Option<String>,
+    },
+}
+
+/// The default changes nothing, and leaves the zone and the provider to the evidence.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct WhatIf {
+    /// `None` is the release that the evidence shows.
+    pub rules: Option<&'static RuleSet>,
+    pub scene: Option<Scene>,
+    pub budget: Option<Bound>,
+    pub max_messages: Option<Bound>,
+    pub window: Option<WindowStart>,
+    /// Sorted, and each at most once.
+    pub without: Vec<Switch>,
+    pub draft: Option<Draft>,
+    pub edit: Option<Edit>,
+    pub zone: Option<TimeZone>,
+    pub format: Option<Format>,
+}
+
+impl WhatIf {
+    /// The same bot, with nothing changed.
+    pub fn baseline(&self) -> Self {
+        Self {
+            zone: self.zone.clone(),
+            format: self.format,
+            draft: self.draft.clone(),
+            ..Self::default()
+        }
+    }
+
+    /// Naming `own`, the release that made the turn, changes nothing.
+    pub fn is_what_if(&self, own: &'static RuleSet) -> bool {
+        let unchanged = Self { rules: self.rules.filter(|rules| *rules == own), ..self.baseline() };
+        *self != unchanged || self.draft.is_some()
+    }
+
+    pub fn turn_off(&mut self, switches: &[Switch]) {
+        self.without.extend(switches);
+        self.without.sort();
+        self.without.dedup();
+    }
+
+    pub fn toggle(&mut self, switch: Switch) {
+        if self.applies(switch) {
+            self.turn_off(&[switch]);
+        } else {
+            self.without.retain(|other| *other != switch);
+        }
+    }
+
+    pub fn applies(&self, rule: Switch) -> bool {
+        !self.without.contains(&rule)
+    }
+}

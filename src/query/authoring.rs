@@ -1,0 +1,99 @@
+//! `scope` and `check`, which need only the workspace's files.
+
+use crate::analysis::baseline::Baseline;
+use crate::analysis::lint::limits::{Limit, check_bootstrap_limits, check_fixed_limits};
+use crate::analysis::lint::lint;
+use crate::analysis::matrix::{Matrix, SceneChanges, changes, matrix};
+use crate::analysis::{Finding, Inspector, Tokenizer};
+use crate::bot::{Bot, Session};
+use crate::model::{Scene, SourceFile};
+use crate::project::{Projector, TurnRef, WhatIf};
+use crate::say::Text;
+use crate::source::git;
+use crate::zhin::release::Detected;
+use std::sync::Arc;
+
+/// The release that will make the bot's next request, for a command that shows no session.
+pub fn next_release(bot: &Bot, what_if: &WhatIf) -> Detected {
+    // The store may be slow or out of reach, so it is asked last, and its failure is no error.
+    let snapshot = if bot.workspace.agent_version.is_none() && bot.recorded.turns.is_empty() {
+        let bot = bot.with_store_read();
+        bot.snapshot(&bot.session(None))
+    } else {
+        bot.snapshot(&Session::default())
+    };
+    Projector::new(snapshot).release(TurnRef::Next, what_if)
+}
+
+pub enum ScopeShape {
+    Matrix,
+    SideBySide([Scene; 2]),
+    /// Against a git revision.
+    Since(String),
+}
+
+pub struct ScopeQuery {
+    pub release: Detected,
+    pub tokenizer: Arc<Tokenizer>,
+    pub shape: ScopeShape,
+}
+
+pub enum ScopeView {
+    Matrix { lints: Vec<Finding> },
+    SideBySide([Scene; 2]),
+    Changes(Vec<SceneChanges>),
+}
+
+pub struct ScopeReport {
+    pub release: Detected,
+    pub tokenizer: Text,
+    pub matrix: Matrix,
+    pub view: ScopeView,
+}
+
+pub(super) fn scope(bot: &Bot, query: &ScopeQuery) -> Result<ScopeReport, Text> {
+    let ScopeQuery { release, tokenizer, shape } = query;
+    let workspace = &bot.workspace;
+    let matrix_of =
+        |files: &[SourceFile]| matrix(files, workspace, &release.rules.prompt, tokenizer);
+    let now = matrix_of(&workspace.bootstrap);
+    let view = match shape {
+        ScopeShape::Matrix => {
+            ScopeView::Matrix { lints: lint(workspace, release.rules, tokenizer) }
+        }
+        ScopeShape::SideBySide(scenes) => ScopeView::SideBySide(*scenes),
+        ScopeShape::Since(revision) => {
+            let earlier = matrix_of(&git::bootstrap_at(&workspace.root, revision)?);
+            ScopeView::Changes(changes(&earlier, &now, tokenizer))
+        }
+    };
+    Ok(ScopeReport { release: *release, tokenizer: tokenizer.label(), matrix: now, view })
+}
+
+pub struct CheckQuery {
+    pub release: Detected,
+    pub tokenizer: Arc<Tokenizer>,
+    pub max_bootstrap: Vec<Limit>,
+    pub max_fixed: Vec<Limit>,
+    /// Without one, it is measured from the recordings.
+    pub baseline: Option<Baseline>,
+}
+
+pub struct CheckReport {
+    pub release: Detected,
+    pub findings: Vec<Finding>,
+    pub baseline: Option<Baseline>,
+}
+
+pub(super) fn check(bot: &Bot, query: &CheckQuery) -> CheckReport {
+    let release = query.release;
+    // No session is read: the fixed part is the same for all of a scene's.
+    let projector = Projector::new(bot.snapshot(&Session::default()));
+    let what_if = WhatIf { rules: Some(release.rules), ..WhatIf::default() };
+    let inspector = Inspector::new(projector, query.tokenizer.clone(), what_if);
+    let baseline = query.baseline.clone().or_else(|| Baseline::measure(&inspector));
+    let mut findings = lint(&bot.workspace, release.rules, &query.tokenizer);
+    findings.extend(check_bootstrap_limits(&inspector, &query.max_bootstrap));
+    findings.extend(check_fixed_limits(&inspector, &query.max_fixed, baseline.as_ref()));
+    CheckReport { release, findings, baseline }
+}

@@ -1,0 +1,23 @@
+//! The questions that the commands and the TUI ask, and their answers. Nothing here is rendered.
+
+mod authoring;
+mod failure;
+mod open;
+mod report;
+mod request;
+mod run;
+mod tokenizer;
+mod whole_bot;
+
+pub use authoring::{
+    CheckQuery, CheckReport, ScopeQuery, ScopeReport, ScopeShape, ScopeView, next_release,
+};
+pub use failure::Failure;
+pub use open::{Subject, Target, find_call, open, session_of};
+pub use report::Report;
+pub use request::{Against, Groundwork, RequestReport};
+pub use run::{Query, run};
+pub use tokenizer::{check_tokenizer_name, load_tokenizer};
+pub use whole_bot::{Progress, UsageQuery};
+
+pub use whole_bot::SessionsReport;

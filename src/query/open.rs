@@ -1,0 +1,114 @@
+//! Finding the session and the call that a user names.
+
+use crate::analysis::Inspector;
+use crate::bot::Bot;
+use crate::project::{CallRef, Conversation, Projector, TurnName, by_prefix};
+use crate::say::{Text, tr};
+use crate::source::store::StoredTurn;
+use std::collections::HashSet;
+
+/// A call as a user names it. The default is the first call of the latest session's last turn.
+#[derive(Clone, Default)]
+pub struct Target {
+    pub session: Option<String>,
+    pub turn: TurnName,
+    pub call: Option<usize>,
+}
+
+/// The call that a query is about. It is one of its inspector's session.
+#[derive(Clone)]
+pub struct Subject {
+    pub inspector: Inspector,
+    pub at: CallRef,
+}
+
+pub fn open(bot: &Bot, target: &Target) -> Result<(Projector, CallRef), Text> {
+    let name = session_of(bot, target)?;
+    let projector = Projector::new(bot.snapshot(&bot.session(name.as_deref())));
+    let at = find_call(&projector.conversation, &target.turn, target.call)?;
+    Ok((projector, at))
+}
+
+pub fn find_call(
+    conversation: &Conversation,
+    turn: &TurnName,
+    call: Option<usize>,
+) -> Result<CallRef, Text> {
+    let at = CallRef { turn: conversation.find_turn(turn)?, call: call.unwrap_or(1) };
+    if conversation.has_call(at) {
+        return Ok(at);
+    }
+    Err(tr!(
+        "there is no call {call}: this turn has {calls}",
+        "没有第 {call} 次调用：本轮共 {calls} 次",
+        call = at.call,
+        calls = conversation.calls_of(at.turn).count()
+    ))
+}
+
+/// The id or key of the target's session; `None` is the latest.
+pub fn session_of(bot: &Bot, target: &Target) -> Result<Option<String>, Text> {
+    // What was not found may well be in a store that could not be read.
+    let with_store_failure = |error: Text| match bot.stored.failure() {
+        Some(failure) => Text::join([error, failure.message], "; "),
+        None => error,
+    };
+    let mut session = None;
+    if let Some(name) = &target.session {
+        session = Some(find_session(bot, name).map_err(with_store_failure)?);
+    }
+    if let TurnName::Id(prefix) = &target.turn {
+        session =
+            Some(session_of_turn(bot, prefix, session.as_deref()).map_err(with_store_failure)?);
+    }
+    Ok(session)
+}
+
+/// A session id or key; else the key of which `name` is a unique part, or part of whose name it is.
+pub fn find_session(bot: &Bot, name: &str) -> Result<String, Text> {
+    if bot.choose(Some(name)).is_some() {
+        return Ok(name.into());
+    }
+    let (entries, _) = bot.entries();
+    let mut seen = HashSet::new();
+    let mut keys: Vec<&String> =
+        entries.iter().filter(|entry| entry.matches(name)).map(|entry| &entry.info.key).collect();
+    keys.retain(|key| seen.insert(*key));
+    match keys[..] {
+        [only] => Ok(only.clone()),
+        [] => Err(tr!(
+            "no session matches \"{name}\"; `zhin-inspect sessions` lists them",
+            "没有与“{name}”匹配的会话；`zhin-inspect sessions` 可列出所有会话",
+            name = name
+        )),
+        _ => Err(tr!(
+            "\"{name}\" matches {n} sessions: {examples}",
+            "“{name}”匹配 {n} 个会话：{examples}",
+            name = name,
+            n = keys.len(),
+            examples = Text::join(keys.iter().take(6), ", ")
+        )),
+    }
+}
+
+/// The handle of the epoch that holds a turn, among those of `within` if that is given.
+fn session_of_turn(bot: &Bot, prefix: &str, within: Option<&str>) -> Result<String, Text> {
+    let mut sessions = bot.sessions.to_vec();
+    sessions.retain(|info| {
+        within.is_none_or(|name| info.key == name || info.id.as_deref() == Some(name))
+    });
+    let mut found = Vec::new();
+    for record in bot.recorded.turns.iter().filter(|record| record.id.starts_with(prefix)) {
+        if let Some(epoch) = record.epoch(&sessions) {
+            found.push(StoredTurn { id: record.id.clone(), session_id: epoch.handle().into() });
+        }
+    }
+    // Searching the rows reads them all, and only a turn without a recording needs it.
+    if found.is_empty() && bot.stored.is_readable() {
+        let store = &bot.stored.store;
+        found = store.find_turns(prefix).map_err(|error| store.explain(&error))?;
+        found.retain(|turn| sessions.iter().any(|info| info.handle() == turn.session_id));
+    }
+    let index = by_prefix(found.iter().map(|turn| turn.id.as_str()), prefix)?;
+    Ok(found.swap_remove(index).session_id)
+}

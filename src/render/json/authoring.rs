@@ -1,0 +1,125 @@
+//! `scope` and `check`.
+
+use super::common::{FindingJson, Keyed, RulesJson, findings, names, rules};
+use crate::analysis::matrix::{SceneChanges, SectionChange, SectionRow};
+use crate::model::Scene;
+use crate::query::{CheckReport, ScopeReport, ScopeView};
+use crate::render::Presenter;
+use crate::zhin::prompt::bootstrap::CAP;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct CheckJson {
+    findings: Vec<FindingJson>,
+    rules: RulesJson,
+}
+
+pub fn check(report: &CheckReport, presenter: &Presenter) -> CheckJson {
+    CheckJson {
+        findings: findings(&report.findings, presenter),
+        rules: rules(report.release, presenter),
+    }
+}
+
+#[derive(Serialize)]
+pub struct ScopeJson {
+    tokenizer: String,
+    scenes: Keyed<SceneJson>,
+    sections: Vec<SectionJson>,
+    cap: CapJson,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    against: Option<Keyed<SceneChangesJson>>,
+    rules: RulesJson,
+}
+
+#[derive(Serialize)]
+struct SceneJson {
+    text: String,
+    skipped: Vec<String>,
+    tokens: usize,
+}
+
+#[derive(Serialize)]
+struct SectionJson {
+    file: String,
+    line: u32,
+    level: usize,
+    title: String,
+    scope: Option<String>,
+    tokens: usize,
+    scenes: Keyed<&'static str>,
+}
+
+#[derive(Serialize)]
+struct CapJson {
+    units: usize,
+    limit: usize,
+}
+
+#[derive(Serialize)]
+struct SceneChangesJson {
+    tokens_before: usize,
+    tokens_after: usize,
+    sections: Vec<SectionChangeJson>,
+}
+
+#[derive(Serialize)]
+struct SectionChangeJson {
+    change: &'static str,
+    file: String,
+    title: String,
+    tokens_before: Option<usize>,
+    tokens_after: Option<usize>,
+}
+
+fn by_scene<T>(value: impl Fn(Scene) -> T) -> Keyed<T> {
+    Keyed(Scene::ALL.map(|scene| (scene.name(), value(scene))).into())
+}
+
+fn changes(changes: &[SceneChanges], presenter: &Presenter) -> Keyed<SceneChangesJson> {
+    let section = |change: &SectionChange| SectionChangeJson {
+        change: change.kind.into(),
+        file: presenter.data(&change.file),
+        title: presenter.data(&change.title),
+        tokens_before: change.tokens_before,
+        tokens_after: change.tokens_after,
+    };
+    let scene = |changes: &SceneChanges| SceneChangesJson {
+        tokens_before: changes.tokens_before,
+        tokens_after: changes.tokens_after,
+        sections: changes.sections.iter().map(section).collect(),
+    };
+    Keyed(changes.iter().map(|each| (each.scene.name(), scene(each))).collect())
+}
+
+pub fn scope(report: &ScopeReport, presenter: &Presenter) -> ScopeJson {
+    let matrix = &report.matrix;
+    let total = |scene: Scene| {
+        let total = &matrix.scenes[&scene];
+        SceneJson {
+            text: presenter.content(&total.text).into(),
+            skipped: names(&total.skipped, presenter),
+            tokens: total.tokens,
+        }
+    };
+    let section = |row: &SectionRow| SectionJson {
+        file: presenter.data(&row.file),
+        line: row.line,
+        level: row.level,
+        title: presenter.data(&row.title),
+        scope: row.scope.as_deref().map(|scope| presenter.data(scope)),
+        tokens: row.tokens,
+        scenes: by_scene(|scene| row.scenes[&scene].fate.into()),
+    };
+    ScopeJson {
+        tokenizer: presenter.say(&report.tokenizer),
+        scenes: by_scene(total),
+        sections: matrix.rows.iter().map(section).collect(),
+        cap: CapJson { units: matrix.units, limit: CAP },
+        against: match &report.view {
+            ScopeView::Changes(by_scene) => Some(changes(by_scene, presenter)),
+            _ => None,
+        },
+        rules: rules(report.release, presenter),
+    }
+}

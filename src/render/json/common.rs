@@ -1,0 +1,130 @@
+//! The parts that several documents have.
+
+use crate::analysis::verify::Difference;
+use crate::analysis::{Finding, Verdict};
+use crate::model::{BlockId, ProviderCount, Segment};
+use crate::render::Presenter;
+use crate::say::Text;
+use crate::zhin::release::Detected;
+use serde::{Serialize, Serializer};
+
+/// An object whose keys are names of ours, in a given order.
+pub struct Keyed<T>(pub Vec<(&'static str, T)>);
+
+impl<T: Serialize> Serialize for Keyed<T> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
+    }
+}
+
+pub fn by_segment(segments: &[(Segment, usize)]) -> Keyed<usize> {
+    Keyed(segments.iter().map(|&(segment, tokens)| (segment.name(), tokens)).collect())
+}
+
+pub fn names(names: &[String], presenter: &Presenter) -> Vec<String> {
+    names.iter().map(|name| presenter.data(name)).collect()
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SourceJson {
+    Recorded,
+    Projected,
+}
+
+pub fn source(is_recorded: bool) -> SourceJson {
+    if is_recorded { SourceJson::Recorded } else { SourceJson::Projected }
+}
+
+#[derive(Serialize)]
+pub struct ProviderJson {
+    input: usize,
+    cached: Option<usize>,
+    output: Option<usize>,
+}
+
+pub fn provider(count: Option<ProviderCount>) -> Option<ProviderJson> {
+    count.map(|count| ProviderJson {
+        input: count.input,
+        cached: count.cached,
+        output: count.output,
+    })
+}
+
+#[derive(Serialize)]
+pub struct RulesJson {
+    name: &'static str,
+    evidence: String,
+    what_if: bool,
+}
+
+pub fn rules(release: Detected, presenter: &Presenter) -> RulesJson {
+    RulesJson {
+        name: release.rules.name,
+        evidence: presenter.say(&release.evidence()),
+        what_if: release.is_what_if(),
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "lowercase")]
+pub enum VerdictJson {
+    Match,
+    Differs { part: &'static str, cause: String },
+    Unavailable { reason: String },
+}
+
+pub fn verdict(verdict: &Verdict, presenter: &Presenter) -> VerdictJson {
+    match verdict {
+        Verdict::Match => VerdictJson::Match,
+        Verdict::Differs(Difference { part, cause }) => {
+            VerdictJson::Differs { part: part.name(), cause: presenter.say(cause) }
+        }
+        Verdict::Unavailable(reason) => VerdictJson::Unavailable { reason: presenter.say(reason) },
+    }
+}
+
+#[derive(Serialize)]
+pub struct FindingJson {
+    rule: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    severity: Option<&'static str>,
+    message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tokens: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tokens_per_call: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    effect: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    suggestion: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    call: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    block: Option<String>,
+}
+
+pub fn findings(findings: &[Finding], presenter: &Presenter) -> Vec<FindingJson> {
+    let say = |text: &Option<Text>| text.as_ref().map(|text| presenter.say(text));
+    let finding = |finding: &Finding| FindingJson {
+        rule: finding.topic.name(),
+        severity: finding.severity.map(Into::into),
+        message: presenter.say(&finding.message),
+        file: finding.file.as_deref().map(|file| presenter.data(file)),
+        line: finding.line,
+        tokens: finding.tokens,
+        tokens_per_call: finding.tokens_per_call,
+        effect: say(&finding.effect),
+        fix: say(&finding.fix),
+        suggestion: say(&finding.snippet),
+        call: finding.call,
+        block: say(&finding.block.as_ref().map(BlockId::label)),
+    };
+    findings.iter().map(finding).collect()
+}

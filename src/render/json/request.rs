@@ -1,0 +1,330 @@
+//! `show`, `why` and `diff`.
+
+use super::common::{
+    FindingJson, Keyed, ProviderJson, RulesJson, SourceJson, VerdictJson, by_segment, findings,
+    names, provider, rules, source, verdict,
+};
+use crate::analysis::Tokenizer;
+use crate::analysis::diff::{BlockChange, Diff, FirstChange};
+use crate::analysis::ledger::Ledger;
+use crate::analysis::why::Why;
+use crate::js;
+use crate::model::{Block, Mark, Message, Origin, Segment, turn_label};
+use crate::project::{Recorded, Request};
+use crate::query::RequestReport;
+use crate::recording::RawBody;
+use crate::render::Presenter;
+use crate::render::conceal::{conceal_value, with_concealed_blocks};
+use serde::Serialize;
+use serde_json::Value;
+
+#[derive(Serialize)]
+struct CallJson {
+    source: SourceJson,
+    session_key: Option<String>,
+    turn_id: String,
+    call: usize,
+    scene: &'static str,
+    rules: RulesJson,
+}
+
+fn call(request: &Request, presenter: &Presenter) -> CallJson {
+    CallJson {
+        source: source(request.is_recorded()),
+        session_key: request.session_key.as_deref().map(|key| presenter.data(key)),
+        turn_id: presenter.say(&turn_label(&request.turn_id)),
+        call: request.at.call,
+        scene: request.scene.name(),
+        rules: rules(request.release, presenter),
+    }
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+enum OriginJson {
+    File { file: String, line: u32 },
+    Row { row: i64 },
+    Capture { turn_id: String, call: usize, file: String, line: Option<u32> },
+    Trace { turn_id: String, call: usize },
+    Summary,
+    Draft,
+    Zhin,
+}
+
+fn origin(origin: &Origin, presenter: &Presenter) -> OriginJson {
+    match origin {
+        Origin::File { path, line } => OriginJson::File { file: presenter.data(path), line: *line },
+        Origin::Row(id) => OriginJson::Row { row: *id },
+        Origin::Recording { turn_id, call, capture } => {
+            let turn_id = presenter.say(&turn_label(turn_id));
+            match capture {
+                Some(place) => OriginJson::Capture {
+                    turn_id,
+                    call: *call,
+                    file: presenter.data(&place.file),
+                    line: place.line,
+                },
+                None => OriginJson::Trace { turn_id, call: *call },
+            }
+        }
+        Origin::Summary => OriginJson::Summary,
+        Origin::Draft => OriginJson::Draft,
+        Origin::Zhin => OriginJson::Zhin,
+    }
+}
+
+#[derive(Serialize)]
+struct MarkJson {
+    kind: &'static str,
+    label: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tokens: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<OriginJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    help: Option<String>,
+}
+
+#[derive(Serialize)]
+struct BlockJson {
+    id: String,
+    segment: &'static str,
+    title: String,
+    tokens: usize,
+    known: &'static str,
+    origin: OriginJson,
+    marks: Vec<MarkJson>,
+}
+
+fn block(block: &Block, presenter: &Presenter) -> BlockJson {
+    let mark = |mark: &Mark| MarkJson {
+        kind: mark.kind.into(),
+        label: presenter.say(&mark.label),
+        tokens: mark.tokens,
+        target: mark.target.as_ref().map(|target| origin(target, presenter)),
+        help: mark.help.as_ref().map(|help| presenter.say(help)),
+    };
+    BlockJson {
+        id: presenter.say(&block.id.label()),
+        segment: block.segment.name(),
+        title: presenter.say(&block.full_title()),
+        tokens: block.tokens,
+        known: block.known.into(),
+        origin: origin(&block.origin, presenter),
+        marks: block.marks.iter().map(mark).collect(),
+    }
+}
+
+#[derive(Serialize)]
+pub struct ShowJson {
+    #[serde(flatten)]
+    call: CallJson,
+    request: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    messages: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attempt: Option<AttemptJson>,
+    blocks: Vec<BlockJson>,
+    tokens: TokensJson,
+    history: HistoryJson,
+    bootstrap: BootstrapJson,
+    time_zone: ZoneJson,
+    verified: VerdictJson,
+}
+
+#[derive(Serialize)]
+struct AttemptJson {
+    number: usize,
+    of: usize,
+    status: Option<u16>,
+}
+
+#[derive(Serialize)]
+struct TokensJson {
+    tokenizer: String,
+    total: usize,
+    segments: Keyed<usize>,
+    at_least: bool,
+    provider: Option<ProviderJson>,
+}
+
+#[derive(Serialize)]
+struct HistoryJson {
+    budget: usize,
+    tokens: usize,
+    first_row: Option<i64>,
+    dropped: usize,
+    start: &'static str,
+}
+
+#[derive(Serialize)]
+struct BootstrapJson {
+    text: String,
+    skipped: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct ZoneJson {
+    name: String,
+    from: &'static str,
+}
+
+pub fn show(report: &RequestReport, presenter: &Presenter) -> ShowJson {
+    let request = &with_concealed_blocks(&report.inspection.request, presenter);
+    let body = match &request.recorded {
+        Some(Recorded { raw: RawBody::SdkInput(json), .. }) => Value::clone(json),
+        _ => request.body.to_json(),
+    };
+    let messages =
+        (!request.is_recorded()).then(|| request.messages.iter().map(Message::to_json).collect());
+    let attempt = |recorded: &Recorded| {
+        Some(AttemptJson {
+            number: recorded.attempt,
+            of: recorded.attempts,
+            status: recorded.exchange.as_ref()?.status,
+        })
+    };
+    let history = &request.history;
+    ShowJson {
+        call: call(request, presenter),
+        request: conceal_value(&body, presenter),
+        messages: messages.map(|messages| conceal_value(&messages, presenter)),
+        attempt: request.recorded.as_ref().and_then(attempt),
+        blocks: request.blocks.iter().map(|each| block(each, presenter)).collect(),
+        tokens: TokensJson {
+            tokenizer: presenter.say(&report.inspector.tokenizer.label()),
+            total: request.total(),
+            segments: by_segment(&request.segments()),
+            at_least: !request.is_complete(),
+            provider: provider(request.provider),
+        },
+        history: HistoryJson {
+            budget: history.budget.to_number(),
+            tokens: history
+                .cost
+                .unwrap_or_else(|| request.tokens_where(|block| block.segment == Segment::History)),
+            first_row: history.first_row,
+            dropped: history.dropped,
+            start: history.start_from.into(),
+        },
+        bootstrap: BootstrapJson {
+            text: presenter.content(&request.bootstrap_text).into(),
+            skipped: names(&request.skipped, presenter),
+        },
+        time_zone: ZoneJson {
+            name: presenter.data(&request.zone.name),
+            from: request.zone.from.into(),
+        },
+        verified: verdict(&report.inspection.verdict, presenter),
+    }
+}
+
+#[derive(Serialize)]
+pub struct WhyJson {
+    #[serde(flatten)]
+    call: CallJson,
+    findings: Vec<FindingJson>,
+    tokenizer: String,
+    call_tokens: Vec<usize>,
+    at_least: bool,
+    ledger: LedgerJson,
+    healthy: bool,
+    unknown_tokens: Option<usize>,
+    upgrade: Option<UpgradeJson>,
+}
+
+#[derive(Serialize)]
+struct LedgerJson {
+    stored: usize,
+    removed: Keyed<i64>,
+    sent: usize,
+}
+
+#[derive(Serialize)]
+struct UpgradeJson {
+    rules: &'static str,
+    saves: i64,
+}
+
+pub fn why(why: &Why, ledger: &Ledger, tokenizer: &Tokenizer, presenter: &Presenter) -> WhyJson {
+    let saved = |before: usize, after: usize| before as i64 - after as i64;
+    let removed =
+        ledger.steps.iter().map(|step| (step.switch.name(), saved(step.before, step.after)));
+    WhyJson {
+        call: call(&why.largest, presenter),
+        findings: findings(&why.findings, presenter),
+        tokenizer: presenter.say(&tokenizer.label()),
+        call_tokens: why.totals.clone(),
+        at_least: !why.is_complete,
+        ledger: LedgerJson {
+            stored: ledger.stored,
+            removed: Keyed(removed.collect()),
+            sent: ledger.sent,
+        },
+        healthy: why.is_healthy(),
+        unknown_tokens: why.largest.unknown_tokens(),
+        upgrade: why.upgrade.as_ref().map(|upgrade| UpgradeJson {
+            rules: upgrade.rules.name,
+            saves: saved(upgrade.before, upgrade.after),
+        }),
+    }
+}
+
+#[derive(Serialize)]
+pub struct DiffJson {
+    #[serde(flatten)]
+    call: CallJson,
+    against: Option<CallJson>,
+    cause: &'static str,
+    tokenizer: String,
+    shared_tokens: usize,
+    changed_tokens: usize,
+    first_change: Option<FirstChangeJson>,
+    provider: Option<ProviderJson>,
+    blocks: Vec<BlockChangeJson>,
+}
+
+#[derive(Serialize)]
+struct FirstChangeJson {
+    block: String,
+    offset: usize,
+}
+
+#[derive(Serialize)]
+struct BlockChangeJson {
+    id: String,
+    segment: &'static str,
+    tokens_before: Option<usize>,
+    tokens_after: Option<usize>,
+}
+
+pub fn diff(diff: &Diff, tokenizer: &Tokenizer, presenter: &Presenter) -> DiffJson {
+    let first_change = |change: &FirstChange| {
+        let block = diff.after.block(&change.block)?;
+        Some(FirstChangeJson {
+            block: presenter.say(&block.id.label()),
+            offset: js::units(&block.text[..change.byte]),
+        })
+    };
+    let block_change = |change: BlockChange| {
+        let block = change.block();
+        let [tokens_before, tokens_after] = change.tokens();
+        BlockChangeJson {
+            id: presenter.say(&block.id.label()),
+            segment: block.segment.name(),
+            tokens_before,
+            tokens_after,
+        }
+    };
+    DiffJson {
+        call: call(&diff.after, presenter),
+        against: diff.before.as_ref().map(|before| call(before, presenter)),
+        cause: diff.prefix.cause.name(),
+        tokenizer: presenter.say(&tokenizer.label()),
+        shared_tokens: diff.prefix.tokens,
+        changed_tokens: diff.changed_tokens(),
+        first_change: diff.prefix.first_change.as_ref().and_then(first_change),
+        provider: provider(diff.after.provider),
+        blocks: diff.block_changes().into_iter().map(block_change).collect(),
+    }
+}

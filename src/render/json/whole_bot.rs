@@ -1,0 +1,95 @@
+//! `sessions` and `verify`.
+
+use super::common::{VerdictJson, verdict};
+use crate::analysis::audit::{Audit, AuditedCall};
+use crate::model::{SessionEntry, SessionStatus, turn_label};
+use crate::render::Presenter;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct SessionsJson {
+    sessions: Vec<SessionJson>,
+}
+
+#[derive(Serialize)]
+struct SessionJson {
+    session_key: String,
+    session_id: Option<String>,
+    status: String,
+    name: String,
+    scene: &'static str,
+    messages: usize,
+    updated_at: i64,
+}
+
+pub fn sessions(entries: &[SessionEntry], presenter: &Presenter) -> SessionsJson {
+    let session = |SessionEntry { info, name, scene, rows, .. }: &SessionEntry| SessionJson {
+        session_key: presenter.data(&info.key),
+        session_id: info.id.as_deref().map(|id| presenter.data(id)),
+        status: match &info.status {
+            SessionStatus::Other(word) => presenter.data(word),
+            known => known.to_string(),
+        },
+        name: presenter.say(name),
+        scene: scene.name(),
+        messages: *rows,
+        updated_at: info.updated_at,
+    };
+    SessionsJson { sessions: entries.iter().map(session).collect() }
+}
+
+#[derive(Serialize)]
+pub struct VerifyJson {
+    calls: Vec<AuditedJson>,
+    summary: Vec<SummaryJson>,
+}
+
+#[derive(Serialize)]
+struct AuditedJson {
+    session_key: Option<String>,
+    turn_id: Option<String>,
+    call: Option<usize>,
+    attempt: usize,
+    time: i64,
+    select: Option<String>,
+    capture: Option<CaptureJson>,
+    rules: Option<&'static str>,
+    #[serde(flatten)]
+    verdict: VerdictJson,
+}
+
+#[derive(Serialize)]
+struct CaptureJson {
+    file: String,
+    line: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct SummaryJson {
+    #[serde(flatten)]
+    verdict: VerdictJson,
+    calls: usize,
+}
+
+pub fn verify(audit: &Audit, presenter: &Presenter) -> VerifyJson {
+    let turn = |id: &str| presenter.say(&turn_label(id));
+    let call = |call: &AuditedCall| AuditedJson {
+        session_key: call.session_key.as_deref().map(|key| presenter.data(key)),
+        turn_id: call.turn_id.as_deref().map(turn),
+        call: call.turn_id.is_some().then_some(call.call),
+        attempt: call.attempt,
+        time: call.sent_at,
+        select: call.selector.as_deref().map(turn),
+        capture: call
+            .capture
+            .as_ref()
+            .map(|place| CaptureJson { file: presenter.data(&place.file), line: place.line }),
+        rules: call.rules.map(|rules| rules.name),
+        verdict: verdict(&call.verdict, presenter),
+    };
+    let summary = audit.outcomes().into_iter().map(|outcome| SummaryJson {
+        verdict: verdict(outcome.verdict, presenter),
+        calls: outcome.count,
+    });
+    VerifyJson { calls: audit.calls.iter().map(call).collect(), summary: summary.collect() }
+}

@@ -1,0 +1,247 @@
+//! The lines above a request: which call it is, how large, and how sure.
+
+use super::cells;
+use crate::analysis::{Inspection, Inspector, Verdict};
+use crate::bot::naming::session_entry;
+use crate::model::{SessionDigest, short_id};
+use crate::project::{CallRef, Conversation, Request, TurnRef, ZoneFrom};
+use crate::render::Sheet;
+use crate::render::doc::{Line, Span, Tone, line, span};
+use crate::render::row::width;
+use crate::say::{Text, change, pick, shown, text, tr};
+use crate::zhin::release::{Detected, Setting};
+
+pub fn session_name(inspector: &Inspector) -> Text {
+    let conversation = inspector.conversation();
+    let speaker = conversation.turns.iter().rev().find_map(|turn| conversation.speaker(turn));
+    session_entry(
+        &conversation.session.info,
+        &SessionDigest { rows: 0, speaker: speaker.cloned() },
+        &conversation.recorded,
+        &inspector.projector.workspace().config,
+    )
+    .name
+}
+
+pub fn position(inspector: &Inspector, at: CallRef) -> Text {
+    let turns = &inspector.conversation().turns;
+    let TurnRef::Past(index) = at.turn else { return tr!("next turn", "下一轮") };
+    let turn = &turns[index];
+    let kind = match turn {
+        turn if turn.is_nested() => tr!(" (sub-agent)", "（子代理）"),
+        turn if turn.is_side_call() => {
+            tr!(" (a request for a summary or the like)", "（摘要等旁路请求）")
+        }
+        turn if turn.record.as_ref().is_some_and(|record| !record.is_traced)
+            && !turn.is_stored() =>
+        {
+            tr!(" (running or cancelled)", "（进行中或已取消）")
+        }
+        turn if turn.abandoned => tr!(" (left branch)", "（已放弃的分支）"),
+        _ => Text::default(),
+    };
+    tr!(
+        "turn {turn}/{turns}{kind} · call {call}/{calls}",
+        "第 {turn}/{turns} 轮{kind} · 调用 {call}/{calls}",
+        turn = index + 1,
+        turns = turns.len(),
+        kind = kind,
+        call = at.call,
+        calls = turn.calls()
+    )
+}
+
+pub fn identity(inspector: &Inspector, request: &Request) -> Line {
+    let position = text!(" · {position}", position = position(inspector, request.at));
+    let mut identity = line(Tone::Strong, session_name(inspector)).add(Tone::Plain, position);
+    let turn_id = inspector.conversation().turn(request.at.turn).map(|turn| short_id(&turn.id));
+    let details = turn_id.into_iter().chain(request.model.id.as_ref().map(shown));
+    let details = Text::join(details.map(|detail| text!(" · {detail}", detail = detail)), "");
+    identity.spans.push(span(Tone::Dim, details));
+    identity
+}
+
+/// A changed setting stands out.
+pub fn settings(inspector: &Inspector, request: &Request) -> Vec<Span> {
+    let settings = &inspector.what_if;
+    let tone = |is_changed: bool| {
+        if is_changed && !request.is_recorded() { Tone::Key } else { Tone::Plain }
+    };
+    let mut spans =
+        vec![span(tone(settings.scene.is_some()), shown(request.scene)), span(Tone::Dim, " · ")];
+    let rules = request.release.rules;
+    if rules.has(Setting::HistoryTokens) {
+        let budget =
+            tr!("budget {budget}", "预算 {budget}", budget = request.history.budget.label());
+        spans.extend([span(tone(settings.budget.is_some()), budget), span(Tone::Dim, " · ")]);
+    }
+    spans.push(span(tone(request.release.is_what_if()), rules.label()));
+    if !settings.without.is_empty() && !request.is_recorded() {
+        let rules = Text::join(settings.without.iter().map(|rule| Text::own(rule.name())), ",");
+        spans.extend([
+            span(Tone::Dim, " · "),
+            span(Tone::Key, tr!("without {rules}", "已关闭 {rules}", rules = rules)),
+        ]);
+    }
+    spans
+}
+
+pub fn total(tokens: usize, is_complete: bool) -> Text {
+    if is_complete {
+        text!("~{n}", n = tokens)
+    } else {
+        tr!("at least {n}", "至少 {n}", n = tokens)
+    }
+}
+
+pub fn size(inspector: &Inspector, Inspection { request, reference, .. }: &Inspection) -> Line {
+    let mut line = line(
+        Tone::Strong,
+        text!("{total} tokens", total = total(request.total(), request.is_complete())),
+    );
+    line = line.add(Tone::Dim, text!(" ({name})", name = inspector.tokenizer.label()));
+    if let Some(reference) = *reference {
+        let tone = if request.total() > reference { Tone::Warn } else { Tone::Good };
+        line = line.add(tone, text!(" {change}", change = change(reference, request.total())));
+    }
+    let Some(provider) = request.provider else { return line };
+    let cached = provider.cached.map_or(tr!("unknown", "未知"), shown);
+    line.add(Tone::Dim, pick(" · provider ", " · 提供商 "))
+        .add(Tone::Plain, shown(provider.input))
+        .add(Tone::Dim, tr!(" (cached {cached})", "（缓存 {cached}）", cached = cached))
+        .add(
+            Tone::Warn,
+            request.unknown_tokens().map_or_else(Text::default, |n| {
+                tr!(" · about {n} unknown", " · 约 {n} 未知", n = n)
+            }),
+        )
+}
+
+/// Which rules apply, and why.
+pub fn rules(release: Detected) -> Line {
+    let words = tr!(
+        "rules {name}: {evidence}",
+        "规则 {name}：{evidence}",
+        name = release.rules.label(),
+        evidence = release.evidence()
+    );
+    line(Tone::Dim, words)
+}
+
+/// For a call that was sent more than once, or that failed.
+fn attempt(request: &Request) -> Option<Text> {
+    let recorded = request.recorded.as_ref()?;
+    let status = match recorded.exchange.as_ref()?.status {
+        Some(200..300) if recorded.attempts == 1 => return None,
+        Some(status) => text!("HTTP {status}", status = u32::from(status)),
+        None => tr!("no reply", "没有响应"),
+    };
+    Some(tr!(
+        " (attempt {n} of {all}, {status})",
+        "（第 {n}/{all} 次尝试，{status}）",
+        n = recorded.attempt,
+        all = recorded.attempts,
+        status = status
+    ))
+}
+
+pub fn verdict(inspector: &Inspector, Inspection { request, verdict, .. }: &Inspection) -> Line {
+    let source = line(
+        Tone::Strong,
+        if request.is_recorded() {
+            pick("recorded", "实录")
+        } else {
+            pick("projected", "推演")
+        },
+    )
+    .add(Tone::Note, attempt(request).unwrap_or_default())
+    .add(Tone::Dim, " · ");
+    match verdict {
+        Verdict::Match if request.is_recorded() => {
+            source.add(Tone::Good, pick("✓ the projection matches", "✓ 推演与之一致"))
+        }
+        Verdict::Match => source.add(Tone::Good, pick("✓ matches the recording", "✓ 与实录一致")),
+        Verdict::Differs(_) if inspector.is_what_if(request.at.turn) && !request.is_recorded() => {
+            source.add(
+                Tone::Note,
+                pick("≠ what if: differs from the recording", "≠ 假设：与实录不同"),
+            )
+        }
+        Verdict::Differs(difference) => source.add(
+            Tone::Warn,
+            tr!(
+                "≠ {part} differs: {cause}",
+                "≠ {part} 不同：{cause}",
+                part = Text::own(difference.part.name()),
+                cause = difference.cause
+            ),
+        ),
+        Verdict::Unavailable(reason) => source.add(Tone::Dim, reason),
+    }
+}
+
+/// The two things that Zhin does not store.
+pub fn assumptions(request: &Request) -> Line {
+    let from = match request.zone.from {
+        ZoneFrom::Flag => text!("--tz"),
+        ZoneFrom::Recording => tr!("from a recording", "取自实录"),
+        ZoneFrom::Row => tr!("from a stored message", "取自已存消息"),
+        ZoneFrom::Local => tr!("this machine's", "本机时区"),
+    };
+    let zone =
+        tr!("zone {name} ({from})", "时区 {name}（{from}）", name = request.zone.name, from = from);
+    let window = Some(&request.history.start_reason)
+        .filter(|reason| !reason.is_empty())
+        .map(|reason| tr!("window {reason}", "窗口：{reason}", reason = reason));
+    line(Tone::Dim, Text::join(window.into_iter().chain([zone]), " · "))
+}
+
+pub fn stacked_bar(request: &Request, sheet: Sheet) -> Line {
+    let mut spans = Vec::new();
+    for (segment, cells) in cells(&request.segments(), sheet.columns) {
+        let name = sheet.presenter.say(&segment.label());
+        let size =
+            sheet.presenter.say(&shown(request.tokens_where(|block| block.segment == segment)));
+        // A letter needs no space beside it.
+        let fits = |label: &String| width(label) + usize::from(label.len() > 1) <= cells;
+        let label = [format!("{name} {size}"), name, segment.letter().into()]
+            .into_iter()
+            .find(fits)
+            .unwrap_or_default();
+        let spare = cells - width(&label);
+        let centred = " ".repeat(spare / 2) + &label + &" ".repeat(spare - spare / 2);
+        spans.push(span(Tone::Label(segment), Text::own(centred)));
+    }
+    Line::of(spans).clipped()
+}
+
+/// The provider's count for each turn's first call, around the turn on view.
+pub fn sparkline(conversation: &Conversation, current: TurnRef, columns: usize) -> Vec<Span> {
+    const LEVELS: [&str; 8] = ["·", "▁", "▂", "▃", "▄", "▅", "▆", "▇"];
+    let place = conversation.turns_before(current).len();
+    let end = (place + 1 + columns / 4).max(columns).min(conversation.turns.len());
+    let turns = (end.saturating_sub(columns)..end).map(TurnRef::Past);
+    let input = |turn: TurnRef| {
+        conversation.provider_count(turn.first_call()).map_or(0, |count| count.input)
+    };
+    let largest = turns.clone().map(input).max().unwrap_or(0).max(1);
+    let level = |turn: TurnRef| {
+        let tone = if turn == current { Tone::Key } else { Tone::Border };
+        span(tone, LEVELS[(input(turn) * 7).div_ceil(largest)])
+    };
+    turns.map(level).collect()
+}
+
+/// For output that has no screen around it.
+pub fn header(inspector: &Inspector, inspection: &Inspection) -> Vec<Line> {
+    let request = &inspection.request;
+    let mut size = size(inspector, inspection).add(Tone::Dim, " · ");
+    size.spans.extend(settings(inspector, request));
+    vec![
+        identity(inspector, request),
+        size,
+        verdict(inspector, inspection),
+        rules(request.release),
+        assumptions(request),
+    ]
+}

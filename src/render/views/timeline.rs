@@ -1,0 +1,183 @@
+//! A bar for each call.
+
+use super::{bar, clock_time, heading};
+use crate::analysis::Inspector;
+use crate::analysis::timeline::{Bar, Event, Gap, Timeline};
+use crate::model::{Segment, short_id};
+use crate::project::{CallRef, Conversation};
+use crate::render::Sheet;
+use crate::render::doc::{Doc, Line, Link, Tone, line, span};
+use crate::render::table::{Column, Table};
+use crate::say::{Text, counted, shown, text, tr};
+use crate::zhin::turns::Turn;
+use jiff::tz::TimeZone;
+
+/// The columns already tell of these.
+const ROUTINE_EVENTS: [&str; 6] =
+    ["iteration", "model_request", "model_call", "tool_call", "tool_result", "context_budget"];
+
+pub fn timeline(inspector: &Inspector, timeline: &Timeline, chosen: CallRef, sheet: Sheet) -> Doc {
+    let conversation = inspector.conversation();
+    let mut rows = table(inspector, timeline, sheet.columns).lines(sheet).into_iter();
+    let mut doc = legend(inspector, timeline);
+    doc.extend(rows.next());
+    for (call, row) in timeline.bars.iter().zip(rows) {
+        if call.at.call == 1
+            && let Some(turn) = conversation.turn(call.at.turn)
+        {
+            doc.push(turn_title(conversation, turn, &timeline.zone));
+        }
+        doc.push(row);
+        if call.at.turn != chosen.turn {
+            continue;
+        }
+        for event in &call.events {
+            let words = text!(
+                "{ms} ms  {kind}  {detail}",
+                ms = event.at_ms,
+                kind = event.shown_kind(),
+                detail = event.detail
+            );
+            doc.push(line(Tone::Dim, words).indent(6).clipped());
+        }
+    }
+    if timeline.bars.is_empty() {
+        doc.extend(heading(tr!("This session has no turns yet.", "该会话还没有任何轮次。")));
+    }
+    doc
+}
+
+fn turn_title(conversation: &Conversation, turn: &Turn, zone: &TimeZone) -> Line {
+    let words = if turn.is_side_call() {
+        tr!("(a request for a summary or the like)", "（摘要等旁路请求）")
+    } else {
+        conversation.opening_words(turn)
+    };
+    Line::default()
+        .add_if(turn.is_nested(), Tone::Note, "↳ ")
+        .add_if(turn.abandoned && !turn.is_nested(), Tone::Note, "⑂ ")
+        .add(Tone::Key, short_id(&turn.id))
+        .add(Tone::Dim, text!(" {time} ", time = clock_time(turn.started_at, zone)))
+        .add(Tone::Plain, words)
+        .clipped()
+}
+
+fn table(inspector: &Inspector, timeline: &Timeline, room: usize) -> Table {
+    let largest = timeline.bars.iter().map(|bar| bar.total).max().unwrap_or(0).max(1);
+    let bar_columns = (room.saturating_sub(50) / 2).clamp(8, 50);
+    let header = [
+        Text::default(),
+        Text::default(),
+        inspector.tokenizer.label(),
+        tr!("provider", "提供商"),
+        tr!("cached", "缓存"),
+        Text::default(),
+    ];
+    let mut table = Table::new(
+        &[
+            Column::Right,
+            Column::Left,
+            Column::Right,
+            Column::Right,
+            Column::Right,
+            Column::Flexible,
+        ],
+        header,
+    );
+    for call in &timeline.bars {
+        let [input, cached] =
+            [call.provider.map(|count| count.input), call.provider.and_then(|count| count.cached)]
+                .map(|n| n.map_or(text!("?"), shown));
+        let size = text!(
+            "{sign}{n}",
+            sign = Text::own(if !call.is_complete {
+                "≥"
+            } else if call.is_recorded {
+                ""
+            } else {
+                "*"
+            }),
+            n = call.total
+        );
+        let cells = [
+            vec![span(Tone::Dim, text!("  #{n}", n = call.at.call))],
+            bar(&call.segments, (call.total * bar_columns).div_ceil(largest)),
+            vec![span(Tone::Plain, size)],
+            vec![span(Tone::Plain, input)],
+            vec![span(Tone::Dim, cached)],
+            happenings(call).spans,
+        ];
+        table.rich_row(cells, Link::Call { at: call.at, block: None });
+    }
+    table
+}
+
+fn happenings(call: &Bar) -> Line {
+    let mut line = Line::default().add_if(
+        call.window_moved,
+        Tone::Warn,
+        tr!("↥ window moved ", "↥ 窗口移动 "),
+    );
+    if call.attempts > 1 {
+        line = line.add(Tone::Warn, tr!("sent {n} times ", "发送了 {n} 次 ", n = call.attempts));
+    }
+    if !call.tools.is_empty() {
+        line = line.add(Tone::Plain, text!("→ {tools} ", tools = Text::join(&call.tools, ", ")));
+    }
+    let is_notable = |event: &&Event| {
+        !ROUTINE_EVENTS.contains(&event.kind.as_str()) && event.detail != "completed"
+    };
+    for event in call.events.iter().filter(is_notable) {
+        line = line.add(Tone::Note, text!("{kind} ", kind = event.shown_kind()));
+    }
+    line
+}
+
+fn legend(inspector: &Inspector, timeline: &Timeline) -> Doc {
+    let is_used = |segment: &Segment| {
+        timeline
+            .bars
+            .iter()
+            .any(|bar| bar.segments.iter().any(|(other, tokens)| other == segment && *tokens > 0))
+    };
+    let mut key = Line::default();
+    for segment in Segment::all().filter(is_used) {
+        key = key
+            .add(Tone::Fill(segment), "■")
+            .add(Tone::Dim, text!(" {label}  ", label = segment.label()));
+    }
+    let mut doc = vec![key.add(Tone::Dim, tr!("* projected", "* 推演"))];
+    let spell = |name: Text, gap: &Gap| {
+        text!("{name} {gap}", name = name, gap = Text::own(format!("{:+.1}%", 100.0 * gap.median)))
+    };
+    if let Some(own) = timeline.gap(|bar| Some(bar.total)) {
+        let traced =
+            timeline.gap(|bar| bar.estimated).map(|gap| spell(text!("estimated_tokens"), &gap));
+        let gaps =
+            Text::join([spell(inspector.tokenizer.label(), &own)].into_iter().chain(traced), ", ");
+        doc.push(line(
+            Tone::Dim,
+            tr!(
+                "median gap to the provider over {n}: {gaps}",
+                "{n} 次调用中与提供商计数之差的中位数：{gaps}",
+                n = counted(own.calls, "call", "calls"),
+                gaps = gaps
+            ),
+        ));
+    }
+    if timeline.left_out > 0 {
+        doc.push(line(
+            Tone::Dim,
+            tr!(
+                "{n} not shown",
+                "离本轮较远的 {n} 次调用未显示",
+                n = counted(
+                    timeline.left_out,
+                    "call further from this turn is",
+                    "calls further from this turn are"
+                )
+            ),
+        ));
+    }
+    doc
+}

@@ -1,0 +1,198 @@
+//! The findings of `why` .
+
+use super::summary::total;
+use super::{gauge, heading, repeated};
+use crate::analysis::Inspector;
+use crate::analysis::ledger::{Ledger, LedgerStep};
+use crate::analysis::upgrade::Upgrade;
+use crate::analysis::why::{Coverage, Why};
+use crate::project::{CallRef, WhatIf};
+use crate::render::doc::{Doc, Line, Link, Tone, line, lines, span};
+use crate::render::table::{Column, Table};
+use crate::render::{Presenter, Sheet};
+use crate::say::{Text, change, counted, percent, pick, shown, text, tr};
+
+const LARGEST_SHOWN: usize = 5;
+
+pub fn advice(why: &Why, presenter: &Presenter) -> Doc {
+    let turn = why.largest.at.turn;
+    let mut doc = Doc::new();
+    if why.is_healthy() {
+        doc.push(line(
+            Tone::Good,
+            tr!(
+                "✓ This turn is healthy: nothing in it is worth changing.",
+                "✓ 本轮状况良好：没有值得改动的地方。"
+            ),
+        ));
+    }
+    if let Some(gap) = coverage_gap(why.coverage) {
+        doc.extend([line(Tone::Warn, gap), Line::default()]);
+    }
+    for finding in &why.findings {
+        let link = Link::Call {
+            at: CallRef { turn, call: finding.call.unwrap_or(1) },
+            block: finding.block.clone(),
+        };
+        let saving = finding
+            .tokens
+            .map_or(tr!("no saving", "不省 token"), |n| tr!("saves {n}", "节省 {n}", n = n));
+        let each = finding
+            .tokens_per_call
+            .filter(|each| Some(*each) != finding.tokens)
+            .map(|n| tr!("{n} a call", "每次调用 {n}", n = n));
+        let facts = Text::join(
+            each.into_iter().chain(finding.place.clone()).chain([Text::own(finding.topic.name())]),
+            " · ",
+        );
+        doc.push(
+            line(Tone::Good, saving).add(Tone::Dim, text!("  {facts}", facts = facts)).link(link),
+        );
+        doc.push(line(Tone::Strong, &finding.message).indent(2));
+        if let Some(fix) = &finding.fix {
+            doc.push(line(Tone::Plain, text!("→ {fix}", fix = fix)).indent(2));
+        }
+        if let Some(snippet) = &finding.snippet {
+            doc.extend(
+                lines(Tone::JsonString, &presenter.say(snippet))
+                    .into_iter()
+                    .map(|line| line.indent(4)),
+            );
+        }
+        doc.push(Line::default());
+    }
+    doc.extend(why.upgrade.iter().flat_map(upgrade));
+    doc.pop_if(|last| last.spans.is_empty());
+    doc
+}
+
+fn coverage_gap(coverage: Coverage) -> Option<Text> {
+    match coverage {
+        Coverage::Enough => None,
+        Coverage::Partial { unknown, counted } => Some(tr!(
+            "? About {share} of this turn's largest call is not known here ({unknown} of the provider's {counted} tokens), so there may be more to find.",
+            "? 本轮最大的一次调用约有 {share} 在这里无法得知（提供商计数 {counted} tokens 中的 {unknown}），所以可能还有未发现的问题。",
+            share = percent(unknown, counted),
+            unknown = unknown,
+            counted = counted
+        )),
+        Coverage::Unmeasured => Some(tr!(
+            "? Parts of this turn are unknown, and no count says how large they are, so there may be more to find.",
+            "? 本轮有些部分未知，也没有计数能说明它们有多大，所以可能还有未发现的问题。"
+        )),
+    }
+}
+
+fn upgrade(upgrade: &Upgrade) -> [Line; 2] {
+    let Upgrade { rules, before, after } = *upgrade;
+    let title = match before.checked_sub(after) {
+        Some(n) => line(
+            Tone::Good,
+            tr!(
+                "an upgrade to {name} saves {n}",
+                "升级到 {name} 可节省 {n}",
+                name = rules.label(),
+                n = n
+            ),
+        ),
+        None => line(
+            Tone::Warn,
+            tr!(
+                "an upgrade to {name} adds {n}",
+                "升级到 {name} 会增加 {n}",
+                name = rules.label(),
+                n = after - before
+            ),
+        ),
+    };
+    let detail = tr!(
+        "this turn's files and messages would be {after} tokens, not {before}; that release's own text is not known yet",
+        "本轮的文件和消息会从 {before} tokens 变为 {after}；那个版本自带的文本目前未知",
+        before = before,
+        after = after
+    );
+    [title, line(Tone::Plain, detail).indent(2)]
+}
+
+/// The ledger is that of the turn's largest call.
+pub fn why(inspector: &Inspector, why: &Why, ledger: &Ledger, sheet: Sheet) -> Doc {
+    let request = &why.largest;
+    let sum = total(why.totals.iter().sum(), why.is_complete);
+    let title = match why.totals.len() {
+        1 => tr!(
+            "{sum} tokens ({name}) in one call",
+            "一次调用，共 {sum} tokens（{name}）",
+            sum = sum,
+            name = inspector.tokenizer.label()
+        ),
+        n => tr!(
+            "{sum} tokens ({name}) over {n}",
+            "{n} 次调用，共 {sum} tokens（{name}）",
+            sum = sum,
+            name = inspector.tokenizer.label(),
+            n = counted(n, "call", "calls")
+        ),
+    };
+    let mut doc = vec![line(Tone::Heading, title), Line::default()];
+    doc.extend(advice(why, sheet.presenter));
+
+    doc.extend(heading(tr!(
+        "Largest parts of call {n}",
+        "第 {n} 次调用中最大的部分",
+        n = request.at.call
+    )));
+    let mut largest: Vec<_> = request.blocks.iter().filter(|block| block.tokens > 0).collect();
+    largest.sort_by_key(|block| std::cmp::Reverse(block.tokens));
+    let mut table = Table::new(
+        &[Column::Right, Column::Right, Column::Left, Column::Flexible, Column::Flexible],
+        [],
+    );
+    for block in largest.iter().take(LARGEST_SHOWN) {
+        let cells = [
+            span(Tone::Plain, shown(block.tokens)),
+            span(Tone::Dim, percent(block.tokens, request.total())),
+            repeated(
+                Tone::Segment(block.segment),
+                "■",
+                gauge(block.tokens as f64, largest[0].tokens as f64, 12),
+            ),
+            span(Tone::Plain, block.full_title()),
+            span(Tone::Dim, block.origin.label()),
+        ];
+        table.row(cells, Link::Call { at: request.at, block: Some(block.id.clone()) });
+    }
+    doc.extend(table.lines(sheet));
+
+    if ledger.has_rules {
+        doc.extend(heading(tr!("From stored to sent", "从已存到发送")));
+        doc.extend(ledger_table(ledger, &inspector.what_if).lines(sheet));
+    }
+    doc
+}
+
+fn ledger_table(ledger: &Ledger, what_if: &WhatIf) -> Table {
+    let mut table = Table::new(&[Column::Left, Column::Right, Column::Flexible], []);
+    table.row(
+        [
+            span(Tone::Plain, pick("stored", "已存")),
+            span(Tone::Plain, shown(ledger.stored)),
+            span(Tone::Dim, pick("with every rule off", "关闭所有规则时")),
+        ],
+        None,
+    );
+    for &LedgerStep { switch, before, after } in &ledger.steps {
+        let tick = if what_if.applies(switch) { "x" } else { " " };
+        let name = Text::own(format!("[{tick}] {}", switch.name()));
+        let cells = [
+            span(Tone::Plain, name),
+            span(Tone::Good, change(before, after)),
+            span(Tone::Dim, switch.removes()),
+        ];
+        table.row(cells, Link::Switch(switch));
+    }
+    table.row(
+        [span(Tone::Strong, pick("sent", "发送")), span(Tone::Strong, shown(ledger.sent))],
+        None,
+    );
+    table
+}

@@ -1,0 +1,55 @@
+//! Helpers for the unit tests.
+
+pub mod random;
+
+use crate::js;
+use crate::model::{Snapshot, StoredSession, items};
+use serde_json::Value;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub fn data(path: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "tests/data", path].iter().collect()
+}
+
+pub fn read_json(path: &str) -> Value {
+    let text = std::fs::read_to_string(data(path)).unwrap();
+    js::parse(&regex::Regex::new("<lone:(....)>").unwrap().replace_all(&text, r"\u$1")).unwrap()
+}
+
+/// The name, input and expected value of each case; `cases` guards against an empty file.
+pub fn vectors(name: &str, cases: usize) -> Vec<(String, Value, Value)> {
+    let all = read_json(&format!("vectors/{name}.json"));
+    assert_eq!(items(&all).len(), cases);
+    items(&all)
+        .iter()
+        .map(|case| (case["name"].to_string(), case["input"].clone(), case["expected"].clone()))
+        .collect()
+}
+
+/// Compares as JSON values: key order and the spelling of numbers do not matter.
+#[track_caller]
+pub fn assert_json(actual: &Value, expected: &Value, name: &str) {
+    let canonical = |value: &Value| {
+        let mut value = value.clone();
+        value.sort_all_objects();
+        js::stringify(&value)
+    };
+    assert_eq!(canonical(actual), canonical(expected), "{name}");
+}
+
+pub fn snapshot_of(session: StoredSession) -> Snapshot {
+    Snapshot {
+        workspace: Arc::default(),
+        sessions: Arc::default(),
+        session: Arc::new(session),
+        recorded: Arc::default(),
+        local_zone: jiff::tz::TimeZone::UTC,
+        now: 0,
+        store_diagnostics: Vec::new(),
+    }
+}
+
+pub fn english(text: &crate::say::Text) -> String {
+    crate::render::Presenter::default().say(text)
+}

@@ -1,0 +1,211 @@
+//! Which page is open, and the answers that pages are waiting for or showing.
+
+use super::background::{Answer, Background, Event, Job, Question};
+use super::page::{Page, View};
+use super::page_content::{Material, first_line, own_lines, query_of, question_of, report_lines};
+use super::pager::{Content, Pager};
+use super::selection::Selection;
+use crate::project::CallRef;
+use crate::query::{self, Failure};
+use crate::render::Sheet;
+use crate::render::doc::{Doc, Line, Tone, line};
+use crate::say::tr;
+use ratatui::layout::Rect;
+use std::collections::HashMap;
+
+/// What a page's lines were made for.
+#[derive(PartialEq)]
+struct Basis {
+    revision: u64,
+    columns: u16,
+    session_filter: String,
+}
+
+#[derive(Default)]
+struct Panel {
+    pager: Pager,
+    basis: Option<Basis>,
+    /// The call that was on view when the cursor was put at its start.
+    placed_at: Option<CallRef>,
+    /// Stays on the frame however far the lines scroll.
+    caption: Option<Line>,
+}
+
+/// At most one query runs, and an answer is used only while its question is the current one.
+pub struct Pages {
+    view: View,
+    overlay: Option<Page>,
+    panels: HashMap<Page, Panel>,
+    answers: HashMap<Page, Box<Answer>>,
+    running: Option<(Question, Job)>,
+    /// The open page's lines are out of date, or not there yet.
+    is_working: bool,
+    /// Where a page has its lines, or would have.
+    area: Rect,
+    tabs: Vec<(Rect, View)>,
+    background: Background,
+}
+
+impl Pages {
+    pub fn new(background: Background) -> Self {
+        Self {
+            view: View::Request,
+            overlay: None,
+            panels: HashMap::new(),
+            answers: HashMap::new(),
+            running: None,
+            is_working: false,
+            area: Rect::default(),
+            tabs: Vec::new(),
+            background,
+        }
+    }
+
+    pub fn view(&self) -> View {
+        self.view
+    }
+
+    pub fn current(&self) -> Page {
+        self.overlay.clone().unwrap_or(Page::View(self.view))
+    }
+
+    pub fn is_on_request(&self) -> bool {
+        self.current() == Page::View(View::Request)
+    }
+
+    pub fn has_overlay(&self) -> bool {
+        self.overlay.is_some()
+    }
+
+    pub fn is_working(&self) -> bool {
+        self.is_working
+    }
+
+    pub fn show(&mut self, view: View) {
+        self.view = view;
+        self.overlay = None;
+        // It opens at the block that is selected now.
+        if view == View::Wire {
+            self.panels.remove(&Page::View(view));
+        }
+    }
+
+    pub fn open(&mut self, page: Page) {
+        self.panels.retain(|page, _| matches!(page, Page::View(_)));
+        self.overlay = Some(page);
+    }
+
+    pub fn close_overlay(&mut self) {
+        self.overlay = None;
+    }
+
+    pub fn set_places(&mut self, area: Rect, tabs: Vec<(Rect, View)>) {
+        self.area = area;
+        self.tabs = tabs;
+    }
+
+    pub fn tab_at(&self, position: ratatui::layout::Position) -> Option<View> {
+        self.tabs.iter().find(|(area, _)| area.contains(position)).map(|&(_, view)| view)
+    }
+
+    pub fn pager(&mut self) -> &mut Pager {
+        &mut self.panels.entry(self.current()).or_default().pager
+    }
+
+    pub fn caption(&self) -> Option<Line> {
+        self.panels.get(&self.current())?.caption.clone()
+    }
+
+    /// For a change in how things are shown. The answers still hold.
+    pub fn forget_lines(&mut self) {
+        for panel in self.panels.values_mut() {
+            panel.basis = None;
+        }
+    }
+
+    pub fn accept(&mut self, answer: Box<Answer>) {
+        if self.running.take_if(|(question, _)| *question == answer.question).is_some() {
+            self.answers.insert(answer.question.page.clone(), answer);
+        }
+    }
+
+    /// Brings the open page up to date, or starts the query that will.
+    pub fn update(&mut self, material: &Material) {
+        let selection = material.selection;
+        self.running.take_if(|(question, _)| {
+            question_of(&question.page, selection).as_ref() != Some(question)
+        });
+        self.is_working = false;
+        if self.is_on_request() {
+            return;
+        }
+        let page = self.current();
+        let question = question_of(&page, selection);
+        if let Some(question) = &question
+            && self.answers.get(&question.page).is_none_or(|answer| answer.question != *question)
+        {
+            self.is_working = true;
+            return self.ask(question, selection);
+        }
+        let basis = Basis {
+            revision: selection.revision(),
+            columns: self.area.width,
+            session_filter: material.session_filter.into(),
+        };
+        let panel = self.panels.entry(page.clone()).or_default();
+        panel.pager.set_area(self.area);
+        if panel.basis.as_ref() == Some(&basis) {
+            return;
+        }
+        if panel.basis.as_ref().is_some_and(|old| old.session_filter != basis.session_filter) {
+            panel.placed_at = None;
+        }
+        panel.basis = Some(basis);
+        let sheet = Sheet { presenter: material.presenter, columns: self.area.width.into() };
+        let doc = match question.map(|question| &self.answers[&question.page].report) {
+            Some(Ok(report)) => report_lines(&page, report, material, sheet),
+            Some(Err(message)) => vec![line(Tone::Bad, message)],
+            None => own_lines(&page, material, sheet),
+        };
+        panel.fill(&page, doc, material);
+    }
+
+    fn ask(&mut self, question: &Question, selection: &Selection) {
+        if self.running.as_ref().is_some_and(|(running, _)| running == question) {
+            return;
+        }
+        let bot = selection.bot().clone();
+        let query = query_of(&question.page, selection);
+        let asked = question.clone();
+        let job = self.background.start(move |cancel| {
+            let report = match query::run(&bot, &query, cancel) {
+                Err(Failure::Cancelled) => return None,
+                result => result.map_err(|failure| failure.text()),
+            };
+            Some(Event::Answered(Box::new(Answer { question: asked, report })))
+        });
+        self.running = Some((question.clone(), job));
+    }
+}
+
+impl Panel {
+    fn fill(&mut self, page: &Page, doc: Doc, material: &Material) {
+        let at = material.selection.at();
+        let keeps_place = self
+            .placed_at
+            .is_some_and(|placed_at| placed_at == at || *page != Page::View(View::Timeline));
+        let start = if keeps_place { None } else { first_line(page, &doc, material) };
+        if *page == Page::View(View::Wire) {
+            self.caption = doc
+                .first()
+                .map(|verdict| verdict.clone().add(Tone::Dim, tr!(" · g: details", " · g：详情")));
+            self.pager.set_content(Content::Json(doc), material.presenter);
+        } else {
+            self.pager.set_content(Content::Doc(doc), material.presenter);
+        }
+        if let Some(line) = start {
+            self.pager.jump_to(line, self.pager.height() * 2 / 3);
+            self.placed_at = Some(at);
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! Which layer may import which. `docs/architecture.md` has the same table in words.
+
+use std::path::Path;
+
+/// A layer names only layers above it in this list, so no import can run in a circle.
+const LAYERS: [(&str, &[&str]); 14] = [
+    ("js", &[]),
+    ("say", &[]),
+    ("model", &["js", "say"]),
+    ("zhin", &["js", "say", "model"]),
+    ("sdk", &["js", "say", "model", "zhin"]),
+    ("recording", &["js", "say", "model", "zhin", "sdk"]),
+    ("project", &["js", "say", "model", "zhin", "sdk", "recording"]),
+    ("analysis", &["js", "say", "model", "zhin", "sdk", "recording", "project"]),
+    ("source", &["js", "say", "model", "zhin", "sdk", "recording"]),
+    ("bot", &["say", "model", "zhin", "recording", "source"]),
+    ("query", &["say", "model", "zhin", "project", "analysis", "source", "bot"]),
+    (
+        "render",
+        &["js", "say", "model", "zhin", "sdk", "recording", "project", "analysis", "bot", "query"],
+    ),
+    (
+        "tui",
+        &["js", "say", "model", "zhin", "project", "analysis", "source", "bot", "query", "render"],
+    ),
+    (
+        "cli",
+        &["say", "model", "zhin", "project", "analysis", "source", "bot", "query", "render", "tui"],
+    ),
+];
+const PURE: [&str; 9] =
+    ["js", "say", "model", "zhin", "sdk", "recording", "project", "analysis", "render"];
+const TEST_FILES: [&str; 3] = ["vectors.rs", "properties.rs", "secrecy.rs"];
+
+/// The name and text of each file of a layer, without its tests.
+fn files_of(layer: &str) -> Vec<(String, String)> {
+    let mut folders = vec![Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(layer)];
+    let mut files = Vec::new();
+    while let Some(folder) = folders.pop() {
+        for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+            if path.is_dir() {
+                folders.push(path);
+            } else if path.extension().unwrap() == "rs"
+                && !TEST_FILES.iter().any(|name| path.ends_with(name))
+            {
+                let text = std::fs::read_to_string(&path).unwrap();
+                let code = text.split("#[test]").next().unwrap().split("mod tests").next().unwrap();
+                files.push((path.display().to_string(), code.into()));
+            }
+        }
+    }
+    files
+}
+
+#[test]
+fn a_layer_imports_only_what_it_may() {
+    let import = regex::Regex::new(r"crate::(\w+|\{[^;]*)").unwrap();
+    for (place, (layer, allowed)) in LAYERS.iter().enumerate() {
+        let is_earlier = |name: &&str| LAYERS[..place].iter().any(|(earlier, _)| earlier == name);
+        assert!(allowed.iter().all(is_earlier), "{layer} may import a later layer");
+        for (path, code) in files_of(layer) {
+            for found in import.captures_iter(&code) {
+                for name in found[1].split(['{', '}', ',', ' ']).filter(|name| !name.is_empty()) {
+                    assert!(name == *layer || allowed.contains(&name), "{path} imports {name}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn every_folder_is_a_layer() {
+    for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("src").read_dir().unwrap() {
+        let path = entry.unwrap().path();
+        let is_known =
+            path.ends_with("testing") || LAYERS.iter().any(|(layer, _)| path.ends_with(layer));
+        assert!(is_known || !path.is_dir(), "{path:?}");
+    }
+}
+
+#[test]
+fn the_core_reads_no_file_and_starts_no_thread() {
+    let impure = regex::Regex::new(
+        r"std::(fs|thread|env|process|net)|rayon|Timestamp::now|TimeZone::system",
+    )
+    .unwrap();
+    for (path, code) in PURE.into_iter().flat_map(files_of) {
+        assert_eq!(impure.find(&code).map(|found| found.as_str()), None, "{path}");
+    }
+}
+
+#[test]
+fn no_static_is_mutable() {
+    let mutable = regex::Regex::new(
+        r"static mut|thread_local|static \w+: [^=]*(Mutex|RwLock|Atomic|Cell|OnceLock)",
+    )
+    .unwrap();
+    for (path, code) in LAYERS.into_iter().flat_map(|(layer, _)| files_of(layer)) {
+        assert_eq!(mutable.find(&code).map(|found| found.as_str()), None, "{path}");
+    }
+}
