@@ -180,9 +180,9 @@ impl Conversation {
 }
 
 fn written_words(message: &Message) -> Option<&str> {
-    let bodies = message.texts().filter_map(|block| match strip::after_envelope(&block.text) {
+    let mut bodies = message.texts().filter_map(|block| match strip::after_envelope(&block.text) {
         None if !strip::is_per_turn(block) => Some(&*block.text),
         body => body,
     });
-    bodies.filter(|words| !js::is_blank(words)).last()
+    bodies.rfind(|words| !js::is_blank(words))
 }

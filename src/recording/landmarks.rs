@@ -37,7 +37,11 @@ impl TurnLandmarks {
         for turn in stored_turns(rows, &tree) {
             let Some(Ok(own)) = turn.own_row().map(|row| parse_row(&rows[row])) else { continue };
             let speaker = own.meta.actor.as_ref().or(own.meta.extra_sender.as_ref());
-            let above = tree.parents[turn.rows[0]].and_then(|row| parse_row(&rows[row]).ok());
+            let above = turn
+                .rows
+                .first()
+                .and_then(|&first| tree.parents[first])
+                .and_then(|row| parse_row(&rows[row]).ok());
             let previous_reply = above.filter(|message| message.role == Role::Assistant);
             landmarks.push(Self {
                 session_key: session.info.key.clone(),

@@ -57,7 +57,8 @@ fn from_block(block: &Block, mut object: Value) -> Value {
 }
 
 fn from_message(message: &SdkMessage, object: Value) -> Value {
-    from_block(&message.parts[0].block, object)
+    let Some(first) = message.parts.first() else { return object };
+    from_block(&first.block, object)
 }
 
 /// Each system text as `shape` writes it.
@@ -137,7 +138,10 @@ impl OpenAi<'_> {
     fn temperature(&self) -> Option<f64> {
         let may_skip_thinking =
             self.0.version_after("gpt-") >= Some((5, 1)) && self.effort() == Some("none");
-        self.0.temperature.filter(|_| !self.0.is_openai_reasoner() || may_skip_thinking)
+        if self.0.is_openai_reasoner() && !may_skip_thinking {
+            return None;
+        }
+        self.0.temperature
     }
 
     /// The key, which is the same for every session, and its retention.

@@ -41,9 +41,11 @@ impl Indexable for Arc<Capture> {
             sent_at,
             place: CapturePlace { file: file_name.into(), line: line.number },
             path: path.as_str().ok_or(Flaw::Lacks("path"))?,
-            body: match body.filter(|_| !text.is_null()) {
-                Some(raw) => Some((text.as_str().ok_or(Flaw::Lacks("body"))?, line.defer(raw))),
-                None => None,
+            body: match body {
+                Some(raw) if !text.is_null() => {
+                    Some((text.as_str().ok_or(Flaw::Lacks("body"))?, line.defer(raw)))
+                }
+                _ => None,
             },
             status: count(&parse_raw(status))
                 .and_then(|code| u16::try_from(code).ok())

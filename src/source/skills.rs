@@ -100,8 +100,8 @@ fn first_heading(text: &str, skipped_lines: usize) -> Option<Located> {
 fn described(name: &str, text: &str) -> Result<Option<Located>, Mistake> {
     let lines: Vec<&str> = text.trim_start_matches('\u{feff}').lines().collect();
     let is_border = |line: &&str| js::trim_end(line) == "---";
-    let closing = lines.iter().skip(1).position(is_border).map(|index| index + 1);
-    let Some(closing) = closing.filter(|_| is_border(&lines[0])) else {
+    let closing = (1..lines.len()).find(|&index| is_border(&lines[index]));
+    let (true, Some(closing)) = (lines.first().is_some_and(is_border), closing) else {
         return Ok(first_heading(text, 0));
     };
     let front = parse_yaml(&lines[1..closing].join("\n"))

@@ -54,12 +54,16 @@ impl Record<'_> {
         let Some(id) = text(self.turn_id) else { return Vec::new() };
         let [principal, origin, trigger] =
             [self.principal, self.origin, self.trigger].map(parse_raw);
-        let kind = origin["scope"]
-            .as_str()
-            .filter(|_| origin["kind"] == "im")
-            .and_then(SceneKind::of_chat);
-        let person =
-            string_at(&principal, "display_name").filter(|_| kind == Some(SceneKind::Private));
+        let kind = if origin["kind"] == "im" {
+            origin["scope"].as_str().and_then(SceneKind::of_chat)
+        } else {
+            None
+        };
+        let person = if kind == Some(SceneKind::Private) {
+            string_at(&principal, "display_name")
+        } else {
+            None
+        };
         let started_at = millis(&parse_raw(self.started_at)).unwrap_or_default();
         // A sub-agent that outlives its parent is saved as a line of its own.
         let named_parent = [":subagent:", ":actor:"]
@@ -135,8 +139,9 @@ impl Record<'_> {
 }
 
 fn answered_call(answer: &Value) -> RecordedCall {
-    let reported =
-        |key: &str, flag: &str| count(&answer[key]).filter(|_| answer["reported"][flag] != false);
+    let reported = |key: &str, flag: &str| {
+        if answer["reported"][flag] == false { None } else { count(&answer[key]) }
+    };
     let provider =
         reported("prompt_tokens", "input").filter(|&input| input > 0).map(|input| ProviderCount {
             input,

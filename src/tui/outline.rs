@@ -111,8 +111,7 @@ fn area_node(request: &Request, blocks: Range<usize>) -> Node {
 }
 
 fn group_node(first: &Block, blocks: Range<usize>) -> Node {
-    let is_authored = matches!(&first.origin, Origin::File { path, .. } if path == "AGENTS.md" || path == "BOT.md")
-        || matches!(&first.group, Some(Group { id: BlockId::Named(name), .. }) if name == "AGENTS.md" || name == "BOT.md");
+    let is_authored = matches!(&first.group, Some(Group { id: BlockId::Named(name), .. }) if name == "AGENTS.md" || name == "BOT.md");
     let title = first.group.as_ref().map_or(&first.title, |group| &group.title).clone();
     let is_open = (blocks.len() > 1).then_some(is_authored);
     Node { id: NodeId::group_of(first), depth: 1, blocks, is_open, title }

@@ -51,7 +51,10 @@ fn a_secret_that_json_escapes_is_masked() {
 fn both_halves_of_a_secret_across_the_cap_are_masked() {
     let bot = Bot::with("AGENTS.md", format!("{}{SECRET} tail", "字".repeat(12_000 - 12)));
     bot.write(".env", format!("API_KEY={SECRET}\n"));
-    assert_has(&bot.run(&["show", "--format", "html"]).out, &["字[redacted]", "[redacted] tail"]);
+    assert_has(
+        &bot.run(&["show", "--format", "html"]).out,
+        &["[redacted]</span>", "[redacted] tail"],
+    );
     for command in ["show --format html", "scope --json", "show"] {
         assert_no_run_of(SECRET, &bot, command);
     }

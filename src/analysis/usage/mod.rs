@@ -195,7 +195,7 @@ fn segments<'a>(turns: &[&'a UsageTurn]) -> impl Iterator<Item = &'a (String, f6
 }
 
 fn shares(turns: &[&UsageTurn]) -> Option<Shares> {
-    let (mut history, mut fixed, mut user, mut other) = (0.0, 0.0, 0.0, 0.0);
+    let [mut history, mut fixed, mut user, mut other] = [0.0; 4];
     for (name, tokens) in segments(turns) {
         match name.as_str() {
             "history" => history += tokens,

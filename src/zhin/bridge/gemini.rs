@@ -98,10 +98,14 @@ fn type_leaves(schema: &mut Value) {
     for (key, value) in schema {
         match (key.as_str(), value) {
             ("properties", Value::Object(properties)) => {
-                properties.values_mut().for_each(type_leaves)
+                for property in properties.values_mut() {
+                    type_leaves(property);
+                }
             }
             ("items" | "anyOf" | "oneOf" | "allOf", Value::Array(list)) => {
-                list.iter_mut().for_each(type_leaves)
+                for item in list {
+                    type_leaves(item);
+                }
             }
             ("items", item) => type_leaves(item),
             _ => {}

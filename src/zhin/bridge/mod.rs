@@ -71,7 +71,9 @@ pub fn tool_schema(declared: &Value) -> Value {
 }
 
 fn system_parts(prompt: &SystemPrompt, model: &Model) -> Vec<String> {
-    if let Some(breakpoint) = prompt.breakpoint.filter(|_| model.splits_system()) {
+    if model.splits_system()
+        && let Some(breakpoint) = prompt.breakpoint
+    {
         let (stable, scene) = prompt.text.split_at(breakpoint);
         let stable = js::trim_end(stable);
         let parts = [stable.strip_suffix("\n---").unwrap_or(stable), scene].map(js::trim);
@@ -113,8 +115,9 @@ fn adapt_thoughts(message: &mut SdkMessage, model: &Model) {
     if fills_gaps
         && message.parts.iter().any(Part::is_call)
         && !message.parts.iter().any(Part::is_reasoning)
+        && let Some(first) = message.parts.first()
     {
-        let block = message.parts[0].block.sibling();
+        let block = first.block.sibling();
         message.parts.insert(0, Part::new(PartKind::Reasoning(EMPTY_THOUGHT.into()), block));
     }
 }

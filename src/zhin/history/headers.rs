@@ -80,7 +80,9 @@ impl<'a> Walk<'a> {
         let mut quote_line = None;
         if let Some(facts) = facts {
             self.write_sender(&mut header, facts);
-            if let Some(quote) = meta.quote.as_ref().filter(|_| message.role == Role::User) {
+            if message.role == Role::User
+                && let Some(quote) = &meta.quote
+            {
                 quote_line = self.write_reply(&mut header, quote, &mut marks);
             }
             self.write_time(&mut header, meta.timestamp);

@@ -75,7 +75,7 @@ pub fn assemble(sources: Sources) -> Assembled {
         sections
             .iter()
             .find(|section| section.id == id && section.is_sent())
-            .map(|section| section.blocks[0].clone())
+            .and_then(|section| section.blocks.first().cloned())
     };
     let sdk = model.format.map(|format| format.sdk());
     if let Some(blocks) =

@@ -46,7 +46,9 @@ impl<'a> Outline<'a> {
                 (Some((open, _)), Some(border)) if open == border => fence = None,
                 _ => {}
             }
-            if let Some((level, title)) = parse_heading(line).filter(|_| !fenced[index]) {
+            if !fenced[index]
+                && let Some((level, title)) = parse_heading(line)
+            {
                 let first_filled =
                     (index + 1..lines.len()).find(|&below| !js::is_blank(lines[below]));
                 let annotation = first_filled.and_then(|line| {
