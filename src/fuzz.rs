@@ -34,6 +34,7 @@ fn snapshot(workspace: Workspace, rows: Vec<Row>, recorded: Arc<RecordIndex>) ->
         sessions: Arc::default(),
         session: Arc::new(session),
         recorded,
+        catalogs: Arc::default(),
         local_zone: TimeZone::UTC,
         now: 0,
         store_diagnostics: Vec::new(),
@@ -102,7 +103,7 @@ pub fn recordings(bytes: &[u8]) {
         traces: place.clone(),
         captures: place,
         database: None,
-        environment: String::new(),
+        environment: None,
     });
     loader.reload_recordings();
     usage::scan(folder.path(), Period { since: 0.0, until: None }, &|_, _| {}, &Cancel::default());

@@ -12,6 +12,7 @@ pub enum Topic {
     IgnoredFile,
     LostToCap,
     OverBudget,
+    RefusedConfig,
     ScopesUnsupported,
     UnclosedFence,
     UnknownScope,

@@ -5,8 +5,10 @@ use super::whole::all_sessions;
 use super::{Bot, Session, StoreState};
 use crate::model::{Database, Diagnostic, RecordIndex, Workspace};
 use crate::recording::capture::Capture;
+use crate::say::tr;
 use crate::source::captures::{CaptureFiles, default_folder};
 use crate::source::secrets::secrets_of_database;
+use crate::source::store::Store;
 use crate::source::store::address;
 use crate::source::traces::TraceFolder;
 use crate::source::watch::Watched;
@@ -23,7 +25,8 @@ pub struct Locations {
     pub traces: Option<PathBuf>,
     pub captures: Option<PathBuf>,
     pub database: Option<Database>,
-    pub environment: String,
+    /// `None` leaves it to [`Locations::read_workspace`].
+    pub environment: Option<String>,
 }
 
 impl Locations {
@@ -42,8 +45,32 @@ impl Locations {
         }
     }
 
+    fn leads_to_store(&self, workspace: &Workspace) -> bool {
+        match &self.store_of(workspace).store.database {
+            Database::Sqlite(path) => path.is_file(),
+            Database::Server(_) => !workspace.config.has_database_gap,
+            Database::Unreadable(_) => false,
+        }
+    }
+
+    /// Zhin's production guide starts the bot with `.env.production`, and nothing records that.
     fn read_workspace(&self, previous: Option<&Workspace>) -> Workspace {
-        let mut workspace = read_workspace(&self.root, &self.environment, previous);
+        let mut workspace = read_workspace(
+            &self.root,
+            self.environment.as_deref().unwrap_or("development"),
+            previous,
+        );
+        let may_choose = self.environment.is_none() && self.database.is_none();
+        if may_choose
+            && self.root.join(".env.production").exists()
+            && !self.leads_to_store(&workspace)
+        {
+            let production = read_workspace(&self.root, "production", previous);
+            if self.leads_to_store(&production) {
+                workspace = production;
+                workspace.diagnostics.push(Diagnostic::note(tr!("using .env.production, since only that leads to a store; --environment chooses another", "只有 .env.production 指向可用的数据库，因此使用它；可用 --environment 另选")));
+            }
+        }
         workspace.secrets.extend(self.database.iter().flat_map(secrets_of_database));
         workspace
     }
@@ -85,6 +112,10 @@ impl Loader {
 
     pub fn workspace(&self) -> &Workspace {
         &self.workspace
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.stored.store
     }
 
     pub fn database(&self) -> &Database {
@@ -208,19 +239,24 @@ impl Loader {
     pub fn watched(&self) -> Watched {
         let root = &self.locations.root;
         let mut files = global_paths(root, &self.workspace.config.context_paths);
-        let own_environment = format!(".env.{}", self.locations.environment);
+        let own_environment =
+            format!(".env.{}", self.locations.environment.as_deref().unwrap_or("development"));
         for name in
             config::NAMES.into_iter().chain(BOOTSTRAP_NAMES).chain([".env", &own_environment])
         {
             files.push(root.join(name));
         }
-        let skills = root.join(skills::SKILLS_FOLDER);
-        for name in file::names_in(&skills) {
-            files.push(skills.join(name).join("SKILL.md"));
+        let mut folders = skills::specialist_folders(root);
+        folders.push(root.join(skills::SKILLS_FOLDER));
+        for skills in &folders {
+            files.extend(
+                file::names_in(skills).iter().map(|name| skills.join(name).join("SKILL.md")),
+            );
         }
+        folders.push(root.join("prompts"));
         Watched {
             files,
-            folders: vec![skills, root.join("prompts")],
+            folders,
             root: root.clone(),
             database: self.database_file().map(Into::into),
             traces: self.trace_folder.path.clone(),

@@ -1,6 +1,7 @@
 //! What the last reading of the store found.
 
 use super::linking::Linker;
+use crate::model::ModelCatalog;
 use crate::model::{Config, Database, Diagnostic, SessionInfo};
 use crate::say::tr;
 use crate::source::error::StoreError;
@@ -22,6 +23,7 @@ pub struct StoreState {
     pub store: Store,
     pub(super) named_by: NamedBy,
     pub(super) sessions: Vec<SessionInfo>,
+    pub(super) catalogs: Arc<[ModelCatalog]>,
     pub(super) linker: Linker,
     failure: Option<Arc<StoreError>>,
     is_recovered: bool,
@@ -33,6 +35,7 @@ impl StoreState {
             store: Store::new(database),
             named_by,
             sessions: Vec::new(),
+            catalogs: Arc::default(),
             linker: Linker::default(),
             failure: None,
             is_recovered: false,
@@ -48,6 +51,7 @@ impl StoreState {
             Ok(list) => {
                 state.failure = None;
                 state.sessions = list.sessions;
+                state.catalogs = list.catalogs.into();
                 state.is_recovered = list.is_recovered;
                 if let Some(config) = for_captures {
                     state.linker.refresh(&self.store, &state.sessions, config);

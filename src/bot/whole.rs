@@ -2,6 +2,9 @@
 
 use super::StoreState;
 use super::naming::session_entry;
+use crate::bot::naming::tell_apart;
+use crate::model::ModelCatalog;
+use crate::model::sha256;
 use crate::model::{
     Diagnostic, RecordIndex, SessionDigest, SessionEntry, SessionInfo, SessionStatus, Snapshot,
     StoredSession, Workspace,
@@ -86,10 +89,24 @@ impl Bot {
             sessions: self.sessions.clone(),
             session: session.rows.clone(),
             recorded: self.recorded.clone(),
+            catalogs: self.catalogs(),
             local_zone: self.local_zone.clone(),
             now: self.now,
             store_diagnostics,
         }
+    }
+
+    /// The one that is keyed by this folder's path comes first. A moved copy has none such.
+    pub fn catalogs(&self) -> Arc<[ModelCatalog]> {
+        let catalogs = &self.stored.catalogs;
+        if catalogs.len() < 2 {
+            return catalogs.clone();
+        }
+        let own_id =
+            sha256(&serde_json::json!([self.workspace.root.to_string_lossy()]).to_string());
+        let mut sorted = catalogs.to_vec();
+        sorted.sort_by_key(|catalog| catalog.id != own_id);
+        sorted.into()
     }
 
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
@@ -116,7 +133,9 @@ impl Bot {
                 &self.workspace.config,
             )
         };
-        (self.sessions.iter().map(entry).collect(), failure)
+        let mut entries: Vec<SessionEntry> = self.sessions.iter().map(entry).collect();
+        tell_apart(&mut entries);
+        (entries, failure)
     }
 }
 

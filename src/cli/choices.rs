@@ -42,7 +42,7 @@ pub fn locations(place: &Place) -> Result<Locations, Failure> {
         root: find_root(&start, place.cwd.is_some()),
         traces: place.dir.as_deref().map(absolute).transpose()?,
         captures: place.captures.as_deref().map(existing).transpose()?,
-        environment: place.environment.clone().unwrap_or_else(|| "development".into()),
+        environment: place.environment.clone(),
         database,
     })
 }

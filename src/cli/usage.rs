@@ -38,7 +38,8 @@ pub fn usage(
     };
     context.loader.reload_captures();
     // A capture counts only if no trace has its turn, and the store tells which turn that is.
-    if context.loader.has_captures() {
+    // A session's names come from the same two.
+    if context.loader.has_captures() || options.session().is_some() {
         context.loader.reload_recordings();
         context.loader.reload_store();
     }

@@ -2,6 +2,8 @@
 
 use super::{Block, REDACTED, items, string_at};
 use crate::js;
+use crate::model::Mark;
+use crate::model::MarkKind;
 use crate::say::{Text, shown};
 use serde_json::{Value, json};
 use strum::EnumString;
@@ -66,6 +68,15 @@ impl Part {
 
     pub fn text(&self) -> Option<&str> {
         if let PartKind::Text(text) = &self.kind { Some(text) } else { None }
+    }
+
+    /// Takes the part out of the request, and says why. Zhin's window has counted it all the same.
+    pub fn withhold(&mut self, reason: Text) {
+        let lost = self.shown_text();
+        if !lost.is_empty() {
+            self.block.marks.push(Mark::new(MarkKind::Stripped, reason).lost(lost));
+        }
+        self.kind = PartKind::Unsent;
     }
 
     pub fn is_call(&self) -> bool {

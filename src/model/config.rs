@@ -76,6 +76,11 @@ pub struct Config {
     /// When the file was last saved, in epoch milliseconds.
     pub saved_at: Option<i64>,
     pub has_providers: bool,
+    /// `configVersion` is 2 or later.
+    pub has_version: bool,
+    pub has_knowledge_base: bool,
+    /// A variable that the `database` block names is not set.
+    pub has_database_gap: bool,
     pub compaction: CompactionConfig,
     /// The line of each key, by dotted path.
     pub lines: BTreeMap<String, u32>,
@@ -100,6 +105,9 @@ impl Default for Config {
             file: None,
             saved_at: None,
             has_providers: false,
+            has_version: false,
+            has_knowledge_base: false,
+            has_database_gap: false,
             compaction: CompactionConfig::default(),
             lines: BTreeMap::new(),
             database: None,

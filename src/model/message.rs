@@ -123,6 +123,7 @@ pub struct Meta {
     pub covers: Vec<String>,
     pub usage: Option<ProviderCount>,
     pub model: Option<String>,
+    pub state_scope: Option<Arc<super::StateScope>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -356,6 +357,7 @@ impl Message {
             covers: covered_events(value, &content),
             usage: stored_usage(&value["usage"]),
             model: string_at(value, "model"),
+            state_scope: super::StateScope::from_json(&value["providerStateScope"]).map(Arc::new),
         };
         Self { role, content, meta: Arc::new(meta), alias: None, marks: Vec::new() }
     }

@@ -1,6 +1,9 @@
 //! The model that a request goes to, and the options of the call.
 
+use crate::say::Text;
+use crate::say::tr;
 use serde_json::Value;
+use std::sync::Arc;
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 #[derive(
@@ -117,8 +120,90 @@ impl Thinking {
     }
 }
 
+/// Where a setting of the model comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum SettingOrigin {
+    #[default]
+    Default,
+    File,
+    Table,
+    Recording,
+    WhatIf,
+}
+
+impl SettingOrigin {
+    pub fn if_given(self, is_given: bool) -> Self {
+        if is_given { self } else { Self::Default }
+    }
+
+    pub fn label(self) -> Text {
+        match self {
+            Self::Default => tr!("default", "默认值"),
+            Self::File => tr!("config file", "配置文件"),
+            Self::Table => tr!("catalog table", "模型目录表"),
+            Self::Recording => tr!("recording", "实录"),
+            Self::WhatIf => tr!("what-if", "假设"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct SettingOrigins {
+    pub format: SettingOrigin,
+    pub max_tokens: SettingOrigin,
+    pub temperature: SettingOrigin,
+    pub thinking: SettingOrigin,
+}
+
+/// The `providerStateScope` that a call is made under.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum CallScope {
+    Stamped(Arc<StateScope>),
+    /// No stored reply has it, so none of them shares it.
+    #[default]
+    New,
+    /// A recording shows that this bot still sends all thinking.
+    Ignored,
+}
+
+/// A reply's thinking is sent again only where all of these are the same.
+#[derive(Debug, PartialEq)]
+pub struct StateScope {
+    pub service: Option<String>,
+    pub model: Option<String>,
+    others: [Value; 5],
+}
+
+impl StateScope {
+    pub fn from_json(value: &Value) -> Option<Self> {
+        let others = ["accountId", "accountIncarnation", "protocol", "sessionKey", "epoch"];
+        value.is_object().then(|| Self {
+            service: super::string_at(value, "serviceId"),
+            model: super::string_at(value, "model"),
+            others: others.map(|key| value[key].clone()),
+        })
+    }
+}
+
+/// This machine, or a private network.
+pub fn is_local_url(url: &str) -> bool {
+    match url::Url::parse(url).ok().as_ref().and_then(url::Url::host) {
+        Some(url::Host::Domain(name)) => {
+            name == "localhost" || name.ends_with(".local") || name.ends_with(".localhost")
+        }
+        Some(url::Host::Ipv4(address)) => address.is_loopback() || address.is_private(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
+    pub origins: SettingOrigins,
+    pub scope: CallScope,
+    /// The service's name in the model catalog.
+    pub service_label: Option<String>,
     /// `None` when neither the config nor a recording names the provider family.
     pub format: Option<Format>,
     pub id: Option<String>,
@@ -130,6 +215,8 @@ pub struct Model {
     /// The provider's `contextWindow`, where the config gives one.
     pub context_window: Option<usize>,
     pub reasoning: bool,
+    /// A recording shows that this bot adds no empty thought to a call that has none.
+    pub leaves_thought_gaps: bool,
     /// The media types that the model takes.
     pub input: Vec<String>,
     pub compat: Value,
@@ -147,6 +234,9 @@ pub struct Model {
 impl Default for Model {
     fn default() -> Self {
         Self {
+            origins: SettingOrigins::default(),
+            scope: CallScope::New,
+            service_label: None,
             format: None,
             id: None,
             alias: None,
@@ -154,6 +244,7 @@ impl Default for Model {
             base_url: None,
             context_window: None,
             reasoning: false,
+            leaves_thought_gaps: false,
             input: Vec::new(),
             compat: Value::Null,
             provider_options: Value::Null,

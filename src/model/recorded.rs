@@ -94,6 +94,8 @@ pub enum BodyStatus {
 #[derive(Clone, Default)]
 pub struct RecordedCall {
     pub model: Option<String>,
+    /// The provider's alias in the config, or an id of the model catalog.
+    pub service: Option<String>,
     /// In the order sent; none if the body was not recorded.
     pub attempts: Vec<Attempt>,
     pub body_status: BodyStatus,
@@ -129,6 +131,14 @@ pub struct RecordedTurn {
     pub scene: Scene,
     /// The chat's or the person's name, where the trace has one.
     pub chat_name: Option<String>,
+    pub scene_id: Option<String>,
+    /// What Zhin's own commands call the session.
+    pub display_name: Option<String>,
+    pub sender: Option<super::Actor>,
+    /// The model profile that was chosen.
+    pub profile: Option<String>,
+    /// Its `version` is not one that we know.
+    pub is_of_later_format: bool,
     pub message_id: Option<String>,
     pub trigger: Option<String>,
     pub calls: Vec<RecordedCall>,

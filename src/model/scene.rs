@@ -112,5 +112,5 @@ impl Arg for Scene {
 
 /// Whether authorization roles name the master; later releases call the role `owner`.
 pub fn has_master_role(roles: &[String]) -> bool {
-    roles.iter().any(|role| role == "master" || role == "owner")
+    roles.iter().any(|role| ["master", "owner", "bot_owner"].contains(&role.as_str()))
 }

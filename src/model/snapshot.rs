@@ -11,6 +11,8 @@ pub struct Snapshot {
     /// The session on view; an empty one if there is none.
     pub session: Arc<StoredSession>,
     pub recorded: Arc<RecordIndex>,
+    /// The one that is likeliest to be this project's comes first.
+    pub catalogs: Arc<[super::ModelCatalog]>,
     pub local_zone: TimeZone,
     pub now: i64,
     pub store_diagnostics: Vec<Diagnostic>,

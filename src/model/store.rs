@@ -1,7 +1,6 @@
 //! Rows of Zhin's session store.
 
-use super::{Role, Scene};
-use crate::say::Text;
+use super::Role;
 use std::sync::Arc;
 use strum::EnumString;
 
@@ -31,33 +30,19 @@ pub struct SessionInfo {
     pub source_kind: Option<String>,
     pub source_scope: Option<String>,
     pub source_id: Option<String>,
+    /// The project's path on the bot's machine.
+    pub source_root: Option<String>,
+    pub source_platform: Option<String>,
+    pub source_instance: Option<String>,
+    pub source_thread: Option<String>,
+    /// The person, where each has a session of their own.
+    pub source_subject: Option<String>,
 }
 
 impl SessionInfo {
     /// The most exact way to ask for this session.
     pub fn handle(&self) -> &str {
         self.id.as_deref().unwrap_or(&self.key)
-    }
-}
-
-/// A session as a list shows it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct SessionEntry {
-    pub info: SessionInfo,
-    pub name: Text,
-    /// The name in both languages, for matching what the user types.
-    pub search_name: String,
-    pub scene: Scene,
-    pub rows: usize,
-}
-
-impl SessionEntry {
-    /// Whether `part` is in the key, the name or the scene, in any letter case.
-    pub fn matches(&self, part: &str) -> bool {
-        let part = part.to_lowercase();
-        [&self.info.key, &self.search_name, self.scene.name()]
-            .iter()
-            .any(|text| text.to_lowercase().contains(&part))
     }
 }
 
@@ -77,6 +62,8 @@ pub struct RowIds {
     pub turn_id: Option<String>,
     /// The running turn that this message joined.
     pub steers: Option<String>,
+    /// It has a `providerStateScope`.
+    pub is_stamped: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

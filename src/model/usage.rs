@@ -17,6 +17,8 @@ pub struct UsageTurn {
     pub session_key: String,
     pub started_at: f64,
     pub display_name: Option<String>,
+    /// Whose session it is, where each member of a chat has their own.
+    pub member: Option<String>,
     pub calls: Vec<UsageCall>,
     pub segments: Option<Vec<(String, f64)>>,
     pub reached_limit: bool,

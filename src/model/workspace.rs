@@ -25,6 +25,11 @@ pub struct Skill {
     pub description: Located,
     /// Why a release that reads front matter refuses the skill.
     pub refusal: Option<IgnoredFile>,
+    pub keywords: Vec<String>,
+    /// The kinds of chat that it is for; none means all.
+    pub scopes: Vec<String>,
+    /// It depends on the sender's permissions, the bot's role or a specialist agent.
+    pub is_conditional: bool,
 }
 
 /// A text, and the line of its file that it stands on.
@@ -66,6 +71,8 @@ pub struct Workspace {
     pub agent_version: Option<String>,
     /// The config could not be read, so `config` is the last good one, or the defaults.
     pub config_is_broken: bool,
+    /// A second config file, which the newest Zhin refuses to start with.
+    pub rival_config: Option<&'static str>,
     pub diagnostics: Vec<Diagnostic>,
 }
 

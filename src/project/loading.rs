@@ -86,7 +86,10 @@ fn as_sent(replayer: &Replayer, mut current: Vec<Message>, lenders: &Lenders) ->
         }
         return current;
     }
-    let tail = tail::borrowed(lenders);
+    let mut tail = tail::borrowed(lenders);
+    if replayer.forms.catalog.has_turn_catalog {
+        tail::rebuild_catalog(&mut tail, replayer);
+    }
     if !tail.is_empty() && replayer.what_if.applies(Switch::Strip) {
         // An older Zhin stored its per-turn blocks; this one sends only those of the tail.
         for message in current.iter_mut().filter(|message| !message.is_unwritten()) {

@@ -1,6 +1,7 @@
 //! What earlier replays of one session have worked out. Forgetting any of it changes no result.
 
 use super::{CallRef, Conversation};
+use crate::zhin::history::roles::RoleLabels;
 use crate::zhin::history::{Anchor, Limits, Passes};
 use crate::zhin::release::RuleSet;
 use crate::zhin::rows::VISIBLE_ROWS;
@@ -12,6 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub struct Basis {
     pub zone: Option<String>,
     pub row_limit: usize,
+    pub role_labels: RoleLabels,
 }
 
 /// What a replay's anchors depend on, apart from the basis.

@@ -2,6 +2,7 @@
 
 mod attribute;
 mod borrow;
+mod call_model;
 mod call_ref;
 mod compacted;
 mod conditions;
@@ -9,6 +10,7 @@ mod conversation;
 mod detect;
 mod edits;
 mod first_calls;
+mod forms;
 mod loading;
 mod memory;
 mod messages;

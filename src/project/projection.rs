@@ -10,9 +10,9 @@ use super::{CallRef, Conditions, Projector, Request, WhatIf, WindowStart};
 use crate::model::{Body, Diagnostic, Message, Scene, Switch, Workspace};
 use crate::say::tr;
 use crate::zhin::bridge;
-use crate::zhin::prompt::bootstrap::{Bootstrap, bootstrap, has_nickname_slot};
+use crate::zhin::prompt::bootstrap::{Bootstrap, bootstrap};
 use crate::zhin::prompt::scope::Scoping;
-use crate::zhin::prompt::section::{BOOTSTRAP, Kind};
+use crate::zhin::prompt::section::Kind;
 use crate::zhin::prompt::{Sources, assemble};
 use crate::zhin::release::{Detected, RuleSet, Setting};
 use serde_json::Value;
@@ -37,6 +37,8 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
     }
     let personal = lenders.personal_sections();
     let system = assemble(Sources {
+        catalog: conditions.forms.catalog,
+        lent_by: lenders.any.as_ref().map(|lender| lender.turn.scene),
         rules: &rules.prompt,
         workspace,
         model,
@@ -88,11 +90,7 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
 
 fn sent_bootstrap(workspace: &Workspace, what_if: &WhatIf, conditions: &Conditions) -> Bootstrap {
     let rules = &conditions.release.rules.prompt;
-    // Some releases leave `{{nickname}}` as it is; a recording shows which kind this is.
-    let recorded =
-        conditions.lenders.any.as_ref().and_then(|lender| lender.section_text(BOOTSTRAP));
-    let nickname =
-        if recorded.is_some_and(has_nickname_slot) { None } else { rules.nickname(workspace) };
+    let nickname = conditions.forms.fills_nickname.then_some(workspace.config.nickname.as_str());
     let scoping = match rules.scoping(conditions.scene) {
         Scoping::For(_) if !what_if.applies(Switch::Scope) => Scoping::Removed,
         scoping => scoping,

@@ -49,7 +49,7 @@ impl Projector {
 
     /// The release that the evidence shows for a turn.
     pub fn own_release(&self, turn: TurnRef) -> Detected {
-        release_of(&self.conversation, self.workspace(), turn)
+        release_of(&self.conversation, &self.snapshot, turn)
     }
 
     pub fn release(&self, turn: TurnRef, what_if: &WhatIf) -> Detected {

@@ -3,6 +3,7 @@
 use super::memory::{Basis, Remembered, ReplayKey};
 use super::{Conditions, Projector, TurnRef, WhatIf, tail};
 use crate::model::{Model, Scene};
+use crate::project::forms::Forms;
 use crate::zhin::history::{
     Anchor, EventForm, HistoryLimit, LazyList, Limits, Passes, Shaping, TurnList, TurnWindows,
 };
@@ -23,6 +24,7 @@ pub struct Replayer<'a> {
     pub what_if: &'a WhatIf,
     pub zone: &'a TimeZone,
     pub model: &'a Model,
+    pub forms: &'a Forms,
 }
 
 impl<'a> Replayer<'a> {
@@ -33,6 +35,7 @@ impl<'a> Replayer<'a> {
             what_if,
             zone: &conditions.zone,
             model: &conditions.model,
+            forms: &conditions.forms,
         }
     }
 
@@ -42,8 +45,11 @@ impl<'a> Replayer<'a> {
     }
 
     pub fn memory(&self) -> MutexGuard<'a, Remembered> {
-        let basis =
-            Basis { zone: self.zone.iana_name().map(Into::into), row_limit: self.row_limit() };
+        let basis = Basis {
+            zone: self.zone.iana_name().map(Into::into),
+            row_limit: self.row_limit(),
+            role_labels: self.forms.role_labels,
+        };
         self.projector.replays.under(&basis)
     }
 
@@ -52,7 +58,11 @@ impl<'a> Replayer<'a> {
     }
 
     pub fn measuring(&self) -> Shaping<'a> {
-        Shaping::measuring(&self.rules.history, self.zone)
+        let mut shaping = Shaping::measuring(&self.rules.history, self.zone);
+        if self.rules.history.has_chat_roles {
+            shaping.role_labels = self.forms.role_labels;
+        }
+        shaping
     }
 
     pub fn shaping(&self) -> Shaping<'a> {

@@ -1,12 +1,17 @@
 //! The per-turn blocks behind the current message. Zhin does not store them.
 
 use super::borrow::Lenders;
+use crate::model::Block;
+use crate::model::joined;
 use crate::model::{
     BlockSource, Content, Message, Meta, PartKind, SdkMessage, TextBlock, UnknownPart,
 };
+use crate::project::replayer::Replayer;
 use crate::recording::Recording;
 use crate::zhin::history::is_user;
 use crate::zhin::history::strip::is_tool_index;
+use crate::zhin::history::strip::is_turn_catalog;
+use crate::zhin::prompt::catalog::catalog_blocks;
 use serde_json::{Value, json};
 use std::sync::Arc;
 
@@ -84,5 +89,20 @@ pub fn restore_media(turn: &mut [Message], recording: &Recording) {
         && !media.is_empty()
     {
         message.meta = Arc::new(Meta { media, ..(*message.meta).clone() });
+    }
+}
+
+/// The entries of the skills that are listed with each message come from today's files too.
+pub fn rebuild_catalog(tail: &mut [TextBlock], replayer: &Replayer) {
+    let workspace = replayer.projector.workspace();
+    for block in tail.iter_mut().filter(|block| is_turn_catalog(&block.text)) {
+        let rules = replayer.forms.catalog.as_recorded(&block.text, &workspace.skills);
+        let recorded = Block { text: block.text.to_string(), ..Block::default() };
+        block.set_text(&joined(&catalog_blocks(
+            &recorded,
+            workspace,
+            replayer.what_if.scene,
+            &rules,
+        )));
     }
 }

@@ -2,10 +2,13 @@
 
 use crate::analysis::Inspector;
 use crate::bot::Bot;
+use crate::model::SessionEntry;
 use crate::project::{CallRef, Conversation, Projector, TurnName, by_prefix};
 use crate::say::{Text, tr};
 use crate::source::store::StoredTurn;
 use std::collections::HashSet;
+
+const MOST_NAMED: usize = 6;
 
 /// A call as a user names it. The default is the first call of the latest session's last turn.
 #[derive(Clone, Default)]
@@ -64,31 +67,42 @@ pub fn session_of(bot: &Bot, target: &Target) -> Result<Option<String>, Text> {
     Ok(session)
 }
 
-/// A session id or key; else the key of which `name` is a unique part, or part of whose name it is.
+/// A session id or key; else the key of the one session that `name` fits best.
 pub fn find_session(bot: &Bot, name: &str) -> Result<String, Text> {
     if bot.choose(Some(name)).is_some() {
         return Ok(name.into());
     }
-    let (entries, _) = bot.entries();
+    let mut entries = best_fits(bot.entries().0, name);
     let mut seen = HashSet::new();
-    let mut keys: Vec<&String> =
-        entries.iter().filter(|entry| entry.matches(name)).map(|entry| &entry.info.key).collect();
-    keys.retain(|key| seen.insert(*key));
-    match keys[..] {
-        [only] => Ok(only.clone()),
+    entries.retain(|entry| seen.insert(entry.info.key.clone()));
+    match &entries[..] {
+        [only] => Ok(only.info.key.clone()),
         [] => Err(tr!(
             "no session matches \"{name}\"; `zhin-inspect sessions` lists them",
             "没有与“{name}”匹配的会话；`zhin-inspect sessions` 可列出所有会话",
             name = name
         )),
-        _ => Err(tr!(
-            "\"{name}\" matches {n} sessions: {examples}",
-            "“{name}”匹配 {n} 个会话：{examples}",
-            name = name,
-            n = keys.len(),
-            examples = Text::join(keys.iter().take(6), ", ")
-        )),
+        _ => {
+            let mut names: Vec<Text> =
+                entries.iter().take(MOST_NAMED).map(|entry| entry.name.clone()).collect();
+            if entries.len() > MOST_NAMED {
+                names.push(tr!("and {n} more", "以及另外 {n} 个", n = entries.len() - MOST_NAMED));
+            }
+            Err(tr!(
+                "\"{name}\" matches {n} sessions: {names}",
+                "“{name}”匹配 {n} 个会话：{names}",
+                name = name,
+                n = entries.len(),
+                names = Text::join(names, "; ")
+            ))
+        }
     }
+}
+
+pub(super) fn best_fits(mut entries: Vec<SessionEntry>, name: &str) -> Vec<SessionEntry> {
+    let best = entries.iter().filter_map(|entry| entry.fit(name)).max();
+    entries.retain(|entry| best.is_some() && entry.fit(name) == best);
+    entries
 }
 
 /// The handle of the epoch that holds a turn, among those of `within` if that is given.

@@ -7,8 +7,13 @@ use crate::analysis::audit::Audit;
 use crate::analysis::usage::options::Options;
 use crate::analysis::usage::{UsageReport, report};
 use crate::bot::Bot;
+use crate::model::Fit;
+use crate::model::ModelCatalog;
+use crate::model::UsageScan;
+use crate::model::is_catalog_id;
 use crate::model::{Cancel, Cancelled, Diagnostic, SessionEntry};
 use crate::project::{Projector, WhatIf};
+use crate::query::open::best_fits;
 use crate::source::usage::scan;
 use jiff::tz::TimeZone;
 use std::sync::Arc;
@@ -23,7 +28,7 @@ pub struct SessionsReport {
 pub(super) fn sessions(bot: &Bot, filter: Option<&str>, zone: Option<&TimeZone>) -> SessionsReport {
     let (mut entries, failure) = bot.entries();
     if let Some(filter) = filter {
-        entries.retain(|entry| entry.matches(filter));
+        entries = best_fits(entries, filter);
     }
     SessionsReport { entries, zone: zone.unwrap_or(&bot.local_zone).clone(), failure }
 }
@@ -50,7 +55,45 @@ pub(super) fn usage(
     cancel.check()?;
     scan.add_captured(&bot.recorded);
     scan.diagnostics.extend_from_slice(&bot.capture_diagnostics);
-    Ok(UsageAnswer { report: report(&scan, &query.options), diagnostics: scan.diagnostics })
+    let mut options = query.options.clone();
+    let has_catalog_ids = scan
+        .turns
+        .iter()
+        .flat_map(|turn| &turn.calls)
+        .any(|call| call.provider.as_deref().is_some_and(is_catalog_id));
+    if has_catalog_ids {
+        name_services(&mut scan, &bot.with_store_read().catalogs());
+    }
+    // Zhin looks only at keys, so where one fits, its report stands.
+    if let Some(name) =
+        options.session().filter(|_| !scan.turns.iter().any(|turn| options.names_key_of(turn)))
+    {
+        options.named_keys = keys_named(bot, name);
+    }
+    Ok(UsageAnswer { report: report(&scan, &options), diagnostics: scan.diagnostics })
+}
+
+fn name_services(scan: &mut UsageScan, catalogs: &[ModelCatalog]) {
+    for provider in scan
+        .turns
+        .iter_mut()
+        .flat_map(|turn| &mut turn.calls)
+        .filter_map(|call| call.provider.as_mut())
+    {
+        if let Some(label) = catalogs.iter().find_map(|catalog| catalog.label(provider)) {
+            *provider = label.into();
+        }
+    }
+}
+
+fn keys_named(bot: &Bot, name: &str) -> Vec<String> {
+    let mut entries = best_fits(bot.entries().0, name);
+    entries.retain(|entry| {
+        entry.fit(name) > Some(Fit::Part)
+            || entry.info.handle() == name
+            || entry.spellings.iter().any(|spelling| spelling.contains(name))
+    });
+    entries.into_iter().map(|entry| entry.info.key).collect()
 }
 
 pub struct VerifyReport {

@@ -1,8 +1,11 @@
 //! Where a body may differ from what the bot sent.
 
+use crate::model::SettingOrigin;
 use crate::model::{Body, Diagnostic, Format, MarkKind, Workspace};
 use crate::project::Request;
+use crate::say::shown;
 use crate::say::{Text, counted, text, tr};
+use crate::zhin::release::Setting;
 
 /// The version of `ai` whose bytes we write.
 const LOCKED_CORE: (&str, &str) = ("ai", "7.0.44");
@@ -48,7 +51,9 @@ pub fn of(
                 "提供商未知，按 openai-compatible 处理；请使用 --provider"
             ),
         ),
-        (model.id.is_none(), tr!("the model's id is unknown", "模型 id 未知")),
+        (request.release.rules.has(Setting::ModelCatalog) && model.service_label.is_none() && model.origins.max_tokens == SettingOrigin::Default,
+ tr!("this release keeps its models in the store's catalog table, and none was found for this call: the API and the output limit may differ", "这个版本把模型保存在数据库的模型目录表里，但没有找到这次调用的模型：API 和输出上限可能不同")),
+(model.id.is_none(), tr!("the model's id is unknown", "模型 id 未知")),
         (
             model.alias.is_none() && format.is_openai() && model.prompt_cache,
             tr!("the provider's alias in the cache key is unknown", "缓存键中的提供商别名未知"),
@@ -134,27 +139,41 @@ pub fn of(
         " + ",
     );
     let assumed = tr!(
-        "{format}, as {versions} write it. No trace records a call's options, so these are the config's or Zhin's defaults: {streamed}, output limit {limit}, temperature {temperature}, thinking {thinking}{deferring}",
-        "{format}，按 {versions} 的写法。轨迹不记录调用选项，以下取自配置或 Zhin 的默认值：{streamed}，输出上限 {limit}，temperature {temperature}，思考 {thinking}{deferring}",
+        "{format}{service}, as {versions} write it. No trace records a call's options, so these are today's: {streamed}, output limit {limit}, temperature {temperature}, thinking {thinking}{deferring}",
+        "{format}{service}，按 {versions} 的写法。轨迹不记录调用选项，以下是现在的设置：{streamed}，输出上限 {limit}，temperature {temperature}，思考 {thinking}{deferring}",
         deferring = if body.tools.iter().any(|tool| tool.defer_loading) {
             Text::default()
         } else {
             tr!(", no defer_loading", "，无 defer_loading")
         },
-        format = Text::own(format.name()),
+        format = with_origin(Text::own(format.name()), model.origins.format),
+        service = model
+            .service_label
+            .as_ref()
+            .map(|label| tr!(" of {label}", "，服务 {label}", label = label))
+            .unwrap_or_default(),
         versions = versions,
-        limit = model.max_tokens,
+        limit = with_origin(shown(model.max_tokens), model.origins.max_tokens),
         streamed =
             if model.stream { tr!("streamed", "流式") } else { tr!("not streamed", "非流式") },
-        temperature = model
-            .temperature
-            .map_or(tr!("unset", "未设置"), |value| Text::own(crate::js::number(value))),
-        thinking =
-            model.thinking.map_or(tr!("unset", "未设置"), |level| Text::own(level.name()))
+        temperature = with_origin(
+            model
+                .temperature
+                .map_or(tr!("unset", "未设置"), |value| Text::own(crate::js::number(value))),
+            model.origins.temperature
+        ),
+        thinking = with_origin(
+            model.thinking.map_or(tr!("unset", "未设置"), |level| Text::own(level.name())),
+            model.origins.thinking
+        ),
     );
     let is_exact = faults.is_empty();
     let faults = faults.into_iter().map(not_exact);
     (faults.chain([Diagnostic::note(assumed)]).collect(), is_exact)
+}
+
+fn with_origin(value: Text, origin: SettingOrigin) -> Text {
+    tr!("{value} ({origin})", "{value}（{origin}）", value = value, origin = origin.label())
 }
 
 pub fn masked() -> Text {

@@ -155,6 +155,11 @@ pub fn pick(english: &'static str, chinese: &'static str) -> Text {
     Text::Template { english, chinese, arguments: Arc::default() }
 }
 
+pub fn by_language(english: Text, chinese: Text) -> Text {
+    let arguments = Arc::new([("english", english), ("chinese", chinese)]);
+    Text::Template { english: "{english}", chinese: "{chinese}", arguments }
+}
+
 /// One value as a message.
 pub fn shown(value: impl Arg) -> Text {
     value.to_text()

@@ -5,6 +5,9 @@ use super::env::Env;
 use super::file::{self, CONFIG_LIMIT};
 use super::store::address;
 use crate::js;
+use crate::model::SettingOrigin;
+use crate::model::SettingOrigins;
+use crate::model::is_local_url;
 use crate::model::{
     BUDGET_KEY, Bound, BudgetKey, CompactionConfig, Config, Diagnostic, Format, IgnoredBudget,
     Model, Thinking, count, items, parse_tokens, scalar_text, string_at, strings,
@@ -14,7 +17,7 @@ use serde_json::Value;
 use std::path::Path;
 use strum::VariantArray;
 
-/// The runtime's names, then the two that only the `zhin` command reads.
+/// The names that every runtime reads, then two that older ones leave to the `zhin` command.
 pub const NAMES: [&str; 7] = [
     "config.yml",
     "config.yaml",
@@ -35,8 +38,9 @@ pub(super) fn read_config(
     if let Some(name) = find_config(root)?
         && let Some(mut document) = read_document(root, name, diagnostics)?
     {
+        let has_database_gap = env.lacks_a_variable_of(&document.value["database"]);
         env.expand(&mut document.value);
-        config = interpret(document, name, root, diagnostics);
+        config = Config { has_database_gap, ..interpret(document, name, root, diagnostics) };
     }
     config.model.prompt_cache &= env.get("ZHIN_AGENT_PROMPT_CACHE").as_deref() != Some("0");
     Ok(config)
@@ -53,6 +57,12 @@ fn find_config(root: &Path) -> Result<Option<&'static str>, Text> {
         ));
     }
     Ok(NAMES.into_iter().find(exists))
+}
+
+/// Older releases pass over `zhin.config.json` when there is another config.
+pub(super) fn rival_of(config: &Config, root: &Path) -> Option<&'static str> {
+    let rival = NAMES[RUNTIME_NAMES];
+    (config.file.as_deref()? != rival && root.join(rival).exists()).then_some(rival)
 }
 
 /// By the format that the file's name shows.
@@ -200,6 +210,8 @@ fn interpret(
             .map_or(defaults.system_prompt_cap, Bound::from_number),
         compaction: interpreter.compaction(),
         has_providers: ai["providers"].is_object(),
+        has_version: interpreter.number("configVersion") >= Some(2),
+        has_knowledge_base: ai["knowledge"]["baseDir"].is_string(),
         database: address::from_config(&document.value, root),
         model: model(ai),
         nickname: scalar_text(&ai["agents"]["zhin"]["nickname"])
@@ -279,8 +291,18 @@ fn model(ai: &Value) -> Model {
         format => format,
     };
     let defaults = Model::default();
+    let origin = |key: &str| SettingOrigin::File.if_given(!option(key).is_null());
     Model {
-        is_local: provider["baseUrl"].as_str().map_or(provider["sdk"] == "ollama", is_local),
+        origins: SettingOrigins {
+            format: SettingOrigin::File.if_given(format.is_some()),
+            max_tokens: origin("maxTokens"),
+            temperature: origin("temperature"),
+            thinking: origin("thinkingLevel"),
+        },
+        scope: defaults.scope,
+        service_label: None,
+        leaves_thought_gaps: false,
+        is_local: provider["baseUrl"].as_str().map_or(provider["sdk"] == "ollama", is_local_url),
         base_url: string_at(provider, "baseUrl"),
         context_window: count(&provider["contextWindow"]).filter(|&tokens| tokens > 0),
         reasoning: option("reasoning") == true,
@@ -301,16 +323,5 @@ fn model(ai: &Value) -> Model {
         format,
         id,
         alias,
-    }
-}
-
-fn is_local(base_url: &str) -> bool {
-    match url::Url::parse(base_url).ok().as_ref().and_then(url::Url::host) {
-        Some(url::Host::Domain(name)) => {
-            name == "localhost" || name.ends_with(".local") || name.ends_with(".localhost")
-        }
-        Some(url::Host::Ipv4(address)) => address.is_loopback() || address.is_private(),
-        Some(url::Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
     }
 }

@@ -45,6 +45,14 @@ impl Env {
         }
     }
 
+    /// Whether a value names a variable that is not set, and gives no default for it.
+    pub fn lacks_a_variable_of(&self, value: &Value) -> bool {
+        let text = value.to_string();
+        let mut references = text.split("${").skip(1).filter_map(Reference::parse);
+        references
+            .any(|reference| reference.default.is_empty() && self.get(reference.name).is_none())
+    }
+
     pub fn expand_text(&self, text: &str) -> String {
         let mut out = String::new();
         let mut rest = text;

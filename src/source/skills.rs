@@ -4,35 +4,69 @@ use super::document::parse_yaml;
 use super::file::names_in;
 use super::workspace::Reader;
 use crate::js;
+use crate::model::items;
+use crate::model::strings;
 use crate::model::{IgnoredFile, Located, Skill, SourceFile, scalar_text};
 use crate::say::{Text, tr};
 use serde_json::Value;
 use std::path::Path;
+use std::path::PathBuf;
 
 pub const SKILLS_FOLDER: &str = "skills";
+const CONDITION_KEYS: [&str; 2] = ["permissions", "botRoles"];
 const LIST_KEYS: [&str; 6] = ["keywords", "tags", "tools", "platforms", "scopes", "permissions"];
 
+/// The project's own skills. Those of its specialist agents follow them.
 pub fn read_skills(reader: &mut Reader) -> Vec<Skill> {
-    let parent = reader.root.join(SKILLS_FOLDER);
+    let mut skills = skills_in(reader, &reader.root.join(SKILLS_FOLDER));
+    for folder in specialist_folders(reader.root) {
+        for skill in skills_in(reader, &folder) {
+            skills.push(Skill { is_conditional: true, ..skill });
+        }
+    }
+    skills
+}
+
+pub fn specialist_folders(root: &Path) -> Vec<PathBuf> {
+    let agents = root.join("agents");
+    names_in(&agents).iter().map(|agent| agents.join(agent).join(SKILLS_FOLDER)).collect()
+}
+
+fn skills_in(reader: &mut Reader, parent: &Path) -> Vec<Skill> {
     let mut skills = Vec::new();
-    for name in names_in(&parent) {
+    for name in names_in(parent) {
         let folder = parent.join(&name);
-        let Some(file) = reader.exactly_named(&folder, &names_in(&folder), "SKILL.md") else {
+        let entries = names_in(&folder);
+        let Some(file) = reader.exactly_named(&folder, &entries, "SKILL.md") else {
+            report_nested(reader, &folder, &entries);
             continue;
         };
         match why_skipped(&folder, &name, &file) {
-            Some((cause, fix)) => {
-                let cause = tr!(
-                    "Zhin skips this skill: {cause}",
-                    "Zhin 会跳过这个技能：{cause}",
-                    cause = cause
-                );
-                reader.ignore(&folder.join("SKILL.md"), 1, cause, fix);
-            }
+            Some((cause, fix)) => reader.ignore(&folder.join("SKILL.md"), 1, skipped(cause), fix),
             None => skills.push(parse_skill(name, file)),
         }
     }
     skills
+}
+
+fn skipped(cause: Text) -> Text {
+    tr!("Zhin skips this skill: {cause}", "Zhin 会跳过这个技能：{cause}", cause = cause)
+}
+
+fn report_nested(reader: &mut Reader, folder: &Path, entries: &[String]) {
+    for path in entries
+        .iter()
+        .map(|entry| folder.join(entry).join("SKILL.md"))
+        .filter(|path| path.is_file())
+    {
+        let cause = skipped(tr!("it lies a folder too deep", "它多嵌套了一层目录"));
+        reader.ignore(
+            &path,
+            1,
+            cause,
+            tr!("move its folder directly into skills/", "请把它的目录直接放在 skills/ 下"),
+        );
+    }
 }
 
 /// The cause, and the fix.
@@ -50,6 +84,12 @@ fn why_skipped(folder: &Path, name: &str, file: &SourceFile) -> Option<(Text, Te
             tr!("make it a real folder", "请改用真实目录"),
         ));
     }
+    if folder.join("SKILL.md").is_symlink() {
+        return Some((
+            tr!("its file is a link", "它的文件是一个链接"),
+            tr!("make it a real file", "请改用真实文件"),
+        ));
+    }
     js::is_blank(&file.text).then(|| {
         (tr!("the file is empty", "文件是空的"), tr!("write its instructions", "请写上技能说明"))
     })
@@ -61,8 +101,8 @@ struct Mistake(u32, Text);
 fn parse_skill(name: String, file: SourceFile) -> Skill {
     let fallback = || Located { text: name.clone(), line: 1 };
     let title = first_heading(&file.text, 0).unwrap_or_else(fallback);
-    let (description, refusal) = match described(&name, &file.text) {
-        Ok(description) => (description, None),
+    let (described, refusal) = match describe(&name, &file.text) {
+        Ok(described) => (described, None),
         Err(Mistake(line, cause)) => {
             let refusal = IgnoredFile {
                 path: file.path.clone(),
@@ -78,11 +118,20 @@ fn parse_skill(name: String, file: SourceFile) -> Skill {
                 ),
                 garbled: false,
             };
-            (None, Some(refusal))
+            (Described::default(), Some(refusal))
         }
     };
-    let description = description.unwrap_or_else(fallback);
-    Skill { name, file, title, description, refusal }
+    let front = &described.front_matter;
+    Skill {
+        description: described.description.unwrap_or_else(fallback),
+        keywords: strings(&front["keywords"]),
+        scopes: strings(&front["scopes"]),
+        is_conditional: CONDITION_KEYS.iter().any(|key| !items(&front[key]).is_empty()),
+        name,
+        file,
+        title,
+        refusal,
+    }
 }
 
 fn first_heading(text: &str, skipped_lines: usize) -> Option<Located> {
@@ -96,13 +145,19 @@ fn first_heading(text: &str, skipped_lines: usize) -> Option<Located> {
     None
 }
 
-/// The front matter's description, else the first heading below it.
-fn described(name: &str, text: &str) -> Result<Option<Located>, Mistake> {
+#[derive(Default)]
+struct Described {
+    /// The front matter's, else the first heading below it.
+    description: Option<Located>,
+    front_matter: Value,
+}
+
+fn describe(name: &str, text: &str) -> Result<Described, Mistake> {
     let lines: Vec<&str> = text.trim_start_matches('\u{feff}').lines().collect();
     let is_border = |line: &&str| js::trim_end(line) == "---";
     let closing = (1..lines.len()).find(|&index| is_border(&lines[index]));
     let (true, Some(closing)) = (lines.first().is_some_and(is_border), closing) else {
-        return Ok(first_heading(text, 0));
+        return Ok(Described { description: first_heading(text, 0), front_matter: Value::Null });
     };
     let front = parse_yaml(&lines[1..closing].join("\n"))
         .map_err(|fault| Mistake(fault.line + 1, fault.cause))?;
@@ -129,8 +184,10 @@ fn described(name: &str, text: &str) -> Result<Option<Located>, Mistake> {
         let cause = tr!("no text follows its front matter", "front matter 之后没有正文");
         return Err(Mistake(closing as u32 + 1, cause));
     }
-    match scalar_text(&front.value["description"]).filter(|text| !js::is_blank(text)) {
-        Some(text) => Ok(Some(Located { text, line: line_of("description") })),
-        None => Ok(first_heading(text, closing + 1)),
-    }
+    let description =
+        match scalar_text(&front.value["description"]).filter(|text| !js::is_blank(text)) {
+            Some(text) => Some(Located { text, line: line_of("description") }),
+            None => first_heading(text, closing + 1),
+        };
+    Ok(Described { description, front_matter: front.value })
 }

@@ -11,12 +11,16 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use std::sync::Arc;
 
+use crate::zhin::display_name::{display_name, sender_of};
+
 type Raw<'a> = Option<&'a RawValue>;
 
 #[derive(Deserialize)]
 pub struct Record<'a> {
     #[serde(borrow)]
     turn_id: Raw<'a>,
+    version: Raw<'a>,
+    model_selection: Raw<'a>,
     session_key: Raw<'a>,
     principal: Raw<'a>,
     origin: Raw<'a>,
@@ -34,6 +38,7 @@ pub struct Record<'a> {
 struct RequestRecord<'a> {
     #[serde(borrow)]
     request_id: Raw<'a>,
+    provider: Raw<'a>,
     model: Raw<'a>,
     body_status: Raw<'a>,
     body: Raw<'a>,
@@ -80,7 +85,14 @@ impl Record<'_> {
                 kind: kind.unwrap_or(SceneKind::Other),
                 master: has_master_role(&strings(&principal["roles"])),
             },
-            chat_name: string_at(&origin["conversation"], "name").or(person),
+            chat_name: string_at(&origin["conversation"], "name")
+                .or(person)
+                .map(|name| crate::js::trim(&name).into()),
+            scene_id: scalar_text(&origin["sceneId"]),
+            display_name: display_name(&origin, &principal),
+            sender: sender_of(&principal),
+            profile: string_at(&parse_raw(self.model_selection), "profile_id"),
+            is_of_later_format: count(&parse_raw(self.version)) > Some(1),
             message_id: scalar_text(&origin["messageId"])
                 .or_else(|| scalar_text(&trigger["message_id"])),
             trigger: string_at(&trigger, "text"),
@@ -122,6 +134,7 @@ impl Record<'_> {
                 body.map(|body| Attempt { body: defer(body), sent_at: started_at, exchange: None });
             RecordedCall {
                 model: text(request.model),
+                service: text(request.provider),
                 attempts: Vec::from_iter(attempt),
                 body_status: text(request.body_status)
                     .and_then(|status| status.parse().ok())
@@ -151,6 +164,7 @@ fn answered_call(answer: &Value) -> RecordedCall {
     let answered = !matches!(answer["stop_reason"].as_str(), Some("error" | "aborted"));
     RecordedCall {
         model: string_at(answer, "model"),
+        service: string_at(answer, "provider"),
         provider,
         answered,
         ..RecordedCall::default()

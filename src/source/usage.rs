@@ -5,13 +5,15 @@ use super::file::{self, names_in};
 use super::flaw::{Flaw, flaw_diagnostics};
 use super::lines::{self, FILE_LIMIT, LINE_LIMIT, Line, each_line};
 use crate::js::{self, parse_raw};
-use crate::model::{Cancel, Diagnostic, Period, UsageCall, UsageScan, UsageTurn, items, string_at};
+use crate::model::{Cancel, Diagnostic, Period, UsageCall, UsageScan, UsageTurn, items};
 use crate::say::Text;
 use rayon::prelude::*;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
+
+use crate::zhin::display_name::{display_name, is_personal, member_label, sender_of};
 
 const DEEPEST_SUB_AGENT: usize = 8;
 const DAY_MS: f64 = 86_400_000.0;
@@ -129,11 +131,19 @@ fn parse_turn(line: &[u8]) -> Result<(UsageTurn, Option<Flaw>), Flaw> {
     };
     let nudge = "last_iteration_nudge";
     let timeline = parse_raw(timeline.filter(|raw| raw.get().contains(nudge)));
+    let [origin, principal] = [origin, principal].map(parse_raw);
+    let session_key: String = parse_raw(key).as_str().ok_or(Flaw::Lacks("session_key"))?.into();
+    let is_members_own = is_personal(&session_key) && origin["scope"] != "private";
     let turn = UsageTurn {
-        session_key: parse_raw(key).as_str().ok_or(Flaw::Lacks("session_key"))?.into(),
+        session_key,
+        member: if is_members_own {
+            sender_of(&principal).as_ref().map(member_label)
+        } else {
+            None
+        },
         started_at: number(&parse_raw(started_at)).ok_or(Flaw::Lacks("started_at"))?,
         id: parse_raw(id).as_str().map(Into::into),
-        display_name: display_name(&parse_raw(origin), &parse_raw(principal)),
+        display_name: display_name(&origin, &principal),
         calls: parse_calls(calls),
         segments: segments.map(|all| {
             all.into_iter().filter_map(|(name, tokens)| Some((name, number(&tokens)?))).collect()
@@ -181,38 +191,4 @@ fn nested_calls(turns: Option<&RawValue>, depth: usize) -> Vec<UsageCall> {
         all.extend(nested_calls(nested, depth + 1));
     }
     all
-}
-
-/// The name that Zhin's report gives a session.
-fn display_name(origin: &Value, principal: &Value) -> Option<String> {
-    let field = |value: &Value, key: &str| string_at(value, key).filter(|text| !js::is_blank(text));
-    let spaced =
-        |words: [Option<String>; 2]| words.into_iter().flatten().collect::<Vec<_>>().join(" ");
-    Some(match origin["kind"].as_str()? {
-        "im" => {
-            let scope = field(origin, "scope").map(|scope| match scope.as_str() {
-                "group" => "群".into(),
-                "private" | "direct" => "私聊".into(),
-                "channel" | "guild" => "频道".into(),
-                _ => scope,
-            });
-            let person = if scope.as_deref() == Some("私聊") {
-                field(principal, "display_name")
-            } else {
-                None
-            };
-            let chat = spaced([
-                scope,
-                field(&origin["conversation"], "name")
-                    .or(person)
-                    .or_else(|| field(origin, "sceneId")),
-            ]);
-            field(origin, "platform")
-                .map_or(chat.clone(), |platform| format!("{platform} · {chat}"))
-        }
-        kind @ ("http" | "a2a" | "mcp") => kind.to_ascii_uppercase(),
-        "schedule" => spaced([Some("定时任务".into()), field(origin, "jobId")]),
-        "internal" => spaced([Some("内部".into()), field(origin, "source")]),
-        _ => return None,
-    })
 }

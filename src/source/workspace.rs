@@ -193,6 +193,7 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
         .collect();
     Workspace {
         root: root.into(),
+        rival_config: config::rival_of(&config, root),
         secrets: find_secrets(root, &env, &[&config.nickname, config.model.id()]),
         config,
         bootstrap,

@@ -44,6 +44,7 @@ pub fn snapshot_of(session: StoredSession) -> Snapshot {
         sessions: Arc::default(),
         session: Arc::new(session),
         recorded: Arc::default(),
+        catalogs: Arc::default(),
         local_zone: jiff::tz::TimeZone::UTC,
         now: 0,
         store_diagnostics: Vec::new(),

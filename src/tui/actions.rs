@@ -14,7 +14,6 @@ use crate::model::{Bound, Scene};
 use crate::project::Draft;
 use crate::render::doc::Link;
 use crate::say::{Text, tr};
-use crate::source::watch::Change;
 
 pub fn act(app: &mut App, action: Action) {
     let is_on_request = app.pages.is_on_request();
@@ -92,9 +91,7 @@ pub fn act(app: &mut App, action: Action) {
         Action::Mouse => app.add_effect(Effect::ToggleMouse),
         Action::Notices => app.pages.open(Page::Notices),
         Action::Reload => {
-            for change in [Change::Workspace, Change::Store, Change::Recordings] {
-                app.read(Reading::Changed(change));
-            }
+            app.read(Reading::Reload);
             app.add_effect(Effect::Repaint);
         }
         Action::Back | Action::Help if app.pages.has_overlay() => app.pages.close_overlay(),

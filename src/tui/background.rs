@@ -40,6 +40,8 @@ pub struct Answer {
 /// A message to the thread that reads the bot.
 pub enum Reading {
     Changed(Change),
+    /// Everything, whether it seems to have changed or not.
+    Reload,
     Open(Target),
     /// The store, and the session of this name.
     StoreRead(Arc<StoreState>, Option<String>, Session),

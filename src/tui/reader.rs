@@ -33,6 +33,7 @@ pub fn start(
             // Something may have changed between the first read and the first watch.
             changes: HashSet::from([Change::Workspace, Change::Store, Change::Recordings]),
             is_store_busy: false,
+            is_poll_due: false,
             stamp: None,
             loader,
             projector,
@@ -54,7 +55,9 @@ struct Reader {
     /// What is still to be read again.
     changes: HashSet<Change>,
     is_store_busy: bool,
-    /// What a database server last answered to a poll.
+    /// The store may have changed, and its stamp will tell.
+    is_poll_due: bool,
+    /// What the store last answered to a poll.
     stamp: Option<Stamp>,
 }
 
@@ -65,6 +68,9 @@ impl Reader {
             self.publish();
             if !self.is_store_busy && self.changes.remove(&Change::Store) {
                 self.start_reading_store();
+            }
+            if !self.is_store_busy && self.is_poll_due {
+                self.start_polling();
             }
             let Some(first) = self.wait(readings) else { return };
             if matches!(first, Reading::Changed(_)) {
@@ -142,24 +148,34 @@ impl Reader {
         });
     }
 
+    fn start_polling(&mut self) {
+        self.is_store_busy = true;
+        self.is_poll_due = false;
+        let store = self.loader.store().clone();
+        let background = self.background.clone();
+        std::thread::spawn(move || background.read(Reading::Polled(store.stamp().ok())));
+    }
+
     /// Files tell us when they change; a server has to be asked.
     fn wait(&mut self, readings: &Receiver<Reading>) -> Option<Reading> {
         if matches!(self.loader.database(), Database::Server(_)) && !self.is_store_busy {
             match readings.recv_timeout(SERVER_POLL) {
-                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Timeout) => self.start_polling(),
                 received => return received.ok(),
             }
-            self.is_store_busy = true;
-            let store = self.loader.bot().stored.store.clone();
-            let background = self.background.clone();
-            std::thread::spawn(move || background.read(Reading::Polled(store.stamp().ok())));
         }
         readings.recv().ok()
     }
 
     fn take(&mut self, reading: Reading) {
         match reading {
+            Reading::Changed(Change::Store) if self.loader.store().has_write_ahead_log() => {
+                self.is_poll_due = true
+            }
             Reading::Changed(change) => _ = self.changes.insert(change),
+            Reading::Reload => {
+                self.changes.extend([Change::Workspace, Change::Store, Change::Recordings])
+            }
             Reading::Open(target) => self.start_finding(target),
             Reading::Found(target, name, session) => self.open(&target, name, session),
             Reading::StoreRead(stored, name, session)
@@ -176,8 +192,14 @@ impl Reader {
             Reading::StoreRead(..) => {}
             Reading::Polled(stamp) => {
                 self.is_store_busy = false;
-                if stamp != self.stamp || stamp.is_some() != self.loader.bot().stored.is_readable()
-                {
+                // The first schema has no stamp, so each change to its file is read.
+                let is_file = !matches!(self.loader.database(), Database::Server(_));
+                let is_out_of_step = if stamp.is_some() {
+                    !self.loader.bot().stored.is_readable()
+                } else {
+                    is_file || self.loader.bot().stored.is_readable()
+                };
+                if stamp != self.stamp || is_out_of_step {
                     self.changes.insert(Change::Store);
                 }
                 self.stamp = stamp;
@@ -225,6 +247,7 @@ impl Reader {
         let is_same = Arc::ptr_eq(&self.projector.conversation, &projector.conversation)
             && Arc::ptr_eq(&old.workspace, &new.workspace)
             && old.sessions == new.sessions
+            && old.catalogs == new.catalogs
             && old.store_diagnostics == new.store_diagnostics;
         if !is_same {
             self.projector = projector.clone();

@@ -1,6 +1,7 @@
 //! Zhin's rules as pure functions. A [`release::RuleSet`] lists those that one release applies.
 
 pub mod bridge;
+pub mod display_name;
 pub mod history;
 pub mod prompt;
 pub mod redaction;

@@ -70,6 +70,10 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
 });
 
 pub fn redact_text(text: &str) -> String {
+    // Zhin takes any such text for a data URL.
+    if text.starts_with("data:") {
+        return MEDIA_OMITTED.into();
+    }
     let lower = text.to_ascii_lowercase();
     if !CLUES.iter().any(|clue| lower.contains(clue)) {
         return text.into();

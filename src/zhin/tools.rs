@@ -1,5 +1,6 @@
 //! Which tools are sent with their schemas, and which a session has used.
 
+use crate::model::SceneKind;
 use crate::model::{Config, Message, Role, Scene};
 use std::collections::HashSet;
 
@@ -13,6 +14,8 @@ pub const REPLY_TOOL: &str = "prepare_reply";
 /// The tools that a release sends without being asked.
 pub struct ResidentTools {
     pub everywhere: &'static [&'static str],
+    pub in_chats: &'static [&'static str],
+    pub outside_chats: &'static [&'static str],
     pub master_private: &'static [&'static str],
 }
 
@@ -21,6 +24,11 @@ impl ResidentTools {
         let mut names: Vec<&str> = config.always_loaded.iter().map(String::as_str).collect();
         if !config.replaces_resident {
             names.extend(self.everywhere);
+            names.extend(if scene.kind == SceneKind::Other {
+                self.outside_chats
+            } else {
+                self.in_chats
+            });
             if scene.is_master_private() {
                 names.extend(self.master_private);
             }

@@ -90,7 +90,6 @@ fn ignored_file() {
     let skill = "---\ndescription: b\n---\nc";
     for (name, bytes, cause) in [
         ("Soul.md", b"x".as_slice(), "letter case"),
-        ("BOT.md", b"x", "instead of"),
         ("SOUL.md", &utf16, "not UTF-8"),
         ("SOUL.md", b"\xc4\xe3\xba\xc3", "not UTF-8"),
         // Big5.
@@ -113,19 +112,20 @@ fn ignored_file() {
 
 #[test]
 fn clipped_trigger() {
-    let with_length = |n: usize| {
+    let with_length = |n: usize, rules: &str| {
         findings(
             &Bot::with(
                 "skills/a/SKILL.md",
                 format!("---\nname: a\ndescription: {}。其余\n---\n正文", "字".repeat(n)),
             ),
-            &[],
+            &["--rules", rules],
         )
     };
-    assert_eq!(
-        (with_length(40), with_length(41)),
-        (vec![], vec!["clipped-trigger warning 3".into()])
-    );
+    // The name and the separators cost 7 of an entry's 320 units.
+    for (longest, rules) in [(40, "adr-0043"), (313, "adr-0068")] {
+        assert_eq!(with_length(longest, rules), [""; 0]);
+        assert_eq!(with_length(longest + 1, rules), ["clipped-trigger warning 3"]);
+    }
 }
 
 #[test]

@@ -63,6 +63,10 @@ impl Bot {
         Self::copy_of("tests/data/simulated")
     }
 
+    pub fn newest() -> Self {
+        Self::copy_of("tests/data/simulated-adr-0068")
+    }
+
     /// A workspace that the August 2026 release wrote, with every request that it sent.
     pub fn real(name: &str) -> Self {
         Self::copy_of(&format!("tests/data/real-2026-08/{name}"))
@@ -171,6 +175,33 @@ impl Bot {
         let strict = regex::Regex::new(r"\\ud[89a-f]..").unwrap().replace_all(&run.out, "\u{fffd}");
         serde_json::from_str(&strict).unwrap_or_else(|_| panic!("{args:?}: {}", run.err))
     }
+}
+
+pub const PLAIN_SCHEMA: &str = "
+    CREATE TABLE agent_sessions (session_id TEXT, session_key TEXT, status TEXT, active_leaf_message_id INTEGER, created_at INTEGER, updated_at INTEGER);
+    CREATE TABLE agent_messages (id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, payload TEXT, parent_id INTEGER, extra TEXT, timestamp INTEGER);
+    CREATE TABLE agent_summaries (session_id TEXT, summary TEXT, anchor_message_id INTEGER, branch_anchor_message_id INTEGER, created_at INTEGER);";
+
+/// A bot with one group, whose rows are these messages.
+pub fn bot_with_rows(ai: Value, messages: &[Value]) -> Bot {
+    let bot = Bot::with(
+        "zhin.config.yml",
+        json!({"database": {"dialect": "sqlite"}, "ai": ai}).to_string(),
+    );
+    std::fs::create_dir(bot.root().join("data")).unwrap();
+    bot.db().execute_batch(PLAIN_SCHEMA).unwrap();
+    bot.db()
+        .execute(
+            "INSERT INTO agent_sessions VALUES ('s', ?1, 'active', NULL, 0, 1794000000000)",
+            [GROUP],
+        )
+        .unwrap();
+    bot.append(messages);
+    bot
+}
+
+pub fn provider(sdk: &str, model: &str) -> Value {
+    json!({"providers": {"p": {"sdk": sdk}}, "agents": {"zhin": {"provider": "p", "model": model}}})
 }
 
 /// One commit, which also moves the leaf.

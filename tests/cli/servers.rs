@@ -50,11 +50,16 @@ impl Server {
     /// Replaces the tables with those of the bot's SQLite file, in Zhin's types for a server.
     fn load(&self, bot: &Bot) {
         let (db, mut statements) = (bot.db(), Vec::new());
-        for table in ["agent_messages", "agent_summaries", "agent_sessions"] {
+        db.execute_batch("CREATE TABLE IF NOT EXISTS agent_inference_graphs (id, revision, value)")
+            .unwrap();
+        for table in
+            ["agent_inference_graphs", "agent_messages", "agent_summaries", "agent_sessions"]
+        {
             let mut query = db.prepare(&format!("SELECT * FROM {table}")).unwrap();
             let column = |name: &str| match name {
                 "timestamp" | "created_at" | "updated_at" => format!("{name} BIGINT"),
-                "id" => "id INTEGER PRIMARY KEY".into(),
+                "id" if table == "agent_messages" => "id INTEGER PRIMARY KEY".into(),
+                "revision" => "revision INTEGER".into(),
                 name if name.ends_with("message_id") || name == "parent_id" => {
                     format!("{name} INTEGER")
                 }
@@ -62,8 +67,8 @@ impl Server {
             };
             let columns: Vec<String> = query.column_names().map(column).collect();
             statements.extend([
-                format!("CREATE TABLE IF NOT EXISTS {table} ({})", columns.join(",")),
-                format!("DELETE FROM {table}"),
+                format!("DROP TABLE IF EXISTS {table}"),
+                format!("CREATE TABLE {table} ({})", columns.join(",")),
             ]);
             let literal = |cell: Cell| match cell {
                 Cell::Integer(number) => number.to_string(),
@@ -149,6 +154,10 @@ fn reads_like_sqlite_and_survives_a_crash(kind: &'static str, dialect: &str) {
     server.load(&bot);
     terminal.wait_for("turn 12/12");
     assert_same(&url);
+
+    let newest = Bot::newest();
+    server.load(&newest);
+    assert_eq!(newest.json(&["show", "--db", &url])["model"]["output_limit"]["value"], 64_000);
 }
 
 #[test]

@@ -3,11 +3,8 @@
 use crate::harness::*;
 use serde_json::json;
 
-const OLD_SCHEMA: &str = "
-    CREATE TABLE agent_sessions (session_id TEXT, session_key TEXT, status TEXT, active_leaf_message_id INTEGER, created_at INTEGER, updated_at INTEGER);
-    CREATE TABLE agent_messages (id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, payload TEXT, parent_id INTEGER, extra TEXT, timestamp INTEGER);
-    CREATE TABLE agent_summaries (session_id TEXT, summary TEXT, anchor_message_id INTEGER, branch_anchor_message_id INTEGER, created_at INTEGER);
-    INSERT INTO agent_sessions VALUES ('s#1', 'qq:a:b:private:7', 'active', 8, 0, 80);";
+const SESSION: &str =
+    "INSERT INTO agent_sessions VALUES ('s#1', 'qq:a:b:private:7', 'active', 8, 0, 80);";
 
 fn with_schema(schema: &str) -> Bot {
     let bot = Bot::with("zhin.config.yml", "database: {filename: data/bot.db}");
@@ -25,7 +22,7 @@ fn texts(bot: &Bot, turn: &str) -> String {
 
 #[test]
 fn a_past_turn_has_the_history_that_it_had_then() {
-    let bot = with_schema(OLD_SCHEMA);
+    let bot = with_schema(&[PLAIN_SCHEMA, SESSION].concat());
     for (id, parent) in [(1, 0), (2, 1), (3, 2), (4, 3), (5, 2), (6, 5), (7, 6), (8, 7)] {
         let message = match id % 2 {
             1 => {

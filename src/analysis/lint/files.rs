@@ -1,11 +1,15 @@
-//! Text that never reach Zhin.
+//! Text that never reaches the model.
 
 use crate::analysis::{Excerpt, Finding, Tokenizer, Topic};
 use crate::js;
+use crate::model::Block;
+use crate::model::MarkKind;
+use crate::model::SourceFile;
 use crate::model::{IgnoredFile, Severity, Skill, Workspace};
 use crate::say::{Text, text, tr};
 use crate::zhin::prompt::bootstrap::{CAP, CappedFile, section_title};
-use crate::zhin::prompt::catalog::{LONGEST_TRIGGER, first_sentence, trigger};
+use crate::zhin::prompt::catalog::CatalogRules;
+use crate::zhin::prompt::catalog::LONGEST_TRIGGER;
 use crate::zhin::prompt::outline::Outline;
 use crate::zhin::release::RuleSet;
 
@@ -64,12 +68,17 @@ pub fn lost_to_cap(file: &CappedFile, tokenizer: &Tokenizer) -> Option<Finding> 
 pub fn ignored_files(workspace: &Workspace, rules: &RuleSet) -> Vec<IgnoredFile> {
     let mut ignored = workspace.ignored.clone();
     let unread = rules.prompt.unread_name(&workspace.bootstrap);
-    if workspace.bootstrap.iter().any(|file| file.path == unread) {
+    // Zhin's scaffold writes both files: `AGENTS.md` is then for coding agents, who have no scenes.
+    let is_meant_for_zhin = |file: &SourceFile| {
+        !rules.prompt.reads_bot_file
+            || Outline::of(&file.text).headings.iter().any(|heading| heading.annotation.is_some())
+    };
+    if workspace.bootstrap.iter().any(|file| file.path == unread && is_meant_for_zhin(file)) {
         let (cause, fix) = if rules.prompt.reads_bot_file {
             (
                 tr!(
-                    "later releases of Zhin read BOT.md instead of this file",
-                    "较新的 Zhin 会读取 BOT.md，而不是这个文件"
+                    "this file has scope annotations, but Zhin reads BOT.md instead",
+                    "这个文件带有作用域注解，但 Zhin 读取的是 BOT.md"
                 ),
                 tr!("move what the bot needs into BOT.md", "把机器人需要的内容移到 BOT.md"),
             )
@@ -105,40 +114,75 @@ pub fn ignored(file: &IgnoredFile) -> Finding {
         .in_file(&file.path, file.line)
 }
 
-pub fn clipped_triggers(skills: Vec<&Skill>) -> impl Iterator<Item = Finding> {
-    skills.into_iter().filter_map(|skill| {
-        let sentence = first_sentence(&skill.description.text);
-        let trigger = trigger(&skill.description.text);
-        if sentence == trigger {
-            return None;
+pub fn rival_config(workspace: &Workspace) -> Option<Finding> {
+    let rival = workspace.rival_config?;
+    let message = tr!(
+        "there are two config files: {first} and {rival}",
+        "同时存在两个配置文件：{first} 和 {rival}",
+        first = workspace.config.file.as_ref()?,
+        rival = Text::own(rival)
+    );
+    let finding = Finding {
+        severity: Some(Severity::Error),
+        effect: Some(tr!("Zhin 1.10 refuses to start", "Zhin 1.10 会拒绝启动")),
+        ..Finding::new(Topic::RefusedConfig, message, tr!("keep one of them", "请只保留一个"))
+    };
+    Some(finding.in_file(rival, 1))
+}
+
+pub fn clipped_entries(workspace: &Workspace, rules: &CatalogRules) -> Vec<Finding> {
+    let mut catalogs = [Vec::new(), Vec::new()];
+    for skill in rules.loaded(&workspace.skills) {
+        catalogs[usize::from(rules.has_turn_catalog && skill.is_conditional)].push(skill);
+    }
+    let mut findings = Vec::new();
+    for skills in &mut catalogs {
+        skills.truncate(rules.most_entries);
+        for (skill, entry) in skills.iter().zip((rules.entries)(skills)) {
+            findings.extend(clipped_entry(skill, &entry, rules));
         }
-        let lost = &sentence[js::common_prefix(&sentence, &trigger)..];
-        let message = tr!(
-            "the trigger of {name} is cut at {n} units",
-            "技能 {name} 的触发语在 {n} 字处被截断",
-            name = skill.name,
-            n = LONGEST_TRIGGER
-        );
-        let fix = tr!(
-            "end the first sentence within {n} units; the rest can follow it",
-            "请让第一句在 {n} 字以内结束，其余内容可以写在后面",
-            n = LONGEST_TRIGGER
-        );
-        let finding = Finding {
-            severity: Some(Severity::Warning),
-            effect: Some(tr!(
-                "the model sees only: {trigger}",
-                "模型只能看到：{trigger}",
-                trigger = trigger
-            )),
-            excerpt: skill
-                .file
-                .text
-                .lines()
-                .nth(skill.description.line as usize - 1)
-                .map(|line| Excerpt { line: line.into(), words: js::trim(lost).into() }),
-            ..Finding::new(Topic::ClippedTrigger, message, fix)
-        };
-        Some(finding.in_file(&skill.file.path, skill.description.line))
-    })
+    }
+    findings
+}
+
+fn clipped_entry(skill: &Skill, entry: &Block, rules: &CatalogRules) -> Option<Finding> {
+    let cut = entry.marks.iter().find(|mark| mark.kind == MarkKind::Cut)?;
+    let (message, fix) = if rules.clips_triggers {
+        (
+            tr!(
+                "the trigger of {name} is cut at {n} units",
+                "技能 {name} 的触发语在 {n} 字处被截断",
+                name = skill.name,
+                n = LONGEST_TRIGGER
+            ),
+            tr!(
+                "end the first sentence within {n} units; the rest can follow it",
+                "请让第一句在 {n} 字以内结束，其余内容可以写在后面",
+                n = LONGEST_TRIGGER
+            ),
+        )
+    } else {
+        (
+            tr!("skill {name}: {cut}", "技能 {name}：{cut}", name = skill.name, cut = cut.label),
+            tr!(
+                "shorten its first sentence, its \"Use when\" sentence or its triggers",
+                "请精简它的第一句、“适用于”一句或触发词"
+            ),
+        )
+    };
+    let sent = entry.text.split_once(": ").map_or("", |(_, words)| words);
+    let line = skill.file.text.lines().nth(skill.description.line as usize - 1);
+    let finding = Finding {
+        severity: Some(Severity::Warning),
+        effect: Some(tr!(
+            "the model sees only: {trigger}",
+            "模型只能看到：{trigger}",
+            trigger = sent
+        )),
+        excerpt: line
+            .zip(cut.lost.as_deref())
+            .map(|(line, lost)| Excerpt { line: line.into(), words: js::trim(lost).into() }),
+        ..Finding::new(Topic::ClippedTrigger, message, fix)
+    };
+    Some(finding.in_file(&skill.file.path, skill.description.line))
 }

@@ -24,9 +24,8 @@ pub fn lint(workspace: &Workspace, rules: &RuleSet, tokenizer: &Tokenizer) -> Ve
         findings.extend(files::lost_to_cap(file, tokenizer));
     }
     findings.extend(files::ignored_files(workspace, rules).iter().map(files::ignored));
-    if rules.prompt.catalog.clips_triggers {
-        findings.extend(files::clipped_triggers(rules.prompt.catalog.loaded(&workspace.skills)));
-    }
+    findings.extend(files::clipped_entries(workspace, &rules.prompt.catalog));
+    findings.extend(files::rival_config(workspace));
     findings.extend(budgets::bad_budgets(&workspace.config, rules));
     findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     findings
@@ -47,6 +46,7 @@ pub fn misread(workspace: &Workspace, rules: &RuleSet) -> Vec<Diagnostic> {
     let files = ignored.iter().map(|file| warning(&file.path, file.line, &file.cause, &file.fix));
     let budgets = budgets::bad_budgets(&workspace.config, rules)
         .into_iter()
+        .chain(files::rival_config(workspace))
         .filter_map(|found| Some(warning(&found.file?, found.line?, &found.message, &found.fix?)));
     files.chain(budgets).collect()
 }

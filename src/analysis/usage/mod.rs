@@ -5,6 +5,7 @@ pub mod options;
 mod vectors;
 
 use super::lists::percentile;
+use crate::model::is_catalog_id;
 use crate::model::{UsageCall, UsageScan, UsageTurn, local_time};
 use crate::say::{Text, counted, tr};
 use options::Options;
@@ -68,6 +69,7 @@ pub struct Day {
 pub struct SessionUse {
     pub key: String,
     pub display_name: Option<String>,
+    pub member: Option<String>,
     pub turns: usize,
     pub calls: usize,
     pub input_tokens: f64,
@@ -139,6 +141,7 @@ fn day(day: String, turns: &[&UsageTurn]) -> Day {
     let session = |turns: Vec<&&UsageTurn>| SessionUse {
         key: turns[0].session_key.clone(),
         display_name: turns.iter().find_map(|turn| turn.display_name.clone()),
+        member: turns[0].member.clone(),
         turns: turns.len(),
         calls: turns.iter().map(|turn| turn.calls.len()).sum(),
         input_tokens: sum(turns.iter().map(|turn| input_of(turn))),
@@ -180,10 +183,7 @@ fn day(day: String, turns: &[&UsageTurn]) -> Day {
 }
 
 fn model_key(call: &UsageCall) -> (&str, &str) {
-    let is_opaque = |provider: &&str| {
-        ["services:", "accounts:", "profiles:"].iter().any(|prefix| provider.starts_with(prefix))
-    };
-    let provider = call.provider.as_deref().filter(|provider| !is_opaque(provider));
+    let provider = call.provider.as_deref().filter(|provider| !is_catalog_id(provider));
     (
         provider.unwrap_or_default(),
         call.model.as_deref().filter(|model| !model.is_empty()).unwrap_or("unknown"),

@@ -1,5 +1,6 @@
 //! The flags of `zhin usage report`, read as Zhin reads them.
 
+use crate::model::is_part_of_key;
 use crate::model::{Period, UsageTurn, local_time};
 use crate::say::{Text, tr};
 use jiff::civil::{Date, DateTime};
@@ -21,6 +22,8 @@ pub struct Options {
     /// Groups the days. The period is always in the local zone.
     pub zone: TimeZone,
     session: Option<String>,
+    /// The sessions that `session` is a name of.
+    pub named_keys: Vec<String>,
 }
 
 pub fn named_zone(name: &str) -> Result<TimeZone, Text> {
@@ -58,24 +61,38 @@ impl Options {
             period: Period { since, until: time("--until", &flags.until)? },
             zone,
             session: flags.session.clone(),
+            named_keys: Vec::new(),
         })
     }
 
     /// Every day that the recordings hold.
     pub fn all_days(zone: TimeZone) -> Self {
-        Self { period: Period { since: 0.0, until: None }, zone, session: None }
+        Self {
+            period: Period { since: 0.0, until: None },
+            zone,
+            session: None,
+            named_keys: Vec::new(),
+        }
+    }
+
+    pub fn session(&self) -> Option<&str> {
+        self.session.as_deref()
+    }
+
+    pub fn names_key_of(&self, turn: &UsageTurn) -> bool {
+        self.session.as_ref().is_none_or(|pattern| matches(pattern, &turn.session_key))
     }
 
     pub fn admits(&self, turn: &UsageTurn) -> bool {
         turn.started_at >= self.period.since
             && self.period.until.is_none_or(|until| turn.started_at < until)
-            && self.session.as_ref().is_none_or(|pattern| matches(pattern, &turn.session_key))
+            && (self.names_key_of(turn) || self.named_keys.contains(&turn.session_key))
     }
 }
 
 /// A substring, or with `*` a glob over the whole key.
 fn matches(pattern: &str, key: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return key.contains(pattern) };
+    let Some((first, rest)) = pattern.split_once('*') else { return is_part_of_key(pattern, key) };
     let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
     let Some(mut rest) = key.strip_prefix(first).and_then(|key| key.strip_suffix(last)) else {
         return false;

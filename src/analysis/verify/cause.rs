@@ -5,8 +5,14 @@ use crate::js;
 use crate::model::{Block, BlockId, Group, Origin, SourceFile};
 use crate::project::{Projector, Request};
 use crate::say::{Text, tr};
+use crate::zhin::history::strip::is_turn_catalog;
 use crate::zhin::history::turn_context::TurnContext;
+use crate::zhin::prompt::catalog::first_sentence;
+use crate::zhin::prompt::catalog::is_cut_of;
+use crate::zhin::prompt::section::is_new_built_in;
 use crate::zhin::prompt::section::{BOOTSTRAP, CAPABILITIES, GLOBAL, ORCHESTRATION};
+use crate::zhin::prompt::skill_entry::has_several_parts;
+use crate::zhin::release::Version;
 use crate::zhin::turns::Turn;
 
 /// How many turns back an earlier version of `AGENTS.md` is looked for.
@@ -66,7 +72,9 @@ impl Evidence<'_> {
     }
 
     fn config_cause(&self, what: Text) -> Text {
-        if !self.is_after_call(self.projector.workspace().config.saved_at) {
+        if !self.is_after_call(self.projector.workspace().config.saved_at)
+            || self.sign_of_a_later_release().is_some()
+        {
             return Self::rules_may_have_changed(what);
         }
         tr!(
@@ -81,6 +89,16 @@ impl Evidence<'_> {
             return self.config_cause(tr!(
                 "the provider or the prompt cap differs",
                 "提供商或提示词上限不同"
+            ));
+        }
+        if let Some(sign) = self.sign_of_a_later_release() {
+            return Self::rules_may_have_changed(sign);
+        }
+        if let Some(block) = block.filter(|block| self.has_same_words(block)) {
+            return Self::rules_may_have_changed(tr!(
+                "the words of {place} were sent, but in another form",
+                "{place} 的内容发送过，但形式不同",
+                place = block.origin.label()
             ));
         }
         let Some((file, place)) = block.and_then(|block| self.file_of(block)) else {
@@ -122,6 +140,75 @@ impl Evidence<'_> {
         ))
     }
 
+    fn sign_of_a_later_release(&self) -> Option<Text> {
+        let conversation = &self.projector.conversation;
+        if conversation
+            .record(self.recorded.at.turn)
+            .is_some_and(|record| record.is_of_later_format)
+        {
+            return Some(tr!("the trace is of a later format", "这是更新格式的轨迹"));
+        }
+        let installed =
+            self.projector.workspace().agent_version.as_deref().and_then(Version::parse);
+        if installed > Some(Version::NEWEST_KNOWN) {
+            return Some(tr!(
+                "the installed Zhin is newer than any known here",
+                "已安装的 Zhin 比本工具所知的都新"
+            ));
+        }
+        let unknown = self
+            .recorded
+            .blocks
+            .iter()
+            .filter_map(Block::section)
+            .find(|id| is_new_built_in(id))?;
+        Some(tr!(
+            "the recording has a section {id} of no known release",
+            "实录中的章节 {id} 不属于任何已知版本",
+            id = unknown
+        ))
+    }
+
+    /// Whether the recording holds what the file says today, so that no edit explains a difference.
+    fn has_same_words(&self, block: &Block) -> bool {
+        let sent = self.recorded.body.system_text();
+        if let BlockId::Skill(name) = &block.id {
+            let skill = self.projector.workspace().skills.iter().find(|skill| skill.name == *name);
+            let line = sent.lines().find_map(|line| {
+                line.strip_prefix("- ")?.strip_prefix(name.as_str())?.strip_prefix(':')
+            });
+            let Some((skill, line)) = skill.zip(line) else { return false };
+            let description = js::collapse_spaces(&skill.description.text);
+            let has_whole_description = line.contains(description.trim_end_matches(['.', '。']))
+                && !has_several_parts(line);
+            let is_cut = line.contains('…') && is_cut_of(line, &description);
+            let adds_a_part = line.contains(&first_sentence(&description))
+                && !has_several_parts(line)
+                && !has_several_parts(&block.text);
+            return has_whole_description || is_cut || adds_a_part;
+        }
+        let lacks_its_heading = |file: &&SourceFile| {
+            let first_line = js::trim(&file.text).lines().next().unwrap_or_default();
+            !sent.contains(&format!("## {}\n", file.path)) && sent.contains(first_line)
+        };
+        let files =
+            self.projected.release.rules.prompt.files_read(&self.projector.workspace().bootstrap);
+        block.section() == Some(BOOTSTRAP) && files.iter().any(lacks_its_heading)
+    }
+
+    /// For a difference in the catalog that goes with a message.
+    fn edited_skill(&self, ours: &Block, theirs: &Block) -> Option<Text> {
+        let changed =
+            ours.text.lines().find(|line| !theirs.text.lines().any(|other| other == *line))?;
+        let mut skills = self.projector.workspace().skills.iter();
+        let skill = skills.find(|skill| changed.starts_with(&format!("- {}:", skill.name)))?;
+        let is_edited =
+            self.is_after_call(skill.file.saved_at) && self.sign_of_a_later_release().is_none();
+        is_edited.then(|| {
+            tr!("{place} was edited since", "{place} 此后被修改过", place = skill.file.path)
+        })
+    }
+
     /// The file that a block comes from, and the place to name.
     fn file_of(&self, block: &Block) -> Option<(&SourceFile, Text)> {
         let workspace = self.projector.workspace();
@@ -161,6 +248,12 @@ impl Evidence<'_> {
     }
 
     fn message_cause(&self, ours: Option<&Block>, theirs: Option<&Block>) -> Text {
+        if let Some((ours, theirs)) = ours.zip(theirs)
+            && is_turn_catalog(&ours.text)
+            && let Some(cause) = self.edited_skill(ours, theirs)
+        {
+            return cause;
+        }
         let only_times_differ = ours.zip(theirs).is_some_and(|(ours, theirs)| {
             ours.text != theirs.text && without_times(&ours.text) == without_times(&theirs.text)
         });

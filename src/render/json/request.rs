@@ -9,6 +9,9 @@ use crate::analysis::diff::{BlockChange, Diff, FirstChange};
 use crate::analysis::ledger::Ledger;
 use crate::analysis::why::Why;
 use crate::js;
+use crate::model::Format;
+use crate::model::Model;
+use crate::model::Thinking;
 use crate::model::{Block, Mark, Message, Origin, Segment, turn_label};
 use crate::project::{Recorded, Request};
 use crate::query::RequestReport;
@@ -129,7 +132,42 @@ pub struct ShowJson {
     history: HistoryJson,
     bootstrap: BootstrapJson,
     time_zone: ZoneJson,
+    model: ModelJson,
     verified: VerdictJson,
+}
+
+#[derive(Serialize)]
+struct ModelJson {
+    id: Option<String>,
+    service: Option<String>,
+    format: SettingJson<Option<&'static str>>,
+    output_limit: SettingJson<usize>,
+    temperature: SettingJson<Option<f64>>,
+    thinking: SettingJson<Option<&'static str>>,
+}
+
+#[derive(Serialize)]
+struct SettingJson<T> {
+    value: T,
+    origin: &'static str,
+}
+
+fn model(model: &Model, presenter: &Presenter) -> ModelJson {
+    let origins = model.origins;
+    ModelJson {
+        id: model.id.as_deref().map(|id| presenter.data(id)),
+        service: model.service_label.as_deref().map(|label| presenter.data(label)),
+        format: SettingJson {
+            value: model.format.map(Format::name),
+            origin: origins.format.into(),
+        },
+        output_limit: SettingJson { value: model.max_tokens, origin: origins.max_tokens.into() },
+        temperature: SettingJson { value: model.temperature, origin: origins.temperature.into() },
+        thinking: SettingJson {
+            value: model.thinking.map(Thinking::name),
+            origin: origins.thinking.into(),
+        },
+    }
 }
 
 #[derive(Serialize)]
@@ -215,6 +253,7 @@ pub fn show(report: &RequestReport, presenter: &Presenter) -> ShowJson {
             name: presenter.data(&request.zone.name),
             from: request.zone.from.into(),
         },
+        model: model(&request.model, presenter),
         verified: verdict(&report.inspection.verdict, presenter),
     }
 }

@@ -1,6 +1,7 @@
 //! The list of sessions.
 
 use super::clock_time;
+use crate::model::short_key;
 use crate::model::{SessionEntry, SessionStatus};
 use crate::query::SessionsReport;
 use crate::render::Sheet;
@@ -11,7 +12,7 @@ use crate::say::{Text, shown, tr};
 /// Only those that match `filter`, which the TUI changes with every key.
 pub fn sessions(report: &SessionsReport, filter: &str, sheet: Sheet) -> Doc {
     let entries: Vec<&SessionEntry> =
-        report.entries.iter().filter(|entry| entry.matches(filter)).collect();
+        report.entries.iter().filter(|entry| entry.fit(filter).is_some()).collect();
     if entries.is_empty() {
         return vec![line(Tone::Dim, tr!("No sessions.", "没有会话。"))];
     }
@@ -49,7 +50,7 @@ pub fn sessions(report: &SessionsReport, filter: &str, sheet: Sheet) -> Doc {
             span(Tone::Plain, shown(rows)),
             span(Tone::Dim, clock_time(info.updated_at, &report.zone)),
             span(Tone::Note, status),
-            span(Tone::Dim, shown(handle)),
+            span(Tone::Dim, shown(short_key(handle))),
         ];
         table.row(cells, Link::Session(info.handle().into()));
     }

@@ -55,7 +55,8 @@ pub fn identity(inspector: &Inspector, request: &Request) -> Line {
     let position = text!(" · {position}", position = position(inspector, request.at));
     let mut identity = line(Tone::Strong, session_name(inspector)).add(Tone::Plain, position);
     let turn_id = inspector.conversation().turn(request.at.turn).map(|turn| short_id(&turn.id));
-    let details = turn_id.into_iter().chain(request.model.id.as_ref().map(shown));
+    let model = request.model.service_label.iter().chain(&request.model.id).map(shown);
+    let details = turn_id.into_iter().chain(model);
     let details = Text::join(details.map(|detail| text!(" · {detail}", detail = detail)), "");
     identity.spans.push(span(Tone::Dim, details));
     identity

@@ -2,6 +2,7 @@
 
 use super::{gauge, repeated};
 use crate::analysis::usage::{Day, Spread, UsageReport, input_of};
+use crate::model::short_key;
 use crate::model::{Segment, short_id};
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, span};
@@ -121,13 +122,24 @@ fn facts(day: &Day) -> Table {
     facts
 }
 
+fn session_name(key: &str, display_name: Option<&str>, member: Option<&str>) -> Text {
+    match (display_name, member) {
+        (Some(chat), Some(member)) => text!("{chat} ({member})", chat = chat, member = member),
+        (Some(chat), None) => shown(chat),
+        (None, _) => shown(short_key(key)),
+    }
+}
+
 fn top_sessions(day: &Day) -> Table {
     let mut sessions = Table::new(
         &[Column::Flexible, Column::Right, Column::Right, Column::Right],
         [tr!("session", "会话"), tr!("turns", "轮次"), tr!("calls", "调用"), tr!("input", "输入")],
     );
     for session in &day.top_sessions {
-        let name = span(Tone::Plain, shown(session.display_name.as_ref().unwrap_or(&session.key)));
+        let name = span(
+            Tone::Plain,
+            session_name(&session.key, session.display_name.as_deref(), session.member.as_deref()),
+        );
         sessions.row(
             [
                 name,
@@ -172,7 +184,8 @@ fn largest_turns(day: &Day) -> Table {
     );
     for turn in day.largest_turns.iter().take(5) {
         let id = turn.id.as_deref().map(short_id).unwrap_or_default();
-        let session = shown(turn.display_name.as_ref().unwrap_or(&turn.session_key));
+        let session =
+            session_name(&turn.session_key, turn.display_name.as_deref(), turn.member.as_deref());
         turns.row(
             [
                 span(Tone::Key, id),

@@ -51,7 +51,8 @@ pub fn from_config(config: &Value, root: &Path) -> Option<Database> {
     let dialect = match field("dialect").as_deref().unwrap_or("sqlite") {
         "sqlite" if settings["filename"] == ":memory:" => return Some(unreadable("memory")),
         "sqlite" => {
-            return Some(Database::Sqlite(root.join(field("filename")?).components().collect()));
+            let file = field("filename").unwrap_or("data/bot.db".into());
+            return Some(Database::Sqlite(root.join(file).components().collect()));
         }
         "pg" => Dialect::Postgres,
         "mysql" => Dialect::MySql,

@@ -11,6 +11,7 @@ mod sqlite;
 pub use queries::{SessionSummary, StoredTurn};
 
 use super::error::StoreError;
+use crate::model::ModelCatalog;
 use crate::model::{Database, Dialect, Row, SessionDigest, SessionInfo, StoredSession};
 use crate::say::{Text, shown, text};
 use crate::zhin::history::alias::scan;
@@ -84,6 +85,7 @@ pub struct Store {
 /// The sessions, newest first.
 pub struct SessionList {
     pub sessions: Vec<SessionInfo>,
+    pub catalogs: Vec<ModelCatalog>,
     /// They come from a copy that was recovered from an unfinished write.
     pub is_recovered: bool,
 }
@@ -135,8 +137,9 @@ impl Store {
     }
 
     pub fn sessions(&self) -> Result<SessionList> {
-        let (sessions, is_recovered) = self.read(queries::sessions)?;
-        Ok(SessionList { sessions, is_recovered })
+        let ((sessions, catalogs), is_recovered) =
+            self.read(|sql| Ok((queries::sessions(sql)?, queries::catalogs(sql)?)))?;
+        Ok(SessionList { sessions, catalogs, is_recovered })
     }
 
     /// The session's own row is read again with its messages, so that its leaf is among them.
@@ -166,6 +169,11 @@ impl Store {
     /// The turns whose id starts with `prefix`, or the one that `row:<id>` names.
     pub fn find_turns(&self, prefix: &str) -> Result<Vec<StoredTurn>> {
         Ok(self.read(|sql| queries::find_turns(sql, prefix))?.0)
+    }
+
+    /// Such a file also holds chat events and plugins' data, so most of its changes are not ours.
+    pub fn has_write_ahead_log(&self) -> bool {
+        matches!(&self.database, Database::Sqlite(path) if sqlite::has_log(path))
     }
 
     pub fn stamp(&self) -> Result<Stamp> {

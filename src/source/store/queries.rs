@@ -2,11 +2,14 @@
 
 use super::{Record, Result, Sql, Visit};
 use crate::js;
+use crate::model::ModelCatalog;
 use crate::model::{Actor, Role, Row, RowIds, SessionDigest, SessionInfo, StoredSession, Summary};
 use crate::source::error::{MIB, StoreError};
 use std::collections::HashMap;
 
 const MOST_ROWS: usize = 200_000;
+/// A change to one of this many newest rows shows in the stamp.
+const WATCHED_ROWS: usize = 200;
 const LARGEST_SESSION: usize = 256 * MIB;
 /// The range of a JavaScript date.
 const LATEST_TIME: i64 = 8_640_000_000_000_000;
@@ -63,6 +66,11 @@ fn session_info(record: &Record) -> SessionInfo {
         source_kind: text(record, "source_kind"),
         source_scope: text(record, "source_scope").or_else(|| text(record, "scene_type")),
         source_id: decoded(record, "source_id").or_else(|| text(record, "scene_id")),
+        source_root: decoded(record, "source_root"),
+        source_platform: decoded(record, "source_platform"),
+        source_instance: decoded(record, "source_instance"),
+        source_thread: decoded(record, "source_thread_id"),
+        source_subject: decoded(record, "source_subject"),
     }
 }
 
@@ -245,13 +253,54 @@ pub fn find_turns(sql: &mut dyn Sql, prefix: &str) -> Result<Vec<StoredTurn>> {
     Ok(turns)
 }
 
+/// The credentials are in a table of their own, which is never read.
+pub fn catalogs(sql: &mut dyn Sql) -> Result<Vec<ModelCatalog>> {
+    let mut catalogs = Vec::new();
+    if !sql.has_table("agent_inference_graphs")? {
+        return Ok(catalogs);
+    }
+    sql.each(
+        "SELECT g.id, g.value FROM agent_inference_graphs g ORDER BY g.revision DESC",
+        None,
+        &mut |record| {
+            let graph = js::parse(&record.text("value").unwrap_or_default()).unwrap_or_default();
+            catalogs.push(ModelCatalog { id: text(record, "id").unwrap_or_default(), graph });
+            check_rows(catalogs.len(), "agent_inference_graphs")
+        },
+    )?;
+    Ok(catalogs)
+}
+
 pub fn stamp(sql: &mut dyn Sql) -> Result<Vec<Option<i64>>> {
-    let query = "SELECT COUNT(*) AS a, MAX(updated_at) AS b, SUM(active_leaf_message_id) AS c, \
-                 (SELECT MAX(id) FROM agent_messages) AS d, (SELECT COUNT(*) FROM agent_summaries) AS e FROM agent_sessions";
+    let id = sql.row_number();
+    let newest_rows = format!("{id} > (SELECT MAX({id}) FROM agent_messages) - {WATCHED_ROWS}");
+    let figures = [
+        (
+            "agent_sessions",
+            "COUNT(*) AS a, MAX(updated_at) AS b, SUM(LENGTH(status)) AS c",
+            "1 = 1",
+        ),
+        ("agent_sessions", "SUM(active_leaf_message_id) AS a", "1 = 1"),
+        (
+            "agent_messages",
+            &format!("COUNT(*) AS a, MAX({id}) AS b, SUM(LENGTH(payload)) AS c"),
+            &newest_rows,
+        ),
+        ("agent_summaries", "COUNT(*) AS a, MAX(created_at) AS b", "1 = 1"),
+        ("agent_inference_graphs", "COUNT(*) AS a, SUM(revision) AS b", "1 = 1"),
+    ];
     let mut stamp = Vec::new();
-    sql.each(query, None, &mut |record| {
-        stamp.extend(["a", "b", "c", "d", "e"].map(|column| record.number(column)));
-        Ok(())
-    })?;
+    for (table, columns, condition) in figures {
+        if sql.has_table(table)? {
+            sql.each(
+                &format!("SELECT {columns} FROM {table} WHERE {condition}"),
+                None,
+                &mut |record| {
+                    stamp.extend(["a", "b", "c"].map(|column| record.number(column)));
+                    Ok(())
+                },
+            )?;
+        }
+    }
     Ok(stamp)
 }

@@ -1,7 +1,8 @@
-//! Reading SQLite without ever locking the bot's file.
+//! Reading SQLite without ever failing a write of the bot's, or leaving a file behind.
 //!
-//! Zhin has no busy timeout, so even a shared lock can make it drop a message. We read the file as
-//! immutable, which takes no lock, and keep the result only if nothing was written meanwhile.
+//! With a rollback journal even a shared lock can make Zhin drop a message, so the file is read as
+//! immutable, which takes no lock, and the result is kept only if nothing was written meanwhile.
+//! With a write-ahead log, a short read-only transaction blocks no writer.
 
 use super::{Cell, Record, Result, Sql, Visit};
 use crate::source::error::{FileError, MIB, StoreError};
@@ -17,6 +18,8 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const STALE_JOURNAL: Duration = Duration::from_millis(300);
 const PAUSE: Duration = Duration::from_micros(500);
 const LARGEST_VALUE: usize = 64 * MIB;
+/// SQLite's way to the file system that takes no locks.
+const LOCKLESS_VFS: &str = if cfg!(windows) { "win32-none" } else { "unix-none" };
 const MAGIC: &[u8] = b"SQLite format 3\0";
 
 /// A file's length, time and first bytes, which hold the change counter or the log's salt.
@@ -62,8 +65,8 @@ impl State {
         }
     }
 
-    /// Commits only add to a log, so a copy of it is sound as long as it has not been restarted.
-    fn allows_copy_since(&self, before: &Self) -> bool {
+    /// Commits only add to a log, so what was read of it holds as long as it has not been restarted.
+    fn has_only_grown_since(&self, before: &Self) -> bool {
         let has_same_salt =
             self.log.as_ref().map(|log| &log.head) == before.log.as_ref().map(|log| &log.head);
         self.main == before.main && self.journal == before.journal && has_same_salt
@@ -77,6 +80,8 @@ pub fn read<T>(named: &Path, query: Query<T>) -> Result<(T, bool)> {
     file::open(named, usize::MAX)?.ok_or(StoreError::Missing)?;
     // SQLite keeps its journal beside the link's target.
     let path = named.canonicalize().map_err(FileError::unreadable(named))?;
+    // Without its log, the file would give old rows.
+    file::open(&sibling(&path, "-wal"), usize::MAX)?;
     let started = Instant::now();
     let mut unchanged_since: Option<(State, Instant)> = None;
     while started.elapsed() < PATIENCE {
@@ -91,7 +96,11 @@ pub fn read<T>(named: &Path, query: Query<T>) -> Result<(T, bool)> {
             .map_or_else(Instant::now, |(_, since)| since);
         let result = if !has_journal && before.log.is_none() {
             read_in_place(&path, &before, query)
-        } else if !has_journal || since.elapsed() > STALE_JOURNAL {
+        } else if !has_journal && sibling(&path, "-shm").exists() {
+            read_beside_writer(&path, query)
+        } else if !has_journal {
+            read_abandoned_log(&path, &before, query)
+        } else if since.elapsed() > STALE_JOURNAL {
             read_copy(&path, &before, query)
         } else {
             None
@@ -107,14 +116,39 @@ pub fn read<T>(named: &Path, query: Query<T>) -> Result<(T, bool)> {
 
 /// `None` if the file was written meanwhile.
 fn read_in_place<T>(path: &Path, before: &State, query: Query<T>) -> Option<Result<T>> {
-    let result = open_unlocked(path).and_then(|mut connection| query(&mut connection));
+    let result = open(path, "immutable=1").and_then(|mut connection| query(&mut connection));
     (State::of(path) == *before).then_some(result)
+}
+
+pub fn has_log(path: &Path) -> bool {
+    path.canonicalize().is_ok_and(|path| sibling(&path, "-wal").exists())
+}
+
+/// The log's index is shared with the bot, and not written. `None` if the bot was opening or
+/// closing the file just then.
+fn read_beside_writer<T>(path: &Path, query: Query<T>) -> Option<Result<T>> {
+    let connection = open(path, "readonly_shm=1").and_then(|connection| {
+        connection.execute_batch("BEGIN; PRAGMA schema_version")?;
+        Ok(connection)
+    });
+    let result = match connection {
+        Err(StoreError::Driver(_)) => return None,
+        other => other.and_then(|mut connection| query(&mut connection)),
+    };
+    has_log(path).then_some(result)
+}
+
+/// A log with no index has no writer. In exclusive mode SQLite builds one in memory, not in a file.
+fn read_abandoned_log<T>(path: &Path, before: &State, query: Query<T>) -> Option<Result<T>> {
+    let result = open(path, &format!("vfs={LOCKLESS_VFS}"))
+        .and_then(|mut connection| query(&mut connection));
+    State::of(path).has_only_grown_since(before).then_some(result)
 }
 
 /// `None` if the copy may be torn.
 fn read_copy<T>(path: &Path, before: &State, query: Query<T>) -> Option<Result<T>> {
     let copy = copy_privately(path);
-    if !State::of(path).allows_copy_since(before) {
+    if !State::of(path).has_only_grown_since(before) {
         return None;
     }
     Some(
@@ -134,20 +168,24 @@ impl From<rusqlite::Error> for StoreError {
     }
 }
 
-fn open_unlocked(path: &Path) -> Result<Connection> {
+/// `options` are those of SQLite's URIs.
+fn open(path: &Path, options: &str) -> Result<Connection> {
     let url = url::Url::from_file_path(path).map_err(|()| StoreError::Missing)?;
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
         | OpenFlags::SQLITE_OPEN_URI
         | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = Connection::open_with_flags(format!("{url}?immutable=1"), flags)?;
+    let connection = guarded(Connection::open_with_flags(format!("{url}?{options}"), flags)?)?;
+    if options.contains(LOCKLESS_VFS) {
+        connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+    }
     // Rows are read once, so a larger cache would only cost fresh memory.
     connection.execute_batch("PRAGMA cache_size = -128")?;
-    guarded(connection)
+    Ok(connection)
 }
 
 fn guarded(connection: Connection) -> Result<Connection> {
     connection.set_limit(rusqlite::limits::Limit::SQLITE_LIMIT_LENGTH, LARGEST_VALUE as i32)?;
-    // Closing would otherwise write the log back into a copy that is about to be deleted.
+    // Closing would otherwise write the log back into the file, and delete it.
     connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     Ok(connection)
 }
@@ -155,7 +193,7 @@ fn guarded(connection: Connection) -> Result<Connection> {
 /// The folder and the copy in it are deleted as soon as it is dropped.
 fn copy_privately(path: &Path) -> Result<tempfile::TempDir> {
     let folder = file::private_folder()?;
-    for suffix in ["", "-journal", "-wal"] {
+    for suffix in ["", "-journal"] {
         if let Some((mut original, _)) = file::open(&sibling(path, suffix), usize::MAX)? {
             std::io::copy(
                 &mut original,

@@ -1,6 +1,7 @@
 //! Zhin's messages as SDK messages, each part with the place that it came from.
 
 use super::{BridgeRules, ReplyPart};
+use crate::model::CallScope;
 use crate::model::{
     Block, BlockId, BlockSource, Content, Group, Known, Mark, MarkKind, MediaSource, Message,
     Model, Origin, Part, PartKind, Role, SdkMessage, SdkRole, Segment, TextBlock, UnknownPart,
@@ -9,14 +10,43 @@ use crate::model::{
 use crate::say::{Text, shown, text, tr};
 use crate::zhin::history::covered::EVENTS_LABEL;
 use crate::zhin::history::facts::Facts;
+use crate::zhin::history::is_user;
+use crate::zhin::history::last_turn_start;
 use serde_json::Value;
 
 pub fn convert(messages: &[Message], model: &Model, rules: &BridgeRules) -> Vec<SdkMessage> {
-    messages
-        .iter()
-        .enumerate()
-        .map(|(index, message)| convert_message(message, index, model, rules))
-        .collect()
+    let turn_start = last_turn_start(messages, is_user);
+    let mut converted = Vec::with_capacity(messages.len());
+    for (index, message) in messages.iter().enumerate() {
+        let mut sent = convert_message(message, index, model, rules);
+        let is_own = index >= turn_start && message.meta.state_scope.is_none();
+        if rules.scopes_thinking && !is_own && is_of_another_scope(message, &model.scope) {
+            drop_provider_state(&mut sent);
+        }
+        converted.push(sent);
+    }
+    converted
+}
+
+fn is_of_another_scope(message: &Message, scope: &CallScope) -> bool {
+    match scope {
+        _ if message.role != Role::Assistant => false,
+        CallScope::Stamped(own) => message.meta.state_scope.as_ref() != Some(own),
+        CallScope::New => true,
+        CallScope::Ignored => false,
+    }
+}
+
+fn drop_provider_state(reply: &mut SdkMessage) {
+    for part in &mut reply.parts {
+        part.options = None;
+        if part.is_reasoning() {
+            part.withhold(tr!(
+                "thinking from another model or account is not sent",
+                "来自其他模型或账号的思考内容不会发送"
+            ));
+        }
+    }
 }
 
 fn convert_message(

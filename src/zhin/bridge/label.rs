@@ -7,6 +7,7 @@ use crate::model::{
 };
 use crate::say::{Text, shown, text, tr};
 use crate::zhin::history::facts::Facts;
+use crate::zhin::history::strip::is_turn_catalog;
 use crate::zhin::history::strip::{context_key, is_tool_index};
 use crate::zhin::history::turn_context::split_block;
 use crate::zhin::history::{HistoryRules, MEDIA_TOKENS, MESSAGE_TOKENS, last_turn_start};
@@ -105,6 +106,9 @@ fn describe(part: &Part, text: &str, in_tail: bool) -> (Text, Segment) {
     let title = match &part.kind {
         PartKind::Text(_) if in_tail && is_tool_index(text) => {
             return (tr!("tool index", "工具索引"), Segment::ToolIndex);
+        }
+        PartKind::Text(_) if in_tail && is_turn_catalog(text) => {
+            tr!("skills and agents for this sender", "该发送者可用的技能与代理")
         }
         PartKind::Text(_) if in_tail => match context_key(text) {
             Some(key) if key.starts_with("skill:") => return (shown(key), Segment::ActiveSkills),

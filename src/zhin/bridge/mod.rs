@@ -9,9 +9,7 @@ pub use convert::convert;
 pub use label::{label_messages, label_tools, request_blocks};
 
 use crate::js;
-use crate::model::{
-    Block, Body, Format, Mark, MarkKind, Model, Part, PartKind, SdkMessage, SdkRole, SystemPrompt,
-};
+use crate::model::{Block, Body, Format, Model, Part, PartKind, SdkMessage, SdkRole, SystemPrompt};
 use crate::say::tr;
 use serde_json::{Value, json};
 
@@ -23,6 +21,8 @@ pub struct BridgeRules {
     /// The order of a reply's parts, whatever the stored one.
     pub reply_order: [ReplyPart; 3],
     pub sorts_tools: bool,
+    /// Thinking and signatures go only to the provider scope that made them.
+    pub scopes_thinking: bool,
     pub marks_messages_for_cache: bool,
     /// A reply with nothing to send goes as an empty string, not as an empty list.
     pub fills_empty_replies: bool,
@@ -90,7 +90,7 @@ fn system_parts(prompt: &SystemPrompt, model: &Model) -> Vec<String> {
 
 fn adapt_thoughts(message: &mut SdkMessage, model: &Model) {
     let needs_signature = model.format.is_some_and(Format::speaks_anthropic);
-    let fills_gaps = model.reasoning && !needs_signature;
+    let fills_gaps = model.reasoning && !needs_signature && !model.leaves_thought_gaps;
     for part in &mut message.parts {
         let PartKind::Reasoning(thought) = &mut part.kind else { continue };
         let is_signed = part.options.as_ref().is_some_and(|options| {
@@ -104,12 +104,10 @@ fn adapt_thoughts(message: &mut SdkMessage, model: &Model) {
         if thought.is_empty() && fills_gaps {
             EMPTY_THOUGHT.clone_into(thought);
         } else if is_dropped {
-            let label =
-                tr!("thinking without a signature is not sent", "没有签名的思考内容不会发送");
-            if !thought.is_empty() {
-                part.block.marks.push(Mark::new(MarkKind::Stripped, label).lost(&*thought));
-            }
-            part.kind = PartKind::Unsent;
+            part.withhold(tr!(
+                "thinking without a signature is not sent",
+                "没有签名的思考内容不会发送"
+            ));
         }
     }
     if fills_gaps

@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 pub fn scan(payload: &str) -> RowIds {
     let [mut id, mut ids, mut cause] = [const { Value::Null }; 3];
+    let mut is_stamped = false;
     let ends_outside_a_string = js::top_level_fields(payload, |key, raw| {
+        is_stamped |= key == "providerStateScope" && raw.starts_with('{');
         let field = match key {
             "messageId" => &mut id,
             "messageIds" => &mut ids,
@@ -20,7 +22,7 @@ pub fn scan(payload: &str) -> RowIds {
     let slots = if ends_outside_a_string { model::slots(&id, &ids) } else { Vec::new() };
     let steers =
         if cause["intent"] == "steer" { model::string_at(&cause, "targetTurnId") } else { None };
-    RowIds { slots, turn_id: model::string_at(&cause, "turnId"), steers }
+    RowIds { slots, turn_id: model::string_at(&cause, "turnId"), steers, is_stamped }
 }
 
 #[derive(Default)]
@@ -82,7 +84,7 @@ fn number_of(name: &str) -> usize {
     name[1..].split('.').next().and_then(|digits| digits.parse().ok()).unwrap_or_default()
 }
 
-/// Unsaved messages continue from the greatest number in the window.
+/// Unsaved messages continue from the greatest number in any part of the window's rows.
 pub fn number_new_messages(messages: &mut [Message]) {
     let is_new = |message: &Message| {
         message.alias.is_none() && message.meta.slots.iter().any(Option::is_some)
@@ -95,7 +97,9 @@ pub fn number_new_messages(messages: &mut [Message]) {
     let mut numbering = Numbering::default();
     for message in messages.iter() {
         let Some(alias) = &message.alias else { continue };
-        numbering.greatest = numbering.greatest.max(alias.number);
+        for name in alias.parts.iter().flatten() {
+            numbering.greatest = numbering.greatest.max(number_of(name));
+        }
         // Only a row that shares an id with a new message can affect its names.
         if message.meta.slots.iter().flatten().any(|id| new_ids.contains(&id)) {
             for (id, name) in message.meta.slots.iter().zip(&alias.parts) {

@@ -2,9 +2,11 @@
 
 use crate::js;
 use crate::model::{Actor, Meta, Role};
+use crate::zhin::history::roles::RoleLabels;
+use crate::zhin::history::roles::member_roles;
+use crate::zhin::history::roles::merge_roles;
 use std::borrow::Cow;
 
-const PLATFORM_ROLES: [&str; 3] = ["owner", "admin", "member"];
 /// Two mute expiries closer than this are one mute.
 const MUTE_TOLERANCE_MS: i64 = 5_000;
 
@@ -22,18 +24,26 @@ pub struct Facts<'a> {
     pub timestamp: i64,
 }
 
-/// Ids that could pass for a role gain a prefix.
+/// The id as a header prints it. One that could pass for a role gains a prefix.
 pub fn sender_id(id: &str) -> Cow<'_, str> {
     let is_reserved =
         ["system", "assistant", "tool"].iter().any(|word| js::trim(id).eq_ignore_ascii_case(word));
-    if is_reserved { format!("user:{}", js::trim(id)).into() } else { id.into() }
+    if is_reserved {
+        format!("user:{}", js::trim(id)).into()
+    } else {
+        super::headers::clean_value(id)
+    }
 }
 
 impl<'a> Facts<'a> {
     pub fn of(role: Role, meta: &'a Meta) -> Option<Self> {
+        Self::labelled(role, meta, RoleLabels::AsStored)
+    }
+
+    pub fn labelled(role: Role, meta: &'a Meta, labels: RoleLabels) -> Option<Self> {
         let legacy = meta.name.as_deref().and_then(Self::parse);
-        let mut facts =
-            legacy.or_else(|| Some(Self::of_actor(meta.actor.as_ref()?, role, meta.timestamp)))?;
+        let mut facts = legacy
+            .or_else(|| Some(Self::of_actor(meta.actor.as_ref()?, role, meta.timestamp, labels)))?;
         facts.timestamp = meta.timestamp;
         if role == Role::Assistant {
             facts.mute_seconds = None;
@@ -69,7 +79,7 @@ impl<'a> Facts<'a> {
         })
     }
 
-    fn of_actor(actor: &'a Actor, role: Role, timestamp: i64) -> Self {
+    fn of_actor(actor: &'a Actor, role: Role, timestamp: i64, labels: RoleLabels) -> Self {
         let mut facts = Self {
             user_id: sender_id(&actor.id),
             name: actor.name.as_deref(),
@@ -77,13 +87,10 @@ impl<'a> Facts<'a> {
             ..Self::default()
         };
         if role == Role::Assistant {
-            facts.roles = merge_roles(actor.roles.iter());
+            facts.roles = merge_roles(actor.roles.iter().map(String::as_str));
             return facts;
         }
-        facts.roles = merge_roles(actor.roles.iter().chain(&actor.authorization_roles));
-        if facts.roles.is_empty() && matches!(actor.scope.as_deref(), Some("group" | "channel")) {
-            facts.roles.push("member");
-        }
+        facts.roles = member_roles(actor, labels);
         facts.peer_bot = actor.peer_bot;
         facts.group_title = actor.group_title.as_deref();
         facts.mute_seconds = actor.muted_until.map(|until| {
@@ -129,20 +136,4 @@ impl<'a> Facts<'a> {
             self.roles = newer.roles;
         }
     }
-}
-
-fn merge_roles<'a>(roles: impl Iterator<Item = &'a String>) -> Vec<&'a str> {
-    let mut merged = Vec::new();
-    for role in roles {
-        let role = match role.as_str() {
-            "scene_owner" => "owner",
-            "scene_admin" => "admin",
-            role => role,
-        };
-        if !role.is_empty() && role != "user" && !merged.contains(&role) {
-            merged.push(role);
-        }
-    }
-    merged.sort_by_key(|role| !PLATFORM_ROLES.contains(role));
-    merged
 }

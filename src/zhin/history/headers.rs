@@ -58,7 +58,7 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn head(&mut self, message: &mut Message, meta: &'a Meta) {
-        let facts = Facts::of(message.role, meta);
+        let facts = Facts::labelled(message.role, meta, self.rules.role_labels);
         if facts.is_none() && (message.role == Role::User || message.alias.is_none()) {
             return;
         }
@@ -227,7 +227,7 @@ impl Header {
     }
 }
 
-fn clean_value(value: &str) -> Cow<'_, str> {
+pub(super) fn clean_value(value: &str) -> Cow<'_, str> {
     let is_gap = |c: char| matches!(c, ';' | '[' | ']' | '\r' | '\n' | '\t' | ' ');
     if value.len() <= LONGEST_VALUE && !value.contains(is_gap) {
         return js::trim(value).into();

@@ -13,6 +13,7 @@ pub mod headers;
 pub mod load;
 mod passes;
 pub mod repair;
+pub mod roles;
 pub mod sender;
 pub mod strip;
 pub mod trim;
@@ -34,6 +35,8 @@ use jiff::tz::TimeZone;
 pub struct HistoryRules {
     /// A turn's own row holds its `[Turn context]`, which every later turn then sends.
     pub stores_turn_context: bool,
+    /// The master is an `owner`, and headers label such roles apart from the platform's.
+    pub has_chat_roles: bool,
     /// Applied once a turn to the loaded history, and not to the turn's own messages.
     pub on_load: &'static [fn(&mut [Message])],
     pub limit: HistoryLimit,
@@ -76,6 +79,7 @@ pub struct Shaping<'a> {
     pub steps: &'static [Step],
     pub zone: &'a TimeZone,
     pub event_form: EventForm,
+    pub role_labels: roles::RoleLabels,
     pub without: &'a [Switch],
     /// Report marks. The window measures many lists that nobody sees.
     pub annotate: bool,
@@ -84,6 +88,7 @@ pub struct Shaping<'a> {
 impl<'a> Shaping<'a> {
     pub fn measuring(rules: &HistoryRules, zone: &'a TimeZone) -> Self {
         Self {
+            role_labels: roles::RoleLabels::AsStored,
             steps: rules.steps,
             zone,
             event_form: EventForm::UserText,

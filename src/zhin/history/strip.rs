@@ -87,3 +87,7 @@ pub fn is_tool_index(text: &str) -> bool {
     context_key(text) == Some("deferred-tools")
         || text.trim_start_matches('\n').starts_with(TOOLS_HEADING)
 }
+
+pub fn is_turn_catalog(text: &str) -> bool {
+    context_key(text) == Some("turn-capabilities")
+}

@@ -10,15 +10,22 @@ use super::section::{
     BOOTSTRAP, CAPABILITIES, GLOBAL, Kind, ORCHESTRATION, Rank, Section, lay_out, title_of,
 };
 use crate::js;
+use crate::model::Segment;
 use crate::model::{
     Block, BlockId, Bound, Diagnostic, Mark, MarkKind, Model, Scene, SceneKind, SystemPrompt,
     Workspace, count, items,
 };
 use crate::say::tr;
+use crate::zhin::prompt::bootstrap::has_nickname_slot;
+use crate::zhin::prompt::catalog::CatalogRules;
+use crate::zhin::prompt::section::KNOWLEDGE;
 use serde_json::Value;
 
 pub struct Sources<'a> {
     pub rules: &'a PromptRules,
+    pub catalog: CatalogRules,
+    /// The scene of the recording that lends `shared`.
+    pub lent_by: Option<Scene>,
     pub workspace: &'a Workspace,
     pub model: &'a Model,
     pub scene: Scene,
@@ -83,19 +90,50 @@ pub fn assemble(sources: Sources) -> Assembled {
     {
         put(&mut sections, rules, ORCHESTRATION, blocks);
     }
-    let skills = rules.catalog.loaded(&workspace.skills);
-    let catalogs = match lent(&sections, CAPABILITIES) {
-        Some(recorded) => catalog_blocks(&recorded, &skills, &rules.catalog),
-        None if has_recording => Vec::new(),
-        None => unconfirmed_catalog(&skills, &rules.catalog),
-    };
-    put(&mut sections, rules, CAPABILITIES, catalogs);
+    if let Some(recorded) = lent(&sections, CAPABILITIES) {
+        let new_scene = (sources.lent_by != Some(scene)).then_some(scene);
+        put(
+            &mut sections,
+            rules,
+            CAPABILITIES,
+            catalog_blocks(&recorded, workspace, new_scene, &sources.catalog),
+        );
+    } else if !has_recording {
+        add_unrecorded_catalogs(&mut sections, rules, workspace, scene);
+    }
     sections.retain(|section| !section.blocks.is_empty());
 
     let notices =
         apply_cap(&mut sections, workspace.config.system_prompt_cap).into_iter().collect();
     let (blocks, prompt) = lay_out(sections, model.splits_system());
     Assembled { blocks, prompt, notices }
+}
+
+fn add_unrecorded_catalogs(
+    sections: &mut Vec<Section>,
+    rules: &PromptRules,
+    workspace: &Workspace,
+    scene: Scene,
+) {
+    let skills = rules.catalog.listed(&workspace.skills, scene);
+    let names_the_bot = skills.iter().any(|skill| has_nickname_slot(&skill.description.text));
+    if let Some(mut rank) = rules.rank_of(CAPABILITIES) {
+        // The bot's name can differ by chat, so such a catalog leaves the shared prefix.
+        if names_the_bot && rules.catalog.has_turn_catalog && scene.kind != SceneKind::Other {
+            rank.kind = Kind::Scene;
+        }
+        let blocks = unconfirmed_catalog(&skills, workspace, &rules.catalog);
+        insert_by_rank(sections, Section { id: CAPABILITIES.into(), rank, blocks });
+    }
+    if rules.has_knowledge_index && workspace.config.has_knowledge_base {
+        let unknown = Block::unknown(BlockId::Fixed(KNOWLEDGE), title_of(KNOWLEDGE, ""), None);
+        put(
+            sections,
+            rules,
+            KNOWLEDGE,
+            vec![Block { segment: Segment::KnowledgeIndex, ..unknown }],
+        );
+    }
 }
 
 /// Outside chats the bootstrap has another weight, so a recording of the other kind misplaces it.

@@ -1,8 +1,14 @@
 //! The skill and agent catalogs, and the folded index of deferred tools.
 
 use crate::js;
+use crate::model::Scene;
+use crate::model::SceneKind;
+use crate::model::Workspace;
 use crate::model::{Block, BlockId, Group, Mark, MarkKind, Origin, Segment, Skill};
 use crate::say::{shown, tr};
+use crate::zhin::prompt::bootstrap::fill_nickname;
+use crate::zhin::prompt::skill_entry::has_several_parts;
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 pub const SKILLS_HEADING: &str = "## Available skills";
@@ -12,15 +18,30 @@ pub const LONGEST_TRIGGER: usize = 40;
 
 const MOST_NAMES_IN_A_GROUP: usize = 6;
 
+/// A block for each skill's line, without its newline.
+pub type Entries = fn(&[&Skill]) -> Vec<Block>;
+
+/// Where Zhin's own line on how to use a skill stands.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum HintLine {
+    Absent,
+    BelowHeading,
+    AboveHeading,
+}
+
 /// How one release lists its skills.
+#[derive(Clone, Copy)]
 pub struct CatalogRules {
-    /// A block for each skill's line, without its newline.
-    pub entries: fn(&[&Skill]) -> Vec<Block>,
+    pub entries: Entries,
+    /// The form of a neighbouring release, which wins where a recording shows it.
+    pub other_entries: Option<Entries>,
+    /// Skills with a condition are listed apart, with each message.
+    pub has_turn_catalog: bool,
     /// Front matter describes a skill, and a mistake in it keeps the skill from loading.
     pub reads_front_matter: bool,
     /// An entry is its description's first sentence, cut at [`LONGEST_TRIGGER`].
     pub clips_triggers: bool,
-    pub has_hint_line: bool,
+    pub hint_line: HintLine,
     pub most_entries: usize,
 }
 
@@ -32,6 +53,61 @@ impl CatalogRules {
         loaded.sort_by(|a, b| js::compare(&a.name, &b.name));
         loaded
     }
+
+    /// Those that the system prompt of a scene lists, as far as the files tell.
+    pub fn listed<'a>(&self, skills: &'a [Skill], scene: Scene) -> Vec<&'a Skill> {
+        let mut listed = self.loaded(skills);
+        listed.retain(|skill| {
+            self.admits(skill, scene) && !(self.has_turn_catalog && skill.is_conditional)
+        });
+        listed
+    }
+
+    pub fn admits(&self, skill: &Skill, scene: Scene) -> bool {
+        let is_for_scene =
+            skill.scopes.iter().any(|scope| SceneKind::of_chat(scope) == Some(scene.kind));
+        !self.reads_front_matter
+            || skill.scopes.is_empty()
+            || is_for_scene
+            || scene.kind == SceneKind::Other
+    }
+
+    /// The same rules, in the form of entries that explains more of a recorded catalog.
+    pub fn as_recorded(&self, recorded: &str, skills: &[Skill]) -> Self {
+        let Some(other) = self.other_entries else { return *self };
+        let lines: Vec<&str> = recorded.lines().collect();
+        let mut listed = self.loaded(skills);
+        listed.retain(|skill| lines.iter().any(|line| listed_name(line) == Some(&skill.name)));
+        let explained = |entries: Entries| {
+            entries(&listed).iter().filter(|entry| lines.contains(&entry.text.as_str())).count()
+        };
+        let is_other = match explained(other).cmp(&explained(self.entries)) {
+            Ordering::Equal => {
+                shows_clipping(&lines).is_some_and(|clips| clips != self.clips_triggers)
+            }
+            order => order == Ordering::Greater,
+        };
+        if is_other {
+            Self { entries: other, clips_triggers: !self.clips_triggers, ..*self }
+        } else {
+            *self
+        }
+    }
+}
+
+fn listed_name(line: &str) -> Option<&str> {
+    line.strip_prefix("- ")?.split(": ").next()
+}
+
+/// Whether entries are cut at [`LONGEST_TRIGGER`], if their shape shows that.
+fn shows_clipping(lines: &[&str]) -> Option<bool> {
+    let catalog = lines.iter().skip_while(|line| **line != SKILLS_HEADING);
+    let entries: Vec<&str> =
+        catalog.filter_map(|line| Some(line.strip_prefix("- ")?.split_once(": ")?.1)).collect();
+    if entries.iter().any(|words| js::units(words) > LONGEST_TRIGGER || has_several_parts(words)) {
+        return Some(false);
+    }
+    entries.iter().any(|words| words.ends_with('…')).then_some(true)
 }
 
 /// A description's first sentence, before it is clipped.
@@ -117,18 +193,67 @@ fn trigger_entry(skill: &Skill) -> Block {
 }
 
 /// Splits a recorded section into its catalogs, with a block for each skill. The entry of a skill
-/// in `skills` is rebuilt from its file.
-pub fn catalog_blocks(recorded: &Block, skills: &[&Skill], rules: &CatalogRules) -> Vec<Block> {
+/// on disk is rebuilt from its file. `new_scene` is the one on view, if another was recorded.
+pub fn catalog_blocks(
+    recorded: &Block,
+    workspace: &Workspace,
+    new_scene: Option<Scene>,
+    rules: &CatalogRules,
+) -> Vec<Block> {
     let mut blocks = recorded_catalog_blocks(recorded);
-    let is_listed =
-        |skill: &&Skill| blocks.iter().any(|block| block.id == BlockId::Skill(skill.name.clone()));
-    let listed: Vec<&Skill> = skills.iter().copied().filter(is_listed).collect();
-    for mut entry in (rules.entries)(&listed) {
+    let mut listed = rules.loaded(&workspace.skills);
+    listed
+        .retain(|skill| blocks.iter().any(|block| block.id == BlockId::Skill(skill.name.clone())));
+    for skill in
+        listed.extract_if(.., |skill| new_scene.is_some_and(|scene| !rules.admits(skill, scene)))
+    {
+        remove_entry(&mut blocks, &skill.name);
+    }
+    let rebuilt = rebuilt_entries(&listed, workspace, rules);
+    let has_other_members =
+        blocks.iter().filter(|block| matches!(block.id, BlockId::Skill(_))).count() > rebuilt.len();
+    for mut entry in rebuilt {
         let Some(block) = blocks.iter_mut().find(|block| block.id == entry.id) else { continue };
+        // The whole descriptions of plugins' skills are unknown, and they share the budget.
+        if has_other_members
+            && !rules.clips_triggers
+            && block.text.contains('…')
+            && is_cut_of(&block.text, &entry.text)
+        {
+            continue;
+        }
         entry.text.push_str(&block.text[block.text.find('\n').unwrap_or(block.text.len())..]);
         *block = entry;
     }
     blocks
+}
+
+/// Whether each piece between a recorded line's cuts is in the whole line.
+pub fn is_cut_of(recorded: &str, whole: &str) -> bool {
+    let line = recorded.lines().next().unwrap_or_default();
+    line.split(['…', '|']).all(|piece| whole.contains(piece.trim()))
+}
+
+fn remove_entry(blocks: &mut Vec<Block>, name: &str) {
+    let Some(place) = blocks.iter().position(|block| block.id == BlockId::Skill(name.into()))
+    else {
+        return;
+    };
+    let removed = blocks.remove(place);
+    if let Some(before) = blocks[..place].last_mut() {
+        before.text.pop();
+        before
+            .text
+            .push_str(&removed.text[removed.text.find('\n').unwrap_or(removed.text.len())..]);
+    }
+}
+
+fn rebuilt_entries(skills: &[&Skill], workspace: &Workspace, rules: &CatalogRules) -> Vec<Block> {
+    let mut entries = (rules.entries)(skills);
+    for entry in entries.iter_mut().filter(|_| rules.has_turn_catalog) {
+        entry.set_text(fill_nickname(entry.text.clone(), Some(&workspace.config.nickname)));
+    }
+    entries
 }
 
 pub fn recorded_catalog_blocks(recorded: &Block) -> Vec<Block> {
@@ -162,7 +287,7 @@ fn block_opened_by(line: &str, is_in_skills: bool) -> Option<Block> {
             (BlockId::Fixed("tool-index"), Segment::ToolIndex, tr!("Tool index", "工具索引"))
         }
         _ if is_in_skills => {
-            let name = line.strip_prefix("- ")?.split(": ").next()?;
+            let name = listed_name(line)?;
             (BlockId::Skill(name.into()), Segment::SkillCatalog, shown(name))
         }
         _ => return None,
@@ -172,7 +297,11 @@ fn block_opened_by(line: &str, is_in_skills: bool) -> Option<Block> {
 }
 
 /// The catalog that the files suggest, when no recording says what the bot lists.
-pub fn unconfirmed_catalog(skills: &[&Skill], rules: &CatalogRules) -> Vec<Block> {
+pub fn unconfirmed_catalog(
+    skills: &[&Skill],
+    workspace: &Workspace,
+    rules: &CatalogRules,
+) -> Vec<Block> {
     if skills.is_empty() {
         return Vec::new();
     }
@@ -189,15 +318,15 @@ pub fn unconfirmed_catalog(skills: &[&Skill], rules: &CatalogRules) -> Vec<Block
         Mark::new(MarkKind::Unconfirmed, label).help(help),
     );
     let mut blocks = vec![place(Block { text: format!("{SKILLS_HEADING}\n"), ..heading })];
-    if rules.has_hint_line {
-        blocks.push(place(Block::unknown(
-            BlockId::Fixed("skills:hint"),
-            tr!("hint line", "提示行"),
-            None,
-        )));
+    let hint =
+        place(Block::unknown(BlockId::Fixed("skills:hint"), tr!("hint line", "提示行"), None));
+    match rules.hint_line {
+        HintLine::AboveHeading => blocks.insert(0, hint),
+        HintLine::BelowHeading => blocks.push(hint),
+        HintLine::Absent => {}
     }
     let listed = &skills[..skills.len().min(rules.most_entries)];
-    for (index, mut entry) in (rules.entries)(listed).into_iter().enumerate() {
+    for (index, mut entry) in rebuilt_entries(listed, workspace, rules).into_iter().enumerate() {
         if index + 1 < listed.len() {
             entry.text.push('\n');
         }

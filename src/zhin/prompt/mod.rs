@@ -9,6 +9,7 @@ mod orchestration;
 pub mod outline;
 pub mod scope;
 pub mod section;
+pub mod skill_entry;
 pub mod split;
 #[cfg(test)]
 mod vectors;
@@ -38,6 +39,7 @@ pub struct PromptRules {
     pub fills_nickname: bool,
     /// Replies follow a schema unless the config says otherwise.
     pub has_output_schema: bool,
+    pub has_knowledge_index: bool,
     pub catalog: CatalogRules,
 }
 

@@ -13,6 +13,7 @@ pub const BOOTSTRAP: &str = "§11_bootstrap";
 pub const GLOBAL: &str = "§10_global";
 pub const ORCHESTRATION: &str = "§3_tools";
 pub const CAPABILITIES: &str = "§11_capabilities";
+pub const KNOWLEDGE: &str = "§11b_knowledge_index";
 pub const RUNTIME: &str = "§1_runtime";
 pub const SCENE: &str = "§0_scene";
 /// Ours, for the texts that Zhin appends without an id.
@@ -73,7 +74,7 @@ pub const fn built_in(
     BuiltIn { id, rank: Rank { kind, weight }, titles, always_sent }
 }
 
-pub const RANKED_SECTIONS: [BuiltIn; 15] = [
+pub const RANKED_SECTIONS: [BuiltIn; 16] = [
     built_in("§1b_critical_rules", Kind::System, 150, ["Critical rules", "核心规则"], true),
     built_in("§4_security", Kind::System, 110, ["Security", "安全规则"], true),
     built_in(RUNTIME, Kind::Environment, 160, ["Runtime", "运行环境"], true),
@@ -85,6 +86,7 @@ pub const RANKED_SECTIONS: [BuiltIn; 15] = [
     built_in(ORCHESTRATION, Kind::Platform, 120, ["Orchestration", "工具编排"], true),
     built_in("§8_skills", Kind::Platform, 30, ["Older skill catalog", "旧版技能目录"], false),
     built_in(CAPABILITIES, Kind::Platform, 9, ["Catalogs", "能力目录"], false),
+    built_in(KNOWLEDGE, Kind::Platform, -1_000_000, ["Knowledge index", "知识库索引"], false),
     built_in(APPENDED, Kind::Appended, 0, ["Reply instruction", "回复说明"], true),
     built_in(SCENE, Kind::Scene, 100, ["Scene line", "场景行"], true),
     built_in("§12_git_status", Kind::Scene, 5, ["Git status", "Git 状态"], false),
@@ -134,6 +136,11 @@ pub fn recognise(text: &str) -> Option<&'static str> {
         "# Git" => Some("§12_git_status"),
         super::global::HEADING => Some(GLOBAL),
         SKILLS_HEADING | AGENTS_HEADING => Some(CAPABILITIES),
+        "## Knowledge base" => Some(KNOWLEDGE),
+        // A hint can stand above the heading.
+        line if !line.starts_with('#') && text.lines().skip(1).take(2).eq(["", SKILLS_HEADING]) => {
+            Some(CAPABILITIES)
+        }
         line => {
             line.strip_prefix("## ").filter(|name| FILE_NAMES.contains(name)).map(|_| BOOTSTRAP)
         }
@@ -144,6 +151,7 @@ pub fn segment_of(id: &str) -> Segment {
     match id {
         BOOTSTRAP => Segment::Bootstrap,
         "§8_skills" => Segment::SkillCatalog,
+        KNOWLEDGE => Segment::KnowledgeIndex,
         "§5e_memory_instructions" => Segment::Memory,
         OUTPUT_INSTRUCTION => Segment::OutputSchema,
         _ => Segment::System,
@@ -203,4 +211,9 @@ pub fn lay_out(sections: Vec<Section>, two_parts: bool) -> (Vec<Block>, SystemPr
         }
     }
     (blocks, prompt)
+}
+
+/// Zhin's own ids start with `§`. Those of the turns outside chats all start with `§5`.
+pub fn is_new_built_in(id: &str) -> bool {
+    id.starts_with('§') && !id.starts_with("§5") && find_built_in(id).is_none()
 }

@@ -7,6 +7,7 @@ use crate::zhin::history::compaction::CompactionRules;
 use crate::zhin::history::sender::prefix_senders;
 use crate::zhin::history::{HistoryLimit, HistoryRules};
 use crate::zhin::prompt::PromptRules;
+use crate::zhin::prompt::catalog::HintLine;
 use crate::zhin::prompt::catalog::{CatalogRules, title_entries};
 use crate::zhin::prompt::workspace_last::{WORKSPACE_LAST_SECTIONS, split_workspace_last};
 use crate::zhin::tools::ResidentTools;
@@ -27,16 +28,20 @@ pub const AUGUST_2026: RuleSet = RuleSet {
         reads_global_context: false,
         fills_nickname: false,
         has_output_schema: false,
+        has_knowledge_index: false,
         catalog: CatalogRules {
             entries: title_entries,
             reads_front_matter: false,
             clips_triggers: false,
-            has_hint_line: false,
+            other_entries: None,
+            hint_line: HintLine::Absent,
+            has_turn_catalog: false,
             most_entries: usize::MAX,
         },
     },
     history: HistoryRules {
         stores_turn_context: true,
+        has_chat_roles: false,
         on_load: &[prefix_senders],
         limit: HistoryLimit::Compaction(CompactionRules {
             context_window,
@@ -69,6 +74,7 @@ pub const AUGUST_2026: RuleSet = RuleSet {
     bridge: BridgeRules {
         reply_order: [ReplyPart::Text, ReplyPart::Thinking, ReplyPart::Call],
         sorts_tools: false,
+        scopes_thinking: false,
         marks_messages_for_cache: false,
         fills_empty_replies: false,
         known_formats: &[Format::OpenAiCompatible, Format::Anthropic],
@@ -76,6 +82,8 @@ pub const AUGUST_2026: RuleSet = RuleSet {
     },
     resident_tools: ResidentTools {
         everywhere: &["ask_user", "discover", "load_tool", "load_skill"],
+        in_chats: &[],
+        outside_chats: &[],
         master_private: &[],
     },
 };

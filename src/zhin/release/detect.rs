@@ -11,6 +11,8 @@ pub struct Version(pub u32, pub u32, pub u32);
 impl Version {
     pub const FIRST: Self = Self(0, 0, 0);
     pub const LAST: Self = Self(u32::MAX, 0, 0);
+    /// The last whose rules have been read.
+    pub const NEWEST_KNOWN: Self = Self(1, 10, u32::MAX);
 
     pub fn parse(text: &str) -> Option<Self> {
         let mut numbers = text.split(['.', '-', '+']).map(str::parse::<u32>);
@@ -26,8 +28,22 @@ pub enum Sign {
     Row {
         has_turn_context: bool,
     },
+    /// Whether the turn's reply was stored with its `providerStateScope`.
+    Reply {
+        is_stamped: bool,
+    },
+    /// Whether a trace names its provider by an id of the model catalog.
+    Provider {
+        is_in_catalog: bool,
+    },
+    /// Whether the bot's master has the role `owner`, and not `master`.
+    Role {
+        is_owner: bool,
+    },
     Installed(Version),
     ProvidersInConfig,
+    ConfigVersion,
+    ModelCatalog,
 }
 
 impl Sign {
@@ -37,12 +53,34 @@ impl Sign {
             Self::Row { has_turn_context } => rules.history.stores_turn_context == has_turn_context,
             Self::Installed(version) => rules.versions.contains(&version),
             Self::ProvidersInConfig => rules.has(Setting::Providers),
+            Self::Reply { is_stamped } => rules.bridge.scopes_thinking == is_stamped,
+            Self::Provider { is_in_catalog } => rules.has(Setting::ModelCatalog) == is_in_catalog,
+            Self::Role { is_owner } => rules.history.has_chat_roles == is_owner,
+            Self::ConfigVersion | Self::ModelCatalog => rules.has(Setting::ModelCatalog),
         }
     }
 
     fn label(self) -> Text {
         match self {
-            Self::Recording(_) => tr!("as a recording shows", "依据实录"),
+            Self::Recording(_) | Self::Provider { .. } => tr!("as a recording shows", "依据实录"),
+            Self::Reply { is_stamped: true } => tr!(
+                "the reply is stored with its providerStateScope",
+                "保存的回复带有 providerStateScope"
+            ),
+            Self::Reply { is_stamped: false } => tr!(
+                "only later replies are stored with a providerStateScope",
+                "只有更晚的回复才带有 providerStateScope"
+            ),
+            Self::Role { is_owner: true } => {
+                tr!("the sender has the role owner", "发送者的角色是 owner")
+            }
+            Self::Role { is_owner: false } => {
+                tr!("the sender has the role master", "发送者的角色是 master")
+            }
+            Self::ConfigVersion => {
+                tr!("the config has configVersion 2", "配置中有 configVersion 2")
+            }
+            Self::ModelCatalog => tr!("the store has a model catalog", "数据库中有模型目录"),
             Self::Row { has_turn_context: true } => {
                 tr!(
                     "the message is stored with its [Turn context]",
@@ -71,6 +109,8 @@ impl Sign {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Basis {
     Sign(Sign),
+    /// An older release fits the sign too.
+    NewestFitting(Sign),
     NoEvidence,
     /// The user chose them; `own` is what the evidence shows.
     Named {
@@ -108,6 +148,11 @@ impl Detected {
     pub fn evidence(self) -> Text {
         match self.basis {
             Basis::Sign(sign) => sign.label(),
+            Basis::NewestFitting(sign) => tr!(
+                "the newest that fits; {sign}",
+                "符合线索的最新版本；{sign}",
+                sign = sign.label()
+            ),
             Basis::NoEvidence => {
                 tr!("the newest, as nothing shows the bot's release", "没有版本线索，按最新规则")
             }
@@ -127,10 +172,10 @@ pub fn detect(signs: &[Sign]) -> Detected {
     for &sign in signs {
         let fitting: Vec<_> = candidates.iter().copied().filter(|rules| sign.fits(rules)).collect();
         let Some(&newest) = fitting.last() else { continue };
-        let is_first_to_narrow =
-            detected.basis == Basis::NoEvidence && fitting.len() < candidates.len();
-        if is_first_to_narrow || newest != detected.rules {
-            detected = Detected { rules: newest, basis: Basis::Sign(sign) };
+        if fitting.len() < candidates.len() {
+            let basis =
+                if fitting.len() == 1 { Basis::Sign(sign) } else { Basis::NewestFitting(sign) };
+            detected = Detected { rules: newest, basis };
         }
         candidates = fitting;
     }

@@ -1,10 +1,12 @@
 //! The releases of Zhin. Each is a [`RuleSet`] in a file of its own, and an entry of [`RELEASES`].
 
 mod adr_0043;
+mod adr_0068;
 mod august_2026;
 mod detect;
 
 pub use adr_0043::ADR_0043;
+pub use adr_0068::ADR_0068;
 pub use august_2026::AUGUST_2026;
 pub use detect::{Detected, Sign, Version, detect};
 
@@ -17,7 +19,7 @@ use crate::say::Text;
 use std::ops::RangeInclusive;
 
 /// Oldest first.
-pub static RELEASES: [&RuleSet; 2] = [&AUGUST_2026, &ADR_0043];
+pub static RELEASES: [&RuleSet; 3] = [&AUGUST_2026, &ADR_0043, &ADR_0068];
 
 /// The steps and constants by which one release builds a request.
 ///
@@ -39,6 +41,8 @@ pub struct RuleSet {
 pub enum Setting {
     /// `ai.providers`.
     Providers,
+    /// Models are in a table of the store.
+    ModelCatalog,
     /// `ai.context.historyTokens`, with `maxRecentMessages`.
     HistoryTokens,
     /// `ai.agent.deferredTools.alwaysLoadedMode`, and `alwaysLoadedTools` as an addition.
