@@ -68,7 +68,7 @@ pub fn prompt_file(bytes: &[u8]) {
     let workspace = Workspace { bootstrap: vec![file], ..Workspace::default() };
     let tokenizer = &Tokenizer::default();
     for rules in RELEASES {
-        views::check::check(&lint(&workspace, rules, tokenizer), &Presenter::default());
+        views::check::check(&lint(&workspace, rules, tokenizer), 0, &Presenter::default());
         matrix(&workspace.bootstrap, &workspace, &rules.prompt, tokenizer);
     }
     show(snapshot(workspace, Vec::new(), Arc::default()));

@@ -1,7 +1,11 @@
 //! The sizes of Zhin's built-in parts, in a file that can be committed. It holds no text.
 
 use super::{Inspector, Tokenizer};
+use crate::model::BlockId;
+use crate::model::Skill;
 use crate::model::{Area, Scene, Snapshot, count};
+use crate::project::Request;
+use crate::project::WhatIf;
 use crate::project::{Projector, TurnRef, newest_lender};
 use crate::say::{Text, tr};
 use serde_json::{Value, json};
@@ -24,33 +28,55 @@ pub struct Baseline {
     pub scenes: BTreeMap<Scene, BuiltInSize>,
 }
 
-/// Tools, output schema and system prompt, as in a trace's `fixed_tokens`.
-fn fixed_tokens(inspector: &Inspector, scene: Scene) -> usize {
-    let in_scene = inspector.with_what_if(|what_if| what_if.scene = Some(scene));
-    in_scene.projected(TurnRef::Next.first_call()).tokens_where(|block| block.area <= Area::System)
-}
-
-/// The part of that which the workspace's files give, and which CI can work out.
-pub fn own_fixed_tokens(inspector: &Inspector, scene: Scene) -> usize {
+/// The next request as far as the workspace's files give it, which CI can work out.
+pub fn from_files_alone(inspector: &Inspector, scene: Scene) -> Request {
     let files_only = Snapshot {
         recorded: Arc::default(),
         session: Arc::default(),
         ..inspector.projector.snapshot.clone()
     };
     let rules = inspector.release(TurnRef::Next).rules;
-    let same_release = inspector.with_what_if(|what_if| what_if.rules = Some(rules));
-    fixed_tokens(&Inspector { projector: Projector::new(files_only), ..same_release }, scene)
+    let what_if = WhatIf { rules: Some(rules), scene: Some(scene), ..inspector.what_if.baseline() };
+    Inspector::new(Projector::new(files_only), inspector.tokenizer.clone(), what_if)
+        .projected(TurnRef::Next.first_call())
+}
+
+/// Tools, output schema and system prompt, as in a trace's `fixed_tokens`.
+pub fn fixed_tokens(request: &Request) -> usize {
+    request.tokens_where(|block| block.area <= Area::System)
+}
+
+/// A skill that no recording lists yet is in neither of the two totals.
+fn built_in_tokens(inspector: &Inspector, scene: Scene) -> usize {
+    let whole = inspector
+        .with_what_if(|what_if| what_if.scene = Some(scene))
+        .projected(TurnRef::Next.first_call());
+    let is_listed = |skill: &Skill| whole.block(&BlockId::Skill(skill.name.clone())).is_some();
+    let projector =
+        inspector.projector.with_workspace(|workspace| workspace.skills.retain(is_listed));
+    fixed_tokens(&whole).saturating_sub(fixed_tokens(&from_files_alone(
+        &Inspector { projector, ..inspector.clone() },
+        scene,
+    )))
 }
 
 impl Baseline {
+    /// A master's scene that was never recorded has at least what the plain one has.
+    pub fn built_in(&self, scene: Scene) -> usize {
+        let own = self.scenes[&scene];
+        if own.is_recorded {
+            own.tokens
+        } else {
+            own.tokens.max(self.scenes[&Scene { master: false, ..scene }].tokens)
+        }
+    }
     /// `None` if no call was recorded.
     pub fn measure(inspector: &Inspector) -> Option<Self> {
         let rules = inspector.release(TurnRef::Next).rules;
         newest_lender(&inspector.projector, rules, |_| true)?;
         let mut scenes = BTreeMap::new();
         for scene in Scene::ALL {
-            let tokens =
-                fixed_tokens(inspector, scene).saturating_sub(own_fixed_tokens(inspector, scene));
+            let tokens = built_in_tokens(inspector, scene);
             let is_recorded =
                 newest_lender(&inspector.projector, rules, |turn| turn.scene == scene).is_some();
             scenes.insert(scene, BuiltInSize { tokens, is_recorded });

@@ -4,19 +4,22 @@ use super::lists::take_first;
 use super::{Inspector, Tokenizer};
 use crate::js;
 use crate::model::{Area, Block, BlockId, Origin};
+use crate::project::Conversation;
 use crate::project::{CallRef, Request};
 use crate::say::{Text, tr};
 use std::ops::RangeInclusive;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+/// The later in this list, the more is shared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Cause {
     First,
-    Appended,
+    Model,
     Tools,
     System,
     Window,
     History,
+    Appended,
 }
 
 impl Cause {
@@ -31,18 +34,19 @@ impl Cause {
                 "会话中没有更早的调用可供比较"
             ),
             Self::Appended => tr!("nothing changed before the end", "末尾之前没有任何变化"),
-            Self::Tools => {
-                tr!("the tools changed, and they come first", "工具变了，而工具排在最前面")
-            }
+            Self::Model => tr!("the call went to another model", "这次调用换了模型"),
+            Self::Tools => tr!("the tools changed", "工具变了"),
             Self::System => tr!("the system prompt changed", "系统提示词变了"),
             Self::Window => tr!("the history window moved", "历史窗口移动了"),
             Self::History => tr!(
-                "an earlier message changed, as when it loses its per-turn tail",
-                "较早的消息变了，例如去掉了单轮上下文"
+                "a message is sent in another form than before",
+                "有一条消息的发送形式和上次不同"
             ),
         }
     }
 }
+
+use super::cache::{self, Expectation, Order};
 
 #[derive(Clone, Copy)]
 pub enum BlockChange<'a> {
@@ -82,7 +86,7 @@ pub struct SharedPrefix {
     /// Why it ends where it does.
     pub cause: Cause,
     pub first_change: Option<FirstChange>,
-    /// An upper bound on what a cache can hit.
+
     pub tokens: usize,
 }
 
@@ -90,21 +94,23 @@ pub struct Diff {
     pub before: Option<Request>,
     pub after: Request,
     pub prefix: SharedPrefix,
+    pub cache: Expectation,
 }
 
 fn sent(request: &Request) -> impl Iterator<Item = &Block> {
     request.blocks.iter().filter(|block| block.is_sent())
 }
 
-/// The call before. A recorded call is not compared with one that no recording knows: most of
-/// that one would be borrowed, and so say nothing.
+/// A recorded call is not compared with one that no recording knows: most of that one would be
+/// borrowed, and so say nothing.
+pub fn is_comparable(conversation: &Conversation, earlier: CallRef, at: CallRef) -> bool {
+    conversation.record(at.turn).is_none() || conversation.record(earlier.turn).is_some()
+}
+
 pub fn previous_request(inspector: &Inspector, at: CallRef) -> Option<Request> {
     let conversation = inspector.conversation();
     let previous = conversation.previous_call(at)?;
-    if conversation.record(at.turn).is_some() && conversation.record(previous.turn).is_none() {
-        return None;
-    }
-    Some(inspector.request(previous))
+    is_comparable(conversation, previous, at).then(|| inspector.request(previous))
 }
 
 /// True if the tools of one of the two are only borrowed from some other call of the same scene.
@@ -117,11 +123,44 @@ pub fn tools_are_assumed(before: &Request, after: &Request) -> bool {
 
 /// Cache markers are no part of a block, so they never count as a change.
 pub fn compare(before: Option<Request>, after: Request, tokenizer: &Tokenizer) -> Diff {
-    let prefix = match &before {
-        Some(before) => shared_prefix(before, &after, tokenizer),
+    let prefix = prefix_since(before.as_ref(), &after, tokenizer);
+    let cache = cache::expect(before.as_ref(), &after, &prefix);
+    Diff { before, after, prefix, cache }
+}
+
+pub fn prefix_since(
+    before: Option<&Request>,
+    after: &Request,
+    tokenizer: &Tokenizer,
+) -> SharedPrefix {
+    match before {
+        Some(before) => shared_prefix(before, after, tokenizer),
         None => SharedPrefix { cause: Cause::First, first_change: None, tokens: 0 },
+    }
+}
+
+/// The stretches of a prompt in a provider's order, each with the cause that a change in it has.
+fn stretches(order: Order) -> [(RangeInclusive<Area>, Cause); 3] {
+    let tools = (Area::Tools..=Area::Tools, Cause::Tools);
+    let system = (Area::Schema..=Area::System, Cause::System);
+    let messages = (Area::History..=Area::Turn, Cause::History);
+    if order == Order::SystemFirst { [system, tools, messages] } else { [tools, system, messages] }
+}
+
+pub fn in_cache_order(request: &Request, order: Order) -> Vec<&Block> {
+    let mut blocks: Vec<&Block> = request.blocks.iter().collect();
+    blocks.sort_by_key(|block| {
+        stretches(order).iter().position(|(areas, _)| areas.contains(&block.area))
+    });
+    blocks
+}
+
+fn has_another_model(before: &Request, after: &Request) -> bool {
+    let differ = |then: Option<&str>, now: Option<&str>| {
+        then.zip(now).is_some_and(|(then, now)| then != now)
     };
-    Diff { before, after, prefix }
+    differ(before.model_id(), after.model_id())
+        || differ(before.facts.service.as_deref(), after.facts.service.as_deref())
 }
 
 /// A message's role and its start count as text, so that moving a boundary is a change.
@@ -129,16 +168,22 @@ fn opening(block: &Block) -> String {
     if block.overhead > 0 { format!("\0{:?}\0", block.role()) } else { String::new() }
 }
 
-/// The text of some areas as one string, in which each block can be found again.
+fn is_sent_alike(then: &Block, now: &Block) -> bool {
+    then.text == now.text
+        && then.separator == now.separator
+        && (then.overhead > 0, then.role()) == (now.overhead > 0, now.role())
+}
+
+/// The text of some blocks as one string, in which each block can be found again.
 struct Stretch<'a> {
     text: String,
     ends: Vec<(usize, &'a Block)>,
 }
 
 impl<'a> Stretch<'a> {
-    fn of(request: &'a Request, areas: &RangeInclusive<Area>) -> Self {
+    fn of(blocks: &[&'a Block]) -> Self {
         let mut stretch = Self { text: String::new(), ends: Vec::new() };
-        for block in sent(request).filter(|block| areas.contains(&block.area)) {
+        for &block in blocks {
             stretch
                 .text
                 .extend([&opening(block), &block.text, &block.separator].map(String::as_str));
@@ -153,20 +198,27 @@ impl<'a> Stretch<'a> {
 }
 
 pub fn shared_prefix(before: &Request, after: &Request, tokenizer: &Tokenizer) -> SharedPrefix {
+    if has_another_model(before, after) {
+        return SharedPrefix { cause: Cause::Model, first_change: None, tokens: 0 };
+    }
+    let order = cache::rules_of(after).order;
+    let is_message_start = |block: &Block| block.overhead > 0 && block.origin != Origin::Summary;
     let mut tokens = 0;
-    for (areas, mut cause) in [
-        (Area::Tools..=Area::Tools, Cause::Tools),
-        (Area::Schema..=Area::System, Cause::System),
-        (Area::History..=Area::Turn, Cause::History),
-    ] {
+    for (place, (areas, mut cause)) in stretches(order).into_iter().enumerate() {
         let is_assumed = cause == Cause::Tools && tools_are_assumed(before, after);
-        let old = Stretch::of(if is_assumed { after } else { before }, &areas);
-        let new = Stretch::of(after, &areas);
+        let [old, new] = [if is_assumed { after } else { before }, after].map(|request| {
+            Vec::from_iter(sent(request).filter(|block| areas.contains(&block.area)))
+        });
+        // Nearly all blocks are the same, and need not be joined to see that.
+        let equal = old.iter().zip(&new).take_while(|(then, now)| is_sent_alike(then, now)).count();
+        tokens += new[..equal].iter().map(|block| block.tokens).sum::<usize>();
+        let mut messages_begun =
+            new[..equal].iter().filter(|block| is_message_start(block)).count();
+        let [old, new] = [&old[equal..], &new[equal..]].map(Stretch::of);
         let same = js::common_prefix(&old.text, &new.text);
         let mut start = 0;
-        let mut messages_begun = 0;
         for &(end, block) in &new.ends {
-            if block.overhead > 0 && block.origin != Origin::Summary {
+            if is_message_start(block) {
                 messages_begun += 1;
             }
             if end <= same {
@@ -186,7 +238,10 @@ pub fn shared_prefix(before: &Request, after: &Request, tokenizer: &Tokenizer) -
             return SharedPrefix { cause, first_change: Some(change), tokens };
         }
         if same < old.text.len() {
-            let next = sent(after).find(|block| block.area > *areas.end());
+            let later = &stretches(order)[place + 1..];
+            let next = later
+                .iter()
+                .find_map(|(areas, _)| sent(after).find(|block| areas.contains(&block.area)));
             let first_change = next.map(|block| FirstChange {
                 block: block.id.clone(),
                 byte: 0,
@@ -212,6 +267,19 @@ pub fn has_moved(before: &Request, after: &Request) -> bool {
 }
 
 impl Diff {
+    /// Whether the first change is only that the turn before no longer has its per-turn context.
+    pub fn is_usual_turn_change(&self) -> bool {
+        let earlier = self
+            .prefix
+            .first_change
+            .as_ref()
+            .and_then(|change| self.before.as_ref()?.block(change.instead_of.as_ref()?));
+        let is_new_turn =
+            self.before.as_ref().is_some_and(|before| before.turn_id != self.after.turn_id);
+        self.prefix.cause == Cause::History
+            && is_new_turn
+            && earlier.is_some_and(|block| block.area == Area::Turn)
+    }
     pub fn changed_tokens(&self) -> usize {
         self.after.total() - self.prefix.tokens
     }

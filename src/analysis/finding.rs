@@ -13,6 +13,11 @@ pub enum Topic {
     LostToCap,
     OverBudget,
     RefusedConfig,
+    CredentialSent,
+    MispairedFence,
+    PrivateDetailSent,
+    UnreadableFile,
+    WidenedScope,
     ScopesUnsupported,
     UnclosedFence,
     UnknownScope,
@@ -21,6 +26,7 @@ pub enum Topic {
     DominantMessage,
     LargeHistory,
     LargePerTurnBlock,
+    LargeSection,
     LoadChain,
     LongOutputSchema,
     LongSkillDescription,
@@ -28,6 +34,7 @@ pub enum Topic {
     RepeatedTurnContext,
     SentTwice,
     Spinning,
+    SplitEmoji,
     TooManyCalls,
     UnscopedSection,
     UnstablePrefix,
@@ -69,6 +76,8 @@ pub struct Finding {
     pub call: Option<usize>,
     pub block: Option<BlockId>,
     pub place: Option<Text>,
+    /// The tool, section or skill that it is about. Findings of one topic and subject have one cause.
+    pub subject: Option<Text>,
 }
 
 impl Finding {
@@ -88,7 +97,12 @@ impl Finding {
             call: None,
             block: None,
             place: None,
+            subject: None,
         }
+    }
+
+    pub fn about(self, subject: Text) -> Self {
+        Self { subject: Some(subject), ..self }
     }
 
     pub fn in_file(self, path: &str, line: u32) -> Self {

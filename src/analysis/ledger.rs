@@ -2,7 +2,8 @@
 
 use super::Inspector;
 use crate::model::Switch;
-use crate::project::CallRef;
+use crate::project::Request;
+use crate::zhin::turns::Turn;
 
 pub struct Ledger {
     /// The request with every rule off.
@@ -20,7 +21,13 @@ pub struct LedgerStep {
     pub after: usize,
 }
 
-pub fn ledger(inspector: &Inspector, at: CallRef) -> Ledger {
+/// `None` for a recording that today's rows and files do not give: its rules cannot be turned off.
+pub fn ledger(inspector: &Inspector, request: &Request) -> Option<Ledger> {
+    let at = request.at;
+    let is_stored = inspector.conversation().turn(at.turn).is_none_or(Turn::is_stored);
+    if !is_stored || (request.is_recorded() && inspector.projected(at).total() != request.total()) {
+        return None;
+    }
     let total_without = |off: &[Switch]| {
         inspector.with_what_if(|what_if| what_if.turn_off(off)).projected(at).total()
     };
@@ -34,5 +41,5 @@ pub fn ledger(inspector: &Inspector, at: CallRef) -> Ledger {
     }
     let rules = inspector.release(at.turn).rules;
     let has_rules = Switch::ALL.into_iter().any(|switch| rules.has_switch(switch));
-    Ledger { stored, steps, sent: total, has_rules }
+    Some(Ledger { stored, steps, sent: total, has_rules })
 }

@@ -34,6 +34,7 @@ pub struct SectionRow {
     pub level: usize,
     pub title: String,
     pub scope: Option<String>,
+    pub written: String,
     /// As sent where nothing is in its way.
     pub tokens: usize,
     pub scenes: BTreeMap<Scene, Delivery>,
@@ -113,6 +114,7 @@ fn rows_of(
             scope: heading.annotation.as_ref().map(|annotation| annotation.value.clone()),
             tokens: tokenizer.count(&fill_nickname(whole, nickname)),
             scenes,
+            written,
         });
     }
     rows
@@ -135,21 +137,13 @@ pub struct SectionChange {
     pub tokens_after: Option<usize>,
 }
 
-pub struct SceneChanges {
-    pub scene: Scene,
-    pub tokens_before: usize,
-    pub tokens_after: usize,
-    pub sections: Vec<SectionChange>,
-}
-
-pub fn changes(earlier: &Matrix, now: &Matrix, tokenizer: &Tokenizer) -> Vec<SceneChanges> {
-    let of_scene = |scene: Scene| SceneChanges {
-        scene,
-        tokens_before: earlier.scenes[&scene].tokens,
-        tokens_after: now.scenes[&scene].tokens,
-        sections: section_changes(sent_in(earlier, scene), sent_in(now, scene), tokenizer),
-    };
-    Scene::ALL.map(of_scene).into()
+pub fn changes(
+    earlier: &Matrix,
+    now: &Matrix,
+    scene: Scene,
+    tokenizer: &Tokenizer,
+) -> Vec<SectionChange> {
+    section_changes(sent_in(earlier, scene), sent_in(now, scene), tokenizer)
 }
 
 type SentSections<'a> = Vec<(&'a SectionRow, &'a str)>;

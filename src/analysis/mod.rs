@@ -3,6 +3,7 @@
 pub mod annotate;
 pub mod audit;
 pub mod baseline;
+pub mod cache;
 pub mod diff;
 mod finding;
 mod inspect;
@@ -13,6 +14,8 @@ pub mod matrix;
 #[cfg(test)]
 mod properties;
 pub mod replay;
+pub mod revision;
+pub mod stability;
 pub mod timeline;
 mod tokens;
 pub mod upgrade;

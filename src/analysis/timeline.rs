@@ -1,36 +1,22 @@
 //! Every call of a session, with its size, the provider's count and what happened around it.
 
 use super::Inspector;
+use super::cache::expect;
 use super::diff::has_moved;
 use super::lists::percentile;
-use crate::model::{Cancel, Cancelled, ProviderCount, Segment, count, items, string_at};
+use crate::analysis::cache::Expectation;
+use crate::analysis::diff::is_comparable;
+use crate::analysis::diff::prefix_since;
+use crate::model::{Cancel, Cancelled, ProviderCount, Segment};
+use crate::project::CallFacts;
 use crate::project::{CallRef, Conditions, Conversation, Request};
-use crate::say::{Text, shown};
 use crate::zhin::turns::Turn;
 use jiff::tz::TimeZone;
-use serde_json::Value;
+
+use crate::project::{Event, events, tools_called};
 
 /// Each call is projected or read in full, so a long session is shown around the chosen turn.
 const MOST_CALLS: usize = 200;
-
-pub struct Event {
-    pub at_ms: usize,
-    pub kind: String,
-    pub detail: String,
-}
-
-impl Event {
-    /// Zhin's own kinds say nothing about a user; a plugin's might.
-    pub fn shown_kind(&self) -> Text {
-        let known = "admission context_budget iteration model_request model_call tool_call tool_result tool_failed tool_cancelled \
-            tool_denied spin_hint last_iteration_nudge budget_extended continuation subagent_turn model_selection model_fallback end";
-        if known.split_whitespace().any(|kind| kind == self.kind) {
-            Text::own(self.kind.clone())
-        } else {
-            shown(&self.kind)
-        }
-    }
-}
 
 pub struct Bar {
     pub at: CallRef,
@@ -42,6 +28,9 @@ pub struct Bar {
     /// The trace's own `estimated_tokens`.
     pub estimated: Option<usize>,
     pub window_moved: bool,
+    pub facts: CallFacts,
+    /// `None` for a call that is no step of the conversation.
+    pub cache: Option<Expectation>,
     pub attempts: usize,
     pub tools: Vec<String>,
     pub events: Vec<Event>,
@@ -92,7 +81,15 @@ pub fn timeline(
         if !conversation.turn(at.turn).is_some_and(Turn::is_nested)
             && !conversation.is_side_call(at)
         {
-            bar.window_moved = previous.is_some_and(|previous| has_moved(&previous, &request));
+            bar.window_moved =
+                previous.as_ref().is_some_and(|previous| has_moved(previous, &request));
+            let before =
+                previous.as_ref().filter(|previous| is_comparable(conversation, previous.at, at));
+            bar.cache = Some(expect(
+                before,
+                &request,
+                &prefix_since(before, &request, &inspector.tokenizer),
+            ));
             previous = Some(request);
         }
         bars.push(bar);
@@ -103,17 +100,6 @@ pub fn timeline(
 
 fn bar_of(conversation: &Conversation, request: &Request) -> Bar {
     let at = request.at;
-    let traced = conversation.record(at.turn).map(|record| record.timeline()).unwrap_or_default();
-    let events = events_of(&traced, at.call);
-    let tools = match conversation.reply(at) {
-        Some(reply) if !conversation.is_side_call(at) => {
-            reply.calls().map(|call| call.name.clone()).collect()
-        }
-        _ => {
-            let calls = events.iter().filter(|event| event.kind == "tool_call");
-            calls.filter_map(|event| event.detail.split(' ').next()).map(Into::into).collect()
-        }
-    };
     Bar {
         at,
         is_recorded: request.is_recorded(),
@@ -123,36 +109,10 @@ fn bar_of(conversation: &Conversation, request: &Request) -> Bar {
         provider: request.provider,
         estimated: conversation.recorded_call(at).and_then(|call| call.estimated),
         window_moved: false,
+        facts: request.facts.clone(),
+        cache: None,
         attempts: conversation.attempts(at).len(),
-        tools,
-        events,
+        tools: tools_called(conversation, at),
+        events: events(conversation, at),
     }
-}
-
-/// The entries from a call's request up to the next one; those before the first go with it.
-fn events_of(timeline: &Value, call: usize) -> Vec<Event> {
-    let entries = items(timeline);
-    let boundary = ["model_request", "model_call"]
-        .into_iter()
-        .find(|kind| entries.iter().any(|entry| entry["kind"] == *kind));
-    let mut calls_begun = 0;
-    let mut events = Vec::new();
-    for entry in entries {
-        let Some(kind) = entry["kind"].as_str() else { continue };
-        if Some(kind) == boundary {
-            calls_begun += 1;
-        }
-        // An iteration begins just before its request.
-        let owner = if kind == "iteration" { calls_begun + 1 } else { calls_begun.max(1) };
-        if owner == call
-            && let Some(at_ms) = count(&entry["at_ms"])
-        {
-            events.push(Event {
-                at_ms,
-                kind: kind.into(),
-                detail: string_at(entry, "detail").unwrap_or_default(),
-            });
-        }
-    }
-    events
 }

@@ -1,8 +1,9 @@
 //! What another release would send in place of a turn's own.
 
 use super::Inspector;
-use crate::project::Request;
+use crate::analysis::why::Why;
 use crate::zhin::release::RuleSet;
+use crate::zhin::turns::Turn;
 
 /// Over a whole turn.
 pub struct Upgrade {
@@ -11,19 +12,17 @@ pub struct Upgrade {
     pub after: usize,
 }
 
-/// `calls` are the turn's projections. `None` if their release has nothing to gain.
-pub fn upgrade(inspector: &Inspector, calls: &[Request]) -> Option<Upgrade> {
-    let first = calls.first().filter(|call| !call.is_recorded())?;
+/// `None` if the turn's release has nothing to gain, or the turn has no rows to project.
+pub fn upgrade(inspector: &Inspector, why: &Why) -> Option<Upgrade> {
+    let release = why.last.release;
+    let newest = release.own().upgrade()?;
+    if !inspector.conversation().turn(why.last.at.turn).is_none_or(Turn::is_stored) {
+        return None;
+    }
     let total_under = |rules: &'static RuleSet| -> usize {
         let other = inspector.with_what_if(|what_if| what_if.rules = Some(rules));
-        calls.iter().map(|call| other.projected(call.at).comparable_tokens()).sum()
+        why.calls.iter().map(|call| other.projected(call.at).comparable_tokens()).sum()
     };
-    let shown: usize = calls.iter().map(Request::comparable_tokens).sum();
-    let release = first.release;
-    let upgrade = release.own().upgrade()?;
-    Some(if release.is_what_if() {
-        Upgrade { rules: release.rules, before: total_under(release.own()), after: shown }
-    } else {
-        Upgrade { rules: upgrade, before: shown, after: total_under(upgrade) }
-    })
+    let rules = if release.is_what_if() { release.rules } else { newest };
+    Some(Upgrade { rules, before: total_under(release.own()), after: total_under(rules) })
 }

@@ -4,11 +4,13 @@ use super::StoreState;
 use super::naming::session_entry;
 use crate::bot::naming::tell_apart;
 use crate::model::ModelCatalog;
+use crate::model::ToolCounts;
 use crate::model::sha256;
 use crate::model::{
     Diagnostic, RecordIndex, SessionDigest, SessionEntry, SessionInfo, SessionStatus, Snapshot,
     StoredSession, Workspace,
 };
+use crate::recording::link::UNPLACED_KEY;
 use jiff::tz::TimeZone;
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -111,6 +113,36 @@ impl Bot {
 
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         self.snapshot(&Session::default()).diagnostics().cloned().collect()
+    }
+
+    /// `None` if some chat's calls are not known.
+    pub fn tool_counts(&self) -> Option<ToolCounts> {
+        let mut counts = if self.stored.is_readable() {
+            self.stored.store.tool_counts().ok()?
+        } else {
+            ToolCounts::default()
+        };
+        let is_unread = |info: &&SessionInfo| {
+            (info.id.is_none() || !self.stored.is_readable()) && info.key != UNPLACED_KEY
+        };
+        for record in self
+            .sessions
+            .iter()
+            .filter(is_unread)
+            .flat_map(|info| self.recorded.of_session(&info.key))
+        {
+            counts.model_calls += record.calls.len();
+            // A turn of one call ended without calling a tool.
+            let names = if record.calls.len() > 1 {
+                record.tools_called()?
+            } else {
+                record.tools_called().unwrap_or_default()
+            };
+            for name in names {
+                counts.add(&name);
+            }
+        }
+        Some(counts)
     }
 
     /// Every session with its name and size, and why the rows could not be counted if they could not.

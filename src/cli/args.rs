@@ -123,6 +123,8 @@ pub enum Command {
     Why {
         #[arg(help = TURN_HELP)]
         turn: Option<String>,
+        #[arg(long, default_value = "text", help = both!("markdown is a short report for an issue; add --redact", "markdown 是可贴到 issue 的简短报告；建议加上 --redact"))]
+        format: ReportFormat,
     },
     #[command(about = both!("Compare a call with the one before: the first change and its cause", "与上一次调用比较：第一个变化及其原因"))]
     Diff {
@@ -141,12 +143,7 @@ pub enum Command {
     #[command(about = both!("Run a session's turns under other settings", "在其他设置下重放会话的各轮"))]
     Replay,
     #[command(about = both!("Show every section against every scene", "列出每个章节在每个场景中的去向"))]
-    Scope {
-        #[arg(long, value_name = "GIT-REV", help = both!("Show what each scene gains and loses since a revision", "显示自某个 git 版本以来各场景的增减"))]
-        against: Option<String>,
-        #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = values::scenes(), conflicts_with = "against", help = both!("Show two scenes side by side", "并排显示两个场景"))]
-        compare: Vec<Scene>,
-    },
+    Scope(ScopeFlags),
     #[command(about = both!("Find scope mistakes and check token limits", "查找作用域错误并检查 token 限额"))]
     Check(CheckFlags),
     #[command(about = both!("Report token usage, as zhin usage report does", "统计 token 用量，与 zhin usage report 一致"))]
@@ -168,17 +165,39 @@ pub enum ShowFormat {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    Json,
+    Markdown,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum CheckFormat {
     Text,
     Json,
     Github,
+    Sarif,
+}
+
+#[derive(Group)]
+pub struct ScopeFlags {
+    #[arg(long, value_name = "GIT-REV", help = both!("Show what each scene gains and loses since a revision", "显示自某个 git 版本以来各场景的增减"))]
+    pub against: Option<String>,
+    #[arg(long, value_name = "A,B", value_delimiter = ',', value_parser = values::scenes(), conflicts_with = "against", help = both!("Show two scenes side by side", "并排显示两个场景"))]
+    pub compare: Vec<Scene>,
+    #[arg(long, default_value = "text", requires_if("markdown", "against"), help = both!("markdown is the table for a pull request", "markdown 是可贴到拉取请求的表格"))]
+    pub format: ReportFormat,
+    #[arg(long, value_name = "FILE", requires = "against", help = both!("Take the sizes of Zhin's own parts from this file", "从该文件读取 Zhin 内置部分的大小"))]
+    pub baseline: Option<PathBuf>,
 }
 
 #[derive(Group)]
 pub struct CheckFlags {
     #[arg(long, help = both!("Fail on warnings too", "有警告也视为失败"))]
     pub strict: bool,
-    #[arg(long, default_value = "text", help = both!("github annotates a pull request", "github 会在拉取请求中标注"))]
+    #[arg(long, value_name = "GIT-REV", help = both!("Fail if text reaches a scene that its scope kept it from at this revision", "若某段内容发送到了在该版本中被作用域排除的场景，则失败"))]
+    pub against: Option<String>,
+    #[arg(long, default_value = "text", help = both!("github annotates a pull request; sarif is for code scanning", "github 会在拉取请求中标注；sarif 用于代码扫描"))]
     pub format: CheckFormat,
     #[arg(long, value_name = "[SCENE=]N", value_delimiter = ',', value_parser = values::limit, help = both!("Limit the tokens of the bootstrap files", "限制引导文件的 token 数"))]
     pub max_bootstrap: Vec<Limit>,

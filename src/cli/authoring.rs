@@ -4,14 +4,19 @@ use super::args::{CheckFlags, CheckFormat};
 use super::choices;
 use super::console::FAILED_CHECK;
 use super::context::Context;
+use crate::analysis::Tokenizer;
 use crate::analysis::baseline::Baseline;
 use crate::analysis::lint::limits::Limit;
 use crate::analysis::lint::misread;
-use crate::analysis::{Finding, Tokenizer};
 use crate::bot::Bot;
-use crate::model::{Diagnostic, Scene};
+use crate::cli::args::ReportFormat;
+use crate::cli::args::ScopeFlags;
+use crate::model::Diagnostic;
+use crate::query::ScopeReport;
+use crate::query::ScopeView;
 use crate::query::{CheckQuery, Failure, Query, Report, ScopeQuery, ScopeShape, next_release};
-use crate::render::{Presenter, json, views};
+use crate::render::markdown;
+use crate::render::{json, views};
 use crate::say::{Text, text, tr};
 use crate::source::{document, file};
 use crate::zhin::release::Detected;
@@ -27,18 +32,20 @@ fn bot_and_release(context: &mut Context) -> Result<(Bot, Detected), Failure> {
     Ok((bot, release))
 }
 
-pub fn scope(
-    context: &mut Context,
-    against: Option<String>,
-    compare: &[Scene],
-) -> Result<(), Failure> {
-    let (bot, release) = bot_and_release(context)?;
+pub fn scope(context: &mut Context, flags: ScopeFlags) -> Result<(), Failure> {
+    let (mut bot, release) = bot_and_release(context)?;
+    if flags.against.is_some() && flags.baseline.is_none() {
+        context.loader.reload_recordings();
+        bot = context.loader.bot();
+    }
     let tokenizer = context.tokenizer()?;
     context
         .console
         .report(bot.workspace.diagnostics.iter().chain(&misread(&bot.workspace, release.rules)));
-    let shape = match (against, compare) {
-        (Some(revision), _) => ScopeShape::Since(revision),
+    let baseline =
+        flags.baseline.as_deref().map(|path| read_baseline(path, &tokenizer)).transpose()?;
+    let shape = match (flags.against, &flags.compare[..]) {
+        (Some(revision), _) => ScopeShape::Since(revision, baseline),
         (None, []) => ScopeShape::Matrix,
         (None, &[left, right]) => ScopeShape::SideBySide([left, right]),
         (None, _) => {
@@ -50,7 +57,17 @@ pub fn scope(
         }
     };
     let report = context.ask(&bot, &Query::Scope(ScopeQuery { release, tokenizer, shape }))?;
-    context.console.print(&report)
+    let console = &mut *context.console;
+    if let Report::Scope(ScopeReport { view: ScopeView::Changes(comparison), tokenizer, .. }) =
+        &report
+        && flags.format == ReportFormat::Markdown
+    {
+        return Ok(std::io::stdout().write_all(
+            markdown::comparison(comparison, tokenizer, &console.presenter).as_bytes(),
+        )?);
+    }
+    console.flags.json |= flags.format == ReportFormat::Json;
+    console.print(&report)
 }
 
 pub fn check(context: &mut Context, flags: &CheckFlags) -> Result<(), Failure> {
@@ -70,7 +87,14 @@ pub fn check(context: &mut Context, flags: &CheckFlags) -> Result<(), Failure> {
     let max_fixed = flags.max_fixed.iter().map(narrowed).collect();
     let report = context.ask(
         &bot,
-        &Query::Check(CheckQuery { release, tokenizer, max_bootstrap, max_fixed, baseline }),
+        &Query::Check(CheckQuery {
+            release,
+            tokenizer,
+            max_bootstrap,
+            max_fixed,
+            baseline,
+            against: flags.against.clone(),
+        }),
     )?;
 
     let console = &mut *context.console;
@@ -82,27 +106,29 @@ pub fn check(context: &mut Context, flags: &CheckFlags) -> Result<(), Failure> {
             write_baseline(path, checked.baseline.as_ref())?;
             console.report([&Diagnostic::note(tr!("wrote {path}", "已写入 {path}", path = path))]);
         }
+        let folder = within_repository(&bot.workspace.root);
+        if flags.format == CheckFormat::Sarif {
+            let log = json::sarif::sarif(&checked.findings, folder, &console.presenter);
+            return Ok(writeln!(std::io::stdout(), "{}", json::text(&log))?);
+        }
         if flags.format == CheckFormat::Github {
-            return print_for_github(&checked.findings, &bot.workspace.root, &console.presenter);
+            for finding in &checked.findings {
+                writeln!(
+                    std::io::stdout(),
+                    "{}",
+                    views::check::github(finding, folder, &console.presenter)
+                )?;
+            }
+            return Ok(());
         }
     }
     console.flags.json |= flags.format == CheckFormat::Json;
     console.print(&report)
 }
 
-fn print_for_github(
-    findings: &[Finding],
-    root: &Path,
-    presenter: &Presenter,
-) -> Result<(), Failure> {
+fn within_repository(root: &Path) -> &Path {
     let repository = root.ancestors().find(|folder| folder.join(".git").exists());
-    let folder = repository
-        .and_then(|repository| root.strip_prefix(repository).ok())
-        .unwrap_or(Path::new(""));
-    for finding in findings {
-        writeln!(std::io::stdout(), "{}", views::check::github(finding, folder, presenter))?;
-    }
-    Ok(())
+    repository.and_then(|repository| root.strip_prefix(repository).ok()).unwrap_or(Path::new(""))
 }
 
 fn read_baseline(path: &Path, tokenizer: &Tokenizer) -> Result<Baseline, Text> {

@@ -104,15 +104,13 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<(), Failure> {
             format,
             Look { only_sent_text: no_marks, token_boundaries: boundaries },
         ),
-        Some(Command::Why { .. }) => requests::print(&mut context, turn, Query::Why),
+        Some(Command::Why { format, .. }) => requests::why(&mut context, turn, format),
         Some(Command::Diff { against, against_call, .. }) => {
             requests::diff(&mut context, turn, against, against_call)
         }
         Some(Command::Timeline { .. }) => requests::print(&mut context, turn, Query::Timeline),
         Some(Command::Replay) => requests::print(&mut context, turn, Query::Replay),
-        Some(Command::Scope { against, compare }) => {
-            authoring::scope(&mut context, against, &compare)
-        }
+        Some(Command::Scope(flags)) => authoring::scope(&mut context, flags),
         Some(Command::Check(flags)) => authoring::check(&mut context, &flags),
         Some(Command::Usage(flags)) => usage::usage(&mut context, flags),
         _ => requests::show(&mut context, turn, ShowFormat::Text, Look::default()),
@@ -128,7 +126,7 @@ fn named_turn(
     let after = match command {
         Some(
             Command::Show { turn, .. }
-            | Command::Why { turn }
+            | Command::Why { turn, .. }
             | Command::Diff { turn, .. }
             | Command::Timeline { turn },
         ) => turn.as_ref(),

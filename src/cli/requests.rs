@@ -7,11 +7,13 @@ use super::context::Context;
 use crate::analysis::Inspector;
 use crate::analysis::lint::misread;
 use crate::bot::Bot;
+use crate::cli::args::ReportFormat;
 use crate::model::{Diagnostic, Workspace};
 use crate::project::{Request, TurnName};
 use crate::query::{self, Against, Failure, Query, Report, Subject};
 use crate::render::escape::visible;
 use crate::render::highlight::Highlighter;
+use crate::render::markdown;
 use crate::render::views::request::Look;
 use crate::render::{html, views, wire};
 use crate::say::tr;
@@ -36,6 +38,22 @@ pub fn print(
     let (bot, subject) = open(context, turn)?;
     let report = context.ask(&bot, &query(subject))?;
     context.console.print(&report)
+}
+
+pub fn why(
+    context: &mut Context,
+    turn: Option<TurnName>,
+    format: ReportFormat,
+) -> Result<(), Failure> {
+    let (bot, subject) = open(context, turn)?;
+    let report = context.ask(&bot, &Query::Why(subject))?;
+    let console = &mut *context.console;
+    if let (Report::Why(subject, why, _), ReportFormat::Markdown) = (&report, format) {
+        return Ok(std::io::stdout()
+            .write_all(markdown::why(&subject.inspector, why, &console.presenter).as_bytes())?);
+    }
+    console.flags.json |= format == ReportFormat::Json;
+    console.print(&report)
 }
 
 pub fn diff(

@@ -4,6 +4,7 @@
 //! A real character of that range is held as the stand-ins of its two units, so nothing collides.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 const FIRST_STAND_IN: u32 = 0x10_F800;
 const FIRST_SURROGATE: u32 = 0xD800;
@@ -60,4 +61,29 @@ pub fn utf16(text: &str) -> impl Iterator<Item = u16> + '_ {
         };
         pair.into_iter().take(length)
     })
+}
+
+/// The first surrogate that is no part of a pair.
+pub fn first_half(text: &str) -> Option<Range<usize>> {
+    if !may_hold_stand_ins(text) {
+        return None;
+    }
+    let mut characters = text.char_indices().peekable();
+    while let Some((at, c)) = characters.next() {
+        let Some(unit) = lone_surrogate(c) else { continue };
+        let is_low =
+            |(_, next): &(usize, char)| lone_surrogate(*next).is_some_and(|unit| unit >= 0xDC00);
+        if unit >= 0xDC00 || characters.next_if(is_low).is_none() {
+            return Some(at..at + c.len_utf8());
+        }
+    }
+    None
+}
+
+/// The same in a text of `stringify`'s, which escapes no other surrogate.
+pub fn first_escaped_half(json: &str) -> Option<Range<usize>> {
+    let is_escape =
+        |at: &usize| json[..*at].bytes().rev().take_while(|&byte| byte == b'\\').count() % 2 == 0;
+    let at = json.match_indices("\\ud").map(|(at, _)| at).find(is_escape)?;
+    Some(at..at + "\\ud83c".len())
 }

@@ -3,7 +3,6 @@
 use super::{Block, REDACTED, items, string_at};
 use crate::js;
 use crate::model::Mark;
-use crate::model::MarkKind;
 use crate::say::{Text, shown};
 use serde_json::{Value, json};
 use strum::EnumString;
@@ -74,7 +73,7 @@ impl Part {
     pub fn withhold(&mut self, reason: Text) {
         let lost = self.shown_text();
         if !lost.is_empty() {
-            self.block.marks.push(Mark::new(MarkKind::Stripped, reason).lost(lost));
+            self.block.marks.push(Mark::unsent(reason).lost(lost));
         }
         self.kind = PartKind::Unsent;
     }

@@ -68,6 +68,14 @@ pub struct IgnoredBudget {
     pub is_bad_value: bool,
 }
 
+/// Why Zhin refuses a config that can be read all the same.
+#[derive(Clone, PartialEq)]
+pub struct Refusal {
+    pub line: u32,
+    pub cause: crate::say::Text,
+    pub fix: crate::say::Text,
+}
+
 /// What Zhin's config says, with Zhin's defaults where it is silent.
 #[derive(Clone, PartialEq)]
 pub struct Config {
@@ -75,6 +83,7 @@ pub struct Config {
     pub file: Option<String>,
     /// When the file was last saved, in epoch milliseconds.
     pub saved_at: Option<i64>,
+    pub refusal: Option<Refusal>,
     pub has_providers: bool,
     /// `configVersion` is 2 or later.
     pub has_version: bool,
@@ -104,6 +113,7 @@ impl Default for Config {
         Self {
             file: None,
             saved_at: None,
+            refusal: None,
             has_providers: false,
             has_version: false,
             has_knowledge_base: false,

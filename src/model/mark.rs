@@ -34,6 +34,7 @@ pub enum MarkKind {
     Borrowed,
     Unconfirmed,
     Unknown,
+    SplitEmoji,
     /// A finding of `check`.
     Lint,
 }
@@ -64,7 +65,7 @@ impl MarkKind {
             Self::Redacted => "▒",
             Self::Borrowed => "~",
             Self::Unconfirmed | Self::Unknown => "?",
-            Self::Lint => "!",
+            Self::Lint | Self::SplitEmoji => "!",
         }
     }
 }
@@ -88,6 +89,8 @@ pub struct Mark {
     pub quoted_id: Option<String>,
     /// The longer explanation that opening the mark shows.
     pub help: Option<Text>,
+    /// What it took out is still counted by Zhin's window.
+    pub uses_budget: bool,
 }
 
 impl Mark {
@@ -102,7 +105,13 @@ impl Mark {
             target: None,
             quoted_id: None,
             help: None,
+            uses_budget: false,
         }
+    }
+
+    /// For what goes after the window has counted it.
+    pub fn unsent(reason: Text) -> Self {
+        Self { uses_budget: true, ..Self::new(MarkKind::Stripped, reason) }
     }
 
     pub fn at(self, range: Range<usize>) -> Self {

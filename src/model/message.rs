@@ -92,6 +92,8 @@ pub struct Quote {
 pub struct ProviderCount {
     pub input: usize,
     pub cached: Option<usize>,
+    /// To the cache. Like the cached tokens, they are part of the input.
+    pub written: Option<usize>,
     pub output: Option<usize>,
 }
 
@@ -123,6 +125,7 @@ pub struct Meta {
     pub covers: Vec<String>,
     pub usage: Option<ProviderCount>,
     pub model: Option<String>,
+    pub failure: Option<super::CallFailure>,
     pub state_scope: Option<Arc<super::StateScope>>,
 }
 
@@ -357,6 +360,7 @@ impl Message {
             covers: covered_events(value, &content),
             usage: stored_usage(&value["usage"]),
             model: string_at(value, "model"),
+            failure: value["stopReason"].as_str().and_then(super::CallFailure::parse),
             state_scope: super::StateScope::from_json(&value["providerStateScope"]).map(Arc::new),
         };
         Self { role, content, meta: Arc::new(meta), alias: None, marks: Vec::new() }
@@ -442,10 +446,11 @@ fn stored_usage(usage: &Value) -> Option<ProviderCount> {
     let reported =
         |key: &str| if usage["reported"][key] == false { None } else { count(&usage[key]) };
     // Zhin stores 0 both for a failed call and for a figure that never came.
-    let cached = reported("cacheRead").filter(|&n| n > 0 || usage["reported"]["cacheRead"] == true);
+    let stated = |key: &str| reported(key).filter(|&n| n > 0 || usage["reported"][key] == true);
     Some(ProviderCount {
         input: reported("input").filter(|&n| n > 0)?,
-        cached,
+        cached: stated("cacheRead"),
+        written: stated("cacheWrite"),
         output: reported("output"),
     })
 }

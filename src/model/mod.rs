@@ -22,6 +22,7 @@ mod store;
 mod switch;
 
 mod measured_text;
+mod tool_counts;
 mod usage;
 mod workspace;
 
@@ -47,6 +48,7 @@ pub use store::*;
 pub use switch::*;
 
 pub use measured_text::*;
+pub use tool_counts::*;
 pub use usage::*;
 pub use workspace::*;
 

@@ -2,6 +2,7 @@
 //! memory; the bulky fields are fetched when asked for.
 
 use super::{Diagnostic, ProviderCount, Scene, SessionInfo, Writers};
+use crate::say::tr;
 use crate::say::{Text, shown, text};
 use serde_json::Value;
 use std::collections::HashMap;
@@ -90,6 +91,31 @@ pub enum BodyStatus {
     Unstated,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum CallFailure {
+    Failed,
+    Cancelled,
+}
+
+impl CallFailure {
+    /// From a request's status, or a reply's reason to stop.
+    pub fn parse(word: &str) -> Option<Self> {
+        match word {
+            "failed" | "error" => Some(Self::Failed),
+            "cancelled" | "aborted" => Some(Self::Cancelled),
+            _ => None,
+        }
+    }
+
+    pub fn label(self) -> Text {
+        match self {
+            Self::Failed => tr!("failed", "失败"),
+            Self::Cancelled => tr!("cancelled", "已取消"),
+        }
+    }
+}
+
 /// One model call, joined with the provider's answer to it.
 #[derive(Clone, Default)]
 pub struct RecordedCall {
@@ -102,6 +128,8 @@ pub struct RecordedCall {
     pub provider: Option<ProviderCount>,
     /// The call gave an assistant message.
     pub answered: bool,
+    pub failure: Option<CallFailure>,
+    pub started_at: Option<i64>,
     /// Compaction or a progress summary: not a step of the conversation.
     pub is_side_call: bool,
     pub has_tools: bool,
@@ -144,6 +172,7 @@ pub struct RecordedTurn {
     pub calls: Vec<RecordedCall>,
     pub context_budget: Option<Deferred>,
     pub timeline: Option<Deferred>,
+    pub tool_calls: Option<Deferred>,
 }
 
 impl RecordedTurn {
@@ -158,6 +187,26 @@ impl RecordedTurn {
 
     pub fn context_budget(&self) -> Value {
         self.context_budget.as_ref().and_then(Deferred::value).unwrap_or_default()
+    }
+
+    /// `None` if the recording does not say.
+    pub fn tools_called(&self) -> Option<Vec<String>> {
+        if let Some(calls) = self.tool_calls.as_ref().and_then(Deferred::value) {
+            return Some(
+                super::items(&calls)
+                    .iter()
+                    .filter_map(|call| super::string_at(call, "tool_name"))
+                    .collect(),
+            );
+        }
+        let timeline = self.timeline.as_ref()?.value()?;
+        let calls = super::items(&timeline).iter().filter(|entry| entry["kind"] == "tool_call");
+        Some(
+            calls
+                .filter_map(|entry| entry["detail"].as_str()?.split(' ').next())
+                .map(Into::into)
+                .collect(),
+        )
     }
 
     pub fn timeline(&self) -> Value {

@@ -9,6 +9,7 @@ pub struct UsageCall {
     pub input: f64,
     pub output: f64,
     pub cached: Option<f64>,
+    pub written: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -24,6 +25,8 @@ pub struct UsageTurn {
     pub reached_limit: bool,
     /// The calls of nested sub-agent turns, which the report leaves out.
     pub nested_calls: Vec<UsageCall>,
+    /// Calls with no input figure at all, which the report leaves out.
+    pub uncounted_calls: usize,
     /// No trace has it.
     pub is_captured: bool,
 }
@@ -49,6 +52,7 @@ impl UsageScan {
                     input: count.input as f64,
                     output: count.output.unwrap_or(0) as f64,
                     cached: count.cached.map(|tokens| tokens as f64),
+                    written: count.written.map(|tokens| tokens as f64),
                 })
             });
             self.turns.push(UsageTurn {

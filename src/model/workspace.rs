@@ -50,6 +50,14 @@ pub struct IgnoredFile {
     pub garbled: bool,
 }
 
+/// A file that exists and could not be read, so that nothing is known of its text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnreadableFile {
+    pub path: String,
+    pub line: u32,
+    pub cause: Text,
+}
+
 #[derive(Clone, Default, PartialEq)]
 pub struct Workspace {
     pub root: PathBuf,
@@ -65,6 +73,7 @@ pub struct Workspace {
     pub prompts: Vec<SourceFile>,
     pub skills: Vec<Skill>,
     pub ignored: Vec<IgnoredFile>,
+    pub unreadable: Vec<UnreadableFile>,
     /// Installed AI SDK packages and their versions.
     pub sdk_versions: Vec<(String, String)>,
     /// The installed version of `@zhin.js/agent`.

@@ -13,6 +13,8 @@ use crate::zhin::bridge;
 use std::borrow::Cow;
 use std::mem::discriminant;
 
+use super::unsent;
+
 /// `projected` is the call's projection under `what_if`, which must change nothing.
 pub fn recorded(
     projector: &Projector,
@@ -51,7 +53,17 @@ pub fn recorded(
     let mut blocks = bridge::request_blocks(&body, other_blocks, &rules.history);
     explain_sources(projector, &mut blocks, projected.scene, rules);
 
+    if let RawBody::SdkInput(_) = recording.raw {
+        let model = Model {
+            format: recording.format().or(projected.model.format),
+            id: call.model.clone(),
+            ..projected.model.clone()
+        };
+        unsent::withhold_dropped(&mut blocks, &body, &model);
+    }
     let mut notices = projected.notices.clone();
+    notices.retain(|notice| notice.message != unsent::split_warning());
+    notices.extend(unsent::mark_split_characters(&mut blocks));
     if call.is_side_call {
         notices.push(Diagnostic::note(tr!(
             "this looks like a side call, such as compaction or a progress summary",
@@ -77,6 +89,7 @@ pub fn recorded(
             exchange: sending.exchange.clone(),
         }),
         messages: Vec::new(),
+        facts: projected.facts.clone(),
         zone: projected.zone.clone(),
         provider: if is_last_attempt { projected.provider } else { None },
         model: Model {

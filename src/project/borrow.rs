@@ -37,6 +37,13 @@ impl Lenders {
             Some(_) if !scene_changed => same_call.clone(),
             _ => newest_lender(projector, rules, |turn| turn.scene == scene),
         };
+        // In a chat that many share, the master gets at least what the others get.
+        let of_scene = of_scene.or_else(|| {
+            let plain = Some(Scene { master: false, ..scene })
+                .filter(|_| scene.master && scene.is_shared())?;
+            let own = same_call.clone().filter(|recording| recording.turn.scene == plain);
+            own.or_else(|| newest_lender(projector, rules, |turn| turn.scene == plain))
+        });
         let any = of_scene
             .clone()
             .or(same_call.clone())
@@ -109,6 +116,12 @@ fn lender_in(projector: &Projector, turn: &Arc<RecordedTurn>, rules: &RuleSet) -
     let usable = (1..).zip(&turn.calls).filter(|(_, call)| call.has_body() && !call.is_side_call);
     let (call, _) = usable.max_by_key(|(_, call)| call.has_tools)?;
     read(projector, turn, call, None)
+}
+
+/// The first recorded step of a turn of any session.
+pub fn first_recording(projector: &Projector, turn: &Arc<RecordedTurn>) -> Lender {
+    let place = turn.calls.iter().position(|call| call.has_body() && !call.is_side_call)?;
+    read(projector, turn, place + 1, None)
 }
 
 pub fn newest_lender(

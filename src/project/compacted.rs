@@ -1,6 +1,5 @@
 //! The message list of one call, in a release that limits it by rows and by compaction.
 
-use super::edits::apply_edit;
 use super::loading::{CallMessages, LoadedTurn, edge_note};
 use super::replayer::Replayer;
 use super::request::{HistoryInfo, StartFrom};
@@ -41,9 +40,7 @@ pub fn compacted_messages(
     }
 
     let mut messages = repair(compactor.messages.into_iter());
-    if let Some(edit) = &replayer.what_if.edit {
-        apply_edit(&mut messages, edit, &history_rows);
-    }
+
     let start_row = messages.iter().find_map(|message| message.meta.origin.row());
     mark_summary_and_root(&mut messages, conversation, loaded.rows_before, loaded.hit_row_limit);
     let is_history = |message: &&Message| match message.meta.origin {

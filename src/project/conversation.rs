@@ -2,6 +2,7 @@
 
 use super::{CallRef, TurnName, TurnRef, by_prefix};
 use crate::js;
+use crate::model::CallFailure;
 use crate::model::{
     Actor, Attempt, Config, Message, ProviderCount, RecordIndex, RecordedCall, RecordedTurn, Scene,
     SessionInfo, Snapshot, StoredSession, without_sender_prefix,
@@ -13,6 +14,18 @@ use crate::zhin::scene::scene_of;
 use crate::zhin::tools::ToolUse;
 use crate::zhin::turns::{Turn, add_records};
 use std::sync::{Arc, OnceLock};
+
+/// What the recordings and the rows say of one call, apart from its request.
+#[derive(Clone, Debug, Default)]
+pub struct CallFacts {
+    pub sent_at: Option<i64>,
+    pub model: Option<String>,
+    /// The provider's alias, or an id of the model catalog.
+    pub service: Option<String>,
+    pub failure: Option<CallFailure>,
+    /// It was made in place of one that failed.
+    pub is_retry: bool,
+}
 
 pub struct Conversation {
     pub session: Arc<StoredSession>,
@@ -134,9 +147,33 @@ impl Conversation {
         self.reply(at)?.meta.usage
     }
 
-    /// The stored answer to a call.
+    /// The stored answer to a call. One that was not answered has none but the row of its error.
     pub fn reply(&self, at: CallRef) -> Option<&Message> {
-        self.rows.reply(self.turn(at.turn)?, at.call)
+        let reply = self.rows.reply(self.turn(at.turn)?, at.call)?;
+        let is_anothers = |call: &RecordedCall| {
+            call.is_side_call
+                || (call.failure.is_some() && !call.answered && reply.meta.failure.is_none())
+        };
+        (!self.recorded_call(at).is_some_and(is_anothers)).then_some(reply)
+    }
+
+    pub fn facts(&self, at: CallRef) -> CallFacts {
+        let Some(turn) = self.turn(at.turn) else { return CallFacts::default() };
+        let call = turn.recorded_call(at.call);
+        let reply = self.reply(at).map(|reply| &reply.meta);
+        let earlier =
+            turn.recorded_calls().iter().take(at.call - 1).rfind(|call| !call.is_side_call);
+        let by_rows = || self.rows.time_before_reply(turn, at.call);
+        CallFacts {
+            sent_at: Some(
+                call.and_then(|call| call.started_at).or_else(by_rows).unwrap_or(turn.started_at),
+            ),
+            model: call.and_then(|call| call.model.clone()).or_else(|| reply?.model.clone()),
+            service: call.and_then(|call| call.service.clone()),
+            failure: call.and_then(|call| call.failure).or_else(|| reply?.failure),
+            is_retry: !self.is_side_call(at)
+                && earlier.is_some_and(|earlier| earlier.failure.is_some()),
+        }
     }
 
     pub fn calls_of(&self, turn: TurnRef) -> impl DoubleEndedIterator<Item = CallRef> + use<> {

@@ -17,6 +17,8 @@ use crate::zhin::prompt::{Sources, assemble};
 use crate::zhin::release::{Detected, RuleSet, Setting};
 use serde_json::Value;
 
+use super::unsent;
+
 pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request {
     let conditions = Conditions::of(projector, at, what_if);
     let Conditions { release, scene, ref lenders, ref model, .. } = conditions;
@@ -30,7 +32,7 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
     let skipped = bootstrap.skipped.clone();
     let sizes =
         if lenders.any.is_some() { Value::Null } else { traced_sizes(projector, at, scene, rules) };
-    let schema = OutputSchema::of(&conditions, what_if, &sizes);
+    let schema = OutputSchema::of(&conditions, &sizes);
     let mut shared = lenders.shared_sections();
     if let (OutputSchema::Unknown(_), Some(sections)) = (&schema, &mut shared) {
         sections.retain(|section| section.rank.kind != Kind::Instruction);
@@ -48,7 +50,7 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
         personal,
         sizes,
     });
-    let tools = call_tools(projector, at, what_if, &conditions);
+    let tools = call_tools(projector, &conditions);
 
     let mut body = Body {
         messages: bridge::convert(&call.messages, model, &rules.bridge),
@@ -64,7 +66,9 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
     let mut blocks = bridge::request_blocks(&body, other_blocks.collect(), &rules.history);
     explain_sources(projector, &mut blocks, scene, rules);
 
+    unsent::withhold_dropped(&mut blocks, &body, model);
     let mut notices = call.notices;
+    notices.extend(unsent::mark_split_characters(&mut blocks));
     notices.extend(system.notices);
     notices.extend(what_if_notice(what_if, lenders, release));
     Request {
@@ -75,6 +79,7 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
         history: call.history,
         zone: conditions.zone_info,
         provider: conversation.provider_count(at),
+        facts: conversation.facts(at),
         prompt: system.prompt,
         recorded: None,
         model: conditions.model,

@@ -60,7 +60,11 @@ pub fn confirmed(projected: &Block, recorded: &Block) -> Block {
     block.marks.retain(|mark| {
         !matches!(
             mark.kind,
-            MarkKind::Borrowed | MarkKind::Redacted | MarkKind::Lint | MarkKind::FirstChange
+            MarkKind::Borrowed
+                | MarkKind::Redacted
+                | MarkKind::Lint
+                | MarkKind::FirstChange
+                | MarkKind::SplitEmoji
         )
     });
     if projected.known != Known::Rebuilt {

@@ -89,6 +89,7 @@ pub struct Request {
     pub skipped: Vec<String>,
     pub zone: ZoneInfo,
     pub provider: Option<ProviderCount>,
+    pub facts: super::CallFacts,
     pub notices: Vec<Diagnostic>,
 }
 
@@ -108,12 +109,30 @@ impl Request {
         block.known == Known::Borrowed && !is_own
     }
 
+    /// The model that the call went to, whatever the config names now.
+    pub fn model_id(&self) -> Option<&str> {
+        self.facts.model.as_deref().or(self.model.id.as_deref())
+    }
+
+    /// What Zhin's window counts in the history, and no provider gets.
+    pub fn unsent_tokens(&self) -> usize {
+        let marks = self.in_area(Area::History).flat_map(|block| &block.marks);
+        marks.filter(|mark| mark.uses_budget).filter_map(|mark| mark.tokens).sum()
+    }
+
     pub fn total(&self) -> usize {
         self.blocks.iter().map(|block| block.tokens).sum()
     }
 
     pub fn tokens_where(&self, keep: impl Fn(&Block) -> bool) -> usize {
         self.blocks.iter().filter(|block| keep(block)).map(|block| block.tokens).sum()
+    }
+
+    pub fn largest_blocks(&self, count: usize) -> Vec<&Block> {
+        let mut blocks: Vec<&Block> = self.blocks.iter().filter(|block| block.tokens > 0).collect();
+        blocks.sort_by_key(|block| std::cmp::Reverse(block.tokens));
+        blocks.truncate(count);
+        blocks
     }
 
     pub fn segments(&self) -> Vec<(Segment, usize)> {

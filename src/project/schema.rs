@@ -1,6 +1,6 @@
 //! The schema that a call's reply must follow. Only the running bot has it.
 
-use super::{Conditions, Edit, WhatIf};
+use super::Conditions;
 use crate::js;
 use crate::model::{Area, Block, BlockId, Known, Model, Origin, Segment, count};
 use crate::recording::Recording;
@@ -15,16 +15,13 @@ pub enum OutputSchema {
 }
 
 impl OutputSchema {
-    pub fn of(conditions: &Conditions, what_if: &WhatIf, traced_sizes: &Value) -> Self {
+    pub fn of(conditions: &Conditions, traced_sizes: &Value) -> Self {
         let lender = match &conditions.lenders.any {
             Some(lender) if !changes_output_mode(lender, &conditions.model) => lender,
             None if !conditions.release.rules.prompt.has_output_schema => return Self::Absent,
             _ => return Self::Unknown(count(&traced_sizes["segments"]["output_schema"])),
         };
-        let Some(mut schema) = lender.body.output_schema.clone() else { return Self::Absent };
-        if what_if.edit == Some(Edit::BareSchema) {
-            remove_descriptions(&mut schema);
-        }
+        let Some(schema) = lender.body.output_schema.clone() else { return Self::Absent };
         Self::Borrowed(schema, lender.origin.clone())
     }
 
@@ -70,21 +67,4 @@ fn changes_output_mode(lender: &Recording, model: &Model) -> bool {
     other_family
         && (in_prompt || lender.body.output_schema.is_some())
         && in_prompt != model.schema_in_prompt()
-}
-
-fn remove_descriptions(schema: &mut Value) {
-    match schema {
-        Value::Array(list) => {
-            for item in list {
-                remove_descriptions(item);
-            }
-        }
-        Value::Object(map) => {
-            map.retain(|key, value| key != "description" || !value.is_string());
-            for value in map.values_mut() {
-                remove_descriptions(value);
-            }
-        }
-        _ => {}
-    }
 }

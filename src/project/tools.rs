@@ -1,6 +1,6 @@
 //! The tools that a request carries with their schemas.
 
-use super::{CallRef, Conditions, Edit, Projector, TurnRef, WhatIf, newest_lender, recording_of};
+use super::{Conditions, Projector, newest_lender};
 use crate::model::{Area, Block, BlockId, Known, Mark, MarkKind, Scene, Segment, Tool};
 use crate::recording::Recording;
 use crate::say::{Text, shown, tr};
@@ -16,29 +16,13 @@ pub struct CallTools {
     pub unknown: Vec<Block>,
 }
 
-pub fn call_tools(
-    projector: &Projector,
-    at: CallRef,
-    what_if: &WhatIf,
-    conditions: &Conditions,
-) -> CallTools {
+pub fn call_tools(projector: &Projector, conditions: &Conditions) -> CallTools {
     let rules = conditions.release.rules;
     let resident = rules.resident_tools.names(conditions.scene, &projector.workspace().config);
-    let mut tools = match &conditions.lenders.of_scene {
+    match &conditions.lenders.of_scene {
         Some(lender) => recorded_in_scene(projector, lender, &resident, rules),
         None => gathered_from_other_scenes(projector, &resident, rules),
-    };
-    let known = &mut tools.known;
-    match &what_if.edit {
-        Some(Edit::WithoutTools(names)) => known.retain(|tool| !names.contains(&tool.name)),
-        Some(Edit::SkipSteps { resident: Some(name), .. })
-            if !known.is_empty() && known.iter().all(|tool| tool.name != *name) =>
-        {
-            known.extend(tool_of_turn(projector, at.turn, name));
-        }
-        _ => {}
     }
-    tools
 }
 
 fn recorded_in_scene(
@@ -91,13 +75,6 @@ fn lent(tool: &Tool, lender: &Recording) -> Tool {
 
 fn lent_by_name(name: &str, lender: &Recording) -> Option<Tool> {
     lender.body.tools.iter().find(|tool| tool.name == name).map(|tool| lent(tool, lender))
-}
-
-/// A tool as some recorded call of the turn sent it.
-fn tool_of_turn(projector: &Projector, turn: TurnRef, name: &str) -> Option<Tool> {
-    let mut lenders =
-        projector.conversation.calls_of(turn).filter_map(|at| recording_of(projector, at, None));
-    lenders.find_map(|lender| lent_by_name(name, &lender))
 }
 
 fn lenders_by_scene(projector: &Projector, rules: &RuleSet) -> Vec<Arc<Recording>> {

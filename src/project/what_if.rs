@@ -29,27 +29,6 @@ impl Draft {
     }
 }
 
-/// A change that a finding proposes, to be measured by projecting again.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Edit {
-    /// Keep this many units of a stored row's text.
-    ShortenRow(i64, usize),
-    /// Keep this many units of the per-turn block that has this text.
-    ShortenTail(String, usize),
-    /// Leave these lines out of a stored row, or else out of the per-turn blocks.
-    DropLines(Option<i64>, Vec<String>),
-    /// Leave out the turn context that each earlier message was stored with.
-    DropOldContexts,
-    /// Leave out the output schema's descriptions.
-    BareSchema,
-    WithoutTools(Vec<String>),
-    /// Leave out these rows of the turn, and send this tool from its first call on.
-    SkipSteps {
-        rows: Vec<i64>,
-        resident: Option<String>,
-    },
-}
-
 /// The default changes nothing, and leaves the zone and the provider to the evidence.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct WhatIf {
@@ -62,7 +41,7 @@ pub struct WhatIf {
     /// Sorted, and each at most once.
     pub without: Vec<Switch>,
     pub draft: Option<Draft>,
-    pub edit: Option<Edit>,
+
     pub zone: Option<TimeZone>,
     pub format: Option<Format>,
 }

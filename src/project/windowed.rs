@@ -2,7 +2,7 @@
 
 use super::CallRef;
 use super::borrow::Lenders;
-use super::edits::apply_edit;
+
 use super::loading::{CallMessages, LoadedTurn, edge_note};
 use super::replayer::Replayer;
 use super::request::HistoryInfo;
@@ -36,9 +36,7 @@ pub fn windowed_messages(
     let index = if replayer.what_if.applies(Switch::Window) { start.index } else { head };
     let mut kept = list.repaired();
     let dropped: Vec<Message> = kept.drain(head..index).collect();
-    if let Some(edit) = &replayer.what_if.edit {
-        apply_edit(&mut kept, edit, &[]);
-    }
+
     let start_row = kept.iter().find_map(|message| message.meta.origin.row());
     let is_history = |id: &i64| {
         list.messages[..list.stored].iter().any(|message| message.meta.origin == Origin::Row(*id))

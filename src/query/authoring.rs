@@ -3,15 +3,19 @@
 use crate::analysis::baseline::Baseline;
 use crate::analysis::lint::limits::{Limit, check_bootstrap_limits, check_fixed_limits};
 use crate::analysis::lint::lint;
-use crate::analysis::matrix::{Matrix, SceneChanges, changes, matrix};
+use crate::analysis::matrix::{Matrix, matrix};
 use crate::analysis::{Finding, Inspector, Tokenizer};
 use crate::bot::{Bot, Session};
+use crate::model::Severity;
 use crate::model::{Scene, SourceFile};
 use crate::project::{Projector, TurnRef, WhatIf};
 use crate::say::Text;
 use crate::source::git;
 use crate::zhin::release::Detected;
 use std::sync::Arc;
+
+use crate::analysis::lint::widening;
+use crate::analysis::revision::{self, Comparison, Side};
 
 /// The release that will make the bot's next request, for a command that shows no session.
 pub fn next_release(bot: &Bot, what_if: &WhatIf) -> Detected {
@@ -28,8 +32,8 @@ pub fn next_release(bot: &Bot, what_if: &WhatIf) -> Detected {
 pub enum ScopeShape {
     Matrix,
     SideBySide([Scene; 2]),
-    /// Against a git revision.
-    Since(String),
+    /// Against a git revision. Without a baseline, one is measured from the recordings.
+    Since(String, Option<Baseline>),
 }
 
 pub struct ScopeQuery {
@@ -41,7 +45,7 @@ pub struct ScopeQuery {
 pub enum ScopeView {
     Matrix { lints: Vec<Finding> },
     SideBySide([Scene; 2]),
-    Changes(Vec<SceneChanges>),
+    Changes(Comparison),
 }
 
 pub struct ScopeReport {
@@ -62,9 +66,22 @@ pub(super) fn scope(bot: &Bot, query: &ScopeQuery) -> Result<ScopeReport, Text> 
             ScopeView::Matrix { lints: lint(workspace, release.rules, tokenizer) }
         }
         ScopeShape::SideBySide(scenes) => ScopeView::SideBySide(*scenes),
-        ScopeShape::Since(revision) => {
-            let earlier = matrix_of(&git::bootstrap_at(&workspace.root, revision)?);
-            ScopeView::Changes(changes(&earlier, &now, tokenizer))
+        ScopeShape::Since(revision, baseline) => {
+            let today = files_inspector(bot, *release, tokenizer);
+            let files = git::workspace_at(workspace, revision)?;
+            let earlier_matrix = matrix_of(&files.bootstrap);
+            let earlier = Inspector {
+                projector: today.projector.with_workspace(|workspace| *workspace = files),
+                ..today.clone()
+            };
+            let sides = [
+                Side { inspector: &earlier, matrix: &earlier_matrix },
+                Side { inspector: &today, matrix: &now },
+            ];
+            ScopeView::Changes(revision::compare(
+                sides,
+                baseline.clone().or_else(|| Baseline::measure(&today)).as_ref(),
+            ))
         }
     };
     Ok(ScopeReport { release: *release, tokenizer: tokenizer.label(), matrix: now, view })
@@ -77,23 +94,42 @@ pub struct CheckQuery {
     pub max_fixed: Vec<Limit>,
     /// Without one, it is measured from the recordings.
     pub baseline: Option<Baseline>,
+    /// The git revision whose scopes must still hold.
+    pub against: Option<String>,
 }
 
 pub struct CheckReport {
     pub release: Detected,
+    /// Warnings about the inputs that are no findings, and leave the check incomplete.
+    pub doubts: usize,
     pub findings: Vec<Finding>,
     pub baseline: Option<Baseline>,
 }
 
-pub(super) fn check(bot: &Bot, query: &CheckQuery) -> CheckReport {
-    let release = query.release;
-    // No session is read: the fixed part is the same for all of a scene's.
-    let projector = Projector::new(bot.snapshot(&Session::default()));
+/// No session is read: the fixed part is the same for all of a scene's.
+fn files_inspector(bot: &Bot, release: Detected, tokenizer: &Arc<Tokenizer>) -> Inspector {
     let what_if = WhatIf { rules: Some(release.rules), ..WhatIf::default() };
-    let inspector = Inspector::new(projector, query.tokenizer.clone(), what_if);
+    Inspector::new(Projector::new(bot.snapshot(&Session::default())), tokenizer.clone(), what_if)
+}
+
+pub(super) fn check(bot: &Bot, query: &CheckQuery) -> Result<CheckReport, Text> {
+    let CheckQuery { release, tokenizer, .. } = query;
+    let workspace = &bot.workspace;
+    let inspector = files_inspector(bot, *release, tokenizer);
     let baseline = query.baseline.clone().or_else(|| Baseline::measure(&inspector));
-    let mut findings = lint(&bot.workspace, release.rules, &query.tokenizer);
+    let mut findings = lint(workspace, release.rules, tokenizer);
+    if let Some(revision) = &query.against {
+        let earlier = git::workspace_at(workspace, revision)?;
+        let [then, now] = [&earlier, workspace]
+            .map(|files| matrix(&files.bootstrap, workspace, &release.rules.prompt, tokenizer));
+        findings.extend(widening::check(&then, &now, revision));
+    }
     findings.extend(check_bootstrap_limits(&inspector, &query.max_bootstrap));
     findings.extend(check_fixed_limits(&inspector, &query.max_fixed, baseline.as_ref()));
-    CheckReport { release, findings, baseline }
+    let doubts = bot
+        .diagnostics()
+        .iter()
+        .filter(|diagnostic| diagnostic.severity <= Severity::Warning)
+        .count();
+    Ok(CheckReport { release: *release, doubts, findings, baseline })
 }

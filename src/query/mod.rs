@@ -20,4 +20,4 @@ pub use run::{Query, run};
 pub use tokenizer::{check_tokenizer_name, load_tokenizer};
 pub use whole_bot::{Progress, UsageQuery};
 
-pub use whole_bot::SessionsReport;
+pub use whole_bot::{SessionsReport, VerifyReport};

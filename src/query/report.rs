@@ -15,7 +15,7 @@ pub enum Report {
     Request(Box<RequestReport>),
     Page(Box<RequestReport>, Box<Why>),
     /// The ledger is that of the turn's largest call.
-    Why(Subject, Box<Why>, Ledger),
+    Why(Subject, Box<Why>, Option<Ledger>),
     Diff(Subject, Box<Diff>),
     Timeline(Subject, Timeline),
     Replay(Subject, Box<Replay>),

@@ -4,11 +4,16 @@ use super::{Subject, Target, find_call, open};
 use crate::analysis::annotate::{mark_first_change, mark_lints};
 use crate::analysis::diff::{Diff, compare, previous_request};
 use crate::analysis::lint::lint;
+use crate::analysis::why::Surroundings;
+use crate::analysis::why::Why;
 use crate::analysis::{Finding, Inspection, Inspector, SourceChoice, Unchanged};
 use crate::bot::Bot;
+use crate::model::Cancel;
+use crate::model::Cancelled;
 use crate::model::Diagnostic;
 use crate::project::{CallRef, Request, TurnName};
 use crate::say::{Text, tr};
+use std::sync::LazyLock;
 
 pub struct RequestReport {
     pub inspector: Inspector,
@@ -116,4 +121,17 @@ fn named_request(bot: &Bot, inspector: &Inspector, target: Target) -> Result<Req
     }
     let (projector, at) = open(bot, &target)?;
     Ok(Inspector { projector, attempt: None, ..inspector.clone() }.request(at))
+}
+
+pub(super) fn why_of(
+    bot: &Bot,
+    Subject { inspector, at }: &Subject,
+    cancel: &Cancel,
+) -> Result<Why, Cancelled> {
+    let counts = LazyLock::new(|| bot.tool_counts());
+    crate::analysis::why::why(
+        inspector,
+        at.turn,
+        Surroundings { tool_counts: &|| counts.as_ref(), cancel },
+    )
 }

@@ -8,7 +8,6 @@ use crate::analysis::Tokenizer;
 use crate::analysis::ledger::ledger;
 use crate::analysis::replay::replay;
 use crate::analysis::timeline::timeline;
-use crate::analysis::why::why;
 use crate::bot::Bot;
 use crate::model::Cancel;
 use crate::project::WhatIf;
@@ -58,12 +57,12 @@ pub fn run(bot: &Bot, query: &Query, cancel: &Cancel) -> Result<Report, Failure>
         }
         Query::Request(subject) => Report::Request(Box::new(RequestReport::plain(subject))),
         Query::Page(subject) => {
-            let why = why(&subject.inspector, subject.at.turn, cancel)?;
+            let why = request::why_of(bot, subject, cancel)?;
             Report::Page(Box::new(RequestReport::for_page(subject)), Box::new(why))
         }
         Query::Why(subject) => {
-            let why = why(&subject.inspector, subject.at.turn, cancel)?;
-            let ledger = ledger(&subject.inspector, why.largest.at);
+            let why = request::why_of(bot, subject, cancel)?;
+            let ledger = ledger(&subject.inspector, &why.largest);
             Report::Why(subject.clone(), Box::new(why), ledger)
         }
         Query::Diff(subject, against) => {
@@ -76,7 +75,7 @@ pub fn run(bot: &Bot, query: &Query, cancel: &Cancel) -> Result<Report, Failure>
             Report::Replay(subject.clone(), Box::new(replay(&subject.inspector, cancel)?))
         }
         Query::Scope(query) => Report::Scope(authoring::scope(bot, query)?),
-        Query::Check(query) => Report::Check(authoring::check(bot, query)),
+        Query::Check(query) => Report::Check(authoring::check(bot, query)?),
         Query::Usage(query) => Report::Usage(whole_bot::usage(bot, query, cancel)?),
         Query::Verify { session, what_if } => {
             Report::Verify(whole_bot::verify(bot, session.as_deref(), what_if, cancel)?)

@@ -7,6 +7,7 @@ use crate::analysis::audit::Audit;
 use crate::analysis::usage::options::Options;
 use crate::analysis::usage::{UsageReport, report};
 use crate::bot::Bot;
+use crate::bot::Session;
 use crate::model::Fit;
 use crate::model::ModelCatalog;
 use crate::model::UsageScan;
@@ -17,6 +18,8 @@ use crate::query::open::best_fits;
 use crate::source::usage::scan;
 use jiff::tz::TimeZone;
 use std::sync::Arc;
+
+use crate::analysis::stability::{SceneStability, stability};
 
 pub struct SessionsReport {
     pub entries: Vec<SessionEntry>,
@@ -98,6 +101,7 @@ fn keys_named(bot: &Bot, name: &str) -> Vec<String> {
 
 pub struct VerifyReport {
     pub audit: Audit,
+    pub stability: Vec<SceneStability>,
     /// Of the sessions whose rows could not be read.
     pub failures: Vec<Diagnostic>,
 }
@@ -108,9 +112,11 @@ pub(super) fn verify(
     what_if: &WhatIf,
     cancel: &Cancel,
 ) -> Result<VerifyReport, Failure> {
-    let mut report = VerifyReport { audit: Audit::default(), failures: Vec::new() };
+    let mut report =
+        VerifyReport { audit: Audit::default(), stability: Vec::new(), failures: Vec::new() };
     let chosen = session.map(|name| find_session(bot, name)).transpose()?;
     if chosen.is_none() {
+        report.stability = stability(&Projector::new(bot.snapshot(&Session::default())), cancel)?;
         report.audit.add_other_requests(&bot.recorded.other_requests);
     }
     for info in bot.sessions.iter() {

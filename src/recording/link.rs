@@ -2,6 +2,7 @@
 
 use super::capture::{Capture, CapturedCall, Digest};
 use super::landmarks::{SummaryLandmark, TurnLandmarks};
+use crate::model::CallFailure;
 use crate::model::{Config, PromptLayout, RecordIndex, RecordedCall, RecordedTurn, SessionInfo};
 use crate::zhin::scene::scene_of;
 use std::cmp::Reverse;
@@ -196,6 +197,10 @@ fn fill(call: &mut RecordedCall, captures: &[&CapturedCall]) {
     call.model = last.model.clone().or(call.model.take());
     call.provider = last.provider.or(call.provider);
     call.has_tools = last.has_tools;
+    call.started_at = Some(last.attempt.sent_at);
+    if last.attempt.exchange.as_ref().is_some_and(|exchange| exchange.status >= Some(400)) {
+        call.failure = Some(CallFailure::Failed);
+    }
 }
 
 fn answered_call() -> RecordedCall {

@@ -8,8 +8,11 @@ use super::row::Run;
 use super::theme::{Theme, named_tones};
 use super::transcript::{self, Entry, Item};
 use crate::analysis::why::Why;
+use crate::model::Area;
+use crate::model::Block;
 use crate::project::Request;
 use crate::query::RequestReport;
+use crate::say::text;
 use crate::say::{Text, percent, shown, tr};
 use crate::zhin::redaction::redact_text;
 use ratatui::style::{Color, Modifier};
@@ -118,10 +121,19 @@ fn outline(request: &Request, presenter: &Presenter) -> String {
     html
 }
 
-fn text(request: &Request, presenter: &Presenter) -> String {
+/// The blocks that are wanted, each with an id that starts with `lead`.
+fn text(
+    request: &Request,
+    lead: char,
+    is_wanted: impl Fn(&Block) -> bool,
+    presenter: &Presenter,
+) -> String {
     let mut html = String::new();
     for entries in transcript::entries(request, true).chunk_by(|a, b| a.block == b.block) {
-        html += &format!(r#"<section id="b{}">"#, entries[0].block);
+        if !is_wanted(&request.blocks[entries[0].block]) {
+            continue;
+        }
+        html += &format!(r#"<section id="{lead}{}">"#, entries[0].block);
         for entry in entries {
             html += &entry_html(request, entry, presenter);
             html.push('\n');
@@ -156,16 +168,50 @@ fn entry_html(request: &Request, entry: &Entry, presenter: &Presenter) -> String
     }
 }
 
+/// The names stand under the bar, since a narrow part would clip its own.
 fn bar(request: &Request, presenter: &Presenter) -> String {
-    let mut html = String::new();
+    let mut parts = String::new();
+    let mut legend = String::new();
     for (segment, tokens) in request.segments().into_iter().filter(|(_, tokens)| *tokens > 0) {
-        let label = presenter.say(&segment.label());
-        html += &format!(
-            r#"<div class="{}" style="flex:{tokens}" title="{label} {tokens}"><b>{label}</b></div>"#,
+        let label = presenter.say(&text!("{name} {n}", name = segment.label(), n = tokens));
+        parts += &format!(
+            r#"<div class="{}" style="flex:{tokens}" title="{label}"></div>"#,
             segment.name()
         );
+        legend += &format!(r#"<span class="{}">■ {label}</span> "#, segment.name());
     }
-    html
+    format!(r#"<div class="bar">{parts}</div><div class="legend">{legend}</div>"#)
+}
+
+fn calls(why: &Why, presenter: &Presenter) -> String {
+    let mut html = String::new();
+    for (index, row) in super::markdown::call_rows(why).iter().enumerate() {
+        let tag = if index == 0 { "th" } else { "td" };
+        let cells: String = row
+            .iter()
+            .map(|cell| format!("<{tag}>{}</{tag}>", escape(&presenter.say(cell))))
+            .collect();
+        html += &format!("<tr>{cells}</tr>\n");
+    }
+    format!("<table>{html}</table>")
+}
+
+/// What the turn's last call holds that the one on the page does not.
+fn later_blocks(shown: &Request, why: &Why, presenter: &Presenter) -> String {
+    if why.last.at <= shown.at {
+        return String::new();
+    }
+    let mut last = with_concealed_blocks(&why.last, presenter);
+    mask_like_a_trace(&mut last);
+    let is_new = |block: &Block| {
+        shown.block(&block.id).is_none() && matches!(block.area, Area::Tools | Area::Turn)
+    };
+    let title = presenter.say(&tr!(
+        "What the later calls add, up to call {n}",
+        "后续调用新增的内容（到第 {n} 次调用）",
+        n = last.at.call
+    ));
+    format!("<h2>{title}</h2>{}", text(&last, 'l', is_new, presenter))
 }
 
 pub fn page(report: &RequestReport, why: &Why, presenter: &Presenter) -> String {
@@ -182,20 +228,36 @@ pub fn page(report: &RequestReport, why: &Why, presenter: &Presenter) -> String 
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>zhin-inspect</title>
 <style>{LAYOUT}{light}@media (prefers-color-scheme: dark){{{dark}}}</style>
-<header>{header}<div class="bar">{bar}</div></header>
+<header>{identity}</header>
 <nav>{outline}</nav>
-<main><details open class="findings"><summary>{findings_title}</summary>{findings}</details>
-{text}</main>
+<main><h2>{turn}</h2>{calls}
+<details open class="findings"><summary>{findings_title}</summary>{findings}</details>
+<h2>{call_title}</h2>{header}{bar}
+{text}{later}</main>
 </html>
 "#,
         language = presenter.say(&tr!("en", "zh-CN")),
         light = theme_css("light"),
         dark = theme_css("dark"),
-        header = rows(&header, presenter),
+        identity = rows(&header[..1], presenter),
+        header = rows(&header[1..], presenter),
+        turn = escape(&presenter.say(&tr!(
+            "The whole turn: {size}",
+            "整轮：{size}",
+            size = super::views::why::turn_size(&report.inspector, why)
+        ))),
+        calls = calls(why, presenter),
+        call_title = presenter.say(&tr!(
+            "The request of call {n}",
+            "第 {n} 次调用的请求",
+            n = request.at.call
+        )),
+        later = later_blocks(&request, why, presenter),
         bar = bar(&request, presenter),
         outline = outline(&request, presenter),
-        findings_title = presenter.say(&tr!("Findings", "发现")),
+        findings_title = presenter
+            .say(&tr!("What would save tokens, over the whole turn", "整轮范围内可以节省的地方")),
         findings = rows(&findings, presenter),
-        text = text(&request, presenter),
+        text = text(&request, 'b', |_| true, presenter),
     )
 }

@@ -6,6 +6,7 @@ pub mod escape;
 pub mod highlight;
 pub mod html;
 pub mod json;
+pub mod markdown;
 mod masker;
 mod presenter;
 pub mod row;

@@ -7,6 +7,8 @@ use super::row::{Run, TextRow, paint};
 use crate::js;
 use crate::model::{REDACTED, Secret};
 use crate::say::{Language, Text};
+use crate::zhin::history::strip::is_own_context_key;
+use crate::zhin::tools::is_built_in;
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -32,7 +34,11 @@ struct Placeholders(Mutex<HashMap<String, usize>>);
 
 impl Placeholders {
     fn of(&self, data: &str) -> String {
-        if data.is_empty() || FIXED_NAMES.contains(&data) {
+        if data.is_empty()
+            || FIXED_NAMES.contains(&data)
+            || is_built_in(data)
+            || is_own_context_key(data)
+        {
             return data.into();
         }
         let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
@@ -61,6 +67,7 @@ impl Presenter {
         match text {
             Text::Own(words) => words.to_string(),
             Text::Data(data) => self.data(data),
+            Text::Public(name) => Self { placeholders: None, ..self.clone() }.data(name),
             Text::Excerpt { data, characters } => {
                 js::clip_chars(&js::collapse_spaces(&self.data(data)), *characters)
             }

@@ -10,6 +10,7 @@ use crate::analysis::diff::{compare, previous_request};
 use crate::analysis::ledger::ledger;
 use crate::analysis::matrix::matrix;
 use crate::analysis::timeline::timeline;
+use crate::analysis::why::Surroundings;
 use crate::analysis::why::why;
 use crate::model::{Block, Cancel, Secret, SourceFile, StoredSession};
 use crate::project::{Projector, WhatIf};
@@ -64,12 +65,14 @@ fn every_output(inspector: Inspector, presenter: &Presenter) -> Vec<String> {
     let subject = Subject { inspector: inspector.clone(), at };
     let groundwork = Groundwork::of(&subject);
     let shown = groundwork.annotated(&subject);
-    let why = why(&inspector, at.turn, cancel).unwrap();
+    let why = why(&inspector, at.turn, Surroundings { tool_counts: &|| None, cancel }).unwrap();
     let workspace = inspector.workspace();
     let request = shown.inspection.request.clone();
     let release = request.release;
     let mut outputs =
         vec![html::page(&shown, &why, presenter), wire::wire(&request, workspace, presenter).text];
+    outputs.push(super::markdown::why(&inspector, &why, presenter));
+    let ledger = ledger(&inspector, &why.largest);
     let sheet = Sheet { presenter, columns: 200 };
     let concealed = with_concealed_blocks(&request, presenter);
     let detail = |block: &Block| {
@@ -81,10 +84,15 @@ fn every_output(inspector: Inspector, presenter: &Presenter) -> Vec<String> {
     let diff = compare(previous_request(&inspector, at), request, &inspector.tokenizer);
     for report in [
         Report::Request(Box::new(shown)),
-        Report::Why(subject.clone(), Box::new(why), ledger(&inspector, at)),
+        Report::Why(subject.clone(), Box::new(why), ledger),
         Report::Diff(subject.clone(), Box::new(diff)),
         Report::Timeline(subject.clone(), timeline(&inspector, at, cancel).unwrap()),
-        Report::Check(CheckReport { release, findings: groundwork.lints, baseline: None }),
+        Report::Check(CheckReport {
+            release,
+            findings: groundwork.lints,
+            baseline: None,
+            doubts: 0,
+        }),
         Report::Scope(ScopeReport {
             release,
             tokenizer: Text::default(),

@@ -11,6 +11,8 @@ use crate::project::Request;
 use crate::say::{Text, shown, text, tr};
 use std::ops::Range;
 
+use crate::zhin::release::Setting;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Item {
     Title,
@@ -99,7 +101,7 @@ pub fn mark_tone(kind: MarkKind) -> Tone {
         | MarkKind::Redacted
         | MarkKind::Cut
         | MarkKind::FirstChange => Tone::Warn,
-        MarkKind::Lint => Tone::Bad,
+        MarkKind::Lint | MarkKind::SplitEmoji => Tone::Bad,
         _ => Tone::Note,
     }
 }
@@ -180,6 +182,14 @@ fn mark_line(request: &Request, index: usize, mark: &Mark) -> Line {
         (MarkKind::Unknown, tokens) => {
             tokens.map(|n| tr!("{n} by its trace", "轨迹记为 {n}", n = n))
         }
+        (_, Some(n))
+            if mark.uses_budget
+                && block.area == Area::History
+                && request.release.rules.has(Setting::HistoryTokens) =>
+        {
+            Some(tr!("takes {n} of the budget", "仍占预算 {n}", n = n))
+        }
+        (_, tokens) if mark.uses_budget => tokens.map(|n| tr!("{n} not sent", "{n} 未发送", n = n)),
         (MarkKind::Cut, tokens) => tokens.map(|n| tr!("loses {n}", "丢失 {n}", n = n)),
         (_, tokens) => tokens.map(|n| tr!("saves {n}", "节省 {n}", n = n)),
     };

@@ -21,6 +21,7 @@ pub enum Text {
     Own(Cow<'static, str>),
     /// A user's name, id, path or title.
     Data(Arc<str>),
+    Public(Arc<str>),
     /// The start of a user's text, on one line. It is cut only after it is masked.
     Excerpt {
         data: Arc<str>,
@@ -61,7 +62,7 @@ impl Text {
     pub fn is_empty(&self) -> bool {
         match self {
             Self::Own(words) => words.is_empty(),
-            Self::Data(data) | Self::Excerpt { data, .. } => data.is_empty(),
+            Self::Data(data) | Self::Public(data) | Self::Excerpt { data, .. } => data.is_empty(),
             Self::Template { .. } => false,
             Self::Joined { items, .. } => items.is_empty(),
         }
@@ -188,4 +189,20 @@ pub fn percent(part: usize, whole: usize) -> Text {
 
 pub fn excerpt(data: &str, characters: usize) -> Text {
     Text::Excerpt { data: data.into(), characters }
+}
+
+/// To the nearest of seconds, minutes, hours or days.
+pub fn duration(millis: i64) -> Text {
+    let rounded = |unit: i64| (millis + unit / 2) / unit;
+    match millis {
+        ..90_000 => tr!("{n} s", "{n} 秒", n = rounded(1_000)),
+        90_000..3_570_000 => tr!("{n} min", "{n} 分钟", n = rounded(60_000)),
+        3_570_000..172_800_000 => tr!("{n} h", "{n} 小时", n = rounded(3_600_000)),
+        _ => tr!("{n} days", "{n} 天", n = rounded(86_400_000)),
+    }
+}
+
+/// A name that says nothing about a user, and so stays under `--redact`. Secrets are still masked.
+pub fn public(name: &str) -> Text {
+    Text::Public(name.into())
 }

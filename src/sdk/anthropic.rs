@@ -310,8 +310,9 @@ pub fn read_event(event: &Value, reply: &mut Reply) {
     let usage = event["message"].get("usage").unwrap_or(&event["usage"]);
     let cached = &usage["cache_read_input_tokens"];
     // This API's input count leaves out what was read from the cache or written to it.
-    let beside =
-        count(cached).unwrap_or(0) + count(&usage["cache_creation_input_tokens"]).unwrap_or(0);
+    let written = count(&usage["cache_creation_input_tokens"]);
+    let beside = count(cached).unwrap_or(0) + written.unwrap_or(0);
+    reply.written = written.or(reply.written);
     reply.note(
         count(&usage["input_tokens"]).map(|fresh| fresh + beside),
         cached,

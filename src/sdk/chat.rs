@@ -139,6 +139,16 @@ fn user_content(message: &SdkMessage, format: Format) -> Value {
     parts.into_iter().enumerate().map(encode).collect()
 }
 
+fn is_deepseek_v4(model: &Model, format: Format) -> bool {
+    format == Format::DeepSeek && model.id().contains("deepseek-v4")
+}
+
+pub(super) fn sends_thinking(model: &Model, format: Format, is_in_last_turn: bool) -> bool {
+    format == Format::OpenAiCompatible
+        || is_deepseek_v4(model, format)
+        || (format == Format::DeepSeek && is_in_last_turn)
+}
+
 fn reply(message: &SdkMessage, model: &Model, format: Format, is_in_last_turn: bool) -> Value {
     let mut thought = String::new();
     let mut calls = Vec::new();
@@ -151,12 +161,8 @@ fn reply(message: &SdkMessage, model: &Model, format: Format, is_in_last_turn: b
             _ => {}
         }
     }
-    let sends_thought = match format {
-        Format::DeepSeek => {
-            model.id().contains("deepseek-v4") || (is_in_last_turn && !thought.is_empty())
-        }
-        format => format == Format::OpenAiCompatible && !thought.is_empty(),
-    };
+    let sends_thought = sends_thinking(model, format, is_in_last_turn)
+        && (!thought.is_empty() || is_deepseek_v4(model, format));
     let content = Some(message.text())
         .filter(|text| !text.is_empty() || calls.is_empty() || format == Format::DeepSeek);
     let mut reply = present(
@@ -296,5 +302,6 @@ pub fn read_event(event: &Value, reply: &mut Reply) {
     let cached = usage
         .get("prompt_cache_hit_tokens")
         .unwrap_or(&usage["prompt_tokens_details"]["cached_tokens"]);
+    reply.written = count(&usage["prompt_tokens_details"]["cache_write_tokens"]).or(reply.written);
     reply.note(count(&usage["prompt_tokens"]), cached, &usage["completion_tokens"]);
 }

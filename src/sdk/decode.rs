@@ -166,12 +166,18 @@ pub struct Reply {
     pub(super) input: Option<usize>,
     pub(super) cached: Option<usize>,
     pub(super) output: Option<usize>,
+    pub(super) written: Option<usize>,
 }
 
 impl Reply {
     pub fn count(&self) -> Option<ProviderCount> {
         let input = self.input.filter(|&input| input > 0)?;
-        Some(ProviderCount { input, cached: self.cached, output: self.output })
+        Some(ProviderCount {
+            input,
+            cached: self.cached,
+            written: self.written,
+            output: self.output,
+        })
     }
 
     /// A later event's figure replaces an earlier one's.

@@ -4,6 +4,7 @@
 mod anthropic;
 mod chat;
 mod decode;
+mod dropped;
 mod gemini;
 mod responses;
 #[cfg(test)]
@@ -18,6 +19,8 @@ use crate::model::{
 use crate::say::{Text, tr};
 use crate::zhin::redaction::MEDIA_OMITTED;
 use serde_json::{Value, json};
+
+pub use dropped::why_dropped;
 
 /// A key that tells which block an object came from. It spells U+10000 in stand-ins, which no
 /// key that was read from outside does.

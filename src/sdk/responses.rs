@@ -75,17 +75,19 @@ fn user_part(index: usize, part: &Part) -> Value {
     }
 }
 
+/// The id by which the provider finds a thought again.
+pub(super) fn reference_to(thought: &Part) -> Option<Value> {
+    let [id, encrypted] =
+        ["itemId", "reasoningEncryptedContent"].map(|key| option(thought, &["openai"], key));
+    (id.is_string() && encrypted.is_string()).then_some(id)
+}
+
 fn item(part: &Part) -> Option<Value> {
     Some(match &part.kind {
         PartKind::Text(text) => {
             json!({"role": "assistant", "content": [{"type": "output_text", "text": text}]})
         }
-        PartKind::Reasoning(_) => {
-            let [id, encrypted] =
-                ["itemId", "reasoningEncryptedContent"].map(|key| option(part, &["openai"], key));
-            (id.is_string() && encrypted.is_string())
-                .then(|| json!({"type": "item_reference", "id": id}))?
-        }
+        PartKind::Reasoning(_) => json!({"type": "item_reference", "id": reference_to(part)?}),
         PartKind::Call { id, name, input } => {
             json!({"type": "function_call", "call_id": id, "name": name, "arguments": js::stringify(input)})
         }
@@ -168,6 +170,7 @@ pub fn read_event(event: &Value, reply: &mut Reply) {
     let parts = items(&event["output"]).iter().flat_map(|item| items(&item["content"]));
     reply.text.extend(parts.filter_map(|part| part["text"].as_str()));
     let usage = event["response"].get("usage").unwrap_or(&event["usage"]);
+    reply.written = count(&usage["input_tokens_details"]["cache_write_tokens"]).or(reply.written);
     reply.note(
         count(&usage["input_tokens"]),
         &usage["input_tokens_details"]["cached_tokens"],

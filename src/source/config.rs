@@ -5,8 +5,10 @@ use super::env::Env;
 use super::file::{self, CONFIG_LIMIT};
 use super::store::address;
 use crate::js;
+use crate::model::Refusal;
 use crate::model::SettingOrigin;
 use crate::model::SettingOrigins;
+use crate::model::UnreadableFile;
 use crate::model::is_local_url;
 use crate::model::{
     BUDGET_KEY, Bound, BudgetKey, CompactionConfig, Config, Diagnostic, Format, IgnoredBudget,
@@ -33,7 +35,7 @@ pub(super) fn read_config(
     root: &Path,
     env: &Env,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Result<Config, Text> {
+) -> Result<Config, UnreadableFile> {
     let mut config = Config::default();
     if let Some(name) = find_config(root)?
         && let Some(mut document) = read_document(root, name, diagnostics)?
@@ -46,15 +48,16 @@ pub(super) fn read_config(
     Ok(config)
 }
 
-fn find_config(root: &Path) -> Result<Option<&'static str>, Text> {
+fn find_config(root: &Path) -> Result<Option<&'static str>, UnreadableFile> {
     let exists = |name: &&str| root.join(name).exists();
     let rivals: Vec<&str> = NAMES.into_iter().take(RUNTIME_NAMES).filter(exists).collect();
     if rivals.len() > 1 {
-        return Err(tr!(
+        let cause = tr!(
             "Zhin refuses to start with two config files: {names}",
             "同时存在两个配置文件时 Zhin 拒绝启动：{names}",
-            names = Text::join(rivals.into_iter().map(Text::own), ", ")
-        ));
+            names = Text::join(rivals.iter().map(|name| Text::own(*name)), ", ")
+        );
+        return Err(UnreadableFile { path: rivals[1].into(), line: 1, cause });
     }
     Ok(NAMES.into_iter().find(exists))
 }
@@ -79,14 +82,21 @@ fn read_document(
     root: &Path,
     name: &str,
     diagnostics: &mut Vec<Diagnostic>,
-) -> Result<Option<Document>, Text> {
-    let Some(bytes) = file::read(&root.join(name), CONFIG_LIMIT)? else { return Ok(None) };
+) -> Result<Option<Document>, UnreadableFile> {
+    let unreadable = |line: u32, cause: Text| UnreadableFile { path: name.into(), line, cause };
+    let Some(bytes) =
+        file::read(&root.join(name), CONFIG_LIMIT).map_err(|error| unreadable(1, error.text()))?
+    else {
+        return Ok(None);
+    };
     let path = Path::new(name);
     // Another encoding explains whatever else is wrong.
     let misread = file::check_utf8(path, &bytes).err().map(|error| error.text());
     let document = match parse_config(name, &file::decode(&bytes)) {
         Ok(document) => document,
-        Err(fault) => return Err(misread.unwrap_or_else(|| fault.in_file(path))),
+        Err(fault) => {
+            return Err(unreadable(fault.line, misread.unwrap_or_else(|| fault.in_file(path))));
+        }
     };
     if bytes.contains(&0) || !(document.value.is_object() || document.value.is_null()) {
         let not_a_map = tr!(
@@ -94,7 +104,7 @@ fn read_document(
             "{name}:1：配置必须是键值映射",
             name = name
         );
-        return Err(misread.unwrap_or(not_a_map));
+        return Err(unreadable(1, misread.unwrap_or(not_a_map)));
     }
     diagnostics.extend(misread.map(Diagnostic::warning));
     Ok(Some(document))
@@ -209,6 +219,7 @@ fn interpret(
             .number("ai.agent.systemPromptMaxChars")
             .map_or(defaults.system_prompt_cap, Bound::from_number),
         compaction: interpreter.compaction(),
+        refusal: refusal(&document),
         has_providers: ai["providers"].is_object(),
         has_version: interpreter.number("configVersion") >= Some(2),
         has_knowledge_base: ai["knowledge"]["baseDir"].is_string(),
@@ -225,6 +236,22 @@ fn interpret(
     };
     read_budgets(&ai["context"]["historyTokens"], &mut config);
     Config { lines: document.lines, ..config }
+}
+
+fn refusal(document: &Document) -> Option<Refusal> {
+    if let Some(line) = document.second_document {
+        let cause = tr!(
+            "--- starts a second YAML document here, and Zhin takes only one",
+            "这里的 --- 开始了第二个 YAML 文档，而 Zhin 只接受一个"
+        );
+        return Some(Refusal { line, cause, fix: tr!("remove this line", "请删去这一行") });
+    }
+    let cause = tr!("the config is empty", "配置是空的");
+    document.value.is_null().then(|| Refusal {
+        line: 1,
+        cause,
+        fix: tr!("write its keys, or {{}}", "请写上配置项，或写 {{}}"),
+    })
 }
 
 /// One value for every scene, or an object with a value for each.

@@ -4,6 +4,7 @@ use crate::js;
 use crate::say::{Text, shown, text, tr};
 use saphyr::{LoadableYamlNode, MarkedYaml, Scalar, YamlData};
 use serde_json::Value;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -14,6 +15,8 @@ pub struct Document {
     pub value: Value,
     /// By dotted path.
     pub lines: BTreeMap<String, u32>,
+    /// The line at which a second YAML document starts.
+    pub second_document: Option<u32>,
 }
 
 /// It never quotes the text, which may hold secrets.
@@ -59,6 +62,7 @@ pub fn parse_json_document(text: &str) -> Result<Document, Fault> {
     Ok(Document {
         value: parse_json(text)?,
         lines: parse_yaml(text).map(|document| document.lines).unwrap_or_default(),
+        second_document: None,
     })
 }
 
@@ -78,7 +82,7 @@ pub fn parse_toml(text: &str) -> Result<Document, Fault> {
     })?;
     let budget =
         text.find("historyTokens").map(|at| ("ai.context.historyTokens".into(), line_at(at)));
-    Ok(Document { value, lines: budget.into_iter().collect() })
+    Ok(Document { value, lines: budget.into_iter().collect(), second_document: None })
 }
 
 pub fn parse_yaml(text: &str) -> Result<Document, Fault> {
@@ -94,24 +98,46 @@ pub fn parse_yaml(text: &str) -> Result<Document, Fault> {
     if let Some(index) = text.lines().position(|line| leading_marks(line) > DEEPEST) {
         return Err(too_deep(index as u32 + 1));
     }
-    let documents = MarkedYaml::load_from_str(text).map_err(|error| {
-        let line = error.marker().line();
-        let is_tabbed = text
-            .lines()
-            .skip(line.saturating_sub(2))
-            .take(2)
-            .any(|line| line.trim_start_matches(' ').starts_with('\t'));
-        let cause = if is_tabbed {
-            tr!("indented with a tab", "用了制表符缩进")
-        } else {
-            shown(error.info())
-        };
-        let cause = tr!("not valid YAML ({cause})", "不是有效的 YAML（{cause}）", cause = cause);
-        Fault { line: line as u32, column: error.marker().col() as u32 + 1, cause }
-    })?;
+    let documents = MarkedYaml::load_from_str(text)
+        .or_else(|_| MarkedYaml::load_from_str(&with_joined_surrogates(text)))
+        .map_err(|error| {
+            let line = error.marker().line();
+            let is_tabbed = text
+                .lines()
+                .skip(line.saturating_sub(2))
+                .take(2)
+                .any(|line| line.trim_start_matches(' ').starts_with('\t'));
+            let cause = if is_tabbed {
+                tr!("indented with a tab", "用了制表符缩进")
+            } else {
+                shown(error.info())
+            };
+            let cause =
+                tr!("not valid YAML ({cause})", "不是有效的 YAML（{cause}）", cause = cause);
+            Fault { line: line as u32, column: error.marker().col() as u32 + 1, cause }
+        })?;
     let mut lines = BTreeMap::new();
     let value = documents.first().map_or(Ok(Value::Null), |root| to_value(root, "", 0, &mut lines));
-    Ok(Document { value: value.map_err(too_deep)?, lines })
+    let is_start = |line: &str| {
+        line.strip_prefix("---")
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace))
+    };
+    let first_key = lines.values().min().copied().unwrap_or(0) as usize;
+    let second_start = text.lines().enumerate().skip(first_key).find(|(_, line)| is_start(line));
+    let second_document =
+        (documents.len() > 1).then(|| second_start.map_or(1, |(index, _)| index as u32 + 1));
+    Ok(Document { value: value.map_err(too_deep)?, lines, second_document })
+}
+
+/// Zhin's parser reads `"\ud83c\udf31"` as JSON does, and ours wants one escape for it.
+fn with_joined_surrogates(text: &str) -> Cow<'_, str> {
+    let pair = regex::Regex::new(r"(?i)\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})")
+        .expect("a fixed pattern");
+    pair.replace_all(text, |found: &regex::Captures| {
+        let units = [&found[1], &found[2]]
+            .map(|digits| u16::from_str_radix(digits, 16).unwrap_or_default());
+        String::from_utf16_lossy(&units)
+    })
 }
 
 /// Fails with the line of a node that lies too deep.

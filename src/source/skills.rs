@@ -69,10 +69,19 @@ fn report_nested(reader: &mut Reader, folder: &Path, entries: &[String]) {
     }
 }
 
+fn is_allowed_name(name: &str) -> bool {
+    !name.starts_with('-')
+        && name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-')
+}
+
+/// For a regular file that is not on disk. `None` if Zhin would skip it.
+pub fn skill_of(name: &str, file: SourceFile) -> Option<Skill> {
+    (is_allowed_name(name) && !js::is_blank(&file.text)).then(|| parse_skill(name.into(), file))
+}
+
 /// The cause, and the fix.
 fn why_skipped(folder: &Path, name: &str, file: &SourceFile) -> Option<(Text, Text)> {
-    let is_allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    if name.starts_with('-') || !name.chars().all(is_allowed) {
+    if !is_allowed_name(name) {
         return Some((
             tr!("its folder's name is not allowed", "目录名不合规"),
             tr!("name the folder with a-z, 0-9 and - only", "目录名只能使用 a-z、0-9 和 -"),

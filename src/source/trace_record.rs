@@ -2,6 +2,7 @@
 
 use super::flaw::Flaw;
 use crate::js::parse_raw;
+use crate::model::CallFailure;
 use crate::model::{
     Attempt, Deferred, PromptLayout, ProviderCount, RecordedCall, RecordedTurn, Scene, SceneKind,
     count, has_master_role, items, millis, scalar_text, string_at, strings,
@@ -30,6 +31,7 @@ pub struct Record<'a> {
     model_calls: Raw<'a>,
     context_budget: Raw<'a>,
     timeline: Raw<'a>,
+    tool_calls: Raw<'a>,
     requests: Option<Vec<RequestRecord<'a>>>,
     subagents: Option<Vec<Record<'a>>>,
 }
@@ -40,6 +42,8 @@ struct RequestRecord<'a> {
     request_id: Raw<'a>,
     provider: Raw<'a>,
     model: Raw<'a>,
+    status: Raw<'a>,
+    started_at: Raw<'a>,
     body_status: Raw<'a>,
     body: Raw<'a>,
     estimated_tokens: Raw<'a>,
@@ -103,6 +107,7 @@ impl Record<'_> {
             layout: Some(PromptLayout::Ranked),
             context_budget: self.context_budget.map(defer),
             timeline: self.timeline.map(defer),
+            tool_calls: self.tool_calls.map(defer),
             started_at,
             id,
         });
@@ -130,8 +135,13 @@ impl Record<'_> {
                 items(&answers).iter().find(|answer| !id.is_null() && answer["request_id"] == id);
             let has_tools = count(&estimate["tools"]) != Some(0);
             let body = request.body.filter(|body| body.get().starts_with('{'));
-            let attempt =
-                body.map(|body| Attempt { body: defer(body), sent_at: started_at, exchange: None });
+            let sent_at = millis(&parse_raw(request.started_at));
+            let attempt = body.map(|body| Attempt {
+                body: defer(body),
+                sent_at: sent_at.unwrap_or(started_at),
+                exchange: None,
+            });
+            let answered = answer.map(answered_call).unwrap_or_default();
             RecordedCall {
                 model: text(request.model),
                 service: text(request.provider),
@@ -143,8 +153,13 @@ impl Record<'_> {
                 is_side_call: !has_tools
                     && count(&estimate["system"]).is_some_and(|tokens| tokens * 2 < largest_system),
                 estimated: count(&estimate["total"]),
+                failure: text(request.status)
+                    .as_deref()
+                    .and_then(CallFailure::parse)
+                    .or(answered.failure),
+                started_at: sent_at,
                 has_tools,
-                ..answer.map(answered_call).unwrap_or_default()
+                ..answered
             }
         };
         requests.iter().zip(&estimates).map(call).collect()
@@ -160,13 +175,15 @@ fn answered_call(answer: &Value) -> RecordedCall {
             input,
             cached: reported("cache_read_tokens", "cacheRead"),
             output: reported("completion_tokens", "output"),
+            written: reported("cache_write_tokens", "cacheWrite"),
         });
-    let answered = !matches!(answer["stop_reason"].as_str(), Some("error" | "aborted"));
+    let failure = answer["stop_reason"].as_str().and_then(CallFailure::parse);
     RecordedCall {
         model: string_at(answer, "model"),
         service: string_at(answer, "provider"),
         provider,
-        answered,
+        answered: failure.is_none(),
+        failure,
         ..RecordedCall::default()
     }
 }

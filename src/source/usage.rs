@@ -134,8 +134,10 @@ fn parse_turn(line: &[u8]) -> Result<(UsageTurn, Option<Flaw>), Flaw> {
     let [origin, principal] = [origin, principal].map(parse_raw);
     let session_key: String = parse_raw(key).as_str().ok_or(Flaw::Lacks("session_key"))?.into();
     let is_members_own = is_personal(&session_key) && origin["scope"] != "private";
+    let counted = parse_calls(calls);
     let turn = UsageTurn {
         session_key,
+        uncounted_calls: raw_items(calls).len() - counted.len(),
         member: if is_members_own {
             sender_of(&principal).as_ref().map(member_label)
         } else {
@@ -144,7 +146,7 @@ fn parse_turn(line: &[u8]) -> Result<(UsageTurn, Option<Flaw>), Flaw> {
         started_at: number(&parse_raw(started_at)).ok_or(Flaw::Lacks("started_at"))?,
         id: parse_raw(id).as_str().map(Into::into),
         display_name: display_name(&origin, &principal),
-        calls: parse_calls(calls),
+        calls: counted,
         segments: segments.map(|all| {
             all.into_iter().filter_map(|(name, tokens)| Some((name, number(&tokens)?))).collect()
         }),
@@ -162,13 +164,21 @@ fn raw_items(list: Option<&RawValue>) -> Vec<&RawValue> {
 
 fn parse_calls(calls: Option<&RawValue>) -> Vec<UsageCall> {
     let call = |call: &RawValue| {
-        let keys = ["provider", "model", "prompt_tokens", "completion_tokens", "cache_read_tokens"];
-        let [provider, model, input, output, cached] =
+        let keys = [
+            "provider",
+            "model",
+            "prompt_tokens",
+            "completion_tokens",
+            "cache_read_tokens",
+            "cache_write_tokens",
+        ];
+        let [provider, model, input, output, cached, written] =
             js::pick_fields(call.get().as_bytes(), keys).ok()?.map(parse_raw);
         Some(UsageCall {
             input: number(&input)?,
             output: number(&output).unwrap_or(0.0),
             cached: number(&cached),
+            written: number(&written),
             provider: provider.as_str().map(Into::into),
             model: model.as_str().map(Into::into),
         })

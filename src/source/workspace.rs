@@ -6,6 +6,8 @@ use super::file::{self, TEXT_LIMIT, names_in};
 use super::secrets::find_secrets;
 use super::skills;
 use crate::js;
+use crate::model::Severity;
+use crate::model::UnreadableFile;
 use crate::model::{Diagnostic, IgnoredFile, SourceFile, Workspace, string_at};
 use crate::say::{Text, tr};
 use std::path::{Path, PathBuf};
@@ -47,6 +49,7 @@ pub fn find_root(start: &Path, is_named: bool) -> PathBuf {
 pub struct Reader<'a> {
     pub root: &'a Path,
     pub ignored: Vec<IgnoredFile>,
+    unreadable: Vec<UnreadableFile>,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -65,21 +68,41 @@ impl Reader<'_> {
         });
     }
 
+    fn refuse(&mut self, path: &Path, severity: Severity, cause: Text) {
+        self.diagnostics.push(Diagnostic { severity, message: cause.clone() });
+        self.unreadable.push(UnreadableFile { path: self.shown_path(path), line: 1, cause });
+    }
+
     pub fn text(&mut self, path: &Path) -> Option<SourceFile> {
         let bytes = match file::read(path, TEXT_LIMIT) {
-            Ok(bytes) => bytes?,
+            Ok(Some(bytes)) => bytes,
+            Ok(None) => {
+                if path.is_symlink() {
+                    self.refuse(
+                        path,
+                        Severity::Warning,
+                        tr!(
+                            "{path} is a link to nothing",
+                            "{path} 链接的目标不存在",
+                            path = self.shown_path(path)
+                        ),
+                    );
+                }
+                return None;
+            }
             Err(error) => {
-                self.diagnostics.push(Diagnostic::error(error.text()));
+                self.refuse(path, Severity::Error, error.text());
                 return None;
             }
         };
         if memchr::memchr_iter(b'\n', &bytes).count() > MOST_LINES {
-            self.diagnostics.push(Diagnostic::error(tr!(
+            let cause = tr!(
                 "{path} is over the limit of {n} lines",
                 "{path} 超过了 {n} 行的上限",
                 path = self.shown_path(path),
                 n = MOST_LINES
-            )));
+            );
+            self.refuse(path, Severity::Error, cause);
             return None;
         }
         if let Some(line) = file::first_bad_line(&bytes) {
@@ -149,12 +172,14 @@ pub fn global_paths(root: &Path, context_paths: &[String]) -> Vec<PathBuf> {
 
 /// If the config is broken, that of `previous` stays.
 pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspace>) -> Workspace {
-    let mut reader = Reader { root, ignored: Vec::new(), diagnostics: Vec::new() };
+    let mut reader =
+        Reader { root, ignored: Vec::new(), unreadable: Vec::new(), diagnostics: Vec::new() };
     let env = Env::read(root, environment, &mut reader.diagnostics);
     let config = read_config(root, &env, &mut reader.diagnostics);
     let config_is_broken = config.is_err();
-    let config = config.unwrap_or_else(|message| {
-        reader.diagnostics.insert(0, Diagnostic::error(message));
+    let config = config.unwrap_or_else(|file| {
+        reader.diagnostics.insert(0, Diagnostic::error(file.cause.clone()));
+        reader.unreadable.push(file);
         previous.map(|previous| previous.config.clone()).unwrap_or_default()
     });
     let names = names_in(root);
@@ -186,7 +211,7 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
         for_provider.filter_map(|name| reader.text(&prompts_folder.join(name))).collect();
     prompts.extend(reader.exactly_named(&prompts_folder, &overrides, "orchestrator.md"));
     let skills = skills::read_skills(&mut reader);
-    let Reader { ignored, diagnostics, .. } = reader;
+    let Reader { ignored, unreadable, diagnostics, .. } = reader;
     let sdk_versions = SDK_PACKAGES
         .into_iter()
         .filter_map(|package| Some((package.into(), installed_version(root, package)?)))
@@ -201,6 +226,7 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
         prompts,
         skills,
         ignored,
+        unreadable,
         sdk_versions,
         agent_version: installed_version(root, "@zhin.js/agent"),
         config_is_broken,

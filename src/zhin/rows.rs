@@ -152,6 +152,12 @@ impl SessionRows {
         self.message(turn.rows[place])
     }
 
+    /// The time of the row that a call answered.
+    pub fn time_before_reply(&self, turn: &Turn, call: usize) -> Option<i64> {
+        let end = self.place_of_reply(turn, turn.replies_before(call)).unwrap_or(turn.rows.len());
+        Some(self.session.rows[*turn.rows[..end].last()?].timestamp)
+    }
+
     /// The stored messages that a turn began with; for no turn, those of the next.
     pub fn history(&self, turn: Option<&Turn>, row_limit: usize, on_skip: OnSkip) -> Loaded {
         let (branch, length) = self.branch_above(turn);

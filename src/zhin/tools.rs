@@ -75,3 +75,18 @@ impl ToolUse {
         self.called.contains(name) || self.mentioned.contains(name)
     }
 }
+
+/// One of Zhin's own tools, whose name says nothing about a bot.
+pub fn is_built_in(name: &str) -> bool {
+    let others = [
+        REPLY_TOOL,
+        "pick_sticker",
+        "memory_search",
+        "conversation_info",
+        "knowledge_search",
+        "web_fetch",
+        "web_search",
+        "spawn_task",
+    ];
+    LOADERS.contains(&name) || DEVELOPMENT_TOOLS.contains(&name) || others.contains(&name)
+}

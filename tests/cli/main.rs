@@ -1,11 +1,14 @@
 //! The real binary, run as a user runs it.
 
+mod advice;
 mod authoring;
 mod bad_input;
 mod browser;
+mod caches;
 mod captures;
 mod cases;
 mod flags;
+mod gate;
 mod harness;
 mod live;
 mod newest;
@@ -18,6 +21,7 @@ mod servers;
 mod snapshots;
 mod stores;
 mod terminal;
+mod traces;
 mod tui;
 mod wal;
 mod why;

@@ -14,7 +14,7 @@ use regex::Regex;
 use std::sync::LazyLock;
 
 static LOOKALIKE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)<[!！]?(?:-+|—+)\s*(?:scopes?\s*[:：=]|scope\s+(?:group|private|channel|master))[^>]*>?").expect("a fixed pattern")
+    Regex::new(r"(?i)[<＜][!！]?(?:[-－]+|[—–]+)\s*(?:(?:scopes?|scpoe|socpe|scop|作用域)\s*[:：=]|scope\s+(?:group|private|channel|master))[^>]*>?").expect("a fixed pattern")
 });
 
 struct Checker<'a> {
@@ -106,6 +106,14 @@ impl Checker<'_> {
             .collect()
     }
 
+    /// Whether a section reaches a scene that a misspelt or misplaced scope was meant to leave out.
+    fn reaches_more_than(&self, index: usize, written: &str) -> bool {
+        let meant = suggest(written).map(|value| Annotation { line: 0, value });
+        self.scenes_reached(index)
+            .into_iter()
+            .any(|scene| meant.as_ref().is_none_or(|meant| !meant.admits(scene)))
+    }
+
     fn section_tokens(&self, index: usize) -> usize {
         self.tokenizer.count(&self.outline.text_of(self.outline.section_lines(index)))
     }
@@ -156,7 +164,7 @@ impl Checker<'_> {
                 "请使用 group、private、channel 或 master；- 表示“且”，逗号表示“或”"
             ),
         };
-        let leaks = !has_valid && self.scenes_reached(index).len() == Scene::ALL.len();
+        let leaks = !has_valid && self.reaches_more_than(index, &annotation.value);
         let finding = Finding {
             effect: Some(self.reach(index)),
             tokens: Some(self.section_tokens(index)),
@@ -216,7 +224,7 @@ impl Checker<'_> {
         let lines = &self.outline.lines;
         let is_in_force =
             heading.annotation.as_ref().is_some_and(|annotation| annotation.line == line);
-        if self.outline.fenced[line] || is_in_force || !lines[line].contains('<') {
+        if self.outline.fenced[line] || is_in_force || !lines[line].contains(['<', '＜']) {
             return None;
         }
         let mut prose = without_inline_code(lines[line]);
@@ -230,7 +238,7 @@ impl Checker<'_> {
             .nth(1)
             .unwrap_or_else(|| found.split_once("cope").map_or("", |(_, rest)| rest));
         let (message, fix) =
-            self.why_ignored(heading, line, found, is_split || !found.ends_with('>'));
+            self.why_ignored(heading, line, found, is_split || !found.ends_with(['>', '＞']));
         let effect = tr!(
             "it hides nothing and goes to the model as text; {reach}",
             "它不会隐藏任何内容，还会作为正文发给模型；{reach}",
@@ -242,7 +250,9 @@ impl Checker<'_> {
             snippet,
             ..Finding::new(Topic::IgnoredAnnotation, message, fix)
         };
-        Some(self.finding(finding, Severity::Warning, line, found))
+        let severity =
+            if self.reaches_more_than(index, value) { Severity::Error } else { Severity::Warning };
+        Some(self.finding(finding, severity, line, found))
     }
 
     fn why_ignored(

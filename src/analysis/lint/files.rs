@@ -4,14 +4,18 @@ use crate::analysis::{Excerpt, Finding, Tokenizer, Topic};
 use crate::js;
 use crate::model::Block;
 use crate::model::MarkKind;
+use crate::model::Refusal;
 use crate::model::SourceFile;
+use crate::model::UnreadableFile;
 use crate::model::{IgnoredFile, Severity, Skill, Workspace};
 use crate::say::{Text, text, tr};
 use crate::zhin::prompt::bootstrap::{CAP, CappedFile, section_title};
 use crate::zhin::prompt::catalog::CatalogRules;
 use crate::zhin::prompt::catalog::LONGEST_TRIGGER;
 use crate::zhin::prompt::outline::Outline;
+use crate::zhin::release::ADR_0043;
 use crate::zhin::release::RuleSet;
+use crate::zhin::release::Version;
 
 pub fn lost_to_cap(file: &CappedFile, tokenizer: &Tokenizer) -> Option<Finding> {
     if file.lost.is_empty() {
@@ -114,20 +118,68 @@ pub fn ignored(file: &IgnoredFile) -> Finding {
         .in_file(&file.path, file.line)
 }
 
-pub fn rival_config(workspace: &Workspace) -> Option<Finding> {
-    let rival = workspace.rival_config?;
-    let message = tr!(
-        "there are two config files: {first} and {rival}",
-        "同时存在两个配置文件：{first} 和 {rival}",
-        first = workspace.config.file.as_ref()?,
-        rival = Text::own(rival)
-    );
+pub fn refused_config(workspace: &Workspace) -> Vec<Finding> {
+    let config = &workspace.config;
+    let Some(name) = &config.file else { return Vec::new() };
+    let refused = |message: Text, fix: Text| Finding {
+        severity: Some(Severity::Error),
+        effect: Some(tr!("Zhin refuses to start", "Zhin 会拒绝启动")),
+        ..Finding::new(Topic::RefusedConfig, message, fix)
+    };
+    let mut findings = Vec::new();
+    if let Some(rival) = workspace.rival_config {
+        let message = tr!(
+            "there are two config files, {name} and {rival}, which Zhin 1.10 refuses",
+            "同时存在 {name} 和 {rival} 两个配置文件，Zhin 1.10 不允许这样",
+            name = name,
+            rival = Text::own(rival)
+        );
+        findings.push(refused(message, tr!("keep one of them", "请只保留一个")).in_file(rival, 1));
+    }
+    if let Some(Refusal { line, cause, fix }) = &config.refusal {
+        findings.push(refused(cause.clone(), fix.clone()).in_file(name, *line));
+    }
+    let installed = workspace.agent_version.as_deref().and_then(Version::parse);
+    if config.has_version || installed > Some(*ADR_0043.versions.end()) {
+        for (key, line) in config.lines.iter().filter(|(key, _)| names_a_model(key)) {
+            let message = tr!(
+                "Zhin 1.10 keeps its models in the store, and refuses {key}",
+                "Zhin 1.10 把模型保存在数据库里，不再接受 {key}",
+                key = key
+            );
+            findings.push(
+                refused(
+                    message,
+                    tr!(
+                        "remove it, and add the model in Zhin's Console",
+                        "请删去它，并在 Zhin 控制台中添加模型"
+                    ),
+                )
+                .in_file(name, *line),
+            );
+        }
+    }
+    findings
+}
+
+fn names_a_model(key: &str) -> bool {
+    matches!(
+        key.split('.').collect::<Vec<_>>()[..],
+        ["ai", "providers"] | ["ai", "agents", _, "provider" | "model"]
+    )
+}
+
+pub fn unreadable(file: &UnreadableFile) -> Finding {
     let finding = Finding {
         severity: Some(Severity::Error),
-        effect: Some(tr!("Zhin 1.10 refuses to start", "Zhin 1.10 会拒绝启动")),
-        ..Finding::new(Topic::RefusedConfig, message, tr!("keep one of them", "请只保留一个"))
+        effect: Some(tr!("it was not checked", "它没有被检查")),
+        ..Finding::new(
+            Topic::UnreadableFile,
+            file.cause.clone(),
+            tr!("mend the file, or remove it", "请修复或删除这个文件"),
+        )
     };
-    Some(finding.in_file(rival, 1))
+    finding.in_file(&file.path, file.line)
 }
 
 pub fn clipped_entries(workspace: &Workspace, rules: &CatalogRules) -> Vec<Finding> {

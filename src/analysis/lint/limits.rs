@@ -1,6 +1,6 @@
 //! `--max-bootstrap` and `--max-fixed`.
 
-use crate::analysis::baseline::{Baseline, own_fixed_tokens};
+use crate::analysis::baseline::{Baseline, fixed_tokens, from_files_alone};
 use crate::analysis::{Finding, Inspector, Tokenizer, Topic};
 use crate::model::{Scene, Severity};
 use crate::project::TurnRef;
@@ -87,7 +87,8 @@ pub fn check_fixed_limits(
         );
         return vec![over_budget(Severity::Error, message, fix)];
     };
-    let size = |scene: Scene| baseline.scenes[&scene].tokens + own_fixed_tokens(inspector, scene);
+    let size =
+        |scene: Scene| baseline.built_in(scene) + fixed_tokens(&from_files_alone(inspector, scene));
     let mut findings =
         exceeded(tr!("the fixed part is", "固定部分共"), limits, &inspector.tokenizer, size);
     let is_borrowed =

@@ -2,11 +2,15 @@
 
 mod annotations;
 mod budgets;
+mod exposure;
+mod fences;
 mod files;
 pub mod limits;
 pub mod spelling;
+pub mod widening;
 
 use super::{Finding, Tokenizer};
+use crate::analysis::Topic;
 use crate::model::{Diagnostic, Workspace};
 use crate::say::{Text, text};
 use crate::zhin::prompt::bootstrap::apply_cap;
@@ -17,7 +21,13 @@ pub fn lint(workspace: &Workspace, rules: &RuleSet, tokenizer: &Tokenizer) -> Ve
     let mut findings = Vec::new();
     for file in &apply_cap(&rules.prompt.files_read(&workspace.bootstrap)) {
         if rules.prompt.applies_scopes {
-            findings.extend(annotations::check(file, tokenizer));
+            let mispaired = fences::check(file);
+            // A fence that is left open at the end is then only the consequence.
+            let is_its_own_fault =
+                |finding: &Finding| mispaired.is_none() || finding.topic != Topic::UnclosedFence;
+            findings
+                .extend(annotations::check(file, tokenizer).into_iter().filter(is_its_own_fault));
+            findings.extend(mispaired);
         } else {
             findings.extend(annotations::unsupported(file, rules, tokenizer));
         }
@@ -25,7 +35,9 @@ pub fn lint(workspace: &Workspace, rules: &RuleSet, tokenizer: &Tokenizer) -> Ve
     }
     findings.extend(files::ignored_files(workspace, rules).iter().map(files::ignored));
     findings.extend(files::clipped_entries(workspace, &rules.prompt.catalog));
-    findings.extend(files::rival_config(workspace));
+    findings.extend(files::refused_config(workspace));
+    findings.extend(workspace.unreadable.iter().map(files::unreadable));
+    findings.extend(exposure::check(workspace, &rules.prompt));
     findings.extend(budgets::bad_budgets(&workspace.config, rules));
     findings.sort_by(|a, b| (&a.file, a.line).cmp(&(&b.file, b.line)));
     findings
@@ -46,7 +58,7 @@ pub fn misread(workspace: &Workspace, rules: &RuleSet) -> Vec<Diagnostic> {
     let files = ignored.iter().map(|file| warning(&file.path, file.line, &file.cause, &file.fix));
     let budgets = budgets::bad_budgets(&workspace.config, rules)
         .into_iter()
-        .chain(files::rival_config(workspace))
+        .chain(files::refused_config(workspace))
         .filter_map(|found| Some(warning(&found.file?, found.line?, &found.message, &found.fix?)));
     files.chain(budgets).collect()
 }

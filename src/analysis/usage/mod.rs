@@ -224,7 +224,35 @@ fn notes(turns: &[&UsageTurn]) -> Vec<Text> {
         .filter(|(name, _)| name == "knowledge_index")
         .map(|(_, tokens)| *tokens)) as usize;
     let captured = turns.iter().filter(|turn| turn.is_captured).map(|turn| turn.calls.len()).sum();
+    let calls = || turns.iter().flat_map(|turn| &turn.calls);
+    let without_input = calls().filter(|call| call.input == 0.0).count();
+    let overcached = calls().filter(|call| call.cached > Some(call.input)).count();
+    let uncounted = turns.iter().map(|turn| turn.uncounted_calls).sum();
     let notes = [
+        (
+            without_input,
+            tr!(
+                "{n} with no reported input, counted as 0, so the sums and percentiles are lower bounds",
+                "{n} 次调用没有上报输入，按 0 计算，所以总数和分位数只是下限",
+                n = counted(without_input, "call", "calls")
+            ),
+        ),
+        (
+            uncounted,
+            tr!(
+                "as in Zhin's report, the figures leave out {n} with no input count",
+                "与 Zhin 的报表一样，未计入 {n} 次没有输入计数的调用",
+                n = counted(uncounted, "call", "calls")
+            ),
+        ),
+        (
+            overcached,
+            tr!(
+                "{n} more cached tokens than input, so the cache share is too high",
+                "{n} 次调用上报的缓存数大于输入数，所以缓存占比偏高",
+                n = counted(overcached, "call reports", "calls report")
+            ),
+        ),
         (
             captured,
             tr!(

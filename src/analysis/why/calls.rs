@@ -3,10 +3,15 @@
 use super::case::Case;
 use crate::analysis::{Finding, Topic};
 use crate::js;
+use crate::model::BlockId;
 use crate::model::{Area, Block, Part, PartKind, SceneKind, SdkMessage, SdkRole, items};
-use crate::project::{Edit, Request};
-use crate::say::{Text, text, tr};
+use crate::project::Request;
+use crate::say::shown;
+use crate::say::{Text, tr};
+use crate::zhin::tools::DEVELOPMENT_TOOLS;
 use serde_json::Value;
+
+use crate::zhin::release;
 
 const SHORTEST_SPIN: usize = 3;
 const NOTHING_FOUND: [&str; 5] = ["未找到", "没有找到", "没有匹配", "无匹配", "无结果"];
@@ -22,12 +27,16 @@ struct Step<'a> {
     block: &'a Block,
 }
 
-pub fn findings(case: &Case) -> Vec<Finding> {
+use super::remedy::{Advice, Remedy, Setting};
+
+pub fn advice(case: &Case) -> Vec<Advice> {
     let steps = steps(case.last);
-    [load_chain(case, &steps), spinning(case, &steps), too_many_calls(case)]
-        .into_iter()
-        .flatten()
-        .collect()
+    let mut advice =
+        Vec::from_iter(load_chain(case, &steps).into_iter().chain(spinning(case, &steps)));
+    // A known cause is the better finding, if the turn is short enough without it.
+    let explained: usize = advice.iter().map(|advice| advice.remedy.skipped.len()).sum();
+    advice.extend(too_many_calls(case, explained));
+    advice
 }
 
 fn turn_messages(request: &Request) -> impl Iterator<Item = &SdkMessage> {
@@ -86,30 +95,14 @@ fn blocks_of<'a>(last: &'a Request, calls: &[usize]) -> Vec<&'a Block> {
     blocks
 }
 
-/// What the turn saves if `skipped` calls are never made: their requests, and their replies and
-/// results in every later one. A `resident` tool is charged to each call that lacked it.
-fn saving_without(case: &Case, skipped: &[usize], resident: Option<&str>) -> Option<usize> {
-    let blocks = blocks_of(case.last, skipped);
-    let changed = case.with_edit(Edit::SkipSteps {
-        rows: blocks.iter().filter_map(|block| block.origin.row()).collect(),
-        resident: resident.map(Into::into),
-    });
-    let is_resident = |block: &Block| resident.is_some() && block.tool_name() == resident;
-    let total_after = |call: &Request| {
-        if !call.is_recorded() {
-            return changed.projected(call.at).total();
-        }
-        // A turn that only a trace knows cannot be projected, so its blocks are counted.
-        let is_gone = |block: &Block| blocks.iter().any(|gone| gone.id == block.id);
-        call.tokens_where(|block| !is_gone(block) && !is_resident(block))
-            + case.last.tokens_where(is_resident)
-    };
-    let made = case.calls.iter().enumerate().filter(|(index, _)| !skipped.contains(index));
-    let before: usize = case.calls.iter().map(Request::total).sum();
-    before.checked_sub(made.map(|(_, call)| total_after(call)).sum()).filter(|&saved| saved > 0)
+/// A call that is never made saves its request, and its reply and results in every later one.
+fn skipping(case: &Case, mut skipped: Vec<usize>) -> Remedy {
+    skipped.dedup();
+    let removed = Remedy::removing(blocks_of(case.last, &skipped));
+    Remedy { skipped, ..removed }
 }
 
-fn load_chain(case: &Case, steps: &[Step]) -> Option<Finding> {
+fn load_chain(case: &Case, steps: &[Step]) -> Option<Advice> {
     let is_loader = |step: &Step| matches!(step.name, "discover" | "load_tool");
     let only_loads =
         |step: &&Step| steps.iter().filter(|other| other.call == step.call).all(is_loader);
@@ -122,29 +115,36 @@ fn load_chain(case: &Case, steps: &[Step]) -> Option<Finding> {
         "有整次调用只是在寻找工具：{chain}",
         chain = chain
     );
-    let fix = tr!(
-        "if {name} is needed often, keep it resident; every call then carries its schema",
-        "如果经常用到 {name}，请让它常驻；此后每次调用都会带上它的定义",
+    let mut remedy = skipping(case, loads.iter().map(|step| step.call).collect());
+    let id = BlockId::Tool(wanted.name.into());
+    let schema_tokens = case.last.block(&id).map_or(0, |block| block.tokens);
+    let mut fix = tr!(
+        "say in TOOLS.md when to use {name}; the model can then ask for it by name",
+        "请在 TOOLS.md 中写明何时使用 {name}，模型就能直接按名字调用",
         name = wanted.name
     );
-    let listed = case
-        .inspector
-        .workspace()
-        .config
-        .always_loaded
-        .iter()
-        .map(String::as_str)
-        .chain([wanted.name]);
-    let snippet = text!(
-        "ai:\n  agent:\n    deferredTools:\n      alwaysLoadedTools: [{names}]",
-        names = Text::join(listed, ", ")
-    );
-    let skipped: Vec<usize> = loads.iter().map(|step| step.call).collect();
-    let tokens = saving_without(case, &skipped, Some(wanted.name));
-    Some(
-        Finding { snippet: Some(snippet), tokens, ..Finding::new(Topic::LoadChain, message, fix) }
-            .at_block(case.last.at.call, loads[0].block),
-    )
+    if is_worth_keeping(case, wanted.name, schema_tokens) {
+        fix = tr!(
+            "keep {name} loaded: the bot needs it often enough to pay for its schema in every call",
+            "让 {name} 常驻：机器人经常用到它，值得每次调用都带上它的定义",
+            name = wanted.name
+        );
+        remedy.added_tool = Some((id, schema_tokens));
+        remedy.setting = Some(Setting::AddResident(wanted.name.into()));
+    }
+    let finding =
+        Finding::new(Topic::LoadChain, message, fix).at_block(case.last.at.call, loads[0].block);
+    Some(Advice { finding: finding.about(shown(wanted.name)), remedy })
+}
+
+/// The resident list holds for every chat, so a file or shell tool never goes on it.
+fn is_worth_keeping(case: &Case, name: &str, schema_tokens: usize) -> bool {
+    if DEVELOPMENT_TOOLS.contains(&name) || !case.rules.has(release::Setting::AlwaysLoadedMode) {
+        return false;
+    }
+    (case.tool_counts)().is_some_and(|counts| {
+        counts.of(name).max(1) * case.first.total() > counts.model_calls * schema_tokens
+    })
 }
 
 fn family(name: &str) -> &str {
@@ -183,7 +183,7 @@ fn why_spinning(run: &[&Step]) -> Option<Text> {
     }
 }
 
-fn spinning(case: &Case, steps: &[Step]) -> Option<Finding> {
+fn spinning(case: &Case, steps: &[Step]) -> Option<Advice> {
     let successful: Vec<&Step> = steps.iter().filter(|step| !step.failed).collect();
     let start = successful.windows(SHORTEST_SPIN).position(|run| why_spinning(run).is_some())?;
     let runs = (start + SHORTEST_SPIN..=successful.len()).map(|end| &successful[start..end]);
@@ -203,19 +203,23 @@ fn spinning(case: &Case, steps: &[Step]) -> Option<Finding> {
     let is_retry = |step: &Step| run[1..].iter().any(|retry| std::ptr::eq(*retry, step));
     let only_retries = |call: &usize| steps.iter().filter(|step| step.call == *call).all(is_retry);
     let skipped: Vec<usize> = run.iter().map(|step| step.call).filter(only_retries).collect();
-    let tokens = saving_without(case, &skipped, None);
-    let finding = Finding { tokens, ..Finding::new(Topic::Spinning, message, fix) };
-    Some(finding.at_block(case.last.at.call, run[0].block))
+    let finding =
+        Finding::new(Topic::Spinning, message, fix).at_block(case.last.at.call, run[0].block);
+    Some(Advice { finding: finding.about(shown(run[0].name)), remedy: skipping(case, skipped) })
 }
 
-fn too_many_calls(case: &Case) -> Option<Finding> {
+fn too_many_calls(case: &Case, explained: usize) -> Option<Advice> {
     let scene = case.last.scene;
     let limit = match scene.kind {
         SceneKind::Group => 6,
         _ if scene.master => 15,
         _ => 10,
     };
-    let first_over = case.calls.get(limit)?;
+    let is_nested =
+        case.inspector.conversation().turn(case.last.at.turn).is_some_and(|turn| turn.is_nested());
+    if case.calls.len() <= limit + explained || is_nested {
+        return None;
+    }
     let timeline = case
         .inspector
         .conversation()
@@ -245,20 +249,19 @@ fn too_many_calls(case: &Case) -> Option<Finding> {
         ),
     };
     let message = tr!(
-        "{n} calls, above the {limit} of {scene}; {capped}",
-        "共 {n} 次调用，超过 {scene} 场景的 {limit} 次；{capped}",
+        "the turn took {n} calls, where Zhin's guide for such a chat is at most {limit}; {capped}",
+        "本轮调用了 {n} 次，而 Zhin 对这类会话的建议是不超过 {limit} 次；{capped}",
         n = case.calls.len(),
         limit = limit,
-        scene = scene,
         capped = capped
     );
     let fix = tr!(
         "give the bot a tool or skill that does this task in fewer steps",
         "请给机器人提供能用更少步骤完成该任务的工具或技能"
     );
-    let finding = Finding {
-        tokens: saving_without(case, &Vec::from_iter(limit..case.calls.len()), None),
-        ..Finding::new(Topic::TooManyCalls, message, fix)
-    };
-    Some(finding.at_block(first_over.at.call, first_over.blocks.last()?))
+    let first_over =
+        blocks_of(case.last, &[limit - 1]).first().copied().or(case.last.blocks.last())?;
+    let finding =
+        Finding::new(Topic::TooManyCalls, message, fix).at_block(case.last.at.call, first_over);
+    Some(Advice { finding, remedy: skipping(case, Vec::from_iter(limit..case.calls.len())) })
 }

@@ -1,79 +1,182 @@
-//! One turn as it is, and the measuring of a change against it.
+//! One turn as it is, and the measuring of remedies against it.
 
-use crate::analysis::{Finding, Inspector};
-use crate::model::{Block, Workspace};
-use crate::project::{Edit, Request};
+use super::remedy::{Change, Remedy, changed};
+use crate::analysis::Inspector;
+use crate::analysis::cache::rules_of;
+use crate::analysis::diff::in_cache_order;
+use crate::model::{BlockId, ProviderCount, ToolCounts};
+use crate::project::Conversation;
+use crate::project::tools_called;
+use crate::project::{CallFacts, CallRef, Request};
 use crate::zhin::release::RuleSet;
+use std::collections::HashMap;
 
-/// `calls` is never empty, and `last` is its last.
+/// A call without its text, so that a long turn fits in memory.
+pub struct CallSize {
+    pub at: CallRef,
+    pub total: usize,
+    pub is_complete: bool,
+    pub provider: Option<ProviderCount>,
+    pub facts: CallFacts,
+    pub model: Option<String>,
+    /// Those that the answer called.
+    pub tools: Vec<String>,
+    /// In the order that its provider caches.
+    blocks: Vec<(BlockId, usize)>,
+}
+
+impl CallSize {
+    pub fn of(request: &Request, conversation: &Conversation) -> Self {
+        let blocks = in_cache_order(request, rules_of(request).order)
+            .into_iter()
+            .filter(|block| block.tokens > 0);
+        Self {
+            at: request.at,
+            tools: tools_called(conversation, request.at),
+            total: request.total(),
+            is_complete: request.is_complete(),
+            provider: request.provider,
+            facts: request.facts.clone(),
+            model: request.model_id().map(Into::into),
+            blocks: blocks.map(|block| (block.id.clone(), block.tokens)).collect(),
+        }
+    }
+
+    pub fn carries(&self, id: &BlockId) -> bool {
+        self.blocks.iter().any(|(other, _)| other == id)
+    }
+
+    /// How many of its first tokens the provider's cached ones stand for.
+    fn cached_tokens(&self) -> usize {
+        let Some(ProviderCount { input, cached: Some(cached), .. }) = self.provider else {
+            return 0;
+        };
+        if self.is_complete {
+            self.total * cached / input
+        } else {
+            self.total.saturating_sub(input.saturating_sub(cached))
+        }
+    }
+}
+
+/// How exact a saving has to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Measure {
+    /// A change is made, and the call projected again.
+    Projecting,
+    /// The blocks that it would shrink are counted.
+    Counting,
+}
+
+/// The calls that did not fail, if there are any; `first` and `last` are theirs.
 pub struct Case<'a> {
     pub rules: &'static RuleSet,
     pub inspector: &'a Inspector,
-    /// Each call under today's files; as recorded where the store has no rows.
-    pub calls: Vec<Request>,
+    pub calls: &'a [CallSize],
+    pub first: &'a Request,
     pub last: &'a Request,
+    pub measure: Measure,
+    /// Read only when a finding needs it.
+    pub tool_counts: &'a (dyn Fn() -> Option<&'a ToolCounts> + Sync),
+}
+
+/// What a remedy takes out of one call.
+#[derive(Clone, Copy, Default)]
+pub struct CallSaving {
+    pub tokens: i64,
+    /// The part of them that came from the cache.
+    pub cached: i64,
+    pub is_skipped: bool,
+}
+
+/// A block shrinks to so many tokens, or grows by so many.
+#[derive(Clone, Copy)]
+enum Resize {
+    To(usize),
+    By(usize),
 }
 
 impl Case<'_> {
-    pub fn with_workspace(&self, edit: impl FnOnce(&mut Workspace)) -> Inspector {
-        Inspector {
-            projector: self.inspector.projector.with_workspace(edit),
-            ..self.inspector.clone()
+    /// With all of the remedies applied at once.
+    pub fn savings(&self, remedies: &[&Remedy]) -> Vec<CallSaving> {
+        let resizes = self.resizes(remedies);
+        let mut savings = Vec::new();
+        for (place, call) in self.calls.iter().enumerate() {
+            let mut saving = CallSaving {
+                is_skipped: remedies.iter().any(|remedy| remedy.skipped.contains(&place)),
+                ..CallSaving::default()
+            };
+            let mut cache_left = call.cached_tokens();
+            for (id, tokens) in &call.blocks {
+                let saved = match resizes.get(id) {
+                    _ if saving.is_skipped => *tokens as i64,
+                    Some(Resize::To(kept)) => tokens.saturating_sub(*kept) as i64,
+                    Some(Resize::By(growth)) => -(*growth as i64),
+                    None => 0,
+                };
+                saving.tokens += saved;
+                saving.cached += saved * cache_left.min(*tokens) as i64 / *tokens as i64;
+                cache_left = cache_left.saturating_sub(*tokens);
+            }
+            for (id, tokens) in remedies.iter().filter_map(|remedy| remedy.added_tool.as_ref()) {
+                if !saving.is_skipped && !call.carries(id) {
+                    saving.tokens -= *tokens as i64;
+                }
+            }
+            savings.push(saving);
         }
+        savings
     }
 
-    pub fn with_edit(&self, edit: Edit) -> Inspector {
-        self.inspector.with_what_if(|what_if| what_if.edit = Some(edit))
-    }
-
-    fn saved(&self, changed: &Inspector, call: &Request) -> usize {
-        let before = if call.is_recorded() {
-            self.inspector.projected(call.at).total()
-        } else {
-            call.total()
-        };
-        before.saturating_sub(changed.projected(call.at).total())
-    }
-
-    /// For a change to what every call of the turn repeats.
-    pub fn saving_in_each_call(&self, changed: &Inspector, finding: Finding) -> Finding {
-        let saved = self.saved(changed, self.last);
-        Finding { tokens: Some(saved * self.calls.len()), tokens_per_call: Some(saved), ..finding }
-    }
-
-    /// For an edit to one message, over every call that carries it. A message that only a recording
-    /// has cannot be projected again, so its text is counted as it is and as `edited`.
-    pub fn saving_in_message(
-        &self,
-        block: &Block,
-        edit: Edit,
-        edited: &str,
-        finding: Finding,
-    ) -> Finding {
-        let carries = |call: &Request| call.block(&block.id).is_some();
-        let finding = finding.at_block(self.last.at.call, block);
-        if !self.last.is_recorded() {
-            return self.saving_over_calls(&self.with_edit(edit), carries, finding);
+    fn resizes(&self, remedies: &[&Remedy]) -> HashMap<BlockId, Resize> {
+        let is_projected =
+            |remedy: &Remedy| self.measure == Measure::Projecting && remedy.change.is_some();
+        let changes: Vec<&Change> = remedies
+            .iter()
+            .filter(|remedy| is_projected(remedy))
+            .filter_map(|remedy| remedy.change.as_ref())
+            .collect();
+        let mut resizes =
+            if changes.is_empty() { HashMap::new() } else { self.projected_resizes(&changes) };
+        for (id, kept) in
+            remedies.iter().filter(|remedy| !is_projected(remedy)).flat_map(|remedy| &remedy.keeps)
+        {
+            let least = match resizes.get(id) {
+                Some(Resize::To(other)) => *kept.min(other),
+                _ => *kept,
+            };
+            resizes.insert(id.clone(), Resize::To(least));
         }
-        let tokenizer = &self.inspector.tokenizer;
-        let saved = tokenizer.count(&block.text).saturating_sub(tokenizer.count(edited));
-        let calls = self.calls.iter().filter(|call| carries(call)).count();
-        Finding { tokens: Some(saved * calls), tokens_per_call: Some(saved), ..finding }
+        resizes
     }
 
-    /// For a change that only some calls feel.
-    pub fn saving_over_calls(
-        &self,
-        changed: &Inspector,
-        affects: impl Fn(&Request) -> bool,
-        finding: Finding,
-    ) -> Finding {
-        let affected = self.calls.iter().filter(|call| affects(call));
-        let savings: Vec<usize> = affected.map(|call| self.saved(changed, call)).collect();
-        Finding {
-            tokens: Some(savings.iter().sum()),
-            tokens_per_call: savings.into_iter().max(),
-            ..finding
+    /// The first and the last call between them hold nearly every block of the turn.
+    fn projected_resizes(&self, changes: &[&Change]) -> HashMap<BlockId, Resize> {
+        let changed = changed(self.inspector, changes);
+        let mut resizes = HashMap::new();
+        let mut requests = vec![self.first, self.last];
+        requests.dedup_by_key(|request| request.at);
+        for request in requests {
+            let after = changed.projected(request.at);
+            let sizes: HashMap<&BlockId, usize> =
+                after.blocks.iter().map(|block| (&block.id, block.tokens)).collect();
+            for block in &request.blocks {
+                let tokens = sizes.get(&block.id).copied().unwrap_or(0);
+                if tokens < block.tokens {
+                    resizes.insert(block.id.clone(), Resize::To(tokens));
+                } else if tokens > block.tokens {
+                    resizes.insert(block.id.clone(), Resize::By(tokens - block.tokens));
+                }
+            }
         }
+        resizes
     }
+
+    pub fn calls_carrying(&self, id: &BlockId) -> usize {
+        self.calls.iter().filter(|call| call.carries(id)).count()
+    }
+}
+
+pub fn total(savings: &[CallSaving]) -> usize {
+    savings.iter().map(|saving| saving.tokens).sum::<i64>().max(0) as usize
 }

@@ -1,12 +1,13 @@
 //! The finding about turn contexts that stay in the history.
 
 use super::case::Case;
+use super::remedy::{Advice, Remedy};
 use crate::analysis::{Finding, Topic};
 use crate::model::{Area, Block, ContextPart};
-use crate::project::{Edit, Request};
+use crate::project::Request;
 use crate::say::{Text, counted, tr};
 
-pub fn findings(case: &Case) -> Vec<Finding> {
+pub fn advice(case: &Case) -> Vec<Advice> {
     Vec::from_iter(repeated_turn_context(case))
 }
 
@@ -14,9 +15,9 @@ fn old_contexts(call: &Request) -> impl Iterator<Item = &Block> {
     call.in_area(Area::History).filter(|block| block.is_turn_context())
 }
 
-fn repeated_turn_context(case: &Case) -> Option<Finding> {
-    let size = |call: &Request| old_contexts(call).map(|block| block.tokens).sum::<usize>();
-    let call = case.calls.iter().max_by_key(|call| size(call))?;
+/// The first call has the most, since a turn can only lose history.
+fn repeated_turn_context(case: &Case) -> Option<Advice> {
+    let call = case.first;
     let largest = old_contexts(call).max_by_key(|block| block.tokens)?;
     let count = |part: ContextPart| {
         old_contexts(call).filter(|block| block.context_part == Some(part)).count()
@@ -34,27 +35,15 @@ fn repeated_turn_context(case: &Case) -> Option<Finding> {
         "历史中重复发送了以往 {turns} 轮的 [Turn context]{copies}：在第 {call} 次调用中占 {n} tokens",
         turns = counted(count(ContextPart::Facts), "earlier turn", "earlier turns"),
         copies = copies,
-        n = size(call),
+        n = old_contexts(call).map(|block| block.tokens).sum::<usize>(),
         call = call.at.call
     );
     let fix = tr!(
         "upgrade Zhin, which then leaves them out. Until then, move most of AGENTS.md into TOOLS.md or SOUL.md, which are sent only once",
         "升级 Zhin 后它们就不再发送。在此之前，可以把 AGENTS.md 的大部分内容移到 TOOLS.md 或 SOUL.md，这两个文件只发送一次"
     );
+    let keeps = old_contexts(call).map(|block| (block.id.clone(), block.overhead)).collect();
     let finding =
         Finding::new(Topic::RepeatedTurnContext, message, fix).at_block(call.at.call, largest);
-    if call.is_recorded() {
-        // A turn with no rows cannot be projected again, so its blocks are counted.
-        let tokens = case.calls.iter().map(size).sum();
-        return Some(Finding {
-            tokens: Some(tokens),
-            tokens_per_call: Some(size(call)),
-            ..finding
-        });
-    }
-    Some(case.saving_over_calls(
-        &case.with_edit(Edit::DropOldContexts),
-        |call| size(call) > 0,
-        finding,
-    ))
+    Some(Advice { finding, remedy: Remedy { keeps, ..Remedy::default() } })
 }

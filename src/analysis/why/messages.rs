@@ -1,14 +1,13 @@
 //! Findings about the history and the turn's own messages.
 
 use super::case::Case;
-use crate::analysis::replay::budget_config;
-use crate::analysis::{Finding, Inspector, Topic};
+use super::remedy::{Advice, Change, Remedy, Setting};
+use crate::analysis::{Finding, Topic};
 use crate::js;
-use crate::model::{Area, Block, Bound, Known, SdkRole, Segment, Switch};
-use crate::project::Edit;
-use crate::say::{Text, percent, text, tr};
-use crate::zhin::release::Setting;
-use std::collections::BTreeSet;
+use crate::model::{Area, Block, Bound, Known, MarkKind, PartKind, Segment, Switch};
+use crate::say::{percent, shown, tr};
+use crate::zhin::release;
+use std::collections::{BTreeMap, BTreeSet};
 
 const LONG_RESULT: usize = 600;
 const LARGE_PER_TURN_BLOCK: usize = 400;
@@ -17,148 +16,212 @@ const LARGE_HISTORY: usize = 6_000;
 /// The length that the advice for a long text asks for.
 const ADVISED_UNITS: usize = 400;
 
-const MOST_OF_A_KIND: usize = 5;
-
-pub fn findings(case: &Case) -> Vec<Finding> {
-    let mut large: Vec<&Block> = case
-        .last
-        .blocks
-        .iter()
-        .filter(|block| block.area >= Area::History && !block.is_turn_context())
-        .collect();
-    large.sort_by_key(|block| std::cmp::Reverse(block.tokens));
-    let mut findings: Vec<Finding> =
-        large.into_iter().filter_map(|block| long_text(case, block)).take(MOST_OF_A_KIND).collect();
-    findings.extend(large_history(case));
-
-    findings
+pub fn advice(case: &Case) -> Vec<Advice> {
+    let mut advice = long_results(case);
+    for block in case.last.blocks.iter().filter(|block| !block.is_turn_context()) {
+        advice.extend(large_per_turn_block(case, block).or_else(|| dominant_message(case, block)));
+    }
+    advice.extend(large_history(case));
+    advice.extend(split_emoji(case));
+    advice
 }
 
-fn is_per_turn(case: &Case, block: &Block) -> bool {
-    let tail = case
+fn shortening(case: &Case, blocks: &[&Block]) -> Remedy {
+    let tokenizer = &case.inspector.tokenizer;
+    let kept = |block: &&Block| {
+        let removed = tokenizer
+            .count(&block.text)
+            .saturating_sub(tokenizer.count(&js::head(&block.text, ADVISED_UNITS)));
+        (block.id.clone(), block.tokens.saturating_sub(removed))
+    };
+    Remedy { keeps: blocks.iter().map(kept).collect(), ..Remedy::default() }
+}
+
+/// One finding for each tool.
+fn long_results(case: &Case) -> Vec<Advice> {
+    let mut by_tool: BTreeMap<&str, Vec<&Block>> = BTreeMap::new();
+    for part in case.last.body.messages.iter().flat_map(|message| &message.parts) {
+        let PartKind::Result { name, .. } = &part.kind else { continue };
+        let Some(block) =
+            case.last.block(&part.block.id).filter(|block| block.tokens >= LONG_RESULT)
+        else {
+            continue;
+        };
+        if block.area == Area::Turn || !case.rules.has_switch(Switch::Trim) {
+            by_tool.entry(name).or_default().push(block);
+        }
+    }
+    let mut advice = Vec::new();
+    for (name, results) in by_tool {
+        let Some(&longest) = results.iter().max_by_key(|block| block.tokens) else { continue };
+        let message = match results.len() {
+            1 => tr!(
+                "a result of {name} is {n} tokens, and goes out whole in {k} of this turn's calls",
+                "{name} 的一条结果占 {n} tokens，在本轮的 {k} 次调用中完整发送",
+                name = name,
+                n = longest.tokens,
+                k = case.calls_carrying(&longest.id)
+            ),
+            count => tr!(
+                "{count} results of {name} have up to {n} tokens each, and go out whole in every later call",
+                "{name} 的 {count} 条结果最长达 {n} tokens，此后每次调用都完整发送",
+                count = count,
+                name = name,
+                n = longest.tokens
+            ),
+        };
+        let fix = tr!(
+            "have the tool return at most {n} characters, and page the rest",
+            "让工具最多返回 {n} 字，其余内容分页获取",
+            n = ADVISED_UNITS
+        );
+        let finding =
+            Finding::new(Topic::LongToolResult, message, fix).at_block(case.last.at.call, longest);
+        advice.push(Advice {
+            finding: finding.about(shown(name)),
+            remedy: shortening(case, &results),
+        });
+    }
+    advice
+}
+
+fn large_per_turn_block(case: &Case, block: &Block) -> Option<Advice> {
+    if block.area != Area::Turn || block.tokens < LARGE_PER_TURN_BLOCK {
+        return None;
+    }
+    let tails = case
         .last
         .body
         .messages
         .iter()
         .filter_map(|message| Some(&message.parts[message.tail_start()?..]));
-    block.area == Area::Turn
-        && (block.known == Known::Borrowed || tail.flatten().any(|part| part.block.id == block.id))
-}
-
-fn long_text(case: &Case, block: &Block) -> Option<Finding> {
-    let title = block.full_title();
-    let tokens = block.tokens;
-    let history = case.last.tokens_where(|block| block.segment == Segment::History);
-    let mut edit = Edit::ShortenRow(block.origin.row().unwrap_or_default(), ADVISED_UNITS);
-    let is_sent_whole = block.area == Area::Turn || !case.rules.has_switch(Switch::Trim);
-    let finding = if is_sent_whole && block.role() == Some(&SdkRole::Tool) && tokens >= LONG_RESULT
-    {
-        let repeats = case
-            .calls
-            .iter()
-            .filter(|call| call.blocks.iter().any(|other| other.id == block.id))
-            .count();
-        let message = tr!(
-            "the result {title} is {n} tokens, and goes out whole in {k} of this turn's calls",
-            "结果 {title} 占 {n} tokens，在本轮的 {k} 次调用中完整发送",
-            title = title,
-            n = tokens,
-            k = repeats
-        );
-        Finding::new(
-            Topic::LongToolResult,
-            message,
-            tr!(
-                "have the tool return at most {n} characters, and page the rest",
-                "让工具最多返回 {n} 字，其余内容分页获取",
-                n = ADVISED_UNITS
-            ),
-        )
-    } else if tokens >= LARGE_PER_TURN_BLOCK && is_per_turn(case, block) {
-        edit = Edit::ShortenTail(block.text.clone(), ADVISED_UNITS);
-        let message = tr!(
-            "the per-turn block \"{title}\" is {n} tokens, and no cache can hold it across turns",
-            "单轮上下文“{title}”占 {n} tokens，而且无法跨轮缓存",
-            title = block.title,
-            n = tokens
-        );
-        Finding::new(
-            Topic::LargePerTurnBlock,
-            message,
-            tr!(
-                "cut its source to {n} characters, or let the model fetch it with a tool",
-                "把它的来源精简到 {n} 字，或让模型用工具按需获取",
-                n = ADVISED_UNITS
-            ),
-        )
-    } else if block.area == Area::History && tokens >= DOMINANT_MESSAGE && tokens * 5 >= history * 2
-    {
-        let message = tr!(
-            "{title} is {share} of the history",
-            "{title} 占了历史的 {share}",
-            title = title,
-            share = percent(tokens, history)
-        );
-        Finding::new(
-            Topic::DominantMessage,
-            message,
-            tr!(
-                "/compact the chat, and keep pasted text and replies to {n} characters",
-                "对该会话执行 /compact，并把粘贴的文本和回复控制在 {n} 字以内",
-                n = ADVISED_UNITS
-            ),
-        )
-    } else {
+    if block.known != Known::Borrowed && !tails.flatten().any(|part| part.block.id == block.id) {
         return None;
-    };
-    Some(case.saving_in_message(block, edit, &js::head(&block.text, ADVISED_UNITS), finding))
+    }
+    let message = tr!(
+        "\"{title}\" is sent anew with each message: {n} tokens that no cache holds across turns",
+        "“{title}”随每条消息重新发送：{n} tokens，而且无法跨轮缓存",
+        title = block.title,
+        n = block.tokens
+    );
+    let fix = tr!(
+        "cut its source to {n} characters, or let the model fetch it with a tool",
+        "把它的来源精简到 {n} 字，或让模型用工具按需获取",
+        n = ADVISED_UNITS
+    );
+    let finding =
+        Finding::new(Topic::LargePerTurnBlock, message, fix).at_block(case.last.at.call, block);
+    Some(Advice { finding: finding.about(block.title.clone()), remedy: shortening(case, &[block]) })
 }
 
-fn large_history(case: &Case) -> Option<Finding> {
-    let history = case.last.tokens_where(|block| block.segment == Segment::History);
-    let total = case.last.total();
-    let cost =
-        case.last.history.cost.filter(|&cost| cost >= LARGE_HISTORY && history * 2 >= total)?;
+fn history_tokens(case: &Case) -> usize {
+    case.last.tokens_where(|block| block.segment == Segment::History)
+}
 
+fn dominant_message(case: &Case, block: &Block) -> Option<Advice> {
+    if block.area != Area::History
+        || block.tokens < DOMINANT_MESSAGE
+        || block.tokens * 5 < history_tokens(case) * 2
+    {
+        return None;
+    }
+    let message = tr!(
+        "{title} is {share} of the history",
+        "{title} 占了历史的 {share}",
+        title = block.full_title(),
+        share = percent(block.tokens, history_tokens(case))
+    );
+    let fix = tr!(
+        "/compact the chat, and keep pasted text and replies to {n} characters",
+        "对该会话执行 /compact，并把粘贴的文本和回复控制在 {n} 字以内",
+        n = ADVISED_UNITS
+    );
+    let finding =
+        Finding::new(Topic::DominantMessage, message, fix).at_block(case.last.at.call, block);
+    Some(Advice { finding, remedy: shortening(case, &[block]) })
+}
+
+fn large_history(case: &Case) -> Option<Advice> {
+    let history = history_tokens(case);
+    let total = case.last.total();
+    let is_nested =
+        case.inspector.conversation().turn(case.last.at.turn).is_some_and(|turn| turn.is_nested());
+    if history < LARGE_HISTORY || history * 2 < total || is_nested {
+        return None;
+    }
     let message = tr!(
         "the history is {n} tokens, {share} of the call",
         "历史占 {n} tokens，是本次调用的 {share}",
         n = history,
         share = percent(history, total)
     );
-    let (fix, snippet, changed) = if case.rules.has(Setting::HistoryTokens) {
-        lower_budget(case, cost)
+    let scene = case.last.scene;
+    let (fix, remedy) = if case.rules.has(release::Setting::HistoryTokens) {
+        let tokens = case.last.history.cost.unwrap_or(history) / 2_000 * 1_000;
+        let budget = Bound::AtMost(tokens);
+        let fix = tr!(
+            "lower the budget of such chats; `zhin-inspect replay` shows what each one costs and remembers",
+            "请调低这类会话的预算；`zhin-inspect replay` 可比较各档预算的花费和记忆范围"
+        );
+        let setting = Some(Setting::Budget(scene.budget_key(), budget));
+        (
+            fix,
+            Remedy {
+                change: Some(Change::Budget(budget)),
+                setting,
+                ..Remedy::removing(oldest_beyond(case, tokens))
+            },
+        )
     } else {
-        fewer_rows(case)
+        let loaded: BTreeSet<i64> =
+            case.last.in_area(Area::History).filter_map(|block| block.origin.row()).collect();
+        let rows = (loaded.len() / 2).max(2);
+        let fix = tr!(
+            "load fewer rows, or /compact the chat; the bot then remembers less, in every chat",
+            "少加载一些记录，或对该会话执行 /compact；这样机器人在所有会话中记得的都会变少"
+        );
+        let setting = Some(Setting::RowLimit(rows));
+        (
+            fix,
+            Remedy {
+                change: Some(Change::RowLimit(rows)),
+                setting,
+                ..Remedy::removing(oldest_beyond(case, history / 2))
+            },
+        )
     };
-    let finding =
-        Finding { snippet: Some(snippet), ..Finding::new(Topic::LargeHistory, message, fix) };
-    Some(case.saving_over_calls(
-        &changed,
-        |_| true,
-        finding.at_block(case.last.at.call, case.last.in_area(Area::History).next()?),
-    ))
+    let finding = Finding::new(Topic::LargeHistory, message, fix)
+        .at_block(case.last.at.call, case.last.in_area(Area::History).next()?);
+    Some(Advice {
+        finding: finding.about(crate::say::Text::own(scene.budget_key().name())),
+        remedy,
+    })
 }
 
-/// The advice, its config lines, and the bot that follows it.
-fn lower_budget(case: &Case, cost: usize) -> (Text, Text, Inspector) {
-    let budget = Bound::AtMost(cost / 2_000 * 1_000);
-    let fix = tr!(
-        "lower the budget; `zhin-inspect replay` shows what each one costs",
-        "请调低预算；`zhin-inspect replay` 可比较各档预算"
-    );
-    let snippet = budget_config(&case.inspector.workspace().config, case.last.scene, budget, None);
-    (fix, snippet, case.inspector.with_what_if(|what_if| what_if.budget = Some(budget)))
+/// The history's blocks before its newest `kept` tokens.
+fn oldest_beyond<'a>(case: &'a Case, kept: usize) -> Vec<&'a Block> {
+    let mut blocks: Vec<&Block> = case.last.in_area(Area::History).collect();
+    let mut tokens = 0;
+    while let Some(newest) = blocks.pop_if(|block| tokens + block.tokens <= kept) {
+        tokens += newest.tokens;
+    }
+    blocks
 }
 
-fn fewer_rows(case: &Case) -> (Text, Text, Inspector) {
-    let loaded: BTreeSet<i64> =
-        case.last.in_area(Area::History).filter_map(|block| block.origin.row()).collect();
-    let rows = (loaded.len() / 2).max(2);
-    let fix = tr!(
-        "load fewer rows, or /compact the chat; the bot then remembers less, in every chat",
-        "少加载一些记录，或对该会话执行 /compact；这样机器人在所有会话中记得的都会变少"
+/// It costs no tokens, but can fail every call of the chat.
+fn split_emoji(case: &Case) -> Option<Advice> {
+    let block = case.last.blocks.iter().find(|block| block.has_mark(MarkKind::SplitEmoji))?;
+    let message = tr!(
+        "a cut left half of an emoji in {title}, which strict providers refuse",
+        "截断在 {title} 中留下了半个 emoji，严格的提供商会拒绝这个请求",
+        title = block.full_title()
     );
-    let snippet = text!("ai:\n  sessions:\n    coldStartMaxMessages: {rows}", rows = rows as i64);
-    (fix, snippet, case.with_workspace(|workspace| workspace.config.row_limit = rows))
+    let fix = tr!(
+        "if calls fail with HTTP 400, /compact the chat; for a file, move the emoji away from the cut",
+        "如果调用返回 HTTP 400，请对该会话执行 /compact；若在文件中，请把 emoji 移离截断处"
+    );
+    Some(Advice {
+        finding: Finding::new(Topic::SplitEmoji, message, fix).at_block(case.last.at.call, block),
+        remedy: Remedy::default(),
+    })
 }

@@ -1,4 +1,4 @@
-//! Why a turn is large. Each saving is measured by making the change and projecting again.
+//! Why a turn is large: what could change, and what each change and all of them would save.
 
 mod calls;
 mod case;
@@ -6,18 +6,26 @@ mod contexts;
 mod messages;
 mod prefix;
 mod prompt;
+mod remedy;
 mod repeats;
+mod sections;
 mod tools;
 
+pub use case::{CallSize, Measure};
+
 use super::upgrade::{Upgrade, upgrade};
-use super::{Finding, Inspector};
-use crate::model::{Cancel, Cancelled};
+use super::{Finding, Inspector, SourceChoice};
+use crate::model::{Cancel, Cancelled, ToolCounts};
 use crate::project::{CallRef, Request, TurnRef};
+use crate::say::Text;
 use crate::zhin::turns::Turn;
-use case::Case;
+use case::{Case, total};
+use remedy::{Advice, Remedy, config_lines};
 
 /// With more of a call unknown than this, having found nothing proves nothing.
 const MOST_UNKNOWN_SHARE: f64 = 0.2;
+/// A finding is left out if the larger ones leave it less than this part of its saving.
+const LEAST_OWN_SHARE: f64 = 0.25;
 
 /// How much of a turn the findings rest on.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,54 +45,164 @@ pub struct Why {
     pub upgrade: Option<Upgrade>,
     /// Largest saving first.
     pub findings: Vec<Finding>,
-    /// The total of each of the turn's calls.
-    pub totals: Vec<usize>,
-    pub is_complete: bool,
-    /// The turn's largest call.
+    /// With every finding applied at once.
+    pub saves_together: usize,
+    /// The config lines for all of them.
+    pub config: Option<Text>,
+    /// The calls that did not fail; all of them if each did.
+    pub calls: Vec<CallSize>,
+    pub failed_calls: usize,
     pub largest: Request,
+    pub last: Request,
 }
 
-pub fn why(inspector: &Inspector, turn: TurnRef, cancel: &Cancel) -> Result<Why, Cancelled> {
+/// What a turn is judged with, besides its own session.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    pub tool_counts: &'a (dyn Fn() -> Option<&'a ToolCounts> + Sync),
+    pub cancel: &'a Cancel,
+}
+
+pub fn why(
+    inspector: &Inspector,
+    turn: TurnRef,
+    surroundings: Surroundings,
+) -> Result<Why, Cancelled> {
+    let mut why = judge(inspector, turn, surroundings, Measure::Projecting)?;
+    why.upgrade = upgrade(inspector, &why);
+    Ok(why)
+}
+
+/// A turn is judged under today's files, unless its recording is asked for or is all there is.
+pub fn judge(
+    inspector: &Inspector,
+    turn: TurnRef,
+    surroundings: Surroundings,
+    measure: Measure,
+) -> Result<Why, Cancelled> {
     let conversation = inspector.conversation();
-    let is_stored = conversation.turn(turn).is_none_or(Turn::is_stored);
+    let prefers_recording = inspector.source == SourceChoice::Recorded
+        || !conversation.turn(turn).is_none_or(Turn::is_stored);
     let request = |at: CallRef| {
-        let recorded = if is_stored { None } else { inspector.recorded(at) };
+        let recorded = if prefers_recording { inspector.recorded(at) } else { None };
         recorded.unwrap_or_else(|| inspector.projected(at))
     };
-    let steps = conversation.calls_of(turn).filter(|&at| !conversation.is_side_call(at));
-    let mut calls: Vec<Request> = steps.map(request).collect();
-    let last = calls.pop().unwrap_or_else(|| request(turn.first_call()));
-    calls.push(last.clone());
-    let case = Case { inspector, rules: last.release.rules, calls, last: &last };
-    let mut findings = Vec::new();
-    for find in [
-        contexts::findings,
-        prompt::findings,
-        prefix::findings,
-        tools::findings,
-        messages::findings,
-        repeats::findings,
-        calls::findings,
-    ] {
-        cancel.check()?;
-        findings.extend(find(&case));
+    let steps: Vec<CallRef> =
+        conversation.calls_of(turn).filter(|&at| !conversation.is_side_call(at)).collect();
+    let answered: Vec<CallRef> =
+        steps.iter().copied().filter(|&at| conversation.facts(at).failure.is_none()).collect();
+    let failed_calls = steps.len() - answered.len();
+    let judged = if answered.is_empty() { steps } else { answered };
+    let first = request(judged.first().copied().unwrap_or(turn.first_call()));
+    let mut calls = vec![CallSize::of(&first, conversation)];
+    let mut largest: Option<Request> = None;
+    let mut last: Option<Request> = None;
+    for &at in judged.iter().skip(1) {
+        surroundings.cancel.check()?;
+        let next = request(at);
+        calls.push(CallSize::of(&next, conversation));
+        if let Some(earlier) = last
+            .replace(next)
+            .filter(|earlier| earlier.total() >= largest.as_ref().unwrap_or(&first).total())
+        {
+            largest = Some(earlier);
+        }
     }
-    findings.retain(|finding| finding.tokens != Some(0));
-    findings.sort_by_key(|finding| std::cmp::Reverse(finding.tokens));
-    let largest = case.calls.iter().max_by_key(|call| call.total()).unwrap_or(&last).clone();
+    let last = last.unwrap_or_else(|| first.clone());
+    let measure =
+        if last.is_recorded() || first.is_recorded() { Measure::Counting } else { measure };
+    let case = Case {
+        inspector,
+        rules: last.release.rules,
+        calls: &calls,
+        first: &first,
+        last: &last,
+        measure,
+        tool_counts: &|| (surroundings.tool_counts)(),
+    };
+    let mut advice = worth_following(&case, all_advice(&case, surroundings.cancel)?);
+    let remedies: Vec<&Remedy> = advice.iter().map(|advice| &advice.remedy).collect();
+    let saves_together = total(&case.savings(&remedies));
+    let settings = Vec::from_iter(remedies.iter().filter_map(|remedy| remedy.setting.as_ref()));
+    let config = config_lines(&inspector.workspace().config, &settings);
+    for Advice { finding, .. } in advice.iter_mut().filter(|advice| advice.remedy.setting.is_some())
+    {
+        finding.snippet.clone_from(&config);
+    }
+    let largest = largest.unwrap_or(first);
+    let largest = if largest.total() > last.total() { largest } else { last.clone() };
+    let findings = advice.into_iter().map(|advice| advice.finding).collect();
     Ok(Why {
         coverage: coverage(&largest),
-        upgrade: upgrade(inspector, &case.calls),
-        totals: case.calls.iter().map(Request::total).collect(),
-        is_complete: case.calls.iter().all(Request::is_complete),
-        largest,
+        upgrade: None,
         findings,
+        saves_together,
+        config,
+        calls,
+        failed_calls,
+        largest,
+        last,
     })
+}
+
+fn all_advice(case: &Case, cancel: &Cancel) -> Result<Vec<Advice>, Cancelled> {
+    let mut finders: Vec<fn(&Case) -> Vec<Advice>> =
+        vec![contexts::advice, messages::advice, repeats::advice, calls::advice];
+    // A sub-agent has a prompt and tools of its own, which the chat's files and settings do not decide.
+    if !case.inspector.conversation().turn(case.last.at.turn).is_some_and(Turn::is_nested) {
+        finders.extend([sections::advice, prompt::advice, prefix::advice, tools::advice]);
+    }
+    let mut advice = Vec::new();
+    for find in finders {
+        cancel.check()?;
+        advice.extend(find(case));
+    }
+    Ok(advice)
+}
+
+/// Measures each, and leaves out what saves nothing or what larger ones would mostly have saved.
+fn worth_following(case: &Case, mut all: Vec<Advice>) -> Vec<Advice> {
+    for Advice { finding, remedy } in all
+        .iter_mut()
+        .filter(|advice| !advice.remedy.keeps.is_empty() || !advice.remedy.skipped.is_empty())
+    {
+        let savings = case.savings(&[remedy]);
+        finding.tokens = Some(total(&savings));
+        if remedy.skipped.is_empty() {
+            finding.tokens_per_call =
+                savings.iter().map(|saving| saving.tokens.max(0) as usize).max();
+        }
+    }
+    all.retain(|advice| advice.finding.tokens != Some(0));
+    all.sort_by_key(|advice| std::cmp::Reverse(advice.finding.tokens));
+    let counting = Case { measure: Measure::Counting, ..*case };
+    let mut left_in_turn: usize = case.calls.iter().map(|call| call.total).sum();
+    let mut kept: Vec<Advice> = Vec::new();
+    for advice in all {
+        let own = advice.finding.tokens.unwrap_or(0);
+        let mut remedies: Vec<&Remedy> = kept.iter().map(|kept| &kept.remedy).collect();
+        let without = total(&counting.savings(&remedies));
+        remedies.push(&advice.remedy);
+        let added = total(&counting.savings(&remedies)).saturating_sub(without);
+        if added as f64 >= own as f64 * LEAST_OWN_SHARE && own <= left_in_turn {
+            left_in_turn -= own;
+            kept.push(advice);
+        }
+    }
+    kept
 }
 
 impl Why {
     pub fn is_healthy(&self) -> bool {
-        self.findings.is_empty() && self.coverage == Coverage::Enough
+        self.findings.is_empty() && self.coverage == Coverage::Enough && self.failed_calls == 0
+    }
+
+    pub fn total(&self) -> usize {
+        self.calls.iter().map(|call| call.total).sum()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.calls.iter().all(|call| call.is_complete)
     }
 }
 

@@ -1,92 +1,128 @@
-//! The finding about a prefix that two sessions of one scene could share in a cache, and do not.
+//! The finding about a chat whose prompt starts otherwise than that of its peers.
 
-use super::case::Case;
-use crate::analysis::{Finding, Topic};
-use crate::js;
-use crate::model::{Area, Block, BlockId, Known, MarkKind, RecordedTurn};
-use crate::project::{newest_lender, recording_of};
+use super::case::{Case, Measure};
+use super::remedy::{Advice, Remedy};
+use crate::analysis::diff::shared_prefix;
+use crate::analysis::stability::{StablePart, stable_parts};
+use crate::analysis::{Finding, Inspector, Topic};
+use crate::model::{Area, RecordedTurn, SessionInfo, Snapshot, StoredSession, short_id, short_key};
+use crate::project::{CallRef, Projector, Request, TurnName, first_recording};
 use crate::recording::Recording;
 use crate::say::tr;
-use crate::zhin::prompt::section::{BOOTSTRAP, GLOBAL, Kind, SCENE, block_id};
+use crate::zhin::prompt::section::{BOOTSTRAP, GLOBAL};
 use crate::zhin::release::Setting;
+use std::sync::Arc;
 
-/// A part that only the running bot has, and that should be the same in every session.
-#[derive(PartialEq)]
-struct StablePart {
-    id: BlockId,
-    text: String,
-}
+const MOST_PEERS: usize = 5;
 
-pub fn findings(case: &Case) -> Vec<Finding> {
-    // Without it, the remedy for tools that differ is not to be had.
-    if !case.rules.has(Setting::AlwaysLoadedMode) {
+pub fn advice(case: &Case) -> Vec<Advice> {
+    // Without that setting, the remedy for tools that differ is not to be had.
+    if !case.rules.has(Setting::AlwaysLoadedMode)
+        || (case.measure == Measure::Counting && !case.first.is_recorded())
+    {
         return Vec::new();
     }
-    Vec::from_iter(unstable_prefix(case))
+    Vec::from_iter(
+        unstable_prefix(case).map(|finding| Advice { finding, remedy: Remedy::default() }),
+    )
 }
 
-/// In the order sent.
-fn stable_parts(recording: &Recording) -> Vec<StablePart> {
-    let mut parts = Vec::new();
-    for tool in &recording.body.tools {
-        parts.push(StablePart {
-            id: BlockId::Tool(tool.name.clone()),
-            text: js::stringify(&tool.to_json("input_schema")),
-        });
-    }
-    for section in recording.sections(Known::Recorded) {
-        // Files can change between two recordings, which says nothing about the sessions.
-        if section.rank.kind < Kind::Scene
-            && ![SCENE, BOOTSTRAP, GLOBAL].contains(&section.id.as_str())
-        {
-            parts.push(StablePart { id: block_id(&section.id), text: section.text() });
-        }
-    }
+/// Files can change between two recordings, which says nothing about the sessions.
+fn own_parts(recording: &Recording) -> Vec<StablePart> {
+    let mut parts = stable_parts(recording);
+    parts.retain(|part| !matches!(part.section.as_deref(), Some(BOOTSTRAP | GLOBAL)));
     parts
+}
+
+/// Of each other session with this scene and model, the turn that is nearest in time.
+fn peers(projector: &Projector, own: &Recording) -> Vec<Arc<Recording>> {
+    let is_peer = |turn: &&Arc<RecordedTurn>| {
+        let has_same_model = turn
+            .calls
+            .iter()
+            .any(|call| call.has_body() && call.model.as_deref() == own.model_id());
+        turn.scene == own.turn.scene
+            && turn.session_key != own.turn.session_key
+            && turn.parent.is_none()
+            && has_same_model
+    };
+    let mut turns: Vec<&Arc<RecordedTurn>> =
+        projector.snapshot.recorded.turns.iter().filter(is_peer).collect();
+    turns.sort_by_key(|turn| turn.started_at.abs_diff(own.turn.started_at));
+    let mut seen = std::collections::HashSet::new();
+    turns.retain(|turn| seen.insert(&turn.session_key));
+    turns.into_iter().take(MOST_PEERS).filter_map(|turn| first_recording(projector, turn)).collect()
+}
+
+/// A peer of the commonest form, unless that is this chat's own. Of two as common, the one that has
+/// loaded more tools is the one that differs.
+fn usual_peer(own: &Recording, peers: Vec<Arc<Recording>>) -> Option<Arc<Recording>> {
+    let own_form = own_parts(own);
+    let forms: Vec<Vec<StablePart>> = peers.iter().map(|peer| own_parts(peer)).collect();
+    let standing = |form: &[StablePart], recording: &Recording| {
+        let chats = forms.iter().chain([&own_form]).filter(|other| *other == form).count();
+        (chats, std::cmp::Reverse(recording.body.tools.len()))
+    };
+    let others = peers.iter().zip(&forms).filter(|(_, form)| **form != own_form);
+    let (peer, form) = others.max_by_key(|(peer, form)| standing(form, peer))?;
+    let own_standing = standing(&own_form, own);
+    let is_alone_among_equals = standing(form, peer) == own_standing && own_standing.0 == 1;
+    (standing(form, peer) > own_standing || is_alone_among_equals).then(|| peer.clone())
+}
+
+fn request_of(inspector: &Inspector, recording: &Recording) -> Option<Request> {
+    let info = SessionInfo { key: recording.turn.session_key.clone(), ..SessionInfo::default() };
+    let session = Arc::new(StoredSession { info, ..StoredSession::default() });
+    let projector = Projector::new(Snapshot {
+        session,
+        sessions: Arc::default(),
+        ..inspector.projector.snapshot.clone()
+    });
+    let turn = projector.conversation.find_turn(&TurnName::Id(recording.turn.id.clone())).ok()?;
+    Inspector { projector, attempt: None, ..inspector.clone() }
+        .recorded(CallRef { turn, call: recording.call })
 }
 
 /// It costs cache hits, not tokens, so it has no saving.
 fn unstable_prefix(case: &Case) -> Option<Finding> {
-    let projector = &case.inspector.projector;
-    let first = case.calls.first()?;
-    let recording = recording_of(projector, first.at, None)?;
-    let is_peer = |turn: &RecordedTurn| {
-        turn.scene == recording.turn.scene && turn.session_key != recording.turn.session_key
-    };
-    let peer_recording =
-        newest_lender(projector, projector.own_release(first.at.turn).rules, is_peer)?;
-    let own = stable_parts(&recording);
-    let peer = stable_parts(&peer_recording);
-    let index = (0..own.len()).find(|&index| own.get(index) != peer.get(index))?;
-    let own_id = &own[index].id;
-    let missing_here = peer.get(index).filter(|part| own.iter().all(|other| other.id != part.id));
-    let id = missing_here.map_or(own_id, |part| &part.id);
-    let is_of_part = |block: &Block| {
-        block.id == *own_id || block.section().is_some_and(|section| block_id(section) == *own_id)
-    };
-    let from = first.blocks.iter().position(is_of_part)?;
-    let uncached = first.blocks[from..].iter().take_while(|block| {
-        block.area <= Area::System && !block.has_mark(MarkKind::CacheBreakpoint)
-    });
+    let inspector = case.inspector;
+    let recording = first_recording(
+        &inspector.projector,
+        inspector.conversation().record(case.first.at.turn)?,
+    )?;
+    let peer = usual_peer(&recording, peers(&inspector.projector, &recording))?;
+    let peer_parts = own_parts(&peer);
+    let own = own_parts(&recording);
+    let part = own
+        .iter()
+        .find(|part| !peer_parts.contains(part))
+        .or_else(|| peer_parts.iter().find(|part| !own.contains(part)))?;
+    let request = inspector.recorded(CallRef { call: recording.call, ..case.first.at })?;
+    let prefix = shared_prefix(&request_of(inspector, &peer)?, &request, &inspector.tokenizer);
+    let block = request.block(&prefix.first_change?.block)?;
+    let place = if block.area == Area::Tools { block.id.label() } else { part.label() };
     let message = tr!(
-        "the stable prefix differs from that of {peer} at {part}, so {n} tokens cannot share its cache",
-        "稳定前缀从 {part} 起与 {peer} 不同，因此有 {n} tokens 无法共用缓存",
-        peer = peer_recording.turn.session_key,
-        part = id.label(),
-        n = uncached.map(|block| block.tokens).sum::<usize>()
+        "this chat's prompt differs from that of {peer} in {part}: {shared} tokens are shared and {changed} are not (`diff --against {turn}`)",
+        "本会话的提示词在 {part} 处与 {peer} 不同：{shared} tokens 相同，{changed} 不同（`diff --against {turn}`）",
+        peer = short_key(&peer.turn.session_key),
+        part = place,
+        shared = prefix.tokens,
+        changed = request.total() - prefix.tokens,
+        turn = short_id(&peer.turn.id)
     );
-    let fix = match id {
-        BlockId::Tool(_) => tr!(
-            "add a tool that many sessions load to alwaysLoadedTools, so that all of them have it",
-            "把许多会话都会加载的工具加入 alwaysLoadedTools，让所有会话保持一致"
+    let fix = match part.section {
+        None => tr!(
+            "a loaded tool stays until a restart; if many chats load it, put it in alwaysLoadedTools so that they share a cache",
+            "加载过的工具会保留到重启；如果许多会话都会加载它，请加入 alwaysLoadedTools 以共用缓存"
         ),
-        _ => tr!(
+        Some(_) => tr!(
             "move what varies by chat or time into a section of kind scene",
             "把随会话或时间变化的内容移到 scene 类别的章节"
         ),
     };
     Some(
         Finding::new(Topic::UnstablePrefix, message, fix)
-            .at_block(first.at.call, &first.blocks[from]),
+            .at_block(recording.call, block)
+            .about(part.label()),
     )
 }

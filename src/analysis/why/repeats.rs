@@ -4,8 +4,8 @@ use super::case::Case;
 use crate::analysis::lists::take_first;
 use crate::analysis::{Finding, Topic};
 use crate::js;
+use crate::model::SdkRole;
 use crate::model::{Area, Block, Origin, Segment};
-use crate::project::Edit;
 use crate::say::{counted, tr};
 use std::collections::{BTreeMap, HashMap};
 
@@ -13,7 +13,9 @@ const SHORTEST_REPEATED_LINE: usize = 24;
 const SMALLEST_REPEAT: usize = 60;
 const MOST_REPEATS: usize = 5;
 
-pub fn findings(case: &Case) -> Vec<Finding> {
+use super::remedy::{Advice, Change, Remedy};
+
+pub fn advice(case: &Case) -> Vec<Advice> {
     let blocks = &case.last.blocks;
     let mut first_seen: HashMap<&str, usize> = HashMap::new();
     let mut by_pair: BTreeMap<(usize, usize), Vec<String>> = BTreeMap::new();
@@ -22,6 +24,7 @@ pub fn findings(case: &Case) -> Vec<Finding> {
         if !matches!(block.area, Area::System | Area::Turn)
             || block.is_json
             || block.is_turn_context()
+            || (block.role() == Some(&SdkRole::Tool) && is_repeated_result(blocks, index))
         {
             continue;
         }
@@ -43,7 +46,7 @@ pub fn findings(case: &Case) -> Vec<Finding> {
         .collect()
 }
 
-fn sent_twice(case: &Case, first: &Block, later: &Block, lines: Vec<String>) -> Finding {
+fn sent_twice(case: &Case, first: &Block, later: &Block, lines: Vec<String>) -> Advice {
     let message = tr!(
         "{later} repeats {n} of {first}",
         "{later} 重复了 {first} 中的 {n} 行",
@@ -51,41 +54,44 @@ fn sent_twice(case: &Case, first: &Block, later: &Block, lines: Vec<String>) -> 
         first = first.full_title(),
         n = counted(lines.len(), "line", "lines")
     );
-    let advice = |block: &Block| {
-        let fix = tr!(
-            "remove those lines from {place}",
-            "请从 {place} 中删去这些行",
-            place = block.full_title()
-        );
-        Finding::new(Topic::SentTwice, message, fix)
+    let block = [later, first]
+        .into_iter()
+        .find(|block| block.segment == Segment::Bootstrap)
+        .unwrap_or(later);
+    let fix = tr!(
+        "remove those lines from {place}",
+        "请从 {place} 中删去这些行",
+        place = block.full_title()
+    );
+    let tokenizer = &case.inspector.tokenizer;
+    let removed = tokenizer
+        .count(&block.text)
+        .saturating_sub(tokenizer.count(&js::without_lines(&block.text, &lines)));
+    let remedy = Remedy {
+        keeps: vec![(block.id.clone(), block.tokens.saturating_sub(removed))],
+        change: removal(case, block, lines),
+        ..Remedy::default()
     };
-    for block in [later, first] {
-        if let (Segment::Bootstrap, Origin::File { path, line }) = (block.segment, &block.origin) {
-            let changed = case.with_workspace(|workspace| {
-                for file in workspace.bootstrap.iter_mut().filter(|file| file.path == *path) {
-                    file.text = without_lines_from(&file.text, *line, lines.clone());
-                }
-            });
-            return case
-                .saving_in_each_call(&changed, advice(block).at_block(case.last.at.call, block));
-        }
-    }
-    let edited = js::without_lines(&later.text, &lines);
-    case.saving_in_message(
-        later,
-        Edit::DropLines(later.origin.row(), lines),
-        &edited,
-        advice(later),
-    )
+    let finding = Finding::new(Topic::SentTwice, message, fix).at_block(case.last.at.call, block);
+    Advice { finding: finding.about(block.full_title()), remedy }
 }
 
-/// Takes each unwanted line out once, at or below the line number `first`.
-fn without_lines_from(text: &str, first: u32, mut unwanted: Vec<String>) -> String {
-    let mut kept = String::new();
-    for (number, line) in (1..).zip(text.split_inclusive('\n')) {
-        if number < first || take_first(&mut unwanted, |other| other == js::trim(line)).is_none() {
-            kept.push_str(line);
+/// Results that repeat each other are a matter of the calls that were made.
+fn is_repeated_result(blocks: &[Block], index: usize) -> bool {
+    blocks[..index]
+        .iter()
+        .any(|earlier| earlier.area == Area::Turn && earlier.title == blocks[index].title)
+}
+
+/// Takes each unwanted line out of the block's file once, from the block's own line on.
+fn removal(case: &Case, block: &Block, mut unwanted: Vec<String>) -> Option<Change> {
+    let Origin::File { path, line: first } = &block.origin else { return None };
+    let file = case.inspector.workspace().bootstrap.iter().find(|file| file.path == *path)?;
+    let mut edits = Vec::new();
+    for (index, line) in file.text.split('\n').enumerate().skip(*first as usize - 1) {
+        if take_first(&mut unwanted, |other| other == js::trim(line)).is_some() {
+            edits.push((index..index + 1, None));
         }
     }
-    kept
+    Some(Change::Lines { file: path.clone(), edits })
 }

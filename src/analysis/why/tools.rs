@@ -1,24 +1,22 @@
-//! Findings about tool schemas that are sent and not used.
+//! Findings about tool schemas that are sent and not used. The resident list holds for every chat,
+//! so a tool leaves it only if no chat calls it.
 
 use super::case::Case;
+use super::remedy::{Advice, Remedy, Setting};
 use crate::analysis::{Finding, Topic};
-use crate::model::{Area, Block, PartKind};
-use crate::project::{Edit, Request};
-use crate::say::{Text, text, tr};
-use crate::zhin::release::Setting;
+use crate::model::{Area, Block, PartKind, Scene, ToolCounts};
+use crate::say::{Text, tr};
+use crate::zhin::release;
 use crate::zhin::tools::{DEVELOPMENT_TOOLS, LOADERS, REPLY_TOOL};
 
 const SMALLEST_RESIDENT_SAVING: usize = 150;
 const SMALLEST_LOADED_SAVING: usize = 30;
 
-pub fn findings(case: &Case) -> Vec<Finding> {
+pub fn advice(case: &Case) -> Vec<Advice> {
     // Each of these findings is mended through the resident list.
-    if !case.rules.has(Setting::AlwaysLoadedMode) {
+    if !case.rules.has(release::Setting::AlwaysLoadedMode) {
         return Vec::new();
     }
-    let Some(call) = case.calls.iter().max_by_key(|call| call.body.tools.len()) else {
-        return Vec::new();
-    };
     let conversation = case.inspector.conversation();
     let used = conversation.tool_use();
     let parts = || case.last.body.messages.iter().flat_map(|message| &message.parts);
@@ -28,100 +26,136 @@ pub fn findings(case: &Case) -> Vec<Finding> {
     };
     let mut development = Vec::new();
     let mut loaded = Vec::new();
-    let mut resident = Vec::new();
-    for block in call.in_area(Area::Tools).filter(|block| block.is_sent()) {
+    let mut idle = Vec::new();
+    for block in case.last.in_area(Area::Tools).filter(|block| block.is_sent()) {
         match block.tool_name().unwrap_or_default() {
-            name if call.scene.is_shared() && DEVELOPMENT_TOOLS.contains(&name) => {
+            name if LOADERS.contains(&name) || name == REPLY_TOOL || is_called(name) => {}
+            name if case.last.scene.is_shared() && DEVELOPMENT_TOOLS.contains(&name) => {
                 development.push(block)
             }
-            name if LOADERS.contains(&name)
-                || name == REPLY_TOOL
-                || is_called(name)
-                || conversation.turns.is_empty() => {}
-            name if used.may_have_loaded(name) => loaded.push(block),
-            _ => resident.push(block),
+            _ if conversation.turns.is_empty() => {}
+            name if used.may_have_loaded(name) || !case.calls[0].carries(&block.id) => {
+                loaded.push(block)
+            }
+            _ => idle.push(block),
         }
     }
-    let names = |blocks: &[&Block]| Text::join(blocks.iter().map(|block| &block.title), ", ");
-    let size = |blocks: &[&Block]| blocks.iter().map(|block| block.tokens).sum::<usize>();
-    let without = |blocks: &[&Block], finding: Finding| {
-        let changed = case.with_edit(Edit::WithoutTools(
-            blocks.iter().filter_map(|block| block.tool_name()).map(Into::into).collect(),
-        ));
-        case.saving_over_calls(&changed, has_tools, finding.at_block(call.at.call, blocks[0]))
-    };
-    let mut findings = Vec::new();
-    if !development.is_empty() {
-        let message = tr!(
-            "development tools are sent in a group: {names}",
-            "群聊中发送了开发工具：{names}",
-            names = names(&development)
-        );
-        let fix = tr!(
-            "take them out of alwaysLoadedTools, and permit them to the master only",
-            "请把它们移出 alwaysLoadedTools，并只授权给主人"
-        );
-        findings.push(without(
-            &development,
-            Finding::new(Topic::DevelopmentToolsInGroup, message, fix),
-        ));
-    }
-    if size(&loaded) >= SMALLEST_LOADED_SAVING {
-        let message = tr!(
-            "tools were loaded and never called: {names}",
-            "这些工具加载后从未被调用：{names}",
-            names = names(&loaded)
-        );
-        let fix = tr!(
-            "they stay until a restart; lower maxLoadedPerSession, or sharpen their descriptions",
-            "它们会保留到重启；请调低 maxLoadedPerSession，或把它们的描述写得更准确"
-        );
-        findings.push(without(&loaded, Finding::new(Topic::UnusedLoadedTools, message, fix)));
-    }
-    if size(&resident) >= SMALLEST_RESIDENT_SAVING {
-        findings.push(unused_resident(case, call, &resident, names(&resident)));
-    }
-    findings
+    [
+        development_tools(case, &development),
+        unused_loaded(case, &loaded),
+        unused_resident(case, idle),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
 }
 
-fn has_tools(call: &Request) -> bool {
-    !call.body.tools.is_empty()
+fn titles(blocks: &[&Block]) -> Text {
+    Text::join(blocks.iter().map(|block| &block.title), ", ")
 }
 
-fn unused_resident(case: &Case, call: &Request, unused: &[&Block], names: Text) -> Finding {
-    let resident = case.rules.resident_tools.names(call.scene, &case.inspector.workspace().config);
-    let used = case.inspector.conversation().tool_use();
-    let stays = |name: &&str| {
-        unused.iter().all(|block| block.tool_name() != Some(name))
-            && (resident.contains(name) || !used.may_have_loaded(name))
-    };
-    let kept: Vec<String> = call
-        .body
-        .tools
-        .iter()
-        .map(|tool| tool.name.as_str())
-        .filter(|name| *name != REPLY_TOOL)
-        .filter(stays)
-        .map(Into::into)
-        .collect();
-    let snippet = text!(
-        "ai:\n  agent:\n    deferredTools:\n      alwaysLoadedMode: replace\n      alwaysLoadedTools: [{kept}]",
-        kept = Text::join(&kept, ", ")
-    );
-    let changed = case.with_workspace(|workspace| {
-        workspace.config.always_loaded = kept;
-        workspace.config.replaces_resident = true;
-    });
+fn names(blocks: &[&Block]) -> Vec<String> {
+    blocks.iter().filter_map(|block| block.tool_name()).map(Into::into).collect()
+}
+
+fn size(blocks: &[&Block]) -> usize {
+    blocks.iter().map(|block| block.tokens).sum()
+}
+
+fn without(
+    case: &Case,
+    blocks: &[&Block],
+    finding: Finding,
+    setting: Option<Setting>,
+) -> Option<Advice> {
+    let remedy = Remedy { setting, ..Remedy::removing(blocks.iter().copied()) };
+    Some(Advice { finding: finding.at_block(case.last.at.call, blocks.first()?), remedy })
+}
+
+fn development_tools(case: &Case, blocks: &[&Block]) -> Option<Advice> {
+    let config = &case.inspector.workspace().config;
     let message = tr!(
-        "this session never calls these resident tools: {names}",
-        "本会话从未调用这些常驻工具：{names}",
-        names = names
+        "file and shell tools are sent in a group, which never calls them: {names}",
+        "群聊中发送了从未用到的文件和命令行工具：{names}",
+        names = titles(blocks)
+    );
+    let fix = tr!("permit them to the master only", "请只把它们授权给主人");
+    let mut listed = names(blocks);
+    listed.retain(|name| config.always_loaded.contains(name));
+    // Under `replace` the master's own chat has them only through the list.
+    let setting = (!listed.is_empty() && !config.replaces_resident)
+        .then_some(Setting::RemoveResident(listed));
+    without(case, blocks, Finding::new(Topic::DevelopmentToolsInGroup, message, fix), setting)
+}
+
+fn unused_loaded(case: &Case, blocks: &[&Block]) -> Option<Advice> {
+    if size(blocks) < SMALLEST_LOADED_SAVING {
+        return None;
+    }
+    let message = tr!(
+        "tools were loaded and never called: {names}",
+        "这些工具加载后从未被调用：{names}",
+        names = titles(blocks)
     );
     let fix = tr!(
-        "defer them; the model can still load them by name. The list applies to every scene, and the tool index grows by their names",
-        "请改为按需加载，模型仍可按名字加载它们。该列表对所有场景生效，工具索引会多出这些名字"
+        "they stay until a restart; lower maxLoadedPerSession, or sharpen their descriptions",
+        "它们会保留到重启；请调低 maxLoadedPerSession，或把它们的描述写得更准确"
     );
-    let finding =
-        Finding { snippet: Some(snippet), ..Finding::new(Topic::UnusedTools, message, fix) };
-    case.saving_over_calls(&changed, has_tools, finding.at_block(call.at.call, unused[0]))
+    without(case, blocks, Finding::new(Topic::UnusedLoadedTools, message, fix), None)
+}
+
+fn unused_resident(case: &Case, mut unused: Vec<&Block>) -> Option<Advice> {
+    if size(&unused) < SMALLEST_RESIDENT_SAVING {
+        return None;
+    }
+    let counts = (case.tool_counts)()?;
+    let config = &case.inspector.workspace().config;
+    unused.retain(|block| counts.of(block.tool_name().unwrap_or_default()) == 0);
+    let is_listed = |block: &&Block| {
+        config.always_loaded.iter().any(|name| Some(name.as_str()) == block.tool_name())
+    };
+    let setting = match shorter_list(case, &unused, counts) {
+        Some(kept) if !unused.iter().all(is_listed) => Setting::OnlyResident(kept),
+        _ => {
+            unused.retain(is_listed);
+            Setting::RemoveResident(names(&unused))
+        }
+    };
+    if size(&unused) < SMALLEST_RESIDENT_SAVING {
+        return None;
+    }
+    let message = tr!(
+        "every call carries these tools, and no chat has called them: {names}",
+        "每次调用都带着这些工具，但没有哪个会话调用过：{names}",
+        names = titles(&unused)
+    );
+    let fix = tr!(
+        "let the model load them when it needs them; the tool index grows by their names",
+        "请改为按需加载；工具索引会多出这些名字"
+    );
+    without(case, &unused, Finding::new(Topic::UnusedTools, message, fix), Some(setting))
+}
+
+/// A list to take the place of Zhin's own. `None` if some scene calls a tool that only it has: one
+/// list would either take the tool from that scene, or give it to all.
+fn shorter_list(case: &Case, unused: &[&Block], counts: &ToolCounts) -> Option<Vec<String>> {
+    let config = &case.inspector.workspace().config;
+    let resident_in = |scene: Scene| case.rules.resident_tools.names(scene, config);
+    let common = resident_in(Scene::default());
+    if Scene::ALL
+        .into_iter()
+        .flat_map(resident_in)
+        .any(|name| !common.contains(&name) && counts.of(name) > 0)
+    {
+        return None;
+    }
+    let used = case.inspector.conversation().tool_use();
+    let unused = names(unused);
+    let sent = case.first.body.tools.iter().map(|tool| tool.name.as_str());
+    let mut kept: Vec<String> =
+        sent.filter(|name| !used.may_have_loaded(name)).chain(common).map(Into::into).collect();
+    kept.retain(|name| name != REPLY_TOOL && !unused.contains(name));
+    kept.sort();
+    kept.dedup();
+    Some(kept)
 }

@@ -1,7 +1,9 @@
 //! `scope` and `check`.
 
 use super::common::{FindingJson, Keyed, RulesJson, findings, names, rules};
-use crate::analysis::matrix::{SceneChanges, SectionChange, SectionRow};
+use crate::analysis::matrix::{SectionChange, SectionRow};
+use crate::analysis::revision::Comparison;
+use crate::analysis::revision::SceneChanges;
 use crate::model::Scene;
 use crate::query::{CheckReport, ScopeReport, ScopeView};
 use crate::render::Presenter;
@@ -29,6 +31,8 @@ pub struct ScopeJson {
     cap: CapJson,
     #[serde(skip_serializing_if = "Option::is_none")]
     against: Option<Keyed<SceneChangesJson>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    same_prefix: Option<SamePrefixJson>,
     rules: RulesJson,
 }
 
@@ -57,9 +61,18 @@ struct CapJson {
 }
 
 #[derive(Serialize)]
+struct SamePrefixJson {
+    before: bool,
+    after: bool,
+}
+
+#[derive(Serialize)]
 struct SceneChangesJson {
     tokens_before: usize,
     tokens_after: usize,
+    fixed_before: usize,
+    fixed_after: usize,
+    at_least: bool,
     sections: Vec<SectionChangeJson>,
 }
 
@@ -76,7 +89,7 @@ fn by_scene<T>(value: impl Fn(Scene) -> T) -> Keyed<T> {
     Keyed(Scene::ALL.map(|scene| (scene.name(), value(scene))).into())
 }
 
-fn changes(changes: &[SceneChanges], presenter: &Presenter) -> Keyed<SceneChangesJson> {
+fn changes(comparison: &Comparison, presenter: &Presenter) -> Keyed<SceneChangesJson> {
     let section = |change: &SectionChange| SectionChangeJson {
         change: change.kind.into(),
         file: presenter.data(&change.file),
@@ -85,11 +98,14 @@ fn changes(changes: &[SceneChanges], presenter: &Presenter) -> Keyed<SceneChange
         tokens_after: change.tokens_after,
     };
     let scene = |changes: &SceneChanges| SceneChangesJson {
-        tokens_before: changes.tokens_before,
-        tokens_after: changes.tokens_after,
+        tokens_before: changes.bootstrap_tokens[0],
+        tokens_after: changes.bootstrap_tokens[1],
+        fixed_before: changes.fixed_tokens[0],
+        fixed_after: changes.fixed_tokens[1],
+        at_least: !comparison.has_built_ins,
         sections: changes.sections.iter().map(section).collect(),
     };
-    Keyed(changes.iter().map(|each| (each.scene.name(), scene(each))).collect())
+    Keyed(comparison.scenes.iter().map(|each| (each.scene.name(), scene(each))).collect())
 }
 
 pub fn scope(report: &ScopeReport, presenter: &Presenter) -> ScopeJson {
@@ -111,15 +127,17 @@ pub fn scope(report: &ScopeReport, presenter: &Presenter) -> ScopeJson {
         tokens: row.tokens,
         scenes: by_scene(|scene| row.scenes[&scene].fate.into()),
     };
+    let comparison =
+        if let ScopeView::Changes(comparison) = &report.view { Some(comparison) } else { None };
     ScopeJson {
         tokenizer: presenter.say(&report.tokenizer),
         scenes: by_scene(total),
         sections: matrix.rows.iter().map(section).collect(),
         cap: CapJson { units: matrix.units, limit: CAP },
-        against: match &report.view {
-            ScopeView::Changes(by_scene) => Some(changes(by_scene, presenter)),
-            _ => None,
-        },
+        against: comparison.map(|comparison| changes(comparison, presenter)),
+        same_prefix: comparison.map(|Comparison { partings: [before, after], .. }| {
+            SamePrefixJson { before: before.is_none(), after: after.is_none() }
+        }),
         rules: rules(report.release, presenter),
     }
 }

@@ -1,5 +1,6 @@
 //! The parts that several documents have.
 
+use crate::analysis::cache::Expectation;
 use crate::analysis::verify::Difference;
 use crate::analysis::{Finding, Verdict};
 use crate::model::{BlockId, ProviderCount, Segment};
@@ -41,6 +42,7 @@ pub struct ProviderJson {
     input: usize,
     cached: Option<usize>,
     output: Option<usize>,
+    cache_write: Option<usize>,
 }
 
 pub fn provider(count: Option<ProviderCount>) -> Option<ProviderJson> {
@@ -48,7 +50,35 @@ pub fn provider(count: Option<ProviderCount>) -> Option<ProviderJson> {
         input: count.input,
         cached: count.cached,
         output: count.output,
+        cache_write: count.written,
     })
+}
+
+#[derive(Serialize)]
+pub struct CacheJson {
+    idle_ms: Option<i64>,
+    expected: usize,
+    at_most: bool,
+    reported: Option<usize>,
+    reason: &'static str,
+    explanation: String,
+    order: &'static str,
+    minimum: Option<usize>,
+    source: Option<&'static str>,
+}
+
+pub fn cache(expectation: &Expectation, presenter: &Presenter) -> CacheJson {
+    CacheJson {
+        idle_ms: expectation.idle,
+        expected: expectation.expected,
+        at_most: expectation.is_upper_bound,
+        reported: expectation.reported,
+        reason: expectation.reason.into(),
+        explanation: presenter.say(&expectation.explanation()),
+        order: expectation.rules.order.into(),
+        minimum: expectation.rules.minimum,
+        source: expectation.rules.source,
+    }
 }
 
 #[derive(Serialize)]

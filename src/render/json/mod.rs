@@ -3,6 +3,7 @@
 mod authoring;
 mod common;
 mod request;
+pub mod sarif;
 mod session;
 mod usage;
 mod whole_bot;
@@ -33,7 +34,7 @@ pub fn report(report: &Report, presenter: &Presenter) -> Value {
             versioned(request::show(report, presenter))
         }
         Report::Why(subject, why, ledger) => {
-            versioned(request::why(why, ledger, &subject.inspector.tokenizer, presenter))
+            versioned(request::why(why, ledger.as_ref(), &subject.inspector.tokenizer, presenter))
         }
         Report::Diff(subject, diff) => {
             versioned(request::diff(diff, &subject.inspector.tokenizer, presenter))
@@ -45,7 +46,7 @@ pub fn report(report: &Report, presenter: &Presenter) -> Value {
         Report::Scope(report) => versioned(authoring::scope(report, presenter)),
         Report::Check(report) => versioned(authoring::check(report, presenter)),
         Report::Usage(answer) => usage(&answer.report, presenter),
-        Report::Verify(report) => versioned(whole_bot::verify(&report.audit, presenter)),
+        Report::Verify(report) => versioned(whole_bot::verify(report, presenter)),
     }
 }
 

@@ -18,6 +18,7 @@ use crate::query::RequestReport;
 use crate::recording::RawBody;
 use crate::render::Presenter;
 use crate::render::conceal::{conceal_value, with_concealed_blocks};
+use crate::render::json::common::CacheJson;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -29,8 +30,8 @@ struct CallJson {
     call: usize,
     scene: &'static str,
     rules: RulesJson,
+    failure: Option<&'static str>,
 }
-
 fn call(request: &Request, presenter: &Presenter) -> CallJson {
     CallJson {
         source: source(request.is_recorded()),
@@ -39,6 +40,7 @@ fn call(request: &Request, presenter: &Presenter) -> CallJson {
         call: request.at.call,
         scene: request.scene.name(),
         rules: rules(request.release, presenter),
+        failure: request.facts.failure.map(Into::into),
     }
 }
 
@@ -80,6 +82,8 @@ fn origin(origin: &Origin, presenter: &Presenter) -> OriginJson {
 struct MarkJson {
     kind: &'static str,
     label: String,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    uses_budget: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     tokens: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -104,6 +108,7 @@ fn block(block: &Block, presenter: &Presenter) -> BlockJson {
         kind: mark.kind.into(),
         label: presenter.say(&mark.label),
         tokens: mark.tokens,
+        uses_budget: mark.uses_budget,
         target: mark.target.as_ref().map(|target| origin(target, presenter)),
         help: mark.help.as_ref().map(|help| presenter.say(help)),
     };
@@ -192,6 +197,7 @@ struct HistoryJson {
     tokens: usize,
     first_row: Option<i64>,
     dropped: usize,
+    unsent_tokens: usize,
     start: &'static str,
 }
 
@@ -243,6 +249,7 @@ pub fn show(report: &RequestReport, presenter: &Presenter) -> ShowJson {
                 .unwrap_or_else(|| request.tokens_where(|block| block.segment == Segment::History)),
             first_row: history.first_row,
             dropped: history.dropped,
+            unsent_tokens: request.unsent_tokens(),
             start: history.start_from.into(),
         },
         bootstrap: BootstrapJson {
@@ -266,7 +273,10 @@ pub struct WhyJson {
     tokenizer: String,
     call_tokens: Vec<usize>,
     at_least: bool,
-    ledger: LedgerJson,
+    saves_together: usize,
+    config: Option<String>,
+    failed_calls: usize,
+    ledger: Option<LedgerJson>,
     healthy: bool,
     unknown_tokens: Option<usize>,
     upgrade: Option<UpgradeJson>,
@@ -285,21 +295,28 @@ struct UpgradeJson {
     saves: i64,
 }
 
-pub fn why(why: &Why, ledger: &Ledger, tokenizer: &Tokenizer, presenter: &Presenter) -> WhyJson {
+pub fn why(
+    why: &Why,
+    ledger: Option<&Ledger>,
+    tokenizer: &Tokenizer,
+    presenter: &Presenter,
+) -> WhyJson {
     let saved = |before: usize, after: usize| before as i64 - after as i64;
-    let removed =
-        ledger.steps.iter().map(|step| (step.switch.name(), saved(step.before, step.after)));
+    let ledger = ledger.map(|ledger| {
+        let removed =
+            ledger.steps.iter().map(|step| (step.switch.name(), saved(step.before, step.after)));
+        LedgerJson { stored: ledger.stored, removed: Keyed(removed.collect()), sent: ledger.sent }
+    });
     WhyJson {
         call: call(&why.largest, presenter),
         findings: findings(&why.findings, presenter),
         tokenizer: presenter.say(&tokenizer.label()),
-        call_tokens: why.totals.clone(),
-        at_least: !why.is_complete,
-        ledger: LedgerJson {
-            stored: ledger.stored,
-            removed: Keyed(removed.collect()),
-            sent: ledger.sent,
-        },
+        call_tokens: why.calls.iter().map(|call| call.total).collect(),
+        at_least: !why.is_complete(),
+        saves_together: why.saves_together,
+        config: why.config.as_ref().map(|lines| presenter.say(lines)),
+        failed_calls: why.failed_calls,
+        ledger,
         healthy: why.is_healthy(),
         unknown_tokens: why.largest.unknown_tokens(),
         upgrade: why.upgrade.as_ref().map(|upgrade| UpgradeJson {
@@ -320,6 +337,7 @@ pub struct DiffJson {
     changed_tokens: usize,
     first_change: Option<FirstChangeJson>,
     provider: Option<ProviderJson>,
+    cache: CacheJson,
     blocks: Vec<BlockChangeJson>,
 }
 
@@ -364,6 +382,7 @@ pub fn diff(diff: &Diff, tokenizer: &Tokenizer, presenter: &Presenter) -> DiffJs
         changed_tokens: diff.changed_tokens(),
         first_change: diff.prefix.first_change.as_ref().and_then(first_change),
         provider: provider(diff.after.provider),
+        cache: super::common::cache(&diff.cache, presenter),
         blocks: diff.block_changes().into_iter().map(block_change).collect(),
     }
 }

@@ -4,10 +4,12 @@ use super::common::{
     Keyed, ProviderJson, RulesJson, SourceJson, by_segment, names, provider, rules, source,
 };
 use crate::analysis::replay::{Observed, Outcome, Replay};
-use crate::analysis::timeline::{Bar, Event, Gap, Timeline};
+use crate::analysis::timeline::{Bar, Gap, Timeline};
 use crate::analysis::{Inspector, Tokenizer};
 use crate::model::turn_label;
+use crate::project::Event;
 use crate::render::Presenter;
+use crate::render::json::common::CacheJson;
 use crate::zhin::turns::Turn;
 use serde::Serialize;
 
@@ -33,6 +35,9 @@ struct BarJson {
     provider: Option<ProviderJson>,
     estimated_tokens: Option<usize>,
     window_moved: bool,
+    failure: Option<&'static str>,
+    retry: bool,
+    cache: Option<CacheJson>,
     attempts: usize,
     tools: Vec<String>,
     events: Vec<EventJson>,
@@ -76,6 +81,9 @@ fn bar(bar: &Bar, turn: &Turn, presenter: &Presenter) -> BarJson {
         provider: provider(bar.provider),
         estimated_tokens: bar.estimated,
         window_moved: bar.window_moved,
+        failure: bar.facts.failure.map(Into::into),
+        retry: bar.facts.is_retry,
+        cache: bar.cache.as_ref().map(|expected| super::common::cache(expected, presenter)),
         attempts: bar.attempts,
         tools: names(&bar.tools, presenter),
         events: bar.events.iter().map(event).collect(),

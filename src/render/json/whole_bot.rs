@@ -1,9 +1,13 @@
 //! `sessions` and `verify`.
 
 use super::common::{VerdictJson, verdict};
-use crate::analysis::audit::{Audit, AuditedCall};
+use crate::analysis::audit::AuditedCall;
+use crate::analysis::stability::Instability;
+use crate::analysis::stability::SceneStability;
 use crate::model::{SessionEntry, SessionStatus, turn_label};
+use crate::query::VerifyReport;
 use crate::render::Presenter;
+use crate::zhin::prompt::section::block_id;
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -42,6 +46,44 @@ pub fn sessions(entries: &[SessionEntry], presenter: &Presenter) -> SessionsJson
 pub struct VerifyJson {
     calls: Vec<AuditedJson>,
     summary: Vec<SummaryJson>,
+    prefixes: Vec<PrefixJson>,
+}
+
+#[derive(Serialize)]
+struct PrefixJson {
+    scene: &'static str,
+    turns: usize,
+    chats: usize,
+    senders: usize,
+    stable: bool,
+    parts: Vec<UnstablePartJson>,
+}
+
+#[derive(Serialize)]
+struct UnstablePartJson {
+    part: String,
+    over_time: bool,
+    turns: [String; 2],
+}
+
+fn prefix(scene: &SceneStability, presenter: &Presenter) -> PrefixJson {
+    let part = |found: &Instability| UnstablePartJson {
+        part: found
+            .part
+            .section
+            .as_deref()
+            .map_or("tools".into(), |id| presenter.say(&block_id(id).label())),
+        over_time: found.is_over_time,
+        turns: found.turns.each_ref().map(|turn| presenter.say(&turn_label(&turn.id))),
+    };
+    PrefixJson {
+        scene: scene.scene.name(),
+        turns: scene.turns,
+        chats: scene.chats,
+        senders: scene.senders,
+        stable: scene.parts.iter().all(|found| found.is_over_time),
+        parts: scene.parts.iter().map(part).collect(),
+    }
 }
 
 #[derive(Serialize)]
@@ -71,7 +113,10 @@ struct SummaryJson {
     calls: usize,
 }
 
-pub fn verify(audit: &Audit, presenter: &Presenter) -> VerifyJson {
+pub fn verify(
+    VerifyReport { audit, stability, .. }: &VerifyReport,
+    presenter: &Presenter,
+) -> VerifyJson {
     let turn = |id: &str| presenter.say(&turn_label(id));
     let call = |call: &AuditedCall| AuditedJson {
         session_key: call.session_key.as_deref().map(|key| presenter.data(key)),
@@ -91,5 +136,9 @@ pub fn verify(audit: &Audit, presenter: &Presenter) -> VerifyJson {
         verdict: verdict(outcome.verdict, presenter),
         calls: outcome.count,
     });
-    VerifyJson { calls: audit.calls.iter().map(call).collect(), summary: summary.collect() }
+    VerifyJson {
+        calls: audit.calls.iter().map(call).collect(),
+        summary: summary.collect(),
+        prefixes: stability.iter().map(|scene| prefix(scene, presenter)).collect(),
+    }
 }

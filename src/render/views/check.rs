@@ -12,13 +12,20 @@ use std::path::Path;
 
 const LONGEST_SOURCE_LINE: usize = 200;
 
-/// In the manner of rustc.
-pub fn check(findings: &[Finding], presenter: &Presenter) -> Doc {
+/// In the manner of rustc. `doubts` are the warnings about the inputs that were given before.
+pub fn check(findings: &[Finding], doubts: usize, presenter: &Presenter) -> Doc {
     let mut doc: Doc = findings.iter().flat_map(|finding| explained(finding, presenter)).collect();
     let count = |severity: Severity| {
         findings.iter().filter(|finding| finding.severity == Some(severity)).count()
     };
     doc.push(match (count(Severity::Error), count(Severity::Warning)) {
+        (0, 0) if doubts > 0 => line(
+            Tone::Warn,
+            tr!(
+                "? nothing was found, but some input was not read as written: see the warnings",
+                "? 未查出错误，但有些输入未能按原样读取：请查看警告"
+            ),
+        ),
         (0, 0) => line(Tone::Good, tr!("✓ no problems found", "✓ 没有发现问题")),
         (errors, warnings) => line(
             Tone::Strong,
@@ -108,16 +115,27 @@ pub fn github(finding: &Finding, folder: &Path, presenter: &Presenter) -> String
     };
     let mut place = String::new();
     if let (Some(file), Some(line)) = (&finding.file, finding.line) {
-        let path = presenter.data(&folder.join(file).to_string_lossy().replace('\\', "/"));
+        let path = path_in_repository(file, folder, presenter);
         place =
             format!("file={},line={line},", escaped(&path).replace(':', "%3A").replace(',', "%2C"));
     }
+    format!(
+        "::{level} {place}title={}::{}",
+        finding.topic.name(),
+        escaped(&whole_message(finding, presenter))
+    )
+}
+
+pub fn path_in_repository(file: &str, folder: &Path, presenter: &Presenter) -> String {
+    presenter.data(&folder.join(file).to_string_lossy().replace('\\', "/"))
+}
+
+pub fn whole_message(finding: &Finding, presenter: &Presenter) -> String {
     let parts = [
         Some(&finding.message),
         finding.effect.as_ref(),
         finding.fix.as_ref(),
         finding.snippet.as_ref(),
     ];
-    let message = presenter.say(&Text::join(parts.into_iter().flatten(), "\n"));
-    format!("::{level} {place}title={}::{}", finding.topic.name(), escaped(&message))
+    presenter.say(&Text::join(parts.into_iter().flatten(), "\n"))
 }

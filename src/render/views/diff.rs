@@ -2,12 +2,14 @@
 
 use super::heading;
 use crate::analysis::Inspector;
+use crate::analysis::cache::Order;
 use crate::analysis::diff::{BlockChange, Cause, Diff, tools_are_assumed};
 use crate::model::{Block, ProviderCount, short_id};
 use crate::project::Request;
 use crate::render::Presenter;
 use crate::render::doc::{Doc, Line, Link, Tone, concealed, line};
 use crate::render::row::{Run, paint, spans_of};
+use crate::say::duration;
 use crate::say::{Text, change, excerpt, percent, pick, text, tr};
 use similar::{ChangeTag, DiffOp, TextDiff};
 use std::time::Duration;
@@ -36,37 +38,8 @@ pub fn diff(inspector: &Inspector, diff: &Diff, presenter: &Presenter) -> Doc {
         title = title
             .add(Tone::Dim, tr!(" against {before}", "，对比 {before}", before = name(before)));
     }
-    let tone = if matches!(diff.prefix.cause, Cause::First | Cause::Appended) {
-        Tone::Good
-    } else {
-        Tone::Warn
-    };
-    let cached = match diff.after.provider {
-        Some(ProviderCount { input, cached: Some(cached), .. }) => tr!(
-            "{cached} of {input} cached",
-            "{input} 中命中缓存 {cached}",
-            cached = cached,
-            input = input
-        ),
-        _ => tr!("unknown: no cache figure was reported", "未知：没有上报缓存数据"),
-    };
-    let shared = tr!(
-        "{n} tokens ({name}), {share}: the most that a cache can hit",
-        "{n} tokens（{name}），占 {share}：缓存命中的上限",
-        n = diff.prefix.tokens,
-        name = inspector.tokenizer.label(),
-        share = percent(diff.prefix.tokens, diff.after.total())
-    );
-    let mut doc = vec![
-        title,
-        line(Tone::Dim, pick("cause     ", "原因    "))
-            .add(tone, diff.prefix.cause.name())
-            .add(Tone::Plain, text!(": {why}", why = diff.prefix.cause.explanation())),
-        line(Tone::Dim, pick("shared    ", "共享    ")).add(Tone::Plain, shared),
-        line(Tone::Dim, pick("after it  ", "其后    "))
-            .add(Tone::Plain, text!("{n} tokens", n = diff.changed_tokens())),
-        line(Tone::Dim, pick("provider  ", "提供商  ")).add(Tone::Plain, cached),
-    ];
+    let mut doc = vec![title];
+    doc.extend(facts(inspector, diff));
     if diff.before.as_ref().is_some_and(|before| tools_are_assumed(before, &diff.after)) {
         doc.push(line(
             Tone::Note,
@@ -84,6 +57,72 @@ pub fn diff(inspector: &Inspector, diff: &Diff, presenter: &Presenter) -> Doc {
     for change in changes {
         doc.extend(changed_block(diff, change, presenter));
     }
+    doc
+}
+
+/// The cache comes first, since a pause loses it without changing a byte.
+fn facts(inspector: &Inspector, diff: &Diff) -> Doc {
+    let Diff { cache, prefix, after, .. } = diff;
+    let row = |label: Text| line(Tone::Dim, label);
+    let expected = if cache.is_upper_bound && cache.expected > 0 {
+        tr!("expected at most about {n}", "预期至多约 {n}", n = cache.expected)
+    } else {
+        tr!("expected about {n}", "预期约 {n}", n = cache.expected)
+    };
+    let mut hit = vec![expected];
+    if let Some(ProviderCount { input, cached, written, .. }) = after.provider {
+        hit.extend(
+            cached.map(|n| {
+                tr!("reported {n} of {input}", "实际 {n}，共 {input}", n = n, input = input)
+            }),
+        );
+        hit.extend(written.map(|n| tr!("{n} written", "写入 {n}", n = n)));
+    }
+    let what = if diff.is_usual_turn_change() {
+        tr!(
+            "as at every new turn, the last turn is now sent as history, without its per-turn context",
+            "和每个新轮次一样，上一轮变成了历史，不再带单轮上下文"
+        )
+    } else {
+        prefix.cause.explanation()
+    };
+    let is_harmless =
+        matches!(prefix.cause, Cause::First | Cause::Appended) || diff.is_usual_turn_change();
+    let shared = tr!(
+        "{n} tokens ({name}), {share} of the call; {rest} after that",
+        "{n} tokens（{name}），占本次调用的 {share}；其后还有 {rest}",
+        n = prefix.tokens,
+        name = inspector.tokenizer.label(),
+        share = percent(prefix.tokens, after.total()),
+        rest = diff.changed_tokens()
+    );
+    let mut doc = vec![
+        row(pick("cache     ", "缓存    "))
+            .add(if cache.is_a_loss() { Tone::Warn } else { Tone::Plain }, cache.explanation()),
+        row(pick("hit       ", "命中    ")).add(Tone::Plain, Text::join(hit, " · ")),
+    ];
+    doc.extend(cache.idle.map(|idle| {
+        row(pick("pause     ", "间隔    ")).add(
+            Tone::Plain,
+            tr!("{time} since the earlier call", "距上一次调用 {time}", time = duration(idle)),
+        )
+    }));
+    doc.push(
+        row(pick("change    ", "变化    "))
+            .add(if is_harmless { Tone::Plain } else { Tone::Warn }, prefix.cause.name())
+            .add(Tone::Plain, text!(": {what}", what = what)),
+    );
+    doc.push(row(pick("shared    ", "相同    ")).add(Tone::Plain, shared));
+    if cache.rules.order == Order::NotKnown && prefix.cause == Cause::Tools {
+        doc.push(line(
+            Tone::Note,
+            tr!(
+                "Where this provider puts the tools is not known; they are taken to come first.",
+                "该提供商把工具放在哪里未知；这里假定在最前面。"
+            ),
+        ));
+    }
+
     doc
 }
 

@@ -10,7 +10,7 @@ pub fn on_screen(report: &Report, sheet: Sheet) -> Doc {
     let mut doc = body(report, sheet);
     if let Report::Scope(ScopeReport { view: ScopeView::Matrix { lints }, .. }) = report {
         doc.push(Line::default());
-        doc.extend(check::check(lints, sheet.presenter));
+        doc.extend(check::check(lints, 0, sheet.presenter));
     }
     doc
 }
@@ -45,15 +45,19 @@ fn body(report: &Report, sheet: Sheet) -> Doc {
         Report::Request(report) | Report::Page(report, _) => {
             request::request(report, request::Look::default(), sheet)
         }
-        Report::Why(subject, why, ledger) => why::why(&subject.inspector, why, ledger, sheet),
+        Report::Why(subject, why, ledger) => {
+            why::why(&subject.inspector, why, ledger.as_ref(), sheet)
+        }
         Report::Diff(subject, diff) => diff::diff(&subject.inspector, diff, sheet.presenter),
         Report::Timeline(subject, timeline) => {
             timeline::timeline(&subject.inspector, timeline, subject.at, sheet)
         }
         Report::Replay(_, replay) => replay::replay(replay, sheet),
         Report::Scope(report) => scope::scope(report, sheet),
-        Report::Check(report) => check::check(&report.findings, sheet.presenter),
+        Report::Check(report) => check::check(&report.findings, report.doubts, sheet.presenter),
         Report::Usage(answer) => usage::overview(&answer.report, sheet),
-        Report::Verify(report) => verify::verify(&report.audit),
+        Report::Verify(report) => {
+            [verify::verify(&report.audit), verify::stability(&report.stability)].concat()
+        }
     }
 }

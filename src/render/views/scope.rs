@@ -2,9 +2,10 @@
 
 use super::side_by_side;
 use crate::analysis::Finding;
-use crate::analysis::matrix::{
-    Delivery, Fate, Matrix, SceneChanges, SectionChangeKind, SectionRow,
-};
+use crate::analysis::matrix::{Delivery, Fate, Matrix, SectionChangeKind, SectionRow};
+use crate::analysis::revision::Comparison;
+use crate::analysis::revision::Parting;
+use crate::analysis::revision::SceneChanges;
 use crate::model::Scene;
 use crate::query::{ScopeReport, ScopeView};
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
@@ -31,8 +32,16 @@ pub fn scope(report: &ScopeReport, sheet: Sheet) -> Doc {
     doc.extend(match &report.view {
         ScopeView::Matrix { lints } => whole_matrix(report, lints, sheet),
         ScopeView::SideBySide(scenes) => two_scenes(&report.matrix, *scenes, sheet),
-        ScopeView::Changes(changes) => {
-            changes.iter().map(scene_changes).collect::<Vec<Doc>>().join(&Line::default())
+        ScopeView::Changes(comparison) => {
+            let mut doc = comparison
+                .scenes
+                .iter()
+                .map(scene_changes)
+                .collect::<Vec<Doc>>()
+                .join(&Line::default());
+            doc.push(Line::default());
+            doc.extend(comparison_notes(comparison).map(|note| line(Tone::Dim, note)));
+            doc
         }
     });
     doc
@@ -173,13 +182,59 @@ fn section_in(row: &SectionRow, scene: Scene, in_full: bool, presenter: &Present
     vec![Line::of(vec![fate_sign(*fate), span(Tone::Dim, title)]).clipped()]
 }
 
+/// What the figures cover, and whether the scenes share their prefix.
+pub fn comparison_notes(comparison: &Comparison) -> [Text; 2] {
+    let covers = if comparison.has_built_ins {
+        tr!(
+            "The fixed cost is the system prompt, the tools and the output schema.",
+            "固定开销包括系统提示词、工具和输出格式。"
+        )
+    } else {
+        tr!(
+            "The fixed cost is that of the workspace's files and skills: Zhin's own parts are unknown without a recording or --baseline.",
+            "固定开销只含工作区的文件和技能：没有实录或 --baseline 时，Zhin 自带部分的大小未知。"
+        )
+    };
+    let place = |Parting { scenes: [one, other], title }: &Parting| {
+        tr!(
+            "{one} and {other} part at {title}",
+            "{one} 与 {other} 从 {title} 起不同",
+            one = one,
+            other = other,
+            title = title
+        )
+    };
+    let prefix = match &comparison.partings {
+        [None, None] => tr!(
+            "Shared prefix: still the same in every chat scene.",
+            "共享前缀：各聊天场景仍然相同。"
+        ),
+        [Some(_), None] => tr!(
+            "Shared prefix: now the same in every chat scene.",
+            "共享前缀：各聊天场景现在相同了。"
+        ),
+        [None, Some(now)] => tr!(
+            "Shared prefix: no longer the same across scenes; {place}.",
+            "共享前缀：各场景不再相同；{place}。",
+            place = place(now)
+        ),
+        [Some(_), Some(now)] => tr!(
+            "Shared prefix: differs across scenes, as before; {place}.",
+            "共享前缀：和之前一样因场景而异；{place}。",
+            place = place(now)
+        ),
+    };
+    [covers, prefix]
+}
+
 fn scene_changes(changes: &SceneChanges) -> Doc {
+    let [before, after] = changes.fixed_tokens;
     let sizes = text!(
         "{scene}  {before} → {after} ({change})",
         scene = changes.scene,
-        before = changes.tokens_before,
-        after = changes.tokens_after,
-        change = change(changes.tokens_before, changes.tokens_after)
+        before = before,
+        after = after,
+        change = change(before, after)
     );
     let mut doc = vec![line(Tone::Heading, sizes)];
     if changes.sections.is_empty() {

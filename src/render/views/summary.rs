@@ -156,6 +156,15 @@ pub fn verdict(inspector: &Inspector, Inspection { request, verdict, .. }: &Insp
         },
     )
     .add(Tone::Note, attempt(request).unwrap_or_default())
+    .add(
+        Tone::Bad,
+        request
+            .facts
+            .failure
+            .map(|failure| tr!(" · this call {word}", " · 这次调用{word}", word = failure.label()))
+            .unwrap_or_default(),
+    )
+    .add_if(request.facts.is_retry, Tone::Note, tr!(" · a retry", " · 重试"))
     .add(Tone::Dim, " · ");
     match verdict {
         Verdict::Match if request.is_recorded() => {

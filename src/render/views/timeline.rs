@@ -2,12 +2,14 @@
 
 use super::{bar, clock_time, heading};
 use crate::analysis::Inspector;
-use crate::analysis::timeline::{Bar, Event, Gap, Timeline};
+use crate::analysis::timeline::{Bar, Gap, Timeline};
 use crate::model::{Segment, short_id};
+use crate::project::Event;
 use crate::project::{CallRef, Conversation};
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
+use crate::say::duration;
 use crate::say::{Text, counted, shown, text, tr};
 use crate::zhin::turns::Turn;
 use jiff::tz::TimeZone;
@@ -18,7 +20,7 @@ const ROUTINE_EVENTS: [&str; 6] =
 
 pub fn timeline(inspector: &Inspector, timeline: &Timeline, chosen: CallRef, sheet: Sheet) -> Doc {
     let conversation = inspector.conversation();
-    let mut rows = table(inspector, timeline, sheet.columns).lines(sheet).into_iter();
+    let mut rows = table(timeline, sheet.columns).lines(sheet).into_iter();
     let mut doc = legend(inspector, timeline);
     doc.extend(rows.next());
     for (call, row) in timeline.bars.iter().zip(rows) {
@@ -62,28 +64,23 @@ fn turn_title(conversation: &Conversation, turn: &Turn, zone: &TimeZone) -> Line
         .clipped()
 }
 
-fn table(inspector: &Inspector, timeline: &Timeline, room: usize) -> Table {
+fn table(timeline: &Timeline, room: usize) -> Table {
     let largest = timeline.bars.iter().map(|bar| bar.total).max().unwrap_or(0).max(1);
-    let bar_columns = (room.saturating_sub(50) / 2).clamp(8, 50);
+    let bar_columns = (room.saturating_sub(70) / 2).clamp(6, 50);
     let header = [
         Text::default(),
         Text::default(),
-        inspector.tokenizer.label(),
+        tr!("estimate", "估算"),
         tr!("provider", "提供商"),
         tr!("cached", "缓存"),
+        tr!("expected", "预期"),
+        tr!("pause", "间隔"),
         Text::default(),
     ];
-    let mut table = Table::new(
-        &[
-            Column::Right,
-            Column::Left,
-            Column::Right,
-            Column::Right,
-            Column::Right,
-            Column::Flexible,
-        ],
-        header,
-    );
+    let mut columns = [Column::Right; 8];
+    columns[1] = Column::Left;
+    columns[7] = Column::Flexible;
+    let mut table = Table::new(&columns, header);
     for call in &timeline.bars {
         let [input, cached] =
             [call.provider.map(|count| count.input), call.provider.and_then(|count| count.cached)]
@@ -105,6 +102,13 @@ fn table(inspector: &Inspector, timeline: &Timeline, room: usize) -> Table {
             vec![span(Tone::Plain, size)],
             vec![span(Tone::Plain, input)],
             vec![span(Tone::Dim, cached)],
+            Vec::from_iter(call.cache.as_ref().map(|cache| span(Tone::Dim, shown(cache.expected)))),
+            Vec::from_iter(
+                call.cache
+                    .as_ref()
+                    .and_then(|cache| cache.idle)
+                    .map(|idle| span(Tone::Dim, duration(idle))),
+            ),
             happenings(call).spans,
         ];
         table.rich_row(cells, Link::Call { at: call.at, block: None });
@@ -118,6 +122,18 @@ fn happenings(call: &Bar) -> Line {
         Tone::Warn,
         tr!("↥ window moved ", "↥ 窗口移动 "),
     );
+    if let Some(failure) = call.facts.failure {
+        line = line.add(Tone::Bad, text!("✗ {word} ", word = failure.label()));
+    }
+    line = line.add_if(call.facts.is_retry, Tone::Warn, tr!("retry ", "重试 "));
+    if let Some(cache) = &call.cache
+        && let Some(remark) = cache.remark()
+    {
+        line = line.add(
+            if cache.is_a_loss() { Tone::Warn } else { Tone::Dim },
+            text!("{remark} ", remark = remark),
+        );
+    }
     if call.attempts > 1 {
         line = line.add(Tone::Warn, tr!("sent {n} times ", "发送了 {n} 次 ", n = call.attempts));
     }

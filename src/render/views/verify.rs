@@ -2,8 +2,11 @@
 
 use crate::analysis::Verdict;
 use crate::analysis::audit::{Audit, AuditedCall};
+use crate::analysis::stability::Instability;
+use crate::analysis::stability::SceneStability;
 use crate::model::{CapturePlace, short_id};
 use crate::render::doc::{Doc, Line, Tone, line};
+use crate::say::shown;
 use crate::say::text;
 use crate::say::{Text, counted, tr};
 
@@ -68,4 +71,50 @@ fn way_to_see(call: &AuditedCall) -> Option<Text> {
         call = call.call,
         attempt = attempt
     ))
+}
+
+pub fn stability(scenes: &[SceneStability]) -> Doc {
+    let mut doc = Doc::new();
+    if !scenes.is_empty() {
+        doc.extend(super::heading(tr!(
+            "Does the prompt start the same for every chat and sender?",
+            "不同会话、不同发送者的提示词开头是否相同？"
+        )));
+    }
+    for SceneStability { scene, turns, chats, parts, .. } in scenes {
+        let (tone, sign) = if parts.iter().all(|found| found.is_over_time) {
+            (Tone::Good, "✓ ")
+        } else {
+            (Tone::Warn, "≠ ")
+        };
+        let size = tr!(
+            ": {turns} in {chats}",
+            "：{chats} 个会话的 {turns} 轮",
+            turns = counted(*turns, "turn", "turns"),
+            chats = counted(*chats, "chat", "chats")
+        );
+        doc.push(line(tone, sign).add(tone, shown(scene)).add(Tone::Plain, size).add_if(
+            parts.is_empty(),
+            Tone::Plain,
+            tr!(", all the same", "，全部相同"),
+        ));
+        for Instability { part, turns: [earlier, later], is_over_time } in parts {
+            let what = if *is_over_time {
+                tr!("changed over time", "随时间变化过")
+            } else {
+                tr!("differs between chats or senders", "因会话或发送者而不同")
+            };
+            let way = text!(
+                "diff {later} --against {earlier}",
+                later = short_id(&later.id),
+                earlier = short_id(&earlier.id)
+            );
+            doc.push(
+                line(Tone::Plain, text!("{part}: {what}  ", part = part.label(), what = what))
+                    .add(Tone::Dim, way)
+                    .indent(2),
+            );
+        }
+    }
+    doc
 }

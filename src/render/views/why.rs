@@ -12,7 +12,7 @@ use crate::render::table::{Column, Table};
 use crate::render::{Presenter, Sheet};
 use crate::say::{Text, change, counted, percent, pick, shown, text, tr};
 
-const LARGEST_SHOWN: usize = 5;
+pub const LARGEST_SHOWN: usize = 5;
 
 pub fn advice(why: &Why, presenter: &Presenter) -> Doc {
     let turn = why.largest.at.turn;
@@ -52,13 +52,17 @@ pub fn advice(why: &Why, presenter: &Presenter) -> Doc {
         if let Some(fix) = &finding.fix {
             doc.push(line(Tone::Plain, text!("→ {fix}", fix = fix)).indent(2));
         }
-        if let Some(snippet) = &finding.snippet {
-            doc.extend(
-                lines(Tone::JsonString, &presenter.say(snippet))
-                    .into_iter()
-                    .map(|line| line.indent(4)),
-            );
+        if let Some(snippet) = finding.snippet.as_ref().filter(|_| finding.snippet != why.config) {
+            doc.extend(indented(snippet, presenter));
         }
+        doc.push(Line::default());
+    }
+    if why.findings.len() > 1 {
+        doc.extend([line(Tone::Good, together(why)), Line::default()]);
+    }
+    if let Some(config) = &why.config {
+        doc.push(line(Tone::Heading, tr!("The config for all of it", "对应的配置")));
+        doc.extend(indented(config, presenter));
         doc.push(Line::default());
     }
     doc.extend(why.upgrade.iter().flat_map(upgrade));
@@ -66,7 +70,41 @@ pub fn advice(why: &Why, presenter: &Presenter) -> Doc {
     doc
 }
 
-fn coverage_gap(coverage: Coverage) -> Option<Text> {
+fn indented(snippet: &Text, presenter: &Presenter) -> impl Iterator<Item = Line> {
+    lines(Tone::JsonString, &presenter.say(snippet)).into_iter().map(|line| line.indent(4))
+}
+
+pub fn together(why: &Why) -> Text {
+    tr!(
+        "Together these save {n} of the turn's {total} tokens.",
+        "合计可节省本轮 {total} tokens 中的 {n}。",
+        n = why.saves_together,
+        total = why.total()
+    )
+}
+
+/// The whole turn's size, and how it is known.
+pub fn turn_size(inspector: &Inspector, why: &Why) -> Text {
+    let source = if why.largest.is_recorded() {
+        tr!("as recorded", "实录")
+    } else {
+        tr!("projected from today's files", "按现在的文件推演")
+    };
+    let size = tr!(
+        "{sum} tokens ({name}) in {calls}, {source}",
+        "{calls} 次调用，共 {sum} tokens（{name}），{source}",
+        sum = total(why.total(), why.is_complete()),
+        name = inspector.tokenizer.label(),
+        calls = counted(why.calls.len(), "call", "calls"),
+        source = source
+    );
+    let failed = (why.failed_calls > 0).then(|| {
+        tr!("{n} failed", "{n} 次调用失败", n = counted(why.failed_calls, "call", "calls"))
+    });
+    Text::join([size].into_iter().chain(failed), " · ")
+}
+
+pub fn coverage_gap(coverage: Coverage) -> Option<Text> {
     match coverage {
         Coverage::Enough => None,
         Coverage::Partial { unknown, counted } => Some(tr!(
@@ -115,25 +153,9 @@ fn upgrade(upgrade: &Upgrade) -> [Line; 2] {
 }
 
 /// The ledger is that of the turn's largest call.
-pub fn why(inspector: &Inspector, why: &Why, ledger: &Ledger, sheet: Sheet) -> Doc {
+pub fn why(inspector: &Inspector, why: &Why, ledger: Option<&Ledger>, sheet: Sheet) -> Doc {
     let request = &why.largest;
-    let sum = total(why.totals.iter().sum(), why.is_complete);
-    let title = match why.totals.len() {
-        1 => tr!(
-            "{sum} tokens ({name}) in one call",
-            "一次调用，共 {sum} tokens（{name}）",
-            sum = sum,
-            name = inspector.tokenizer.label()
-        ),
-        n => tr!(
-            "{sum} tokens ({name}) over {n}",
-            "{n} 次调用，共 {sum} tokens（{name}）",
-            sum = sum,
-            name = inspector.tokenizer.label(),
-            n = counted(n, "call", "calls")
-        ),
-    };
-    let mut doc = vec![line(Tone::Heading, title), Line::default()];
+    let mut doc = vec![line(Tone::Heading, turn_size(inspector, why)), Line::default()];
     doc.extend(advice(why, sheet.presenter));
 
     doc.extend(heading(tr!(
@@ -141,13 +163,12 @@ pub fn why(inspector: &Inspector, why: &Why, ledger: &Ledger, sheet: Sheet) -> D
         "第 {n} 次调用中最大的部分",
         n = request.at.call
     )));
-    let mut largest: Vec<_> = request.blocks.iter().filter(|block| block.tokens > 0).collect();
-    largest.sort_by_key(|block| std::cmp::Reverse(block.tokens));
+    let largest = request.largest_blocks(LARGEST_SHOWN);
     let mut table = Table::new(
         &[Column::Right, Column::Right, Column::Left, Column::Flexible, Column::Flexible],
         [],
     );
-    for block in largest.iter().take(LARGEST_SHOWN) {
+    for block in &largest {
         let cells = [
             span(Tone::Plain, shown(block.tokens)),
             span(Tone::Dim, percent(block.tokens, request.total())),
@@ -163,7 +184,7 @@ pub fn why(inspector: &Inspector, why: &Why, ledger: &Ledger, sheet: Sheet) -> D
     }
     doc.extend(table.lines(sheet));
 
-    if ledger.has_rules {
+    if let Some(ledger) = ledger.filter(|ledger| ledger.has_rules) {
         doc.extend(heading(tr!("From stored to sent", "从已存到发送")));
         doc.extend(ledger_table(ledger, &inspector.what_if).lines(sheet));
     }

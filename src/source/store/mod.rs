@@ -12,6 +12,7 @@ pub use queries::{SessionSummary, StoredTurn};
 
 use super::error::StoreError;
 use crate::model::ModelCatalog;
+use crate::model::ToolCounts;
 use crate::model::{Database, Dialect, Row, SessionDigest, SessionInfo, StoredSession};
 use crate::say::{Text, shown, text};
 use crate::zhin::history::alias::scan;
@@ -160,6 +161,10 @@ impl Store {
 
     pub fn summaries(&self) -> Result<Vec<SessionSummary>> {
         Ok(self.read(queries::all_summaries)?.0)
+    }
+
+    pub fn tool_counts(&self) -> Result<ToolCounts> {
+        Ok(self.read(queries::tool_counts)?.0)
     }
 
     pub fn digests(&self) -> Result<HashMap<String, SessionDigest>> {

@@ -3,6 +3,7 @@
 use super::{Record, Result, Sql, Visit};
 use crate::js;
 use crate::model::ModelCatalog;
+use crate::model::ToolCounts;
 use crate::model::{Actor, Role, Row, RowIds, SessionDigest, SessionInfo, StoredSession, Summary};
 use crate::source::error::{MIB, StoreError};
 use std::collections::HashMap;
@@ -303,4 +304,29 @@ pub fn stamp(sql: &mut dyn Sql) -> Result<Vec<Option<i64>>> {
         }
     }
     Ok(stamp)
+}
+
+pub fn tool_counts(sql: &mut dyn Sql) -> Result<ToolCounts> {
+    let mut counts = ToolCounts::default();
+    sql.each(
+        "SELECT COUNT(*) AS total FROM agent_messages WHERE role = 'assistant'",
+        None,
+        &mut |record| {
+            counts.model_calls = record.number("total").unwrap_or(0) as usize;
+            Ok(())
+        },
+    )?;
+    sql.each(
+        "SELECT payload FROM agent_messages WHERE role = 'toolResult'",
+        None,
+        &mut |record| {
+            js::top_level_fields(&record.text("payload").unwrap_or_default(), |key, raw| {
+                if key == "toolName" {
+                    counts.add(js::parse(raw).unwrap_or_default().as_str().unwrap_or_default());
+                }
+            });
+            Ok(())
+        },
+    )?;
+    Ok(counts)
 }

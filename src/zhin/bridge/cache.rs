@@ -1,6 +1,7 @@
 //! Anthropic's cache markers, which Zhin works out afresh for each request.
 
 use crate::js;
+use crate::model::Part;
 use crate::model::{Body, Known, PartKind, SdkMessage, SdkRole};
 
 pub fn mark_prefix(body: &mut Body, on: bool) {
@@ -11,16 +12,35 @@ pub fn mark_prefix(body: &mut Body, on: bool) {
     }
 }
 
-pub fn mark_messages(body: &mut Body, on: bool) {
-    let messages = &body.messages;
+fn marked_places(messages: &[SdkMessage]) -> [Option<usize>; 2] {
     let last_reply =
         messages.iter().rposition(|message| message.role == SdkRole::Assistant).unwrap_or(0);
-    let marked =
-        [last_reply, messages.len()].map(|end| messages[..end].iter().rposition(is_markable));
+    [last_reply, messages.len()].map(|end| messages[..end].iter().rposition(is_markable))
+}
+
+fn has_tail(message: &SdkMessage) -> bool {
+    message.tail_start().is_some()
+        || message.parts.iter().any(|part| part.block.known == Known::Unknown)
+}
+
+/// The parts of the messages that get a marker. A trace does not show them all.
+pub fn marked_parts(body: &Body) -> impl Iterator<Item = &Part> {
+    let messages =
+        marked_places(&body.messages).into_iter().flatten().map(|index| &body.messages[index]);
+    messages.filter_map(|message| {
+        if has_tail(message) {
+            message.parts.iter().find(|part| part.text().is_some())
+        } else {
+            message.sent_parts().next_back()
+        }
+    })
+}
+
+pub fn mark_messages(body: &mut Body, on: bool) {
+    let marked = marked_places(&body.messages);
     for (index, message) in body.messages.iter_mut().enumerate() {
         let is_marked = on && marked.contains(&Some(index));
-        let has_tail = message.tail_start().is_some()
-            || message.parts.iter().any(|part| part.block.known == Known::Unknown);
+        let has_tail = has_tail(message);
         message.cache_marker = is_marked && !has_tail;
         if let Some(first) = message.parts.iter_mut().find(|part| has_tail && part.text().is_some())
         {

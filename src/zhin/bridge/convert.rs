@@ -8,7 +8,9 @@ use crate::model::{
     is_runtime_marker, without_sender_prefix,
 };
 use crate::say::{Text, shown, text, tr};
+use crate::zhin::history::MEDIA_TOKENS;
 use crate::zhin::history::covered::EVENTS_LABEL;
+use crate::zhin::history::estimate_block;
 use crate::zhin::history::facts::Facts;
 use crate::zhin::history::is_user;
 use crate::zhin::history::last_turn_start;
@@ -87,7 +89,19 @@ fn convert_message(
         parts.push(Part::new(PartKind::Unsent, template));
     }
     parts[0].block.marks.splice(0..0, message.marks.iter().cloned());
+    parts[0].block.marks.extend(message.content.iter().filter_map(unconverted));
     SdkMessage { role, parts, plain, unwritten: !message.is_sent(), cache_marker: false }
+}
+
+/// The bridge passes on no block of a message's content but text, thinking and calls.
+fn unconverted(content: &Content) -> Option<Mark> {
+    let Content::Other(block) = content else { return None };
+    let label = tr!(
+        "a block of type {kind} is not sent",
+        "类型为 {kind} 的内容块不会发送",
+        kind = block["type"].as_str().unwrap_or_default()
+    );
+    Some(Mark { tokens: Some(estimate_block(content)), ..Mark::unsent(label) })
 }
 
 fn message_title(message: &Message) -> Text {
@@ -227,7 +241,15 @@ fn media_part(item: &Value, template: &Block, model: &Model) -> Part {
             label.unwrap_or(default_label)
         )),
     };
-    Part::new(kind, template.clone())
+    let mut part = Part::new(kind, template.clone());
+    if part.text().is_some() {
+        let label = tr!(
+            "the media item is not sent, only this placeholder",
+            "媒体内容不会发送，只发送这段占位文字"
+        );
+        part.block.marks.push(Mark { tokens: Some(MEDIA_TOKENS), ..Mark::unsent(label) });
+    }
+    part
 }
 
 fn assistant_parts(message: &Message, template: &Block, order: [ReplyPart; 3]) -> Vec<Part> {

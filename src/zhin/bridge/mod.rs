@@ -5,6 +5,7 @@ mod convert;
 mod gemini;
 mod label;
 
+pub use cache::marked_parts;
 pub use convert::convert;
 pub use label::{label_messages, label_tools, request_blocks};
 

@@ -6,7 +6,7 @@ use crate::say::tr;
 use regex::Regex;
 use std::sync::LazyLock;
 
-const SHORTEST_RUN: usize = 2_048;
+pub const SHORTEST_RUN: usize = 2_048;
 /// What these tools return may be written back to a file, so only far longer runs go.
 const FILE_TOOLS: [&str; 7] = ["read_file", "list_dir", "glob", "grep", "bash", "shell", "exec"];
 const SHORTEST_RUN_IN_A_FILE: usize = 65_536;
@@ -87,7 +87,7 @@ fn omit_runs(block: &mut TextBlock, source: Source) {
             "已省略 base64 数据：{n} 个字符",
             n = run.len()
         );
-        marks.push(Mark::new(MarkKind::Cut, label).lost(run.as_str()));
+        marks.push(Mark { kind: MarkKind::Cut, ..Mark::unsent(label) }.lost(run.as_str()));
         copied = run.end();
     }
     block.set_text(&(sent + &stored[copied..]));

@@ -24,7 +24,7 @@ fn estimate_message(message: &Message) -> usize {
         }
 }
 
-fn estimate_block(block: &Content) -> usize {
+pub fn estimate_block(block: &Content) -> usize {
     match block {
         Content::Text(block) => block.text.tokens(),
         Content::Thinking { text, .. } => text.tokens(),

@@ -22,7 +22,7 @@ pub mod turn_context;
 mod vectors;
 mod window;
 
-pub use estimate::{MEDIA_TOKENS, MESSAGE_TOKENS, estimate_messages};
+pub use estimate::{MEDIA_TOKENS, MESSAGE_TOKENS, estimate_block, estimate_messages};
 pub use events::EventForm;
 pub use passes::{LazyList, PassWindow, Passes, TurnList, TurnWindows};
 pub use window::{Anchor, Limits};

@@ -91,3 +91,8 @@ pub fn is_tool_index(text: &str) -> bool {
 pub fn is_turn_catalog(text: &str) -> bool {
     context_key(text) == Some("turn-capabilities")
 }
+
+pub fn is_own_context_key(key: &str) -> bool {
+    KEYS.contains(&key)
+        || ["turn-capabilities", "pre-fetched-data", "approval-policy-change"].contains(&key)
+}

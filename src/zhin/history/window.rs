@@ -27,6 +27,10 @@ impl Anchor {
         Self { role: message.role, meta: message.meta.clone() }
     }
 
+    pub fn row(&self) -> Option<i64> {
+        self.meta.origin.row()
+    }
+
     /// What Zhin recognises the message by.
     pub fn key(&self) -> (Role, i64, &str) {
         let id = self.meta.message_id.as_ref().or(self.meta.tool_call_id.as_ref());

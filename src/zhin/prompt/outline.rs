@@ -27,6 +27,8 @@ pub struct Outline<'a> {
     pub headings: Vec<Heading>,
     /// For each line, whether it is in a code fence or is one's border.
     pub fenced: Vec<bool>,
+    /// The lines of each fence, with its borders.
+    pub fences: Vec<Range<usize>>,
     /// The line of a fence that nothing closes.
     pub open_fence: Option<usize>,
 }
@@ -37,13 +39,17 @@ impl<'a> Outline<'a> {
         let mut headings =
             vec![Heading { level: 0, title: String::new(), lines: 0..0, annotation: None }];
         let mut fenced = Vec::with_capacity(lines.len());
+        let mut fences = Vec::new();
         let mut fence: Option<(&str, usize)> = None;
         for (index, line) in lines.iter().enumerate() {
             let border = fence_border(line);
             fenced.push(fence.is_some() || border.is_some());
             match (fence, border) {
                 (None, Some(border)) => fence = Some((border, index)),
-                (Some((open, _)), Some(border)) if open == border => fence = None,
+                (Some((open, start)), Some(border)) if open == border => {
+                    fences.push(start..index + 1);
+                    fence = None;
+                }
                 _ => {}
             }
             if !fenced[index]
@@ -66,7 +72,8 @@ impl<'a> Outline<'a> {
             }
         }
         headings.retain(|heading| !heading.lines.is_empty());
-        Self { lines, headings, fenced, open_fence: fence.map(|(_, line)| line) }
+        fences.extend(fence.map(|(_, start)| start..lines.len()));
+        Self { lines, headings, fenced, fences, open_fence: fence.map(|(_, line)| line) }
     }
 
     /// The lines' text, with the newline that follows them in the file.
