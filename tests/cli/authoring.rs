@@ -26,7 +26,7 @@ fn unknown_scope() {
     check("## 甲\n<!-- scope: group, owner -->", &["unknown-scope warning 2"]);
     check(
         "# 甲\n<!-- scope: group -->\n## 乙\n<!-- scope: owner -->",
-        &["unknown-scope warning 4"],
+        &["unknown-scope error 4"],
     );
     check("## 甲\n\n<!--SCOPE : Master - Private, channel, -->\n一", &[]);
 }
@@ -43,7 +43,7 @@ fn ignored_annotation() {
         ("## 甲\n<!-- scope：group -->", 2, "full-width colon"),
         ("## 甲\n<!--\nscope: group\n-->", 2, "does not recognise"),
     ] {
-        check(text, &[&format!("ignored-annotation warning {line}")]);
+        check(text, &[&format!("ignored-annotation error {line}")]);
         assert_has(&Bot::with("AGENTS.md", text).run(&["check"]).out, &[cause]);
     }
     check(
@@ -216,7 +216,7 @@ fn a_baseline_of_version_1_still_opens() {
 fn the_clean_sample_passes_and_the_faulty_one_shows_every_rule() {
     assert_eq!(findings(&Bot::sample(), &["--strict"]), [""; 0]);
     let run = Bot::copy_of("samples/faulty").run(&["check", "--max-bootstrap", "2k"]);
-    let rules = "unknown-scope ignored-annotation unreachable-section unclosed-fence lost-to-cap ignored-file clipped-trigger bad-budget over-budget";
+    let rules = "unknown-scope ignored-annotation unreachable-section mispaired-fence lost-to-cap ignored-file clipped-trigger bad-budget over-budget";
     assert_has(&run.out, &rules.split(' ').collect::<Vec<_>>());
     assert_has(
         &run.out,

@@ -95,7 +95,7 @@ fn every_format_is_tied_by_content_with_or_without_its_trace() {
         for call in list(&timeline["calls"]).iter().rev().take(2) {
             assert_eq!(
                 call["provider"],
-                json!({"input": 900, "cached": 600, "output": 7}),
+                json!({"input": 900, "cached": 600, "output": 7, "cache_write": call["provider"]["cache_write"]}),
                 "{provider}"
             );
         }

@@ -119,7 +119,7 @@ fn fold_sort_annotations_copy_and_mouse() {
         screen.lines().nth(6).unwrap().contains("▸ History")
     });
     terminal.press("\x1b[<0;5;7M").wait_for("▾ History");
-    terminal.press("\x1b[<0;15;5M").wait_for("unused-tools");
+    terminal.press("\x1b[<0;15;5M").wait_for("load-chain");
 }
 
 #[cfg(unix)]

@@ -29,7 +29,7 @@ fn fires_after(rule: &str, change: impl FnOnce(&Bot)) -> (Bot, Value) {
     let report = why(&bot);
     let found = finding(&report, rule).unwrap_or_else(|| panic!("{report:#}")).clone();
     assert!(
-        list(&report["findings"]).is_sorted_by(|a, b| a["tokens"].as_u64() >= b["tokens"].as_u64())
+        list(&report["findings"]).is_sorted_by(|a, b| a["cost"].as_f64() >= b["cost"].as_f64())
     );
     (bot, found)
 }
@@ -57,19 +57,21 @@ fn the_samples_advice_saves_what_it_promises_until_the_turn_is_healthy() {
             &format!("## 备份与运维\n{}\n", found["suggestion"].as_str().unwrap()),
         );
     });
-    keeps_its_promise(&bot, "unused-tools", "3", |found| {
-        bot.replace(
-            "zhin.config.yml",
-            "ai:\n",
-            &format!("{}\n", found["suggestion"].as_str().unwrap()),
-        )
-    });
+    
     keeps_its_promise(&bot, "long-tool-result", "3", |_| {
         let cut = "UPDATE agent_messages SET payload = json_set(payload, '$.content[0].text', substr(payload ->> '$.content[0].text', 1, 400)) WHERE id = 60";
         bot.db().execute(cut, []).unwrap();
     });
     bot.append(&[user("在吗"), reply("在")]);
     assert_has(&bot.run(&["why"]).out, &["This turn is healthy"]);
+}
+
+#[test]
+fn a_resident_tool_goes_only_if_no_chat_calls_it() {
+    let bot = with_turn(&[]);
+    assert_eq!(finding(&why(&bot), "unused-tools"), None);
+    bot.db().execute("DELETE FROM agent_messages WHERE session_id LIKE '%:private:%'", []).unwrap();
+    keeps_its_promise(&bot, "unused-tools", "1", |found| bot.replace("zhin.config.yml", "ai:\n", &format!("{}\n", found["suggestion"].as_str().unwrap())));
 }
 
 #[test]
@@ -242,7 +244,7 @@ fn too_many_calls_says_whether_zhin_capped_them() {
     bot.append(&[&[opening], steps.concat().as_slice(), &[reply("好")]].concat());
     let message =
         || finding(&why(&bot), "too-many-calls").unwrap()["message"].as_str().unwrap().to_owned();
-    assert_has(&message(), &["7 calls, above the 6", "unknown"]);
+    assert_has(&message(), &["7 calls", "at most 6", "unknown"]);
     for (detail, verdict) in [("7", "did not cap"), ("7/16", "capped it at 16")] {
         let trace = json!({"turn_id": "long", "session_key": GROUP, "origin": {"kind": "im", "scope": "group"}, "timeline": [{"kind": "iteration", "detail": detail}]});
         bot.write("data/agent-traces/2026-11-20.jsonl", trace.to_string());
