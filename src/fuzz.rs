@@ -35,6 +35,7 @@ fn snapshot(workspace: Workspace, rows: Vec<Row>, recorded: Arc<RecordIndex>) ->
         session: Arc::new(session),
         recorded,
         catalogs: Arc::default(),
+        price_file: None,
         local_zone: TimeZone::UTC,
         now: 0,
         store_diagnostics: Vec::new(),
@@ -104,6 +105,7 @@ pub fn recordings(bytes: &[u8]) {
         captures: place,
         database: None,
         environment: None,
+        price_file: None,
     });
     loader.reload_recordings();
     usage::scan(folder.path(), Period { since: 0.0, until: None }, &|_, _| {}, &Cancel::default());

@@ -107,6 +107,7 @@ class Bot:
         self.platform_id = 81000
         self.extra_prose = ""
         self.window = "replay"
+        self.counts_untraced = False
         (root / "data/agent-traces").mkdir(parents=True)
         self.db = sqlite3.connect(root / "data/bot.db")
         self.db.executescript("PRAGMA synchronous = OFF;" + SCHEMA)
@@ -215,7 +216,7 @@ class Bot:
 
         def answer(block: Json) -> Json:
             unsaved = [{**user, "content": content + tail}, *later]
-            usage = self.record_call(chat, scene, unsaved, trace) if traced else {"input": 1500 + self.random.randint(0, 300), "output": 40}
+            usage = self.record_call(chat, scene, unsaved, trace) if traced or self.counts_untraced else {"input": 1500 + self.random.randint(0, 300), "output": 40}
             later.append({"role": "assistant", "content": [block], "model": MODEL, "usage": usage, "timestamp": self.tick(1.4)})
             return later[-1]
 

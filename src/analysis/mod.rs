@@ -3,7 +3,15 @@
 pub mod annotate;
 pub mod audit;
 pub mod baseline;
+pub mod budgets;
 pub mod cache;
+pub mod causes;
+pub mod find;
+pub mod overview;
+pub mod prices;
+pub mod span;
+pub mod spending;
+pub mod story;
 pub mod diff;
 mod finding;
 mod inspect;

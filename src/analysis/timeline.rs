@@ -31,7 +31,9 @@ pub struct Bar {
     pub facts: CallFacts,
     /// `None` for a call that is no step of the conversation.
     pub cache: Option<Expectation>,
-    pub attempts: usize,
+    /// By the provider's count; `None` without one.
+pub cost: Option<crate::model::Cost>,
+pub attempts: usize,
     pub tools: Vec<String>,
     pub events: Vec<Event>,
 }
@@ -78,6 +80,7 @@ pub fn timeline(
         cancel.check()?;
         let request = inspector.request(at);
         let mut bar = bar_of(conversation, &request);
+bar.cost = request.provider.map(|count| super::prices::cost(&inspector.projector.snapshot, &request.facts, count));
         if !conversation.turn(at.turn).is_some_and(Turn::is_nested)
             && !conversation.is_side_call(at)
         {
@@ -110,7 +113,7 @@ fn bar_of(conversation: &Conversation, request: &Request) -> Bar {
         estimated: conversation.recorded_call(at).and_then(|call| call.estimated),
         window_moved: false,
         facts: request.facts.clone(),
-        cache: None,
+        cache: None, cost: None,
         attempts: conversation.attempts(at).len(),
         tools: tools_called(conversation, at),
         events: events(conversation, at),

@@ -4,8 +4,10 @@ mod linking;
 mod loader;
 pub mod naming;
 mod store_state;
+mod sweep;
 mod whole;
 
 pub use loader::{Loader, Locations};
 pub use store_state::StoreState;
+pub use sweep::{Progress, Sweep};
 pub use whole::{Bot, Session};

@@ -30,7 +30,8 @@ pub struct Bot {
     pub capture_diagnostics: Vec<Diagnostic>,
     /// Every capture has been read, so the store is to be searched for their turns.
     pub(super) links_captures: bool,
-    pub local_zone: TimeZone,
+    pub price_file: Option<Arc<crate::model::PriceFile>>,
+pub local_zone: TimeZone,
     pub now: i64,
 }
 
@@ -93,7 +94,7 @@ impl Bot {
             recorded: self.recorded.clone(),
             catalogs: self.catalogs(),
             local_zone: self.local_zone.clone(),
-            now: self.now,
+            now: self.now, price_file: self.price_file.clone(),
             store_diagnostics,
         }
     }

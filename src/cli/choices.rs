@@ -42,7 +42,7 @@ pub fn locations(place: &Place) -> Result<Locations, Failure> {
         root: find_root(&start, place.cwd.is_some()),
         traces: place.dir.as_deref().map(absolute).transpose()?,
         captures: place.captures.as_deref().map(existing).transpose()?,
-        environment: place.environment.clone(),
+        environment: place.environment.clone(), price_file: None,
         database,
     })
 }
@@ -127,7 +127,7 @@ pub fn subject(args: &Args, mut inspector: Inspector, at: CallRef) -> Result<Sub
     {
         return Err(tr!(
             "--window: this session has no readable row {id}",
-            "--window：该会话没有可读的第 {id} 行",
+            "--window：该会话没有可读的记录 #{id}",
             id = id
         ));
     }

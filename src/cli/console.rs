@@ -2,6 +2,7 @@
 
 use super::args::Output;
 use super::style;
+use crate::say::Text;
 use crate::model::{Diagnostic, Severity};
 use crate::query::{Failure, Report};
 use crate::render::doc::Doc;
@@ -53,8 +54,24 @@ impl Console {
         if !self.wants_json() {
             return self.print_lines(|sheet| views::report::printed(report, sheet));
         }
-        Ok(writeln!(std::io::stdout(), "{}", json::text(&json::report(report, &self.presenter)))?)
+        let mut value = json::report(report, &self.presenter);
+if self.flags.no_text {
+    json::shorten::remove_text(&mut value);
+}
+if let Some(limit) = self.flags.limit {
+    json::shorten::limit_lists(&mut value, limit);
+}
+Ok(writeln!(std::io::stdout(), "{}", json::text(&value))?)
+}
+
+/// For an error that leaves no result.
+pub fn fail(&mut self, message: Text, code: u8) {
+    if self.wants_json() {
+        print_error(&self.presenter.say(&message));
     }
+    tell(&Diagnostic::error(message), &self.presenter);
+    self.exit_with(code);
+}
 
     pub fn print_lines(&self, lines: impl FnOnce(Sheet) -> Doc) -> Result<(), Failure> {
         let printer = Printer {
@@ -66,6 +83,10 @@ impl Console {
         printer.print(&mut out, &lines(printer.sheet()))?;
         Ok(out.flush()?)
     }
+}
+
+pub fn print_error(message: &str) {
+    _ = writeln!(std::io::stdout(), "{}", json::text(&json::error(message)));
 }
 
 /// Writes to standard error, and leaves the exit code alone.

@@ -3,6 +3,9 @@
 use super::args::Args;
 use super::choices;
 use super::console::Console;
+use crate::bot::Locations;
+use crate::model::Diagnostic;
+use crate::model::PriceFile;
 use crate::analysis::Tokenizer;
 use crate::bot::{Bot, Loader};
 use crate::model::Cancel;
@@ -18,7 +21,8 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(args: Args, console: &'a mut Console) -> Result<Self, Failure> {
-        let loader = Loader::new(choices::locations(&args.place)?);
+        let price_file = price_file(&args, console)?.map(Arc::new);
+let loader = Loader::new(Locations { price_file, ..choices::locations(&args.place)? });
         console.presenter.set_secrets(&loader.workspace().secrets);
         Ok(Self { args, loader, console })
     }
@@ -40,7 +44,12 @@ impl<'a> Context<'a> {
         Ok(self.loader.bot())
     }
 
-    pub fn tokenizer(&self) -> Result<Arc<Tokenizer>, Text> {
+    /// The table of prices is unpacked while the bot is read.
+pub fn load_prices_early(&self) {
+    std::thread::spawn(crate::analysis::prices::load_table);
+}
+
+pub fn tokenizer(&self) -> Result<Arc<Tokenizer>, Text> {
         let tokenizer = self.args.output.tokenizer.as_deref().map(load_tokenizer).transpose()?;
         Ok(Arc::new(tokenizer.unwrap_or_default()))
     }
@@ -51,4 +60,17 @@ impl<'a> Context<'a> {
         self.console.report(&report.notices());
         Ok(report)
     }
+}
+
+/// A bad file that was named is refused; the default one must not stop the commands that need no price.
+fn price_file(args: &Args, console: &mut Console) -> Result<Option<PriceFile>, Text> {
+    if let Some(path) = &args.place.prices {
+        return crate::source::prices::read(path).map(Some);
+    }
+    let Some(path) = crate::source::prices::default_path().filter(|path| path.exists()) else { return Ok(None) };
+    let read = crate::source::prices::read(&path);
+    if let Err(cause) = &read {
+        console.report([&Diagnostic::error(cause.clone())]);
+    }
+    Ok(read.ok())
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub fn run_tui(
     mut context: Context,
     turn: Option<TurnName>,
-    greeting: Option<Text>,
+    greeting: Option<Text>, opens_on_overview: bool,
 ) -> Result<(), Failure> {
     let args = &context.args;
     let loader = &mut context.loader;
@@ -22,7 +22,7 @@ pub fn run_tui(
     let needs_recording =
         args.choice.attempt.is_some() || args.choice.source == Some(SourceChoice::Recorded);
     let mut opened = None;
-    if follows && target.session.is_none() && !needs_recording {
+    if follows && !opens_on_overview && target.session.is_none() && !needs_recording {
         opened = open_latest(loader, &target);
     }
     let (projector, at) = match opened {
@@ -48,7 +48,7 @@ pub fn run_tui(
         subject,
         follows,
         tokenizer,
-        greeting,
+        greeting, opens_on_overview,
         theme,
         presenter,
         loader: context.loader,

@@ -14,12 +14,18 @@ mod console;
 mod context;
 mod help;
 mod interactive;
+mod meter;
+mod period;
 mod requests;
 mod style;
 mod usage;
 mod values;
 mod whole_bot;
 
+use crate::cli::args::ReportFormat;
+use crate::analysis::overview::ChatOrder;
+use crate::cli::args::PeriodFlags;
+use crate::source::demo::Sample;
 use crate::cli::args::ShowFormat;
 use crate::cli::console::Console;
 use crate::cli::context::Context;
@@ -44,7 +50,7 @@ pub fn run() -> ExitCode {
         Err(Failure::Io(error)) if error.kind() == ErrorKind::BrokenPipe => {
             return ExitCode::SUCCESS;
         }
-        Err(failure) => console.report([&Diagnostic::error(failure.text())]),
+        Err(failure) => console.fail(failure.text(), console::ERROR),
     }
     console.exit_code().into()
 }
@@ -53,6 +59,7 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<(), Failure> {
     let language = console.presenter.language;
     let mut command = args.command.take();
     let mut sample = None;
+let mut demo = None;
     match &command {
         Some(Command::Completions { shell }) => {
             // It would panic on a closed pipe, so it writes to memory.
@@ -71,7 +78,8 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<(), Failure> {
             );
         }
         Some(Command::Demo { faulty }) => {
-            let folder = demo::unpack_sample(*faulty)?;
+            let chosen = *demo.insert(if *faulty { Sample::Faulty } else { Sample::Club });
+let folder = demo::unpack(chosen, jiff::Timestamp::now())?;
             args.place.cwd = Some(folder.path().into());
             sample = Some(folder);
             command = None;
@@ -94,7 +102,8 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<(), Failure> {
                     path = folder.path()
                 )
             });
-            interactive::run_tui(context, turn, greeting)
+            let has_bill = matches!(demo, Some(Sample::Club));
+interactive::run_tui(context, turn, greeting, has_bill)
         }
         Some(Command::Sessions) => whole_bot::sessions(&mut context),
         Some(Command::Verify) => whole_bot::verify(&mut context),
@@ -104,12 +113,25 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<(), Failure> {
             format,
             Look { only_sent_text: no_marks, token_boundaries: boundaries },
         ),
-        Some(Command::Why { format, .. }) => requests::why(&mut context, turn, format),
+        Some(Command::Overview { period, sort }) => period::over(&mut context, Some(period), sort, Query::Overview),
+Some(Command::Find { phrase, .. }) => period::find(&mut context, &phrase, turn),
+Some(Command::Why { period, format, .. }) if period != PeriodFlags::default() => {
+    if turn.is_some() || format == ReportFormat::Markdown {
+        return Err(tr!("a period goes with neither a turn nor --format markdown", "时间段不能与轮次或 --format markdown 同时使用").into());
+    }
+    context.console.flags.json |= format == ReportFormat::Json;
+    period::over(&mut context, Some(period), ChatOrder::Cost, Query::Causes)
+}
+Some(Command::Replay { all, period }) if all || period != PeriodFlags::default() => {
+    let period = Some(period).filter(|period| *period != PeriodFlags::default());
+    period::over(&mut context, period, ChatOrder::Cost, Query::Budgets)
+}
+Some(Command::Why { format, .. }) => requests::why(&mut context, turn, format),
         Some(Command::Diff { against, against_call, .. }) => {
             requests::diff(&mut context, turn, against, against_call)
         }
         Some(Command::Timeline { .. }) => requests::print(&mut context, turn, Query::Timeline),
-        Some(Command::Replay) => requests::print(&mut context, turn, Query::Replay),
+        Some(Command::Replay { .. }) => requests::print(&mut context, turn, Query::Replay),
         Some(Command::Scope(flags)) => authoring::scope(&mut context, flags),
         Some(Command::Check(flags)) => authoring::check(&mut context, &flags),
         Some(Command::Usage(flags)) => usage::usage(&mut context, flags),
@@ -128,9 +150,9 @@ fn named_turn(
             Command::Show { turn, .. }
             | Command::Why { turn, .. }
             | Command::Diff { turn, .. }
-            | Command::Timeline { turn },
+            | Command::Timeline { turn } | Command::Find { turn, .. },
         ) => turn.as_ref(),
-        None | Some(Command::Replay) => None,
+        None | Some(Command::Replay { .. }) => None,
         Some(_) => {
             if let Some(word) = before {
                 let warning = tr!(

@@ -19,7 +19,7 @@ use crate::render::{html, views, wire};
 use crate::say::tr;
 use std::io::{IsTerminal, Write};
 
-fn open(context: &mut Context, turn: Option<TurnName>) -> Result<(Bot, Subject), Failure> {
+pub fn open(context: &mut Context, turn: Option<TurnName>) -> Result<(Bot, Subject), Failure> {
     let target = choices::target(&context.args, turn)?;
     let bot = context.whole_bot()?;
     let (projector, at) = query::open(&bot, &target)?;
@@ -45,7 +45,8 @@ pub fn why(
     turn: Option<TurnName>,
     format: ReportFormat,
 ) -> Result<(), Failure> {
-    let (bot, subject) = open(context, turn)?;
+    context.load_prices_early();
+let (bot, subject) = open(context, turn)?;
     let report = context.ask(&bot, &Query::Why(subject))?;
     let console = &mut *context.console;
     if let (Report::Why(subject, why, _), ReportFormat::Markdown) = (&report, format) {

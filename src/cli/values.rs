@@ -1,5 +1,6 @@
 //! Reading the values of flags.
 
+use crate::analysis::overview::ChatOrder;
 use crate::analysis::SourceChoice;
 use crate::analysis::lint::limits::Limit;
 use crate::model::{Format, Scene, Switch, parse_tokens};
@@ -92,4 +93,8 @@ pub fn limit(text: &str) -> Result<Limit, BadValue> {
         )));
     };
     Ok(Limit { scene: Some(scene), tokens: tokens(size)? })
+}
+
+pub fn chat_orders() -> impl TypedValueParser<Value = ChatOrder> {
+    one_of(ChatOrder::ALL.iter().map(|&order| (order.into(), order)).collect())
 }

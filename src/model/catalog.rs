@@ -64,7 +64,12 @@ impl ModelCatalog {
         self.service(id)?["label"].as_str()
     }
 
-    /// The profile that a chat gets, unless its person has chosen another.
+    /// `id` is that of a service, an account or a profile.
+pub fn base_url(&self, id: &str) -> Option<&str> {
+    self.service(id)?["options"]["baseUrl"].as_str()
+}
+
+/// The profile that a chat gets, unless its person has chosen another.
     fn profile_of(&self, session: &SessionInfo) -> Option<&Value> {
         let purposes = &self.graph["purposes"];
         let by_key = |map: &str, is_its: fn(&[Value], &SessionInfo) -> bool| {

@@ -26,7 +26,7 @@ impl Origin {
     pub fn label(&self) -> Text {
         match self {
             Self::File { path, line } => text!("{path}:{line}", path = path, line = line),
-            Self::Row(id) => tr!("row {id}", "第 {id} 行", id = id),
+            Self::Row(id) => tr!("row {id}", "记录 #{id}", id = id),
             Self::Summary => tr!("stored summary", "已存摘要"),
             Self::Recording { capture: Some(place), .. } => place.label(),
             Self::Recording { turn_id, call, capture: None } => {

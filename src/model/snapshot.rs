@@ -13,7 +13,8 @@ pub struct Snapshot {
     pub recorded: Arc<RecordIndex>,
     /// The one that is likeliest to be this project's comes first.
     pub catalogs: Arc<[super::ModelCatalog]>,
-    pub local_zone: TimeZone,
+    pub price_file: Option<Arc<super::PriceFile>>,
+pub local_zone: TimeZone,
     pub now: i64,
     pub store_diagnostics: Vec<Diagnostic>,
 }

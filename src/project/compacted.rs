@@ -57,7 +57,7 @@ pub fn compacted_messages(
         start_row,
         dropped: history_rows.len().saturating_sub(kept_rows),
         start_from: StartFrom::RowLimit,
-        start_reason: tr!("of the last {n} rows", "最近 {n} 行", n = config.row_limit),
+        start_reason: tr!("of the last {n} rows", "最近 {n} 条记录", n = config.row_limit),
     };
     let edge = loaded.hit_row_limit.then(|| row_limit_edge(loaded.rows_before, config.row_limit));
     CallMessages { messages: replayer.shaping().finish(messages), history, edge, notices }

@@ -208,12 +208,16 @@ impl Conversation {
         earlier.find_map(|(turn, _)| self.calls_of(turn).rfind(is_step))
     }
 
-    /// The first words of the message that started a turn.
-    pub fn opening_words(&self, turn: &Turn) -> Text {
-        let stored = self.rows.user_message(turn).and_then(written_words);
-        let recorded = turn.record.as_ref().and_then(|record| record.trigger.as_deref());
-        excerpt(without_sender_prefix(stored.or(recorded).unwrap_or_default()), 60)
-    }
+    /// The message that started a turn, without what Zhin put around it.
+pub fn question<'a>(&'a self, turn: &'a Turn) -> &'a str {
+    let stored = self.rows.user_message(turn).and_then(written_words);
+    let recorded = turn.record.as_ref().and_then(|record| record.trigger.as_deref());
+    without_sender_prefix(stored.or(recorded).unwrap_or_default())
+}
+
+pub fn opening_words(&self, turn: &Turn) -> Text {
+    excerpt(self.question(turn), 120)
+}
 }
 
 fn written_words(message: &Message) -> Option<&str> {

@@ -38,7 +38,7 @@ pub fn load_turn(replayer: &Replayer, at: CallRef, lenders: &Lenders) -> LoadedT
     let on_skip = |id: i64, cause: &Text| {
         notices.borrow_mut().push(Diagnostic::warning(tr!(
             "agent_messages row {id} cannot be read, and Zhin skips it too: {cause}",
-            "agent_messages 第 {id} 行无法读取，Zhin 也会跳过它：{cause}",
+            "agent_messages 的记录 #{id} 无法读取，Zhin 也会跳过它：{cause}",
             id = id,
             cause = cause
         )));

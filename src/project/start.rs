@@ -55,7 +55,7 @@ pub fn find_start(
             return run(
                 anchor,
                 StartFrom::Row,
-                tr!("remembered start set to row {id}", "记忆起点设为第 {id} 行", id = id),
+                tr!("remembered start set to row {id}", "记忆起点设为记录 #{id}", id = id),
             );
         }
         Some(WindowStart::Replay) => return replay(from_first),

@@ -87,7 +87,7 @@ fn window_edge(
     row_limit: Option<usize>,
 ) -> Option<Block> {
     let unread = row_limit.map(|n| {
-        tr!("rows before the last {n} are not loaded", "最近 {n} 行之前的记录不会加载", n = n)
+        tr!("rows before the last {n} are not loaded", "最近 {n} 条之前的记录不会加载", n = n)
     });
     let title = match dropped.len() {
         0 => unread.clone()?,

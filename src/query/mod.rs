@@ -3,7 +3,9 @@
 mod authoring;
 mod failure;
 mod open;
+mod period;
 mod report;
+mod search;
 mod request;
 mod run;
 mod tokenizer;
@@ -18,6 +20,9 @@ pub use report::Report;
 pub use request::{Against, Groundwork, RequestReport};
 pub use run::{Query, run};
 pub use tokenizer::{check_tokenizer_name, load_tokenizer};
-pub use whole_bot::{Progress, UsageQuery};
+pub use period::{BudgetsReport, OverviewReport, PeriodQuery, entry_of};
+pub use search::{FindQuery, FindReport};
+pub use crate::bot::Progress;
+pub use whole_bot::{UsageAnswer, UsageQuery};
 
 pub use whole_bot::{SessionsReport, VerifyReport};

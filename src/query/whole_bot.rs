@@ -21,6 +21,8 @@ use std::sync::Arc;
 
 use crate::analysis::stability::{SceneStability, stability};
 
+use rayon::prelude::*;
+
 pub struct SessionsReport {
     pub entries: Vec<SessionEntry>,
     /// For their times.
@@ -36,16 +38,17 @@ pub(super) fn sessions(bot: &Bot, filter: Option<&str>, zone: Option<&TimeZone>)
     SessionsReport { entries, zone: zone.unwrap_or(&bot.local_zone).clone(), failure }
 }
 
-/// Hears of the bytes read and the bytes in all.
-pub type Progress = Box<dyn Fn(u64, u64) + Send + Sync>;
+
 
 pub struct UsageQuery {
     pub options: Options,
-    pub progress: Progress,
+    pub progress: crate::bot::Progress,
+/// Zhin's JSON has no place for costs.
+pub is_priced: bool,
 }
 
 pub struct UsageAnswer {
-    pub report: UsageReport,
+    pub report: UsageReport, pub pricing: crate::analysis::prices::Pricing,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -64,16 +67,18 @@ pub(super) fn usage(
         .iter()
         .flat_map(|turn| &turn.calls)
         .any(|call| call.provider.as_deref().is_some_and(is_catalog_id));
-    if has_catalog_ids {
-        name_services(&mut scan, &bot.with_store_read().catalogs());
-    }
+    let snapshot = if has_catalog_ids { bot.with_store_read().snapshot(&Session::default()) } else { bot.snapshot(&Session::default()) };
+if query.is_priced {
+    scan.turns.par_iter_mut().for_each(|turn| crate::analysis::usage::add_costs(turn, &snapshot));
+}
+name_services(&mut scan, &snapshot.catalogs);
     // Zhin looks only at keys, so where one fits, its report stands.
     if let Some(name) =
         options.session().filter(|_| !scan.turns.iter().any(|turn| options.names_key_of(turn)))
     {
         options.named_keys = keys_named(bot, name);
     }
-    Ok(UsageAnswer { report: report(&scan, &options), diagnostics: scan.diagnostics })
+    Ok(UsageAnswer { report: report(&scan, &options), pricing: crate::analysis::prices::Pricing::of(&snapshot), diagnostics: scan.diagnostics })
 }
 
 fn name_services(scan: &mut UsageScan, catalogs: &[ModelCatalog]) {

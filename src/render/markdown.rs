@@ -84,7 +84,7 @@ pub fn why(inspector: &Inspector, why: &Why, presenter: &Presenter) -> String {
         let gap = vec![text!("…"); calls[0].len()];
         calls.splice(1 + MOST_CALLS / 2..calls.len() - MOST_CALLS / 2, [gap]);
     }
-    page.table(0..5, &calls);
+    page.table(0..6, &calls);
     for (number, finding) in (1..).zip(&why.findings) {
         let saving =
             finding.tokens.map(|n| tr!(" (saves {n})", "（节省 {n}）", n = n)).unwrap_or_default();
@@ -122,7 +122,7 @@ pub fn call_rows(why: &Why) -> Vec<Vec<Text>> {
         tr!("Estimate", "估算"),
         tr!("Provider", "提供商"),
         tr!("Cached", "缓存"),
-        tr!("Output", "输出"),
+        tr!("Output", "输出"), tr!("Cost", "花费"),
         tr!("Tools called", "调用的工具"),
     ]];
     for call in &why.calls {
@@ -133,7 +133,8 @@ pub fn call_rows(why: &Why) -> Vec<Vec<Text>> {
         ];
         let mut row = vec![shown(call.at.call), shown(call.total)];
         row.extend(counts.map(|count| count.map_or(text!("?"), shown)));
-        row.push(Text::join(&call.tools, ", "));
+        row.push(call.cost.map_or(text!("?"), |cost| why.pricing.currency.spell(cost)));
+row.push(Text::join(&call.tools, ", "));
         rows.push(row);
     }
     rows

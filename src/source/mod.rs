@@ -12,6 +12,7 @@ mod flaw;
 pub mod git;
 mod indexed;
 mod lines;
+pub mod prices;
 pub mod secrets;
 pub mod skills;
 pub mod store;

@@ -41,7 +41,8 @@ pub fn scan(
         paths.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum();
     let done = AtomicU64::new(0);
     let advance = |bytes: usize| progress(done.fetch_add(bytes as u64, Ordering::Relaxed), total);
-    let mut scan = UsageScan { files: names.len(), ..UsageScan::default() };
+    let first_day = names.iter().find_map(|name| name.get(..10)?.parse().ok());
+let mut scan = UsageScan { files: names.len(), first_day, ..UsageScan::default() };
     let scan_one = |path: &std::path::PathBuf| {
         cancel.check().map(|()| scan_file(path, &advance)).unwrap_or_default()
     };
@@ -178,7 +179,7 @@ fn parse_calls(calls: Option<&RawValue>) -> Vec<UsageCall> {
             input: number(&input)?,
             output: number(&output).unwrap_or(0.0),
             cached: number(&cached),
-            written: number(&written),
+            written: number(&written), cost: crate::model::Cost::default(),
             provider: provider.as_str().map(Into::into),
             model: model.as_str().map(Into::into),
         })

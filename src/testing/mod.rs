@@ -46,7 +46,7 @@ pub fn snapshot_of(session: StoredSession) -> Snapshot {
         recorded: Arc::default(),
         catalogs: Arc::default(),
         local_zone: jiff::tz::TimeZone::UTC,
-        now: 0,
+        now: 0, price_file: None,
         store_diagnostics: Vec::new(),
     }
 }

@@ -10,15 +10,27 @@ use super::pager::{Pager, Search};
 use super::request_pane::{Folding, Half};
 use super::screen::Effect;
 use super::what_if::{self, cycle};
+use crate::analysis::overview::ChatOrder;
 use crate::model::{Bound, Scene};
 use crate::project::Draft;
 use crate::render::doc::Link;
 use crate::say::{Text, tr};
 
+/// In days.
+const PERIODS: [usize; 6] = [7, 14, 30, 90, 365, 1];
+
 pub fn act(app: &mut App, action: Action) {
     let is_on_request = app.pages.is_on_request();
     match action {
-        Action::Show(view) => app.pages.show(view),
+        Action::Show(view) => {
+    app.pages.forget_trail();
+    app.pages.show(view);
+}
+Action::Causes => descend_to(app, Page::Causes),
+Action::Budgets => descend_to(app, Page::Budgets),
+Action::Period => app.selection.set_days(cycle(&PERIODS, &app.selection.days(), 1)),
+Action::FollowBot => opening::set_following_bot(app, !app.follows_bot),
+Action::Sort if app.pages.current() == Page::View(View::Overview) => app.chat_order = cycle(ChatOrder::ALL, &app.chat_order, 1),
         Action::Sessions => {
             app.pages.open(Page::Sessions);
             app.input.ask(Purpose::SessionFilter, "");
@@ -27,7 +39,11 @@ pub fn act(app: &mut App, action: Action) {
         Action::Call(by) => app.selection.step_call(by),
         Action::Ask(purpose) => match (purpose, &app.selection.inspector().what_if.draft) {
             (Purpose::Draft, Some(Draft::Text(draft))) => app.input.ask(purpose, draft),
-            _ => app.input.ask(purpose, ""),
+            (Purpose::Find, _) => {
+    let searched = app.input.search().to_owned();
+    app.input.ask(purpose, &searched);
+}
+_ => app.input.ask(purpose, ""),
         },
         Action::Follow => app.selection.toggle_following(),
         Action::Scene(by) => {
@@ -94,12 +110,21 @@ pub fn act(app: &mut App, action: Action) {
             app.read(Reading::Reload);
             app.add_effect(Effect::Repaint);
         }
-        Action::Back | Action::Help if app.pages.has_overlay() => app.pages.close_overlay(),
+        Action::Back if app.pages.has_trail() && !app.pages.current().is_aside() && (app.input.search().is_empty() || app.pages.has_overlay()) => _ = app.pages.ascend(),
+Action::Help if app.pages.has_overlay() && !app.pages.current().is_aside() => app.pages.open(Page::Help),
+Action::Back | Action::Help if app.pages.has_overlay() => app.pages.close_overlay(),
         Action::Back if !app.input.search().is_empty() => app.input.set_search(""),
         Action::Back if !is_on_request => app.pages.show(View::Request),
         Action::Back | Action::Help => app.pages.open(Page::Help),
         Action::Suspend => app.add_effect(Effect::Suspend),
         Action::Quit => app.add_effect(Effect::Quit(0)),
+    }
+}
+
+pub fn descend_to(app: &mut App, page: Page) {
+    if app.pages.current() != page {
+        app.pages.descend();
+        app.pages.open(page);
     }
 }
 
@@ -136,9 +161,7 @@ pub fn find(app: &mut App, search: Search) {
         pager.set_query(&query);
         is_found = pager.find(search);
     });
-    if !is_found {
-        app.input.set_status(tr!("not found: {query}", "未找到：{query}", query = query));
-    }
+    if !is_found { app.input.set_status(tr!("not found: {query} · F looks in every chat, and says why it is not here", "未找到：{query} · 按 F 在所有会话中查找，并说明它为何不在这里", query = query)); }
 }
 
 fn open_selection(app: &mut App) {
@@ -153,7 +176,16 @@ fn open_selection(app: &mut App) {
     let Some(link) = link else { return };
     match link {
         Link::Block { block, mark } => opening::open_block(app, block, mark),
-        Link::Call { at, block } => opening::jump(app, at, block),
+        Link::Call { at, block } => {
+    app.pages.descend();
+    opening::jump(app, at, block);
+}
+Link::Chat(key) => descend_to(app, Page::Chat(key)),
+Link::Causes => descend_to(app, Page::Causes),
+Link::Place(place) => {
+    app.pages.descend();
+    opening::open_place(app, place);
+}
         Link::File { .. } => opening::edit(app),
         Link::Session(name) => opening::open_session(app, name),
         Link::Turn(id) => opening::open_turn(app, &id),

@@ -10,6 +10,8 @@ use super::request_pane::RequestPane;
 use super::screen::Effect;
 use super::selection::Selection;
 use super::tokenizers::Tokenizers;
+use crate::analysis::overview::ChatOrder;
+use crate::analysis::story::Story;
 use crate::analysis::Tokenizer;
 use crate::analysis::lint::misread;
 use crate::model::Diagnostic;
@@ -23,6 +25,11 @@ pub struct App {
     pub pages: Pages,
     pub input: Input,
     pub tokenizers: Tokenizers,
+pub chat_order: ChatOrder,
+pub follows_bot: bool,
+/// The turn on view.
+story: Option<Story>,
+has_prices: bool,
     presenter: Presenter,
     greeting: Option<Text>,
     /// Gravest first.
@@ -49,7 +56,7 @@ impl App {
             tokenizers: Tokenizers::new(background.clone()),
             notices: notices_of(&selection, &[]),
             own_notices: Vec::new(),
-            has_old_lines: false,
+            has_old_lines: false, chat_order: ChatOrder::Cost, follows_bot: false, has_prices: false, story: story_of(&selection, false),
             effects: Vec::new(),
             selection,
             presenter,
@@ -62,7 +69,11 @@ impl App {
         &self.presenter
     }
 
-    pub fn greeting(&self) -> Option<&Text> {
+    pub fn story(&self) -> Option<&Story> {
+    self.story.as_ref()
+}
+
+pub fn greeting(&self) -> Option<&Text> {
         self.greeting.as_ref()
     }
 
@@ -99,7 +110,7 @@ impl App {
         if has_changed || self.has_old_lines {
             self.has_old_lines = false;
             self.notices = notices_of(&self.selection, &self.own_notices);
-            self.pane.show(&self.selection, &self.presenter);
+            self.pane.show(&self.selection, &self.presenter); self.story = story_of(&self.selection, self.has_prices);
             self.pages.forget_lines();
         }
         self.pages.update(&Material {
@@ -107,7 +118,7 @@ impl App {
             request: self.pane.request(),
             selected_block: self.pane.selection().start,
             notices: &self.notices,
-            session_filter: self.input.session_filter(),
+            session_filter: if self.pages.current() == Page::View(View::Overview) { self.input.search() } else { self.input.session_filter() }, order: self.chat_order,
             presenter: &self.presenter,
         });
     }
@@ -155,9 +166,13 @@ impl App {
             Event::Opened(bot, projector, at) => {
                 self.presenter.set_secrets(&bot.workspace.secrets);
                 self.selection.open(bot, projector, at);
-                self.pages.show(View::Request);
-            }
-            Event::NotOpened(reason) => self.input.set_status(reason),
+                self.pages.arrive(); }
+Event::NotOpened(reason) => self.input.set_status(reason),
+Event::Progress(question, percent) => self.pages.note_progress(&question, percent),
+Event::PricesLoaded => {
+    self.has_prices = true;
+    self.story = story_of(&self.selection, true);
+}
             Event::Answered(answer) => self.pages.accept(answer),
             Event::Tokenizer(name, Ok(tokenizer)) => {
                 if self.tokenizers.add(name, tokenizer.clone()) {
@@ -175,6 +190,11 @@ impl App {
             Event::Input(_) => {}
         }
     }
+}
+
+fn story_of(selection: &Selection, is_priced: bool) -> Option<Story> {
+    let inspector = selection.inspector();
+    crate::analysis::story::story(&inspector.projector, selection.at().turn, &inspector.what_if, is_priced)
 }
 
 fn notices_of(selection: &Selection, own: &[Diagnostic]) -> Vec<Diagnostic> {

@@ -3,6 +3,7 @@
 use super::app::App;
 use super::page::View;
 use super::selection::Selection;
+use crate::tui::page::Extent;
 use crate::model::{Diagnostic, Severity};
 use crate::project::Request;
 use crate::render::Sheet;
@@ -16,7 +17,22 @@ use ratatui::layout::Rect;
 const MOST_NOTICE_ROWS: usize = 3;
 const WIDEST_SPARKLINE: usize = 40;
 
-pub fn summary_lines(selection: &Selection, Sheet { presenter, columns }: Sheet) -> [Line; 3] {
+/// Only what the open page is about.
+pub fn summary_lines(app: &App, is_roomy: bool, sheet: Sheet) -> Vec<Line> {
+    let [identity, size, verdict] = call_lines(&app.selection, sheet);
+    let turn = app.story().filter(|_| is_roomy).map(|story| {
+        let mut words = views::story::question(story).add(Tone::Plain, " ");
+        words.spans.extend(views::story::reply(story).into_iter().flat_map(|reply| reply.spans));
+        Line { right: views::story::size(story).spans, ..words }.clipped()
+    });
+    match app.pages.current().extent() {
+        Extent::Bot => Vec::new(),
+        Extent::Session => vec![identity],
+        Extent::Call => [identity].into_iter().chain(turn).chain([size, verdict]).collect(),
+    }
+}
+
+fn call_lines(selection: &Selection, Sheet { presenter, columns }: Sheet) -> [Line; 3] {
     let inspector = selection.inspector();
     let inspection = selection.inspection();
     let request = &inspection.request;
@@ -91,7 +107,12 @@ pub fn tab_row(app: &App, area: Rect) -> (TextRow, Vec<(Rect, View)>) {
         });
     }
     if app.selection.follows() {
-        row.extend(presenter.row(&[span(Tone::Good, tr!(" ● live", " ● 跟随"))]));
-    }
+    let words = match (area.width < 100, app.follows_bot) {
+        (true, _) => text!("●"),
+        (false, true) => tr!(" ● live, every chat", " ● 跟随所有会话"),
+        (false, false) => tr!(" ● live", " ● 跟随"),
+    };
+    row.extend(presenter.row(&[span(Tone::Good, words)]));
+}
     (row, tabs)
 }

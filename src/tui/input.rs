@@ -7,8 +7,7 @@ use tui_input::backend::crossterm::to_input_request;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    Search,
-    Budget,
+    Search, Find, Budget,
     Draft,
     Turn,
     SessionFilter,
@@ -23,7 +22,8 @@ impl Purpose {
                 "预算（如 8k；0 为不限；留空用配置值）："
             ),
             Self::Draft => tr!("next message: ", "下一条消息："),
-            Self::Turn => tr!("turn id: ", "轮次 id："),
+            Self::Find => tr!("find in every chat: ", "在所有会话中查找："),
+Self::Turn => tr!("turn id: ", "轮次 id："),
             Self::SessionFilter => tr!("filter: ", "筛选："),
         }
     }

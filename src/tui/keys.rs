@@ -13,8 +13,7 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
     Show(View),
-    Sessions,
-    Turn(isize),
+    Sessions, Causes, Budgets, Period, FollowBot, Turn(isize),
     Call(isize),
     Ask(Purpose),
     Follow,
@@ -70,7 +69,7 @@ const fn bind(
 }
 
 #[rustfmt::skip]
-pub const BINDINGS: [Binding; 57] = [
+pub const BINDINGS: [Binding; 63] = [
     bind(Action::Show(View::Request), "1", "the request", "请求"),
     bind(Action::Show(View::Why), "2 w", "why this turn is large", "本轮为什么这么大"),
     bind(Action::Show(View::Timeline), "3", "the timeline of calls", "调用时间线"),
@@ -79,6 +78,12 @@ pub const BINDINGS: [Binding; 57] = [
     bind(Action::Show(View::Replay), "6", "the session under other budgets", "在其他预算下重放会话"),
     bind(Action::Show(View::Wire), "7", "the HTTP body", "HTTP 请求体"),
     bind(Action::Show(View::Usage), "8", "usage by day", "每日用量"),
+    bind(Action::Show(View::Overview), "9", "the whole bot: chats by cost", "整个机器人：各会话的花费"),
+    bind(Action::Causes, "W", "what to change first, over the period", "这段时间里最该先改什么"),
+    bind(Action::Budgets, "B", "every chat under other budgets", "所有会话在其他预算下的情况"),
+    bind(Action::Period, "D", "another period: 7, 14, 30, 90, 365 days, or today", "换一个时间段：7、14、30、90、365 天，或今天"),
+    bind(Action::Ask(Purpose::Find), "F", "find a phrase in every chat, and whether this turn saw it", "在所有会话中查找，并查看本轮是否看到了它"),
+    bind(Action::FollowBot, "L", "follow whichever chat was answered last, or stop", "跟随最近有回复的会话，或停止跟随"),
     bind(Action::Sessions, "p", "pick a session", "选择会话"),
     bind(Action::Turn(-1), "[", "previous turn", "上一轮"),
     bind(Action::Turn(1), "]", "next turn", "下一轮"),
@@ -117,7 +122,7 @@ pub const BINDINGS: [Binding; 57] = [
     bind(Action::Find(Search::Next), "n", "next match", "下一个匹配"),
     bind(Action::Find(Search::Previous), "N", "previous match", "上一个匹配"),
     bind(Action::Annotations, "a", "hide or show annotations", "隐藏或显示注解"),
-    bind(Action::Sort, "o", "sort the outline by size, or not", "大纲按大小排序，或恢复原序"),
+    bind(Action::Sort, "o", "sort the outline by size; in the overview, by the next column", "大纲按大小排序；在总览中换一列排序"),
     bind(Action::Boundaries, "T", "shade token boundaries", "显示 token 边界"),
     bind(Action::Compare, "x", "pin this call for the diff; in scope, compare two scenes", "固定本次调用用于对比；在作用域视图中对比两个场景"),
     bind(Action::Edit, "v", "open $VISUAL or $EDITOR at this line", "用 $VISUAL 或 $EDITOR 打开这一行"),

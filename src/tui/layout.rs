@@ -6,6 +6,7 @@ use super::footer::footer_row;
 use super::header::{notice_rows, summary_lines, tab_row};
 use super::pager::Pager;
 use super::request_pane::Half;
+use crate::tui::page::Extent;
 use crate::render::doc::{Line, Tone, line};
 use crate::render::row::TextRow;
 use crate::render::views::summary;
@@ -27,9 +28,8 @@ pub fn lay_out(app: &mut App, whole: Rect) -> Picture {
     let is_roomy = area.height >= LOWEST_FULL_HEADER;
 
     let mut header: Vec<TextRow> =
-        summary_lines(&app.selection, sheet).iter().flat_map(|line| wrapped(line, sheet)).collect();
-    if is_roomy {
-        header.extend(wrapped(&summary::stacked_bar(app.pane.request(), sheet), sheet));
+        summary_lines(app, is_roomy, sheet).iter().flat_map(|line| wrapped(line, sheet)).collect();
+    if is_roomy && app.pages.current().extent() == Extent::Call { header.extend(wrapped(&summary::stacked_bar(app.pane.request(), sheet), sheet));
     }
     header.extend(notice_rows(app, sheet));
     let mut tabs = Vec::new();
@@ -148,9 +148,10 @@ fn page_pane(app: &mut App, area: Rect, presenter: &Presenter) -> Pane {
     let title = line(Tone::Strong, pages.current().title()).add_if(
         pages.is_working(),
         Tone::Dim,
-        tr!(" · working…", " · 计算中……"),
+        tr!(" · working… {share}", " · 计算中…… {share}", share = pages.progress().map(|done| crate::say::percent(done as usize, 100)).unwrap_or_default()),
     );
-    let caption = pages.caption().unwrap_or_else(|| summary::rules(app.selection.release()));
+    let of_extent = || if pages.current().extent() == Extent::Bot { Line::default() } else { summary::rules(app.selection.release()) };
+let caption = pages.caption().unwrap_or_else(of_extent);
     let mut pane = empty_pane(area, true, [title, caption], presenter);
     if !pages.is_working() {
         pages.pager().set_query(app.input.search());

@@ -4,6 +4,7 @@ use super::app::App;
 use super::background::Reading;
 use super::page::{Page, View};
 use super::screen::Effect;
+use crate::analysis::spending::TurnPlace;
 use crate::model::{BlockId, MarkKind, Origin};
 use crate::project::CallRef;
 use crate::query::Target;
@@ -11,12 +12,31 @@ use crate::render::doc::Link;
 use crate::render::wire::wire;
 use crate::say::tr;
 
-pub fn open_session(app: &App, name: String) {
-    app.read(Reading::Open(Target { session: Some(name), ..Target::default() }));
+fn open(app: &mut App, target: Target, view: View) {
+    set_following_bot(app, false);
+    app.pages.expect(view);
+    app.read(Reading::Open(target));
 }
 
-pub fn open_turn(app: &App, name: &str) {
-    app.read(Reading::Open(Target { turn: name.into(), ..Target::default() }));
+pub fn open_session(app: &mut App, name: String) {
+    open(app, Target { session: Some(name), ..Target::default() }, View::Request);
+}
+
+pub fn open_turn(app: &mut App, name: &str) {
+    open(app, Target { turn: name.into(), ..Target::default() }, View::Request);
+}
+
+pub fn open_place(app: &mut App, TurnPlace { session, turn_id }: TurnPlace) {
+    let view = if matches!(app.pages.current(), Page::Find(_)) { View::Request } else { View::Why };
+    open(app, Target { session: Some(session), turn: turn_id.as_str().into(), call: None }, view);
+}
+
+pub fn set_following_bot(app: &mut App, follows: bool) {
+    app.follows_bot = follows;
+    app.read(Reading::FollowBot(follows));
+    if follows && !app.selection.follows() {
+        app.selection.toggle_following();
+    }
 }
 
 pub fn open_block(app: &mut App, index: usize, mark: Option<usize>) {

@@ -132,6 +132,18 @@ fn notable_marks(blocks: &[Block]) -> Vec<MarkKind> {
     kinds
 }
 
+/// A reply's words without their JSON, and overheard chat without its bookkeeping.
+fn preview(block: &Block) -> String {
+    let gist = block.gist();
+    let overheard = gist.strip_prefix("- (").and_then(|event| event.split_once(") "));
+    let words = match overheard {
+        Some((_, words)) => words.into(),
+        None if block.is_json => return String::new(),
+        None => crate::zhin::reply::readable(gist),
+    };
+    crate::js::clip_chars(&words, 40)
+}
+
 impl Node {
     pub fn line(&self, request: &Request, total: usize, presenter: &Presenter) -> Line {
         let blocks = &request.blocks[self.blocks.clone()];
@@ -148,13 +160,10 @@ impl Node {
             None => row.add(Tone::Plain, "  "),
         };
         row = row.add(if is_sent { Tone::Segment(first.segment) } else { Tone::Dim }, &self.title);
-        if self.depth == 1 && first.role() == Some(&SdkRole::User) {
-            let written = blocks.iter().rfind(|block| {
-                !matches!(block.origin, Origin::Recording { .. }) && block.is_sent()
-            });
-            let words = crate::js::clip_chars(written.unwrap_or(first).gist(), 40);
-            row = row.add(Tone::Dim, text!(" {words}", words = excerpt(&words, 40)));
-        }
+        if self.depth == 1 && matches!(first.role(), Some(SdkRole::User | SdkRole::Assistant)) {
+    let written = blocks.iter().rfind(|block| !matches!(block.origin, Origin::Recording { .. }) && block.is_sent());
+    row = row.add(Tone::Dim, text!(" {words}", words = excerpt(&preview(written.unwrap_or(first)), 40)));
+}
         for kind in kinds.into_iter().take(MOST_SIGNS) {
             row = row.right(mark_tone(kind), sign(kind));
         }

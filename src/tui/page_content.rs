@@ -4,6 +4,12 @@ use super::background::Question;
 use super::keys;
 use super::page::{Page, View};
 use super::selection::Selection;
+use crate::say::Text;
+use crate::query::Progress;
+use crate::analysis::overview::ChatOrder;
+use crate::query::PeriodQuery;
+use crate::analysis::find::Phrase;
+use crate::query::FindQuery;
 use crate::analysis::usage::options::Options;
 use crate::model::Diagnostic;
 use crate::project::Request;
@@ -14,6 +20,9 @@ use crate::render::wire::wire;
 use crate::render::{Presenter, Sheet};
 use crate::say::tr;
 
+use crate::analysis::span::Span;
+use crate::analysis::usage::options::Flags;
+
 /// What pages are made from.
 pub struct Material<'a> {
     pub selection: &'a Selection,
@@ -22,6 +31,7 @@ pub struct Material<'a> {
     pub selected_block: usize,
     pub notices: &'a [Diagnostic],
     pub session_filter: &'a str,
+pub order: ChatOrder,
     pub presenter: &'a Presenter,
 }
 
@@ -35,19 +45,30 @@ pub fn question_of(page: &Page, selection: &Selection) -> Option<Question> {
         Page::Day(_) | Page::View(View::Usage) => {
             (Page::View(View::Usage), selection.bot_revision())
         }
-        Page::View(view) => (Page::View(*view), selection.revision()),
-    };
+        Page::Chat(_) | Page::View(View::Overview) => (Page::View(View::Overview), selection.bot_revision()),
+Page::Causes | Page::Budgets => (page.clone(), selection.bot_revision()),
+Page::View(_) | Page::Find(_) => (page.clone(), selection.revision()), };
     Some(Question { page, revision })
 }
 
-pub fn query_of(page: &Page, selection: &Selection) -> Query {
+pub fn query_of(page: &Page, selection: &Selection, progress: Progress) -> Result<Query, Text> {
     let subject = selection.subject().clone();
     let zone = subject.inspector.what_if.zone.clone();
-    match page {
-        Page::Sessions => Query::Sessions { filter: None, zone },
+    let bot = selection.bot();
+let period = |progress: Progress| {
+    let flags = Flags { days: Some(selection.days().to_string()), zone: zone.as_ref().and_then(|zone| zone.iana_name()).map(Into::into), ..Flags::default() };
+    let span = Span::resolve(flags, bot.now, &bot.local_zone)?;
+    Ok::<_, Text>(PeriodQuery { span, filter: None, order: ChatOrder::Cost, what_if: subject.inspector.what_if.baseline(), tokenizer: std::sync::Arc::default(), progress })
+};
+Ok(match page {
+Page::Chat(_) | Page::View(View::Overview) => Query::Overview(period(progress)?),
+Page::Causes => Query::Causes(period(progress)?),
+Page::Budgets => Query::Budgets(PeriodQuery { span: Span::always(bot.now, bot.local_zone.clone()), ..period(progress)? }),
+Page::Find(words) => Query::Find(Box::new(FindQuery { phrase: Phrase::new(words)?, filter: None, subject: Some(subject), zone: zone.unwrap_or(bot.local_zone.clone()), progress })),
+Page::Sessions => Query::Sessions { filter: None, zone },
         Page::Day(_) | Page::View(View::Usage) => {
             let options = Options::all_days(zone.unwrap_or(selection.bot().local_zone.clone()));
-            Query::Usage(UsageQuery { options, progress: Box::new(|_, _| {}) })
+            Query::Usage(UsageQuery { options, progress, is_priced: true })
         }
         Page::View(View::Why) => Query::Why(subject),
         Page::View(View::Timeline) => Query::Timeline(subject),
@@ -69,9 +90,7 @@ pub fn query_of(page: &Page, selection: &Selection) -> Query {
             })
         }
         Page::Help | Page::Notices | Page::Detail(..) | Page::View(View::Request | View::Wire) => {
-            Query::Request(subject)
-        }
-    }
+            Query::Request(subject) } })
 }
 
 pub fn report_lines(page: &Page, report: &Report, material: &Material, sheet: Sheet) -> Doc {
@@ -81,8 +100,15 @@ pub fn report_lines(page: &Page, report: &Report, material: &Material, sheet: Sh
     if let (Page::Day(date), Report::Usage(answer)) = (page, report)
         && let Some(day) = answer.report.days.iter().find(|day| day.day == *date)
     {
-        return views::usage::day(day, sheet);
-    }
+        return views::usage::day(day, &answer.pricing, sheet); }
+if let Report::Overview(report) = report {
+    let overview = &report.overview;
+    let chat = overview.chats.iter().find(|chat| *page == Page::Chat(chat.entry.info.key.clone()));
+    return match chat {
+        Some(chat) => views::overview::chat(chat, overview, sheet).split_off(1),
+        None => views::overview::overview(overview, material.order, material.session_filter, sheet),
+    };
+}
     views::report::on_screen(report, sheet)
 }
 

@@ -32,7 +32,7 @@ pub fn start(
             session_name: None,
             // Something may have changed between the first read and the first watch.
             changes: HashSet::from([Change::Workspace, Change::Store, Change::Recordings]),
-            is_store_busy: false,
+            follows_bot: false, is_store_busy: false,
             is_poll_due: false,
             stamp: None,
             loader,
@@ -54,7 +54,8 @@ struct Reader {
     session_name: Option<String>,
     /// What is still to be read again.
     changes: HashSet<Change>,
-    is_store_busy: bool,
+    follows_bot: bool,
+is_store_busy: bool,
     /// The store may have changed, and its stamp will tell.
     is_poll_due: bool,
     /// What the store last answered to a poll.
@@ -148,7 +149,13 @@ impl Reader {
         });
     }
 
-    fn start_polling(&mut self) {
+    fn follow_bot(&mut self) {
+    if self.follows_bot && self.loader.bot().choose(None).is_some_and(|latest| latest.handle() != self.session.rows.info.handle()) {
+        self.start_finding(Target::default());
+    }
+}
+
+fn start_polling(&mut self) {
         self.is_store_busy = true;
         self.is_poll_due = false;
         let store = self.loader.store().clone();
@@ -177,6 +184,10 @@ impl Reader {
                 self.changes.extend([Change::Workspace, Change::Store, Change::Recordings])
             }
             Reading::Open(target) => self.start_finding(target),
+Reading::FollowBot(follows) => {
+    self.follows_bot = follows;
+    self.follow_bot();
+}
             Reading::Found(target, name, session) => self.open(&target, name, session),
             Reading::StoreRead(stored, name, session)
                 if stored.store.database == *self.loader.database() =>
@@ -187,7 +198,7 @@ impl Reader {
                 } else {
                     self.changes.insert(Change::Store);
                 }
-                self.loader.accept_store(stored);
+                self.loader.accept_store(stored); self.follow_bot();
             }
             Reading::StoreRead(..) => {}
             Reading::Polled(stamp) => {

@@ -6,6 +6,7 @@ pub mod history;
 pub mod prompt;
 pub mod redaction;
 pub mod release;
+pub mod reply;
 pub mod rows;
 pub mod scene;
 pub mod tools;

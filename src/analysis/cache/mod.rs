@@ -13,7 +13,7 @@ use crate::zhin::bridge::marked_parts;
 /// Estimates and counts differ, so a smaller gap than this share of the input says nothing.
 const TOLERANCE: f64 = 0.15;
 /// Where a lifetime is not known, a pause of this many milliseconds is taken for a likely reason.
-const LONG_PAUSE: i64 = 30 * 60_000;
+pub const LONG_PAUSE: i64 = 30 * 60_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]

@@ -1,13 +1,16 @@
 //! One turn as it is, and the measuring of remedies against it.
 
 use super::remedy::{Change, Remedy, changed};
+use crate::model::Snapshot;
+use crate::model::Cost;
 use crate::analysis::Inspector;
 use crate::analysis::cache::rules_of;
 use crate::analysis::diff::in_cache_order;
 use crate::model::{BlockId, ProviderCount, ToolCounts};
 use crate::project::Conversation;
 use crate::project::tools_called;
-use crate::project::{CallFacts, CallRef, Request};
+use crate::analysis::prices;
+use crate::project::{Projector, CallFacts, CallRef, Request};
 use crate::zhin::release::RuleSet;
 use std::collections::HashMap;
 
@@ -18,7 +21,8 @@ pub struct CallSize {
     pub is_complete: bool,
     pub provider: Option<ProviderCount>,
     pub facts: CallFacts,
-    pub model: Option<String>,
+    /// By the provider's count; `None` without one.
+pub cost: Option<Cost>,
     /// Those that the answer called.
     pub tools: Vec<String>,
     /// In the order that its provider caches.
@@ -26,18 +30,18 @@ pub struct CallSize {
 }
 
 impl CallSize {
-    pub fn of(request: &Request, conversation: &Conversation) -> Self {
+    pub fn of(request: &Request, projector: &Projector) -> Self {
+let facts = CallFacts { model: request.model_id().map(Into::into), ..request.facts.clone() };
         let blocks = in_cache_order(request, rules_of(request).order)
             .into_iter()
             .filter(|block| block.tokens > 0);
         Self {
             at: request.at,
-            tools: tools_called(conversation, request.at),
+            tools: tools_called(&projector.conversation, request.at),
             total: request.total(),
             is_complete: request.is_complete(),
             provider: request.provider,
-            facts: request.facts.clone(),
-            model: request.model_id().map(Into::into),
+            cost: request.provider.map(|count| prices::cost(&projector.snapshot, &facts, count)), facts,
             blocks: blocks.map(|block| (block.id.clone(), block.tokens)).collect(),
         }
     }
@@ -46,7 +50,20 @@ impl CallSize {
         self.blocks.iter().any(|(other, _)| other == id)
     }
 
-    /// How many of its first tokens the provider's cached ones stand for.
+    /// What the call would cost less. Our tokens are scaled to the provider's where both count the whole.
+fn cost_of(&self, saving: &CallSaving, snapshot: &Snapshot) -> Option<f64> {
+    let count = self.provider.unwrap_or(ProviderCount { input: self.total, cached: None, written: None, output: None });
+    let before = prices::price(snapshot, &self.facts, count)?;
+    if saving.is_skipped {
+        return Some(before);
+    }
+    let scale = if self.is_complete { count.input as f64 / self.total.max(1) as f64 } else { 1.0 };
+    let less = |tokens: usize, saved: i64| (tokens as f64 - saved as f64 * scale).round().max(0.0) as usize;
+    let after = ProviderCount { input: less(count.input, saving.tokens), cached: count.cached.map(|cached| less(cached, saving.cached)), ..count };
+    Some(before - prices::price(snapshot, &self.facts, after)?)
+}
+
+/// How many of its first tokens the provider's cached ones stand for.
     fn cached_tokens(&self) -> usize {
         let Some(ProviderCount { input, cached: Some(cached), .. }) = self.provider else {
             return 0;
@@ -65,7 +82,9 @@ pub enum Measure {
     /// A change is made, and the call projected again.
     Projecting,
     /// The blocks that it would shrink are counted.
-    Counting,
+Counting,
+/// The same, and only what saves tokens is looked for.
+Summing,
 }
 
 /// The calls that did not fail, if there are any; `first` and `last` are theirs.
@@ -172,7 +191,12 @@ impl Case<'_> {
         resizes
     }
 
-    pub fn calls_carrying(&self, id: &BlockId) -> usize {
+    pub fn cost_of(&self, savings: &[CallSaving]) -> Option<f64> {
+    let costs = self.calls.iter().zip(savings).map(|(call, saving)| call.cost_of(saving, &self.inspector.projector.snapshot));
+    Some(costs.sum::<Option<f64>>()?.max(0.0))
+}
+
+pub fn calls_carrying(&self, id: &BlockId) -> usize {
         self.calls.iter().filter(|call| call.carries(id)).count()
     }
 }

@@ -11,7 +11,9 @@ mod repeats;
 mod sections;
 mod tools;
 
+use super::story::{Story, story};
 pub use case::{CallSize, Measure};
+pub use remedy::{Setting, config_lines};
 
 use super::upgrade::{Upgrade, upgrade};
 use super::{Finding, Inspector, SourceChoice};
@@ -20,7 +22,7 @@ use crate::project::{CallRef, Request, TurnRef};
 use crate::say::Text;
 use crate::zhin::turns::Turn;
 use case::{Case, total};
-use remedy::{Advice, Remedy, config_lines};
+use remedy::{Advice, Remedy};
 
 /// With more of a call unknown than this, having found nothing proves nothing.
 const MOST_UNKNOWN_SHARE: f64 = 0.2;
@@ -43,10 +45,12 @@ pub enum Coverage {
 pub struct Why {
     pub coverage: Coverage,
     pub upgrade: Option<Upgrade>,
-    /// Largest saving first.
+    /// The dearest first; without prices, the largest.
     pub findings: Vec<Finding>,
     /// With every finding applied at once.
     pub saves_together: usize,
+pub saves_cost: Option<f64>,
+pub story: Option<Story>, pub pricing: super::prices::Pricing,
     /// The config lines for all of them.
     pub config: Option<Text>,
     /// The calls that did not fail; all of them if each did.
@@ -70,6 +74,7 @@ pub fn why(
 ) -> Result<Why, Cancelled> {
     let mut why = judge(inspector, turn, surroundings, Measure::Projecting)?;
     why.upgrade = upgrade(inspector, &why);
+why.story = story(&inspector.projector, turn, &inspector.what_if, true);
     Ok(why)
 }
 
@@ -94,13 +99,13 @@ pub fn judge(
     let failed_calls = steps.len() - answered.len();
     let judged = if answered.is_empty() { steps } else { answered };
     let first = request(judged.first().copied().unwrap_or(turn.first_call()));
-    let mut calls = vec![CallSize::of(&first, conversation)];
+    let mut calls = vec![CallSize::of(&first, &inspector.projector)];
     let mut largest: Option<Request> = None;
     let mut last: Option<Request> = None;
     for &at in judged.iter().skip(1) {
         surroundings.cancel.check()?;
         let next = request(at);
-        calls.push(CallSize::of(&next, conversation));
+        calls.push(CallSize::of(&next, &inspector.projector));
         if let Some(earlier) = last
             .replace(next)
             .filter(|earlier| earlier.total() >= largest.as_ref().unwrap_or(&first).total())
@@ -109,8 +114,8 @@ pub fn judge(
         }
     }
     let last = last.unwrap_or_else(|| first.clone());
-    let measure =
-        if last.is_recorded() || first.is_recorded() { Measure::Counting } else { measure };
+    let is_recorded = last.is_recorded() || first.is_recorded();
+let measure = if is_recorded && measure == Measure::Projecting { Measure::Counting } else { measure };
     let case = Case {
         inspector,
         rules: last.release.rules,
@@ -122,7 +127,9 @@ pub fn judge(
     };
     let mut advice = worth_following(&case, all_advice(&case, surroundings.cancel)?);
     let remedies: Vec<&Remedy> = advice.iter().map(|advice| &advice.remedy).collect();
-    let saves_together = total(&case.savings(&remedies));
+    let together = case.savings(&remedies);
+let saves_together = total(&together);
+let saves_cost = case.cost_of(&together);
     let settings = Vec::from_iter(remedies.iter().filter_map(|remedy| remedy.setting.as_ref()));
     let config = config_lines(&inspector.workspace().config, &settings);
     for Advice { finding, .. } in advice.iter_mut().filter(|advice| advice.remedy.setting.is_some())
@@ -134,8 +141,7 @@ pub fn judge(
     let findings = advice.into_iter().map(|advice| advice.finding).collect();
     Ok(Why {
         coverage: coverage(&largest),
-        upgrade: None,
-        findings,
+        upgrade: None, story: None, pricing: super::prices::Pricing::of(&inspector.projector.snapshot), saves_cost, findings,
         saves_together,
         config,
         calls,
@@ -168,6 +174,7 @@ fn worth_following(case: &Case, mut all: Vec<Advice>) -> Vec<Advice> {
     {
         let savings = case.savings(&[remedy]);
         finding.tokens = Some(total(&savings));
+finding.cost = case.cost_of(&savings);
         if remedy.skipped.is_empty() {
             finding.tokens_per_call =
                 savings.iter().map(|saving| saving.tokens.max(0) as usize).max();
@@ -186,10 +193,9 @@ fn worth_following(case: &Case, mut all: Vec<Advice>) -> Vec<Advice> {
         let added = total(&counting.savings(&remedies)).saturating_sub(without);
         if added as f64 >= own as f64 * LEAST_OWN_SHARE && own <= left_in_turn {
             left_in_turn -= own;
-            kept.push(advice);
-        }
-    }
-    kept
+            kept.push(advice); } }
+kept.sort_by(|a, b| b.finding.cost.unwrap_or(0.0).total_cmp(&a.finding.cost.unwrap_or(0.0)));
+kept
 }
 
 impl Why {

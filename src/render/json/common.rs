@@ -128,6 +128,9 @@ pub struct FindingJson {
     tokens: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tokens_per_call: Option<usize>,
+/// Left out for `check`, and null without a price.
+#[serde(skip_serializing_if = "Option::is_none")]
+cost: Option<Option<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     effect: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -141,20 +144,23 @@ pub struct FindingJson {
 }
 
 pub fn findings(findings: &[Finding], presenter: &Presenter) -> Vec<FindingJson> {
+findings.iter().map(|each| finding(each, presenter)).collect()
+}
+
+pub fn finding(finding: &Finding, presenter: &Presenter) -> FindingJson {
     let say = |text: &Option<Text>| text.as_ref().map(|text| presenter.say(text));
-    let finding = |finding: &Finding| FindingJson {
+    FindingJson {
         rule: finding.topic.name(),
         severity: finding.severity.map(Into::into),
         message: presenter.say(&finding.message),
         file: finding.file.as_deref().map(|file| presenter.data(file)),
         line: finding.line,
         tokens: finding.tokens,
-        tokens_per_call: finding.tokens_per_call,
+        tokens_per_call: finding.tokens_per_call, cost: finding.severity.is_none().then_some(finding.cost),
         effect: say(&finding.effect),
         fix: say(&finding.fix),
         suggestion: say(&finding.snippet),
         call: finding.call,
         block: say(&finding.block.as_ref().map(BlockId::label)),
-    };
-    findings.iter().map(finding).collect()
+    }
 }

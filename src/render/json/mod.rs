@@ -2,7 +2,9 @@
 
 mod authoring;
 mod common;
+mod period;
 mod request;
+pub mod shorten;
 pub mod sarif;
 mod session;
 mod usage;
@@ -45,9 +47,17 @@ pub fn report(report: &Report, presenter: &Presenter) -> Value {
         Report::Replay(_, replay) => versioned(session::replay(replay, presenter)),
         Report::Scope(report) => versioned(authoring::scope(report, presenter)),
         Report::Check(report) => versioned(authoring::check(report, presenter)),
-        Report::Usage(answer) => usage(&answer.report, presenter),
+        Report::Overview(report) => versioned(period::overview(report, presenter)),
+Report::Causes(report, causes) => versioned(period::causes(&report.overview, causes, presenter)),
+Report::Budgets(report) => versioned(period::budgets(report, presenter)),
+Report::Find(report) => versioned(period::find(report, presenter)),
+Report::Usage(answer) => usage(&answer.report, presenter),
         Report::Verify(report) => versioned(whole_bot::verify(report, presenter)),
     }
+}
+
+pub fn error(message: &str) -> Value {
+    versioned(json!({"error": {"message": message}}))
 }
 
 /// Indented, with the control characters escaped that `JSON.stringify` leaves raw.

@@ -1,6 +1,12 @@
 //! Each result as lines, for the TUI and for standard output alike.
 
+pub mod budgets;
+pub mod causes;
 pub mod check;
+pub mod find;
+pub mod money;
+pub mod overview;
+pub mod story;
 pub mod detail;
 pub mod diff;
 pub mod replay;

@@ -126,7 +126,7 @@ pub fn replay(replay: &Replay, sheet: Sheet) -> Doc {
 fn by_budget(replay: &Replay, sheet: Sheet) -> Doc {
     let mut doc = Doc::from(heading(tr!("By budget", "各档预算")));
     let largest = replay.by_budget.iter().map(|outcome| outcome.p90).max().unwrap_or(0) as f64;
-    let plot_columns = sheet.columns.saturating_sub(56).clamp(8, 60);
+    let plot_columns = sheet.columns.saturating_sub(66).clamp(8, 60);
     let in_use = replay.chosen.as_ref().unwrap_or(&replay.current).budget;
     let mut table = Table::new(
         &[
@@ -135,10 +135,7 @@ fn by_budget(replay: &Replay, sheet: Sheet) -> Doc {
             Column::Right,
             Column::Right,
             Column::Right,
-            Column::Right,
-            Column::Left,
-        ],
-        header(tr!("budget", "预算")).into_iter().chain([tr!("p50, then p90", "p50 与 p90")]),
+            Column::Right, Column::Right, Column::Left], header(tr!("budget", "预算")).into_iter().chain([tr!("cost", "花费"), tr!("p50, then p90", "p50 与 p90")]),
     );
     for outcome in &replay.by_budget {
         let label = text!(
@@ -153,15 +150,14 @@ fn by_budget(replay: &Replay, sheet: Sheet) -> Doc {
             repeated(Tone::Dim, "·", high - median),
         ];
         let cells =
-            [span(Tone::Strong, label)].into_iter().chain(figures(outcome)).map(|cell| vec![cell]);
+            [span(Tone::Strong, label)].into_iter().chain(figures(outcome)).chain([span(Tone::Plain, outcome.cost.map(|cost| super::money::estimate(cost, &replay.pricing)).unwrap_or_default())]).map(|cell| vec![cell]);
         table.rich_row(cells.chain([plot]), Link::Budget(outcome.budget));
     }
     doc.extend(table.lines(sheet));
     doc.push(line(
         Tone::Dim,
         tr!(
-            "shared: the input that repeats the turn before, an upper bound for the cache",
-            "共享前缀：与上一轮开头相同的输入，是缓存命中的上限"
+            "moves: how often the history's start moved · shared: the input that repeats the turn before · cost: of every call, with the cache", "窗口移动：历史起点移动的次数 · 共享前缀：与上一轮开头相同的输入 · 花费：计入缓存后的全部调用"
         ),
     ));
     doc.extend(heading(tr!("Config for the marked budget", "所标预算的配置")));

@@ -1,6 +1,7 @@
 //! The matrix of sections and scenes, two scenes side by side, and changes since a revision.
 
 use super::side_by_side;
+use crate::model::SceneKind;
 use crate::analysis::Finding;
 use crate::analysis::matrix::{Delivery, Fate, Matrix, SectionChangeKind, SectionRow};
 use crate::analysis::revision::Comparison;
@@ -15,10 +16,10 @@ use crate::say::{Text, change, percent, shown, text, tr};
 use crate::zhin::prompt::bootstrap::{CAP, section_title};
 use std::collections::BTreeSet;
 
-/// In the order of [`Scene::ALL`].
-const SHORT_NAMES: [&str; 8] = ["grp", "pri", "m-pri", "m-grp", "chn", "m-chn", "oth", "m-oth"];
+/// Each kind of chat has a column for anyone, and one for the master.
+const KINDS: [SceneKind; 4] = [SceneKind::Group, SceneKind::Private, SceneKind::Channel, SceneKind::Other];
 const COLUMNS_FOR_SCOPES: usize = 100;
-const COLUMNS_FOR_FULL_NAMES: usize = 150;
+
 
 pub fn scope(report: &ScopeReport, sheet: Sheet) -> Doc {
     let mut doc = Doc::new();
@@ -90,13 +91,8 @@ fn whole_matrix(report: &ScopeReport, lints: &[Finding], sheet: Sheet) -> Doc {
     let mut doc = vec![line(if matrix.units > CAP { Tone::Bad } else { Tone::Heading }, cap)];
     doc.extend(table(report, lints, sheet.columns).lines(sheet));
     doc.push(legend());
-    if sheet.columns < COLUMNS_FOR_FULL_NAMES {
-        let names = tr!(
-            "grp group, pri private, chn channel, oth not a chat; m- from the master",
-            "grp 群聊，pri 私聊，chn 频道，oth 非聊天；m- 表示来自主人"
-        );
-        doc.push(line(Tone::Dim, names));
-    }
+doc.push(line(Tone::Dim, tr!("tokens are counted by {name}", "tokens 按 {name} 计数", name = report.tokenizer)));
+    doc.push(line(Tone::Dim, tr!("★ the same chat when the master speaks; other: a turn from no chat", "★ 同一类会话中由主人发言；其他：不是来自聊天的轮次")));
     doc
 }
 
@@ -104,10 +100,10 @@ fn whole_matrix(report: &ScopeReport, lints: &[Finding], sheet: Sheet) -> Doc {
 fn table(report: &ScopeReport, lints: &[Finding], room: usize) -> Table {
     let faults: BTreeSet<(&str, u32)> =
         lints.iter().filter_map(|lint| lint.file.as_deref().zip(lint.line)).collect();
-    let names =
-        if room >= COLUMNS_FOR_FULL_NAMES { Scene::ALL.map(Scene::name) } else { SHORT_NAMES };
-    let mut header = vec![tr!("section", "章节"), report.tokenizer.clone()];
-    header.extend(names.map(Text::own));
+    let mut header = vec![tr!("section", "章节"), text!("tokens")];
+for name in [tr!("group", "群聊"), tr!("private", "私聊"), tr!("channel", "频道"), tr!("other", "其他")] {
+    header.extend([name, text!("★")]);
+}
     let mut layout = vec![Column::Right; header.len()];
     layout[0] = Column::Flexible;
     if room >= COLUMNS_FOR_SCOPES {
@@ -127,7 +123,7 @@ fn table(report: &ScopeReport, lints: &[Finding], room: usize) -> Table {
             );
         }
     }
-    let totals = Scene::ALL.map(|scene| {
+    let totals = columns().map(|scene| {
         span(Tone::Strong, Text::own(report.matrix.scenes[&scene].tokens.to_string()))
     });
     table.row(
@@ -139,12 +135,16 @@ fn table(report: &ScopeReport, lints: &[Finding], room: usize) -> Table {
     table
 }
 
+fn columns() -> impl Iterator<Item = Scene> {
+    KINDS.into_iter().flat_map(|kind| [Scene::new(kind, false), Scene::new(kind, true)])
+}
+
 fn section_cells(row: &SectionRow, is_faulty: bool) -> Vec<Vec<Span>> {
     let sign = if is_faulty { "! " } else { "" };
     let indent = Text::own(format!("{sign:>0$}", 1 + row.level.max(1)));
     let title = vec![span(Tone::Bad, indent), span(Tone::Plain, section_title(&row.title))];
     let mut cells = vec![title, vec![span(Tone::Dim, shown(row.tokens))]];
-    cells.extend(Scene::ALL.map(|scene| vec![fate_sign(row.scenes[&scene].fate)]));
+    cells.extend(columns().map(|scene| vec![fate_sign(row.scenes[&scene].fate)]));
     if let Some(scope) = &row.scope {
         cells.push(vec![span(Tone::Note, shown(scope))]);
     }

@@ -19,7 +19,7 @@ pub fn sessions(report: &SessionsReport, filter: &str, sheet: Sheet) -> Doc {
     let header = [
         tr!("name", "名称"),
         tr!("scene", "场景"),
-        tr!("rows", "行数"),
+        tr!("rows", "记录数"),
         tr!("updated", "更新时间"),
         Text::default(),
         tr!("key", "键"),

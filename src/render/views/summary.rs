@@ -11,17 +11,7 @@ use crate::render::row::width;
 use crate::say::{Text, change, pick, shown, text, tr};
 use crate::zhin::release::{Detected, Setting};
 
-pub fn session_name(inspector: &Inspector) -> Text {
-    let conversation = inspector.conversation();
-    let speaker = conversation.turns.iter().rev().find_map(|turn| conversation.speaker(turn));
-    session_entry(
-        &conversation.session.info,
-        &SessionDigest { rows: 0, speaker: speaker.cloned() },
-        &conversation.recorded,
-        &inspector.projector.workspace().config,
-    )
-    .name
-}
+
 
 pub fn position(inspector: &Inspector, at: CallRef) -> Text {
     let turns = &inspector.conversation().turns;
@@ -52,14 +42,13 @@ pub fn position(inspector: &Inspector, at: CallRef) -> Text {
 }
 
 pub fn identity(inspector: &Inspector, request: &Request) -> Line {
-    let position = text!(" · {position}", position = position(inspector, request.at));
-    let mut identity = line(Tone::Strong, session_name(inspector)).add(Tone::Plain, position);
-    let turn_id = inspector.conversation().turn(request.at.turn).map(|turn| short_id(&turn.id));
-    let model = request.model.service_label.iter().chain(&request.model.id).map(shown);
-    let details = turn_id.into_iter().chain(model);
-    let details = Text::join(details.map(|detail| text!(" · {detail}", detail = detail)), "");
-    identity.spans.push(span(Tone::Dim, details));
-    identity
+    let dotted = |words: Text| text!(" · {words}", words = words);
+let turn_id = inspector.conversation().turn(request.at.turn).map(|turn| dotted(short_id(&turn.id)));
+let model = request.model.service_label.iter().chain(&request.model.id).map(|name| dotted(shown(name)));
+line(Tone::Strong, crate::query::entry_of(&inspector.projector).name)
+    .add(Tone::Key, turn_id.unwrap_or_default())
+    .add(Tone::Plain, dotted(position(inspector, request.at)))
+    .add(Tone::Dim, Text::join(model, ""))
 }
 
 /// A changed setting stands out.
@@ -100,7 +89,8 @@ pub fn size(inspector: &Inspector, Inspection { request, reference, .. }: &Inspe
         Tone::Strong,
         text!("{total} tokens", total = total(request.total(), request.is_complete())),
     );
-    line = line.add(Tone::Dim, text!(" ({name})", name = inspector.tokenizer.label()));
+    let counted_by = if inspector.tokenizer.is_estimate() { tr!("estimate", "估算") } else { inspector.tokenizer.label() };
+line = line.add(Tone::Dim, text!(" ({name})", name = counted_by));
     if let Some(reference) = *reference {
         let tone = if request.total() > reference { Tone::Warn } else { Tone::Good };
         line = line.add(tone, text!(" {change}", change = change(reference, request.total())));
@@ -168,7 +158,7 @@ pub fn verdict(inspector: &Inspector, Inspection { request, verdict, .. }: &Insp
     .add(Tone::Dim, " · ");
     match verdict {
         Verdict::Match if request.is_recorded() => {
-            source.add(Tone::Good, pick("✓ the projection matches", "✓ 推演与之一致"))
+            source.add(Tone::Good, pick("✓ your rows and files give the same", "✓ 按记录和文件重建的结果相同"))
         }
         Verdict::Match => source.add(Tone::Good, pick("✓ matches the recording", "✓ 与实录一致")),
         Verdict::Differs(_) if inspector.is_what_if(request.at.turn) && !request.is_recorded() => {
@@ -212,12 +202,8 @@ pub fn stacked_bar(request: &Request, sheet: Sheet) -> Line {
         let name = sheet.presenter.say(&segment.label());
         let size =
             sheet.presenter.say(&shown(request.tokens_where(|block| block.segment == segment)));
-        // A letter needs no space beside it.
-        let fits = |label: &String| width(label) + usize::from(label.len() > 1) <= cells;
-        let label = [format!("{name} {size}"), name, segment.letter().into()]
-            .into_iter()
-            .find(fits)
-            .unwrap_or_default();
+        let fits = |label: &String| width(label) < cells;
+let label = [format!("{name} {size}"), name].into_iter().find(fits).unwrap_or_default();
         let spare = cells - width(&label);
         let centred = " ".repeat(spare / 2) + &label + &" ".repeat(spare - spare / 2);
         spans.push(span(Tone::Label(segment), Text::own(centred)));
@@ -225,14 +211,14 @@ pub fn stacked_bar(request: &Request, sheet: Sheet) -> Line {
     Line::of(spans).clipped()
 }
 
-/// The provider's count for each turn's first call, around the turn on view.
+/// The provider's count for each whole turn, around the turn on view.
 pub fn sparkline(conversation: &Conversation, current: TurnRef, columns: usize) -> Vec<Span> {
     const LEVELS: [&str; 8] = ["·", "▁", "▂", "▃", "▄", "▅", "▆", "▇"];
     let place = conversation.turns_before(current).len();
     let end = (place + 1 + columns / 4).max(columns).min(conversation.turns.len());
     let turns = (end.saturating_sub(columns)..end).map(TurnRef::Past);
     let input = |turn: TurnRef| {
-        conversation.provider_count(turn.first_call()).map_or(0, |count| count.input)
+        conversation.calls_of(turn).filter_map(|at| conversation.provider_count(at)).map(|count| count.input).sum::<usize>()
     };
     let largest = turns.clone().map(input).max().unwrap_or(0).max(1);
     let level = |turn: TurnRef| {

@@ -1,6 +1,8 @@
 //! A bar for each call.
 
 use super::{bar, clock_time, heading};
+use crate::analysis::prices::Pricing;
+use crate::model::Cost;
 use crate::analysis::Inspector;
 use crate::analysis::timeline::{Bar, Gap, Timeline};
 use crate::model::{Segment, short_id};
@@ -22,12 +24,16 @@ pub fn timeline(inspector: &Inspector, timeline: &Timeline, chosen: CallRef, she
     let conversation = inspector.conversation();
     let mut rows = table(timeline, sheet.columns).lines(sheet).into_iter();
     let mut doc = legend(inspector, timeline);
+let pricing = Pricing::of(&inspector.projector.snapshot);
     doc.extend(rows.next());
     for (call, row) in timeline.bars.iter().zip(rows) {
         if call.at.call == 1
             && let Some(turn) = conversation.turn(call.at.turn)
         {
-            doc.push(turn_title(conversation, turn, &timeline.zone));
+            let of_turn = timeline.bars.iter().filter(|other| other.at.turn == call.at.turn);
+let costs: Vec<Cost> = of_turn.filter_map(|other| other.cost).collect();
+let cost = (!costs.is_empty()).then(|| pricing.currency.spell(costs.into_iter().sum()));
+doc.push(turn_title(conversation, turn, &timeline.zone).right(Tone::Plain, cost.unwrap_or_default()));
         }
         doc.push(row);
         if call.at.turn != chosen.turn {

@@ -1,6 +1,8 @@
 //! The usage report as tables and plots.
 
 use super::{gauge, repeated};
+use crate::analysis::prices::Pricing;
+use crate::model::Cost;
 use crate::analysis::usage::{Day, Spread, UsageReport, input_of};
 use crate::model::short_key;
 use crate::model::{Segment, short_id};
@@ -17,7 +19,7 @@ fn share(ratio: Option<f64>) -> Text {
     Text::own(ratio.map_or("n/a".into(), |ratio| format!("{:.1}%", 100.0 * ratio)))
 }
 
-pub fn overview(report: &UsageReport, sheet: Sheet) -> Doc {
+pub fn overview(report: &UsageReport, pricing: &Pricing, sheet: Sheet) -> Doc {
     let read = tr!(
         " · {zone} · {files}, {lines}, {bad} malformed",
         " · {zone} · {files} 个文件，{lines} 行，{bad} 行损坏",
@@ -34,8 +36,7 @@ pub fn overview(report: &UsageReport, sheet: Sheet) -> Doc {
     if report.days.is_empty() {
         doc.push(line(
             Tone::Dim,
-            tr!("No turns in this period; try --days 7.", "这段时间没有轮次；可以试试 --days 7。"),
-        ));
+            tr!("The traces have no turns in this period; try --days 7, or `zhin-inspect overview`, which also counts what the store holds.", "这段时间的轨迹中没有轮次；可以试试 --days 7，或用 `zhin-inspect overview`，它还会统计数据库中的记录。"),));
         return doc;
     }
     let header = [
@@ -44,14 +45,13 @@ pub fn overview(report: &UsageReport, sheet: Sheet) -> Doc {
         tr!("calls", "调用"),
         tr!("input", "输入"),
         tr!("cached", "缓存"),
-        tr!("cached, then not", "命中与未命中"),
+        tr!("cost", "花费"), tr!("■ cached □ not cached", "■ 命中缓存 □ 未命中"),
     ];
     let mut table = Table::new(
-        &[Column::Left, Column::Right, Column::Right, Column::Right, Column::Right, Column::Left],
-        header,
+        &[Column::Left, Column::Right, Column::Right, Column::Right, Column::Right, Column::Right, Column::Left], header,
     );
     let largest = report.days.iter().map(|day| day.input_tokens).fold(0.0, f64::max);
-    let plot_columns = sheet.columns.saturating_sub(50).clamp(8, 60);
+    let plot_columns = sheet.columns.saturating_sub(56).clamp(8, 60);
     for day in &report.days {
         let [cached, all] = [day.cache_read_tokens.min(day.input_tokens), day.input_tokens]
             .map(|tokens| gauge(tokens, largest, plot_columns));
@@ -64,7 +64,7 @@ pub fn overview(report: &UsageReport, sheet: Sheet) -> Doc {
             count(day.turns as f64),
             count(day.model_calls as f64),
             count(day.input_tokens),
-            span(Tone::Plain, share(day.cache_read_share)),
+            span(Tone::Plain, share(day.cache_read_share)), cost(day.cost, pricing),
         ];
         table.rich_row(
             cells.map(|cell| vec![cell]).into_iter().chain([plot]),
@@ -72,7 +72,8 @@ pub fn overview(report: &UsageReport, sheet: Sheet) -> Doc {
         );
     }
     doc.extend(table.lines(sheet));
-    doc.extend(report.notes.iter().flat_map(|note| {
+    doc.push(line(Tone::Dim, super::money::source(pricing)));
+doc.extend(report.notes.iter().flat_map(|note| {
         [
             Line::default(),
             line(Tone::Note, text!("{label}: {note}", label = tr!("note", "提示"), note = note)),
@@ -81,8 +82,12 @@ pub fn overview(report: &UsageReport, sheet: Sheet) -> Doc {
     doc
 }
 
-pub fn day(day: &Day, sheet: Sheet) -> Doc {
-    let tables = [facts(day), top_sessions(day), largest_turns(day), models(day)];
+fn cost(cost: Cost, pricing: &Pricing) -> Span {
+    span(Tone::Plain, pricing.currency.spell(cost))
+}
+
+pub fn day(day: &Day, pricing: &Pricing, sheet: Sheet) -> Doc {
+    let tables = [facts(day), top_sessions(day, pricing), largest_turns(day, pricing), models(day, pricing)];
     let mut doc = vec![line(Tone::Heading, Text::own(day.day.clone()))];
     doc.extend(tables.map(|table| table.lines(sheet)).join(&Line::default()));
     doc
@@ -130,10 +135,8 @@ fn session_name(key: &str, display_name: Option<&str>, member: Option<&str>) -> 
     }
 }
 
-fn top_sessions(day: &Day) -> Table {
-    let mut sessions = Table::new(
-        &[Column::Flexible, Column::Right, Column::Right, Column::Right],
-        [tr!("session", "会话"), tr!("turns", "轮次"), tr!("calls", "调用"), tr!("input", "输入")],
+fn top_sessions(day: &Day, pricing: &Pricing) -> Table { let mut sessions = Table::new(
+        &[Column::Flexible, Column::Right, Column::Right, Column::Right, Column::Right], [tr!("session", "会话"), tr!("turns", "轮次"), tr!("calls", "调用"), tr!("input", "输入"), tr!("cost", "花费")],
     );
     for session in &day.top_sessions {
         let name = span(
@@ -145,7 +148,7 @@ fn top_sessions(day: &Day) -> Table {
                 name,
                 count(session.turns as f64),
                 count(session.calls as f64),
-                count(session.input_tokens),
+                count(session.input_tokens), cost(session.cost, pricing),
             ],
             Link::Session(session.key.clone()),
         );
@@ -153,10 +156,8 @@ fn top_sessions(day: &Day) -> Table {
     sessions
 }
 
-fn models(day: &Day) -> Table {
-    let mut models = Table::new(
-        &[Column::Flexible, Column::Right, Column::Right, Column::Right],
-        [tr!("model", "模型"), tr!("calls", "调用"), tr!("input", "输入"), tr!("output", "输出")],
+fn models(day: &Day, pricing: &Pricing) -> Table { let mut models = Table::new(
+        &[Column::Flexible, Column::Right, Column::Right, Column::Right, Column::Right], [tr!("model", "模型"), tr!("calls", "调用"), tr!("input", "输入"), tr!("output", "输出"), tr!("cost", "花费")],
     );
     for model in &day.models {
         models.row(
@@ -164,7 +165,7 @@ fn models(day: &Day) -> Table {
                 span(Tone::Plain, shown(&model.display_name)),
                 count(model.calls as f64),
                 count(model.input_tokens),
-                count(model.output_tokens),
+                count(model.output_tokens), cost(model.cost, pricing),
             ],
             None,
         );
@@ -172,15 +173,12 @@ fn models(day: &Day) -> Table {
     models
 }
 
-fn largest_turns(day: &Day) -> Table {
-    let mut turns = Table::new(
-        &[Column::Left, Column::Flexible, Column::Right, Column::Right],
-        [
+fn largest_turns(day: &Day, pricing: &Pricing) -> Table { let mut turns = Table::new(
+        &[Column::Left, Column::Flexible, Column::Right, Column::Right, Column::Right], [
             tr!("largest turns", "最大的轮次"),
             Text::default(),
             tr!("calls", "调用"),
-            tr!("input", "输入"),
-        ],
+            tr!("input", "输入"), tr!("cost", "花费")],
     );
     for turn in day.largest_turns.iter().take(5) {
         let id = turn.id.as_deref().map(short_id).unwrap_or_default();
@@ -191,7 +189,7 @@ fn largest_turns(day: &Day) -> Table {
                 span(Tone::Key, id),
                 span(Tone::Plain, session),
                 count(turn.calls.len() as f64),
-                count(input_of(turn)),
+                count(input_of(turn)), cost(crate::analysis::usage::cost_of(turn), pricing),
             ],
             turn.id.clone().map(Link::Turn),
         );

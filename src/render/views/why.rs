@@ -2,6 +2,7 @@
 
 use super::summary::total;
 use super::{gauge, heading, repeated};
+use crate::model::Cost;
 use crate::analysis::Inspector;
 use crate::analysis::ledger::{Ledger, LedgerStep};
 use crate::analysis::upgrade::Upgrade;
@@ -15,6 +16,7 @@ use crate::say::{Text, change, counted, percent, pick, shown, text, tr};
 pub const LARGEST_SHOWN: usize = 5;
 
 pub fn advice(why: &Why, presenter: &Presenter) -> Doc {
+let pricing = &why.pricing;
     let turn = why.largest.at.turn;
     let mut doc = Doc::new();
     if why.is_healthy() {
@@ -41,7 +43,9 @@ pub fn advice(why: &Why, presenter: &Presenter) -> Doc {
             .tokens_per_call
             .filter(|each| Some(*each) != finding.tokens)
             .map(|n| tr!("{n} a call", "每次调用 {n}", n = n));
-        let facts = Text::join(
+        let cost = finding.cost.map(|cost| text!(" · {cost}", cost = super::money::estimate(Cost::of(Some(cost)), pricing)));
+let saving = Text::join([saving].into_iter().chain(cost), "");
+let facts = Text::join(
             each.into_iter().chain(finding.place.clone()).chain([Text::own(finding.topic.name())]),
             " · ",
         );
@@ -70,7 +74,7 @@ pub fn advice(why: &Why, presenter: &Presenter) -> Doc {
     doc
 }
 
-fn indented(snippet: &Text, presenter: &Presenter) -> impl Iterator<Item = Line> {
+pub fn indented(snippet: &Text, presenter: &Presenter) -> impl Iterator<Item = Line> {
     lines(Tone::JsonString, &presenter.say(snippet)).into_iter().map(|line| line.indent(4))
 }
 
@@ -155,8 +159,11 @@ fn upgrade(upgrade: &Upgrade) -> [Line; 2] {
 /// The ledger is that of the turn's largest call.
 pub fn why(inspector: &Inspector, why: &Why, ledger: Option<&Ledger>, sheet: Sheet) -> Doc {
     let request = &why.largest;
-    let mut doc = vec![line(Tone::Heading, turn_size(inspector, why)), Line::default()];
-    doc.extend(advice(why, sheet.presenter));
+    let mut doc = why.story.as_ref().map(super::story::whole).unwrap_or_default();
+doc.extend([line(Tone::Heading, turn_size(inspector, why)), Line::default()]);
+doc.extend(advice(why, sheet.presenter));
+doc.push(Line::default());
+doc.extend(calls(why).lines(sheet));
 
     doc.extend(heading(tr!(
         "Largest parts of call {n}",
@@ -189,6 +196,17 @@ pub fn why(inspector: &Inspector, why: &Why, ledger: Option<&Ledger>, sheet: She
         doc.extend(ledger_table(ledger, &inspector.what_if).lines(sheet));
     }
     doc
+}
+
+fn calls(why: &Why) -> Table {
+    let mut rows = crate::render::markdown::call_rows(why).into_iter();
+    let mut columns = [Column::Right; 7];
+    columns[6] = Column::Flexible;
+    let mut table = Table::new(&columns, rows.next().unwrap_or_default());
+    for (row, call) in rows.zip(&why.calls) {
+        table.row(row.into_iter().map(|cell| span(Tone::Plain, cell)), Link::Call { at: call.at, block: None });
+    }
+    table
 }
 
 fn ledger_table(ledger: &Ledger, what_if: &WhatIf) -> Table {

@@ -7,6 +7,7 @@ mod postgres;
 mod queries;
 mod server;
 mod sqlite;
+mod usage_tables;
 
 pub use queries::{SessionSummary, StoredTurn};
 
@@ -146,18 +147,20 @@ impl Store {
     /// The session's own row is read again with its messages, so that its leaf is among them.
     pub fn session(&self, info: &SessionInfo) -> Result<StoredSession> {
         let (mut session, _) = self.read(|sql| queries::session(sql, info))?;
-        let scan_batch = |rows: &mut [Row]| {
-            for row in rows {
-                row.ids = scan(&row.payload);
-            }
-        };
-        if session.rows.len() <= ROWS_PER_BATCH {
-            scan_batch(&mut session.rows);
-        } else {
-            session.rows.par_chunks_mut(ROWS_PER_BATCH).for_each(scan_batch);
-        }
-        Ok(session)
-    }
+        find_ids(&mut session.rows);
+Ok(session)
+}
+
+/// Each session that has a row from `since` on, by its id.
+pub fn sessions_since(&self, since: i64) -> Result<HashMap<String, StoredSession>> {
+    let (mut sessions, _) = self.read(|sql| queries::sessions_since(sql, since))?;
+    sessions.par_iter_mut().for_each(|(_, session)| find_ids(&mut session.rows));
+    Ok(sessions)
+}
+
+pub fn logged_turns(&self, since: i64) -> Result<Vec<crate::model::LoggedTurn>> {
+    Ok(self.read(|sql| usage_tables::turns_since(sql, since))?.0)
+}
 
     pub fn summaries(&self) -> Result<Vec<SessionSummary>> {
         Ok(self.read(queries::all_summaries)?.0)
@@ -183,5 +186,18 @@ impl Store {
 
     pub fn stamp(&self) -> Result<Stamp> {
         Ok(Stamp(self.read(queries::stamp)?.0))
+    }
+}
+
+fn find_ids(rows: &mut [Row]) {
+    let scan_batch = |rows: &mut [Row]| {
+        for row in rows {
+            row.ids = scan(&row.payload);
+        }
+    };
+    if rows.len() <= ROWS_PER_BATCH {
+        scan_batch(rows);
+    } else {
+        rows.par_chunks_mut(ROWS_PER_BATCH).for_each(scan_batch);
     }
 }

@@ -20,7 +20,7 @@ fn text(record: &Record, column: &str) -> Option<String> {
 }
 
 /// A search column, which Zhin writes as `k1:` and the value with `%` and NUL escaped.
-fn decoded(record: &Record, column: &str) -> Option<String> {
+pub(super) fn decoded(record: &Record, column: &str) -> Option<String> {
     let value = text(record, column)?;
     Some(
         value
@@ -29,11 +29,11 @@ fn decoded(record: &Record, column: &str) -> Option<String> {
     )
 }
 
-fn time(record: &Record, column: &str) -> i64 {
+pub(super) fn time(record: &Record, column: &str) -> i64 {
     record.number(column).unwrap_or(0).clamp(-LATEST_TIME, LATEST_TIME)
 }
 
-fn check_rows(rows: usize, table: &'static str) -> Result<()> {
+pub(super) fn check_rows(rows: usize, table: &'static str) -> Result<()> {
     if rows > MOST_ROWS {
         return Err(StoreError::TooManyRows { table, limit: MOST_ROWS });
     }
@@ -106,28 +106,75 @@ fn rows(sql: &mut dyn Sql, session_id: &str) -> Result<Vec<Row>> {
         sql.row_number()
     );
     each_of_session(sql, &query, session_id, &mut |record| {
-        let payload = record.text("payload").unwrap_or_default();
-        has_links = record.cell("parent_id").is_some();
-        bytes += payload.len();
+        let row = row_of(record);
+has_links = record.cell("parent_id").is_some();
+bytes += row.payload.len();
         if bytes > LARGEST_SESSION {
             return Err(StoreError::SessionTooLarge { limit: LARGEST_SESSION });
         }
-        rows.push(Row {
-            id: record.number("id").or_else(|| record.number("numbered")).unwrap_or_default(),
-            parent: record.number("parent_id"),
-            role: Role::parse(&record.text("role").unwrap_or_default()),
-            payload: payload.as_ref().into(),
-            extra: record.text("extra").unwrap_or_default().into_owned(),
-            timestamp: time(record, "timestamp"),
-            ids: RowIds::default(),
-        });
+        rows.push(row);
         check_rows(rows.len(), "agent_messages")
     })?;
-    if !has_links {
-        link_by_time(&mut rows);
-    }
+    put_in_order(&mut rows, has_links);
+Ok(rows)
+}
+
+fn put_in_order(rows: &mut [Row], has_links: bool) {
+    if !has_links { link_by_time(rows); }
     rows.sort_by_key(|row| row.id);
-    Ok(rows)
+}
+
+fn row_of(record: &Record) -> Row {
+    Row {
+        id: record.number("id").or_else(|| record.number("numbered")).unwrap_or_default(),
+        parent: record.number("parent_id"),
+        role: Role::parse(&record.text("role").unwrap_or_default()),
+        payload: record.text("payload").unwrap_or_default().as_ref().into(),
+        extra: record.text("extra").unwrap_or_default().into_owned(),
+        timestamp: time(record, "timestamp"),
+        ids: RowIds::default(),
+    }
+}
+
+fn summary_of(record: &Record) -> Summary {
+    Summary {
+        text: text(record, "summary").unwrap_or_default(),
+        anchor: record.number("anchor_message_id"),
+        branch_anchor: record.number("branch_anchor_message_id"),
+        created_at: time(record, "created_at"),
+    }
+}
+
+/// Each session that has a row from `since` on, by its id. Not every store has an index, so all are
+/// read in one pass, and together they have the limits of one.
+pub fn sessions_since(sql: &mut dyn Sql, since: i64) -> Result<HashMap<String, StoredSession>> {
+    let empty = |info: SessionInfo| (info.handle().to_owned(), StoredSession { info, ..StoredSession::default() });
+    let mut all: HashMap<String, StoredSession> = sessions(sql)?.into_iter().map(empty).collect();
+    let mut bytes = 0;
+    let mut has_links = true;
+    let query = format!("SELECT m.{} AS numbered, m.* FROM agent_messages m WHERE m.session_id IN (SELECT session_id FROM agent_messages WHERE timestamp >= {since})", sql.row_number());
+    sql.each(&query, None, &mut |record| {
+        let Some(session) = text(record, "session_id").and_then(|id| all.get_mut(&id)) else { return Ok(()) };
+        has_links = record.cell("parent_id").is_some();
+        bytes += session.rows.push_mut(row_of(record)).payload.len();
+        if bytes > LARGEST_SESSION {
+            return Err(StoreError::SessionTooLarge { limit: LARGEST_SESSION });
+        }
+        check_rows(session.rows.len(), "agent_messages")
+    })?;
+    all.retain(|_, session| !session.rows.is_empty());
+    if sql.has_table("agent_summaries")? {
+        sql.each("SELECT * FROM agent_summaries ORDER BY created_at", None, &mut |record| {
+            if let Some(session) = text(record, "session_id").and_then(|id| all.get_mut(&id)) {
+                session.summaries.push(summary_of(record));
+            }
+            Ok(())
+        })?;
+    }
+    for session in all.values_mut() {
+        put_in_order(&mut session.rows, has_links);
+    }
+    Ok(all)
 }
 
 fn summaries(sql: &mut dyn Sql, session_id: &str) -> Result<Vec<Summary>> {
@@ -140,12 +187,7 @@ fn summaries(sql: &mut dyn Sql, session_id: &str) -> Result<Vec<Summary>> {
         "SELECT * FROM agent_summaries WHERE session_id = ?",
         session_id,
         &mut |record| {
-            summaries.push(Summary {
-                text: text(record, "summary").unwrap_or_default(),
-                anchor: record.number("anchor_message_id"),
-                branch_anchor: record.number("branch_anchor_message_id"),
-                created_at: time(record, "created_at"),
-            });
+            summaries.push(summary_of(record));
             check_rows(summaries.len(), "agent_summaries")
         },
     )?;

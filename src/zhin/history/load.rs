@@ -88,6 +88,8 @@ pub struct Loaded {
     pub hit_row_limit: bool,
     /// How many rows of the path lie before the first that is loaded.
     pub rows_before: usize,
+/// The id of the last row that a summary stands for.
+pub summarised_to: Option<i64>,
 }
 
 /// `path` holds row ids from the root, `message` gives the message at a place in it, and only
@@ -116,7 +118,7 @@ pub fn load(
         messages.extend(branch.map(|summary| summary_message(BRANCH_LABEL, summary)));
     }
     let rows_before = kept.last().copied().unwrap_or(path.len());
-    Loaded { messages, hit_row_limit: older.next().is_some(), rows_before }
+    Loaded { messages, hit_row_limit: older.next().is_some(), rows_before, summarised_to: anchor }
 }
 
 pub fn summary_message(label: &str, summary: &Summary) -> Message {

@@ -1,0 +1,73 @@
+//! Costs and their changes, in words.
+
+use crate::analysis::prices::{Pricing, TABLE};
+use crate::analysis::spending::Tally;
+use crate::model::Cost;
+use crate::render::Presenter;
+use crate::render::doc::{Doc, Line, Span, Tone, line, lines, span};
+use crate::say::{Text, counted, percent, text, tr};
+
+pub fn source(pricing: &Pricing) -> Text {
+    match &pricing.file {
+        None => tr!("List prices of {table}; --prices gives your own", "价格取自 {table} 的官方标价；可用 --prices 指定自己的价格", table = Text::own(TABLE)),
+        Some(path) if pricing.uses_table() => tr!("Prices from {path}, else from {table}", "价格取自 {path}，其余取自 {table}", path = path, table = Text::own(TABLE)),
+        Some(path) => tr!("Prices from {path}", "价格取自 {path}", path = path),
+    }
+}
+
+/// The lines that would price these models. Their numbers are left out, so that none is pasted as 0.
+pub fn unpriced(models: &[String], pricing: &Pricing, presenter: &Presenter) -> Doc {
+    if models.is_empty() {
+        return Doc::new();
+    }
+    let mut toml = if pricing.file.is_some() { String::new() } else { "version = 1\ncurrency = \"USD\"\n".into() };
+    for model in models {
+        toml += &format!("[models.{}]\ninput = …\ncached = …\noutput = …\n", crate::js::stringify(&presenter.data(model).into()));
+    }
+    let advice = tr!("Unpriced: {models}. Put the prices of a million tokens in the file for --prices:", "未定价：{models}。请把每百万 tokens 的价格写入 --prices 指定的文件：", models = Text::join(models, ", "));
+    let snippet = lines(Tone::JsonString, toml.trim_end()).into_iter().map(|line| line.indent(4));
+    [line(Tone::Warn, advice)].into_iter().chain(snippet).collect()
+}
+
+/// What our own count of tokens would cost.
+pub fn estimate(cost: Cost, pricing: &Pricing) -> Text {
+    let sign = if cost.amount().is_some() { "~" } else { "" };
+    text!("{sign}{cost}", sign = Text::own(sign), cost = pricing.currency.spell(cost))
+}
+
+pub fn growth(before: f64, now: f64) -> Span {
+    if before <= 0.0 {
+        return span(Tone::Dim, if now > 0.0 { tr!("new", "新增") } else { Text::default() });
+    }
+    let share = 100.0 * (now / before - 1.0);
+    let tone = match share {
+        20.0.. => Tone::Warn,
+        ..-20.0 => Tone::Good,
+        _ => Tone::Dim,
+    };
+    span(tone, Text::own(format!("{share:+.0}%")))
+}
+
+/// In cost if both have one, else in input tokens.
+pub fn growth_of(before: &Tally, now: &Tally) -> Span {
+    match before.cost.amount().zip(now.cost.amount()) {
+        Some((before, now)) => growth(before, now),
+        None => growth(before.input as f64, now.input as f64),
+    }
+}
+
+/// Its cost is left out where there is no pricing.
+pub fn tally_line(tally: &Tally, pricing: Option<&Pricing>) -> Line {
+    let calls = tr!("{calls}", "{calls} 次调用", calls = counted(tally.calls, "call", "calls"));
+    if tally.uncounted == tally.calls {
+        return line(Tone::Plain, calls);
+    }
+    let sign = Text::own(if tally.uncounted > 0 { "≥" } else { "" });
+    let tokens = tr!("{calls} · {sign}{n} tokens in", "{calls} · 输入 {sign}{n} tokens", calls = calls, sign = sign, n = tally.input);
+    let cost = pricing.map(|pricing| text!(" · {cost}", cost = pricing.currency.spell(tally.cost)));
+    line(Tone::Plain, tokens).add(Tone::Strong, cost.unwrap_or_default())
+}
+
+pub fn cache_share(tally: &Tally) -> Text {
+    if tally.input == 0 { Text::default() } else { percent(tally.cached, tally.input) }
+}
