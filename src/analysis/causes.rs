@@ -21,7 +21,12 @@ pub struct JudgedTurn {
 }
 
 /// The inspector should prefer recordings, since files change during a period.
-pub fn judge_turn(inspector: &Inspector, turn: TurnRef, started_at: i64, surroundings: Surroundings) -> Result<JudgedTurn, Cancelled> {
+pub fn judge_turn(
+    inspector: &Inspector,
+    turn: TurnRef,
+    started_at: i64,
+    surroundings: Surroundings,
+) -> Result<JudgedTurn, Cancelled> {
     let why = judge(inspector, turn, surroundings, Measure::Summing)?;
     let conversation = inspector.conversation();
     Ok(JudgedTurn {
@@ -31,7 +36,12 @@ pub fn judge_turn(inspector: &Inspector, turn: TurnRef, started_at: i64, surroun
         scene: why.last.scene,
         is_recorded: why.last.is_recorded(),
         is_complete: why.is_complete(),
-        system_blocks: why.last.in_area(Area::System).filter(|block| block.is_sent()).map(|block| block.id.clone()).collect(),
+        system_blocks: why
+            .last
+            .in_area(Area::System)
+            .filter(|block| block.is_sent())
+            .map(|block| block.id.clone())
+            .collect(),
         findings: why.findings,
     })
 }
@@ -81,13 +91,31 @@ pub fn sum(mut turns: Vec<JudgedTurn>, span: &Span) -> Causes {
     let mut by_cause: HashMap<(Topic, Option<&Text>), Vec<Occurrence>> = HashMap::new();
     for turn in &turns {
         for finding in turn.findings.iter().filter(|finding| finding.tokens.is_some()) {
-            by_cause.entry((finding.topic, finding.subject.as_ref())).or_default().push((turn, finding));
+            by_cause
+                .entry((finding.topic, finding.subject.as_ref()))
+                .or_default()
+                .push((turn, finding));
         }
     }
-    let mut causes: Vec<Cause> = by_cause.into_values().filter_map(|occurrences| cause_of(occurrences, &turns, span)).collect();
-    causes.sort_by(|a, b| heavier_first(weight(a.current.cost, a.current.tokens), weight(b.current.cost, b.current.tokens)).then(a.finding.line.cmp(&b.finding.line)));
-    let current = || turns.iter().filter(|turn| span.half_of(turn.started_at) == Some(Half::Current));
-    Causes { causes, turns: current().count(), unrecorded: current().filter(|turn| !turn.is_recorded).count(), incomplete: current().filter(|turn| !turn.is_complete).count() }
+    let mut causes: Vec<Cause> = by_cause
+        .into_values()
+        .filter_map(|occurrences| cause_of(occurrences, &turns, span))
+        .collect();
+    causes.sort_by(|a, b| {
+        heavier_first(
+            weight(a.current.cost, a.current.tokens),
+            weight(b.current.cost, b.current.tokens),
+        )
+        .then(a.finding.line.cmp(&b.finding.line))
+    });
+    let current =
+        || turns.iter().filter(|turn| span.half_of(turn.started_at) == Some(Half::Current));
+    Causes {
+        causes,
+        turns: current().count(),
+        unrecorded: current().filter(|turn| !turn.is_recorded).count(),
+        incomplete: current().filter(|turn| !turn.is_complete).count(),
+    }
 }
 
 /// The last recording that lacks a text of the system prompt, before any that has it.
@@ -95,7 +123,11 @@ fn absent_until(occurrences: &[Occurrence], turns: &[JudgedTurn]) -> Option<i64>
     let (turn, finding) = occurrences.first()?;
     let block = finding.block.as_ref().filter(|block| turn.system_blocks.contains(block))?;
     let scenes: HashSet<Scene> = occurrences.iter().map(|(turn, _)| turn.scene).collect();
-    let recorded = turns.iter().filter(|turn| turn.is_recorded && scenes.contains(&turn.scene) && !turn.place.turn_id.contains(":subagent:"));
+    let recorded = turns.iter().filter(|turn| {
+        turn.is_recorded
+            && scenes.contains(&turn.scene)
+            && !turn.place.turn_id.contains(":subagent:")
+    });
     Some(recorded.take_while(|turn| !turn.system_blocks.contains(block)).last()?.started_at)
 }
 
@@ -104,13 +136,26 @@ fn cause_of(mut occurrences: Vec<Occurrence>, turns: &[JudgedTurn], span: &Span)
     if let Some(absent_until) = absent_until(&occurrences, turns) {
         // Those turns have it only because they were projected from today's files.
         occurrences.retain(|(turn, _)| turn.started_at > absent_until);
-        appeared_at = occurrences.iter().find(|(turn, _)| turn.is_recorded).map(|(turn, _)| turn.started_at);
+        appeared_at =
+            occurrences.iter().find(|(turn, _)| turn.is_recorded).map(|(turn, _)| turn.started_at);
     }
-    let (current, previous): (Vec<Occurrence>, Vec<Occurrence>) = occurrences.into_iter().partition(|(turn, _)| span.half_of(turn.started_at) == Some(Half::Current));
-    let own_weight = |finding: &Finding| weight(Cost::of(finding.cost), finding.tokens.unwrap_or(0));
-    let &(worst, finding) = current.iter().min_by(|(_, a), (_, b)| heavier_first(own_weight(a), own_weight(b)))?;
-    let sessions: HashSet<&str> = current.iter().map(|(turn, _)| turn.session_key.as_str()).collect();
-    Some(Cause { finding: finding.clone(), worst: worst.place.clone(), current: saving(&current), previous: saving(&previous), sessions: sessions.len(), appeared_at })
+    let (current, previous): (Vec<Occurrence>, Vec<Occurrence>) = occurrences
+        .into_iter()
+        .partition(|(turn, _)| span.half_of(turn.started_at) == Some(Half::Current));
+    let own_weight =
+        |finding: &Finding| weight(Cost::of(finding.cost), finding.tokens.unwrap_or(0));
+    let &(worst, finding) =
+        current.iter().min_by(|(_, a), (_, b)| heavier_first(own_weight(a), own_weight(b)))?;
+    let sessions: HashSet<&str> =
+        current.iter().map(|(turn, _)| turn.session_key.as_str()).collect();
+    Some(Cause {
+        finding: finding.clone(),
+        worst: worst.place.clone(),
+        current: saving(&current),
+        previous: saving(&previous),
+        sessions: sessions.len(),
+        appeared_at,
+    })
 }
 
 fn saving(occurrences: &[Occurrence]) -> Saving {

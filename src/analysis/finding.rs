@@ -72,8 +72,8 @@ pub struct Finding {
     /// For `why`: saved over the whole turn. For `check`: the tokens at stake.
     pub tokens: Option<usize>,
     pub tokens_per_call: Option<usize>,
-/// An estimate of what those tokens cost; `None` without a price.
-pub cost: Option<f64>,
+    /// An estimate of what those tokens cost; `None` without a price.
+    pub cost: Option<f64>,
     /// The call, and the block in it, to jump to.
     pub call: Option<usize>,
     pub block: Option<BlockId>,
@@ -95,7 +95,8 @@ impl Finding {
             line: None,
             excerpt: None,
             tokens: None,
-            tokens_per_call: None, cost: None,
+            tokens_per_call: None,
+            cost: None,
             call: None,
             block: None,
             place: None,

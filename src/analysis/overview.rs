@@ -59,15 +59,27 @@ fn group_by_chat(mut entries: Vec<SessionEntry>) -> (Vec<Chat>, HashMap<String, 
         if places.contains_key(&entry.info.key) {
             continue;
         }
-        let in_key = || crate::zhin::scene::split_key(&entry.info.key).and(entry.info.key.split(':').next()).map(String::from);
+        let in_key = || {
+            crate::zhin::scene::split_key(&entry.info.key)
+                .and(entry.info.key.split(':').next())
+                .map(String::from)
+        };
         let platform = entry.info.source_platform.clone().or_else(in_key);
-        let namesakes = by_id.entry((entry.scene.kind, entry.scene_id.clone().unwrap_or_else(|| entry.info.key.clone()))).or_default();
-        let same = namesakes.iter().find(|(other, _)| other.is_none() || platform.is_none() || *other == platform);
+        let namesakes = by_id
+            .entry((
+                entry.scene.kind,
+                entry.scene_id.clone().unwrap_or_else(|| entry.info.key.clone()),
+            ))
+            .or_default();
+        let same = namesakes
+            .iter()
+            .find(|(other, _)| other.is_none() || platform.is_none() || *other == platform);
         let place = same.map_or(chats.len(), |(_, place)| *place);
         places.insert(entry.info.key.clone(), place);
         if place == chats.len() {
             namesakes.push((platform, place));
-            let scene = Scene { master: entry.scene.master && !entry.scene.is_shared(), ..entry.scene };
+            let scene =
+                Scene { master: entry.scene.master && !entry.scene.is_shared(), ..entry.scene };
             chats.push(Chat { entry, scene, used: Compared::default(), turns: Vec::new() });
         }
     }
@@ -75,7 +87,13 @@ fn group_by_chat(mut entries: Vec<SessionEntry>) -> (Vec<Chat>, HashMap<String, 
 }
 
 /// `entries` has the session of each turn.
-pub fn overview(turns: Vec<SpentTurn>, entries: Vec<SessionEntry>, span: Span, pricing: Pricing, last_active: Option<i64>) -> Overview {
+pub fn overview(
+    turns: Vec<SpentTurn>,
+    entries: Vec<SessionEntry>,
+    span: Span,
+    pricing: Pricing,
+    last_active: Option<i64>,
+) -> Overview {
     let (mut chats, places) = group_by_chat(entries);
     let mut used = Compared::default();
     let mut models: BTreeMap<String, Compared> = BTreeMap::new();
@@ -88,7 +106,10 @@ pub fn overview(turns: Vec<SpentTurn>, entries: Vec<SessionEntry>, span: Span, p
         *days.entry(local_time(turn.started_at, &span.zone).date()).or_default() += tally;
         for call in &turn.calls {
             models.entry(call.model.clone()).or_default().add(half, call.tally);
-            if call.tally.uncounted == 0 && call.tally.cost.amount().is_none() && !unpriced.contains(&call.model) {
+            if call.tally.uncounted == 0
+                && call.tally.cost.amount().is_none()
+                && !unpriced.contains(&call.model)
+            {
                 unpriced.push(call.model.clone());
             }
         }
@@ -124,7 +145,8 @@ impl ChatOrder {
 
     pub fn sorted(self, overview: &Overview) -> Vec<&Chat> {
         let mut chats = Vec::from_iter(&overview.chats);
-        let rise = |chat: &Chat| size(&chat.used.current, overview) - size(&chat.used.previous, overview);
+        let rise =
+            |chat: &Chat| size(&chat.used.current, overview) - size(&chat.used.previous, overview);
         match self {
             Self::Cost => {}
             Self::Change => chats.sort_by(|a, b| rise(b).total_cmp(&rise(a))),
@@ -137,5 +159,9 @@ impl ChatOrder {
 
 /// The cost; the input, if nothing has a price.
 pub fn size(tally: &Tally, overview: &Overview) -> f64 {
-    if overview.used.current.cost.amount().is_some() { tally.cost.known() } else { tally.input as f64 }
+    if overview.used.current.cost.amount().is_some() {
+        tally.cost.known()
+    } else {
+        tally.input as f64
+    }
 }

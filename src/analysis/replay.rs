@@ -20,8 +20,8 @@ pub struct Outcome {
     pub window_moves: usize,
     /// The share of input that repeats the start of the turn before: an upper bound for a cache.
     pub shared_prefix: f64,
-/// Of every call of these turns, with the cache taken into account. Only in the list by budget.
-pub cost: Option<crate::model::Cost>,
+    /// Of every call of these turns, with the cache taken into account. Only in the list by budget.
+    pub cost: Option<crate::model::Cost>,
 }
 
 /// p50 and p90 over the turns that have the figure.
@@ -35,7 +35,9 @@ pub struct Replay {
     pub release: Detected,
     /// The newest release with today's files, if the bot's has something to gain and none was named.
     pub upgraded: Option<(&'static RuleSet, Outcome)>,
-    pub turns: usize, pub scene: Scene, pub pricing: super::prices::Pricing,
+    pub turns: usize,
+    pub scene: Scene,
+    pub pricing: super::prices::Pricing,
     pub is_complete: bool,
     pub provider: Option<Observed>,
     pub recorded: Option<Observed>,
@@ -87,7 +89,8 @@ pub fn replay(inspector: &Inspector, cancel: &Cancel) -> Result<Replay, Cancelle
         chosen: None,
         upgraded: None,
         by_budget: Vec::new(),
-        config_lines: Text::default(), pricing: super::prices::Pricing::of(&inspector.projector.snapshot),
+        config_lines: Text::default(),
+        pricing: super::prices::Pricing::of(&inspector.projector.snapshot),
     };
     if is_changed {
         replay.chosen = Some(outcome(&chosen, &chosen_overheads, cancel)?);
@@ -100,11 +103,14 @@ pub fn replay(inspector: &Inspector, cancel: &Cancel) -> Result<Replay, Cancelle
         let [current_budget, chosen_budget] =
             [&current, &chosen].map(|each| each.projector.limits(scene, &each.what_if).budget);
         let model = super::budgets::SessionModel::of(&chosen, cancel)?;
-for budget in budgets_around([current_budget, chosen_budget]) {
+        for budget in budgets_around([current_budget, chosen_budget]) {
             let with_budget = chosen.with_what_if(|what_if| what_if.budget = Some(budget));
-            let turns = model.as_ref().map(|model| model.replay(budget, None, cancel)).transpose()?;
-let cost = turns.map(|turns| turns.iter().map(|turn| turn.cost).sum());
-replay.by_budget.push(Outcome { cost, ..outcome(&with_budget, &chosen_overheads, cancel)? });
+            let turns =
+                model.as_ref().map(|model| model.replay(budget, None, cancel)).transpose()?;
+            let cost = turns.map(|turns| turns.iter().map(|turn| turn.cost).sum());
+            replay
+                .by_budget
+                .push(Outcome { cost, ..outcome(&with_budget, &chosen_overheads, cancel)? });
         }
         replay.config_lines = budget_config(
             &inspector.workspace().config,
@@ -206,7 +212,8 @@ fn outcome(
         p90: percentile(inputs, 90),
         history_share: history as f64 / total,
         window_moves: calls.iter().filter(|call| call.moved).count(),
-        shared_prefix: shared as f64 / total, cost: None,
+        shared_prefix: shared as f64 / total,
+        cost: None,
     })
 }
 

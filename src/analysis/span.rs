@@ -33,7 +33,9 @@ impl Span {
         let within_range = |time: f64| time.clamp(0.0, 8.64e15) as i64;
         let until = options.period.until.map(within_range);
         let mut since = within_range(options.period.since);
-        if let Some(until) = until && flags.since.is_none() {
+        if let Some(until) = until
+            && flags.since.is_none()
+        {
             since = within_range(Options::resolve(&flags, until - 1, local)?.period.since);
         }
         let end = until.unwrap_or(now.max(since + 1));
@@ -41,7 +43,8 @@ impl Span {
             return Err(tr!("the period ends before it starts", "时间段的结束早于开始"));
         }
         let whole_days = ((end - since) as u64).next_multiple_of(DAY as u64) as i64;
-        let length = if flags.since.is_none() && until.is_none() { whole_days } else { end - since };
+        let length =
+            if flags.since.is_none() && until.is_none() { whole_days } else { end - since };
         Ok(Self { previous_since: since - length, since, until, end, zone: options.zone })
     }
 

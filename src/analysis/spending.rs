@@ -56,10 +56,24 @@ pub struct SpentCall {
 }
 
 impl SpentCall {
-    fn new(snapshot: &Snapshot, facts: &CallFacts, count: Option<ProviderCount>, is_priced: bool) -> Self {
-let cost = Cost::of(count.filter(|_| is_priced).and_then(|count| prices::price(snapshot, facts, count)));
+    fn new(
+        snapshot: &Snapshot,
+        facts: &CallFacts,
+        count: Option<ProviderCount>,
+        is_priced: bool,
+    ) -> Self {
+        let cost = Cost::of(
+            count.filter(|_| is_priced).and_then(|count| prices::price(snapshot, facts, count)),
+        );
         let tally = match count {
-            Some(count) => Tally { calls: 1, input: count.input, cached: count.cached.unwrap_or(0), output: count.output.unwrap_or(0), cost, ..Tally::default() },
+            Some(count) => Tally {
+                calls: 1,
+                input: count.input,
+                cached: count.cached.unwrap_or(0),
+                output: count.output.unwrap_or(0),
+                cost,
+                ..Tally::default()
+            },
             None => Tally { calls: 1, uncounted: 1, cost, ..Tally::default() },
         };
         Self { model: prices::model_of(snapshot, facts).unwrap_or("unknown").into(), tally }
@@ -90,7 +104,10 @@ pub struct SpentTurn {
 
 impl SpentTurn {
     pub fn tally(&self) -> Tally {
-        Tally { turns: usize::from(self.parent.is_none() && !self.is_side_call), ..Tally::of_calls(&self.calls) }
+        Tally {
+            turns: usize::from(self.parent.is_none() && !self.is_side_call),
+            ..Tally::of_calls(&self.calls)
+        }
     }
 
     fn counted_calls(&self) -> usize {
@@ -105,7 +122,8 @@ pub fn calls_of(projector: &Projector, turn: TurnRef, is_priced: bool) -> Vec<Sp
     for at in conversation.calls_of(turn) {
         let facts = conversation.facts(at);
         let count = conversation.provider_count(at);
-        let was_answered = conversation.reply(at).is_some() || conversation.recorded_call(at).is_some_and(|call| call.answered);
+        let was_answered = conversation.reply(at).is_some()
+            || conversation.recorded_call(at).is_some_and(|call| call.answered);
         if count.is_some() || (was_answered && facts.failure.is_none()) {
             calls.push(SpentCall::new(&projector.snapshot, &facts, count, is_priced));
         }
@@ -119,7 +137,10 @@ fn parent_in_id(id: &str) -> Option<String> {
 }
 
 pub fn place_of(conversation: &Conversation, turn: TurnRef) -> TurnPlace {
-    TurnPlace { session: conversation.session.info.handle().into(), turn_id: conversation.turn_id(turn).into() }
+    TurnPlace {
+        session: conversation.session.info.handle().into(),
+        turn_id: conversation.turn_id(turn).into(),
+    }
 }
 
 pub fn turns_of(projector: &Projector, span: &Span) -> Vec<SpentTurn> {
@@ -146,10 +167,24 @@ pub fn turns_of(projector: &Projector, span: &Span) -> Vec<SpentTurn> {
 
 fn from_table(turn: &LoggedTurn, snapshot: &Snapshot) -> SpentTurn {
     let calls = turn.calls.iter().map(|call| {
-        let facts = CallFacts { sent_at: call.ended_at.or(Some(turn.started_at)), model: call.model.clone(), service: call.service.clone(), ..CallFacts::default() };
+        let facts = CallFacts {
+            sent_at: call.ended_at.or(Some(turn.started_at)),
+            model: call.model.clone(),
+            service: call.service.clone(),
+            ..CallFacts::default()
+        };
         SpentCall::new(snapshot, &facts, call.count, true)
     });
-    SpentTurn { id: turn.id.clone(), session_key: turn.session.key.clone(), place: None, parent: parent_in_id(&turn.id), is_side_call: false, started_at: turn.started_at, opening: Text::default(), calls: calls.collect() }
+    SpentTurn {
+        id: turn.id.clone(),
+        session_key: turn.session.key.clone(),
+        place: None,
+        parent: parent_in_id(&turn.id),
+        is_side_call: false,
+        started_at: turn.started_at,
+        opening: Text::default(),
+        calls: calls.collect(),
+    }
 }
 
 /// One for each id, with the calls of its sub-agents. Of two with one id, the fuller stands.
@@ -160,7 +195,8 @@ fn by_id(turns: impl IntoIterator<Item = SpentTurn>) -> HashMap<String, SpentTur
             all.insert(turn.id.clone(), turn);
         }
     }
-    let mut nested: Vec<SpentTurn> = all.extract_if(|_, turn| turn.parent.is_some()).map(|(_, turn)| turn).collect();
+    let mut nested: Vec<SpentTurn> =
+        all.extract_if(|_, turn| turn.parent.is_some()).map(|(_, turn)| turn).collect();
     nested.sort_by(|a, b| a.id.cmp(&b.id));
     for turn in nested {
         match turn.parent.as_ref().and_then(|parent| all.get_mut(parent)) {
@@ -181,9 +217,18 @@ pub fn join(known: Vec<SpentTurn>, logged: &[LoggedTurn], snapshot: &Snapshot) -
     let mut from_tables = Vec::new();
     for entry in logged {
         let mut turn = from_table(entry, snapshot);
-        if !turns.contains_key(&turn.id) && turn.parent.is_none() && let Some(candidates) = without_id.get_mut(entry.session.key.as_str()) {
-            let is_in_time = |place: &usize| (entry.started_at - ROW_LEAD..=entry.ended_at.max(entry.started_at)).contains(&candidates[*place].0);
-            if let Some(place) = (0..candidates.len()).filter(is_in_time).min_by_key(|&place| candidates[place].0.abs_diff(entry.started_at)) {
+        if !turns.contains_key(&turn.id)
+            && turn.parent.is_none()
+            && let Some(candidates) = without_id.get_mut(entry.session.key.as_str())
+        {
+            let is_in_time = |place: &usize| {
+                (entry.started_at - ROW_LEAD..=entry.ended_at.max(entry.started_at))
+                    .contains(&candidates[*place].0)
+            };
+            if let Some(place) = (0..candidates.len())
+                .filter(is_in_time)
+                .min_by_key(|&place| candidates[place].0.abs_diff(entry.started_at))
+            {
                 turn.id = candidates.swap_remove(place).1.into();
             }
         }

@@ -32,8 +32,8 @@ pub struct Bar {
     /// `None` for a call that is no step of the conversation.
     pub cache: Option<Expectation>,
     /// By the provider's count; `None` without one.
-pub cost: Option<crate::model::Cost>,
-pub attempts: usize,
+    pub cost: Option<crate::model::Cost>,
+    pub attempts: usize,
     pub tools: Vec<String>,
     pub events: Vec<Event>,
 }
@@ -80,7 +80,9 @@ pub fn timeline(
         cancel.check()?;
         let request = inspector.request(at);
         let mut bar = bar_of(conversation, &request);
-bar.cost = request.provider.map(|count| super::prices::cost(&inspector.projector.snapshot, &request.facts, count));
+        bar.cost = request
+            .provider
+            .map(|count| super::prices::cost(&inspector.projector.snapshot, &request.facts, count));
         if !conversation.turn(at.turn).is_some_and(Turn::is_nested)
             && !conversation.is_side_call(at)
         {
@@ -113,7 +115,8 @@ fn bar_of(conversation: &Conversation, request: &Request) -> Bar {
         estimated: conversation.recorded_call(at).and_then(|call| call.estimated),
         window_moved: false,
         facts: request.facts.clone(),
-        cache: None, cost: None,
+        cache: None,
+        cost: None,
         attempts: conversation.attempts(at).len(),
         tools: tools_called(conversation, at),
         events: events(conversation, at),

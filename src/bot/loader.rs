@@ -25,7 +25,7 @@ pub struct Locations {
     pub traces: Option<PathBuf>,
     pub captures: Option<PathBuf>,
     pub database: Option<Database>,
-pub price_file: Option<Arc<crate::model::PriceFile>>,
+    pub price_file: Option<Arc<crate::model::PriceFile>>,
     /// `None` leaves it to [`Locations::read_workspace`].
     pub environment: Option<String>,
 }
@@ -217,7 +217,8 @@ impl Loader {
             stored: self.stored.clone(),
             trace_folder: self.trace_folder.path.clone(),
             links_captures: self.links_captures(),
-            local_zone: TimeZone::system(), price_file: self.locations.price_file.clone(),
+            local_zone: TimeZone::system(),
+            price_file: self.locations.price_file.clone(),
             now: jiff::Timestamp::now().as_millisecond(),
             recorded,
             capture_diagnostics,

@@ -18,7 +18,7 @@ pub fn session_entry(
     config: &Config,
 ) -> SessionEntry {
     let records = || recorded.of_session(&info.key).filter(|record| record.parent.is_none());
-let record = records().rfind(|record| record.is_traced).or_else(|| records().next_back());
+    let record = records().rfind(|record| record.is_traced).or_else(|| records().next_back());
     let mut scene = match record {
         Some(record) if digest.speaker.is_none() => record.scene,
         _ => scene_of(info, digest.speaker.as_ref(), config),
@@ -42,7 +42,7 @@ let record = records().rfind(|record| record.is_traced).or_else(|| records().nex
     };
     let mut spellings = Vec::new();
     let mut chat_name = None;
-let name = if info.key.is_empty() {
+    let name = if info.key.is_empty() {
         tr!("no session", "没有会话")
     } else if info.key == UNPLACED_KEY {
         spellings.extend(UNPLACED_NAMES.map(String::from));
@@ -58,13 +58,16 @@ let name = if info.key.is_empty() {
             spellings.push(spelt([chat, Some(word).filter(|word| !word.is_empty()), id]));
         }
         chat_name = Some(spell(chat, kind, id, None));
-spell(chat, kind, id, member.as_deref())
+        spell(chat, kind, id, member.as_deref())
     };
     if let Some(zhins) = record.and_then(|record| record.display_name.as_deref()) {
         spellings.extend([zhins.into(), spelt([Some(zhins), None, None])]);
     }
     SessionEntry {
-        info: info.clone(), chat_name: chat_name.unwrap_or_else(|| name.clone()), is_titled: chat.is_some(), name,
+        info: info.clone(),
+        chat_name: chat_name.unwrap_or_else(|| name.clone()),
+        is_titled: chat.is_some(),
+        name,
         spellings,
         scene_id: id.map(Into::into),
         scene,

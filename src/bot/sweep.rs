@@ -1,7 +1,9 @@
 //! Going over many sessions at once, on every core.
 
 use super::{Bot, Session};
-use crate::model::{Cancel, Cancelled, Diagnostic, SessionInfo, Snapshot, StoredSession, short_key};
+use crate::model::{
+    Cancel, Cancelled, Diagnostic, SessionInfo, Snapshot, StoredSession, short_key,
+};
 use crate::say::tr;
 use rayon::prelude::*;
 use std::collections::HashSet;
@@ -26,19 +28,34 @@ impl Sweep<'_> {
     }
 
     /// Each session's result, newest first, and a word on each whose rows could not be read.
-    pub fn run<T: Send>(&self, bot: &Bot, work: impl Fn(Snapshot) -> Result<T, Cancelled> + Sync) -> Result<(Vec<T>, Vec<Diagnostic>), Cancelled> {
+    pub fn run<T: Send>(
+        &self,
+        bot: &Bot,
+        work: impl Fn(Snapshot) -> Result<T, Cancelled> + Sync,
+    ) -> Result<(Vec<T>, Vec<Diagnostic>), Cancelled> {
         let sessions = self.sessions(bot);
         let total = sessions.len() as u64;
         let done = AtomicU64::new(0);
         let work_on = |(info, rows): (&SessionInfo, Option<StoredSession>)| {
             self.cancel.check()?;
-            let session = rows.map_or_else(|| bot.read_session(info), |rows| Session { rows: Arc::new(rows), failure: None });
+            let session = rows.map_or_else(
+                || bot.read_session(info),
+                |rows| Session { rows: Arc::new(rows), failure: None },
+            );
             let result = work(bot.snapshot(&session))?;
             (self.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
-            let named = |failure: Diagnostic| Diagnostic::error(tr!("the rows of {key} are left out: {cause}", "未计入 {key} 的记录：{cause}", key = short_key(&info.key), cause = failure.message));
+            let named = |failure: Diagnostic| {
+                Diagnostic::error(tr!(
+                    "the rows of {key} are left out: {cause}",
+                    "未计入 {key} 的记录：{cause}",
+                    key = short_key(&info.key),
+                    cause = failure.message
+                ))
+            };
             Ok((result, session.failure.map(named)))
         };
-        let outcomes: Vec<(T, Option<Diagnostic>)> = sessions.into_par_iter().with_max_len(1).map(work_on).collect::<Result<_, _>>()?;
+        let outcomes: Vec<(T, Option<Diagnostic>)> =
+            sessions.into_par_iter().with_max_len(1).map(work_on).collect::<Result<_, _>>()?;
         let (results, failures): (Vec<T>, Vec<Option<Diagnostic>>) = outcomes.into_iter().unzip();
         Ok((results, failures.into_iter().flatten().collect()))
     }
@@ -47,7 +64,9 @@ impl Sweep<'_> {
     fn sessions<'b>(&self, bot: &'b Bot) -> Vec<(&'b SessionInfo, Option<StoredSession>)> {
         let wanted = bot.sessions.iter().filter(|info| self.wants(&info.key));
         let is_read_at_once = bot.stored.is_readable() && self.keys.is_none();
-        let Some(Ok(mut stored)) = is_read_at_once.then(|| bot.stored.store.sessions_since(self.since)) else {
+        let Some(Ok(mut stored)) =
+            is_read_at_once.then(|| bot.stored.store.sessions_since(self.since))
+        else {
             return wanted.map(|info| (info, None)).collect();
         };
         let mut sessions = Vec::new();

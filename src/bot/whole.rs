@@ -31,7 +31,7 @@ pub struct Bot {
     /// Every capture has been read, so the store is to be searched for their turns.
     pub(super) links_captures: bool,
     pub price_file: Option<Arc<crate::model::PriceFile>>,
-pub local_zone: TimeZone,
+    pub local_zone: TimeZone,
     pub now: i64,
 }
 
@@ -94,7 +94,8 @@ impl Bot {
             recorded: self.recorded.clone(),
             catalogs: self.catalogs(),
             local_zone: self.local_zone.clone(),
-            now: self.now, price_file: self.price_file.clone(),
+            now: self.now,
+            price_file: self.price_file.clone(),
             store_diagnostics,
         }
     }

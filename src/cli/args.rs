@@ -38,8 +38,8 @@ pub struct Place {
     pub db: Option<String>,
     #[arg(long, global = true, value_name = "NAME", help = both!("Read .env.NAME over .env, in place of .env.development", "用 .env.NAME 代替 .env.development 覆盖 .env"))]
     pub environment: Option<String>,
-#[arg(long, global = true, value_name = "FILE", help = both!("Your own prices, over the built-in table", "你自己的价格表，优先于内置价格"))]
-pub prices: Option<PathBuf>,
+    #[arg(long, global = true, value_name = "FILE", help = both!("Your own prices, over the built-in table", "你自己的价格表，优先于内置价格"))]
+    pub prices: Option<PathBuf>,
 }
 
 #[derive(Group)]
@@ -86,10 +86,10 @@ pub struct Output {
     pub tokenizer: Option<String>,
     #[arg(long, global = true, help = both!("Print JSON", "输出 JSON"))]
     pub json: bool,
-#[arg(long, global = true, help = both!("Leave the text of requests and chats out of the JSON", "在 JSON 中略去请求和聊天的文本"))]
-pub no_text: bool,
-#[arg(long, global = true, value_name = "N", help = both!("Keep at most N items of each list in the JSON", "JSON 中每个列表最多保留 N 项"))]
-pub limit: Option<usize>,
+    #[arg(long, global = true, help = both!("Leave the text of requests and chats out of the JSON", "在 JSON 中略去请求和聊天的文本"))]
+    pub no_text: bool,
+    #[arg(long, global = true, value_name = "N", help = both!("Keep at most N items of each list in the JSON", "JSON 中每个列表最多保留 N 项"))]
+    pub limit: Option<usize>,
     #[arg(long, global = true, help = both!("Replace all text, names and ids with placeholders", "用占位符替换所有文本、名称和 id"))]
     pub redact: bool,
     #[arg(long, global = true, value_name = "WHEN", help = both!("When to use colour", "何时使用颜色"))]
@@ -113,20 +113,20 @@ pub enum Command {
         faulty: bool,
     },
     #[command(about = both!("Rank the chats by cost, against the period before", "按花费排列各个会话，并与上一时段比较"))]
-Overview {
-    #[command(flatten)]
-    period: PeriodFlags,
-    #[arg(long, default_value = "cost", value_parser = values::chat_orders(), help = both!("The order of the chats", "会话的排序方式"))]
-    sort: crate::analysis::overview::ChatOrder,
-},
-#[command(about = both!("Find where a phrase was said, and whether a turn's model saw it", "查找一句话出现在哪里，以及某一轮的模型是否看到了它"))]
-Find {
-    #[arg(help = both!("Letter case does not matter", "不区分大小写"))]
-    phrase: String,
-    #[arg(long, help = TURN_HELP)]
-    turn: Option<String>,
-},
-#[command(about = both!("List the sessions", "列出会话"))]
+    Overview {
+        #[command(flatten)]
+        period: PeriodFlags,
+        #[arg(long, default_value = "cost", value_parser = values::chat_orders(), help = both!("The order of the chats", "会话的排序方式"))]
+        sort: crate::analysis::overview::ChatOrder,
+    },
+    #[command(about = both!("Find where a phrase was said, and whether a turn's model saw it", "查找一句话出现在哪里，以及某一轮的模型是否看到了它"))]
+    Find {
+        #[arg(help = both!("Letter case does not matter", "不区分大小写"))]
+        phrase: String,
+        #[arg(long, help = TURN_HELP)]
+        turn: Option<String>,
+    },
+    #[command(about = both!("List the sessions", "列出会话"))]
     Sessions,
     #[command(about = both!("Print one request", "输出一个请求"))]
     Show {
@@ -139,9 +139,10 @@ Find {
         #[arg(long, help = both!("Show where each token ends; needs --tokenizer", "显示每个 token 的边界；需要 --tokenizer"))]
         boundaries: bool,
     },
-    #[command(about = both!("Say why a turn is large; with a period, what to change first in the whole bot", "说明一轮为什么这么大；给出时间段时，说明整个机器人最该先改什么"))] Why {
-#[command(flatten)]
-period: PeriodFlags,
+    #[command(about = both!("Say why a turn is large; with a period, what to change first in the whole bot", "说明一轮为什么这么大；给出时间段时，说明整个机器人最该先改什么"))]
+    Why {
+        #[command(flatten)]
+        period: PeriodFlags,
         #[arg(help = TURN_HELP)]
         turn: Option<String>,
         #[arg(long, default_value = "text", help = both!("markdown is a short report for an issue; add --redact", "markdown 是可贴到 issue 的简短报告；建议加上 --redact"))]
@@ -162,12 +163,12 @@ period: PeriodFlags,
         turn: Option<String>,
     },
     #[command(about = both!("Run a session's turns under other settings", "在其他设置下重放会话的各轮"))]
-Replay {
-    #[arg(long, help = both!("Every chat, by scene, with a recommended budget", "按场景重放所有会话，并推荐预算"))]
-    all: bool,
-    #[command(flatten)]
-    period: PeriodFlags,
-},
+    Replay {
+        #[arg(long, help = both!("Every chat, by scene, with a recommended budget", "按场景重放所有会话，并推荐预算"))]
+        all: bool,
+        #[command(flatten)]
+        period: PeriodFlags,
+    },
     #[command(about = both!("Show every section against every scene", "列出每个章节在每个场景中的去向"))]
     Scope(ScopeFlags),
     #[command(about = both!("Find scope mistakes and check token limits", "查找作用域错误并检查 token 限额"))]
@@ -241,12 +242,12 @@ pub struct UsageFlags {
     #[arg(hide = true, value_parser = ["report"])]
     pub report: Option<String>,
     #[command(flatten)]
-pub period: PeriodFlags,
+    pub period: PeriodFlags,
 }
 
 #[derive(clap::Args, Clone, Default, PartialEq, Eq)]
 pub struct PeriodFlags {
-#[arg(long, value_name = "N", allow_hyphen_values = true, help = both!("Today and the days before it; by default 7 for overview and 1 for usage", "包含今天在内的天数；overview 默认为 7，usage 默认为 1"))]
+    #[arg(long, value_name = "N", allow_hyphen_values = true, help = both!("Today and the days before it; by default 7 for overview and 1 for usage", "包含今天在内的天数；overview 默认为 7，usage 默认为 1"))]
     pub days: Option<String>,
     #[arg(long, value_name = "TIME", help = both!("From a date, a time, or 2h ago", "起始：日期、时间，或 2h 这样的相对时间"))]
     pub since: Option<String>,

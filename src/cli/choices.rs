@@ -42,7 +42,8 @@ pub fn locations(place: &Place) -> Result<Locations, Failure> {
         root: find_root(&start, place.cwd.is_some()),
         traces: place.dir.as_deref().map(absolute).transpose()?,
         captures: place.captures.as_deref().map(existing).transpose()?,
-        environment: place.environment.clone(), price_file: None,
+        environment: place.environment.clone(),
+        price_file: None,
         database,
     })
 }

@@ -2,7 +2,6 @@
 
 use super::args::Output;
 use super::style;
-use crate::say::Text;
 use crate::model::{Diagnostic, Severity};
 use crate::query::{Failure, Report};
 use crate::render::doc::Doc;
@@ -10,6 +9,7 @@ use crate::render::terminal::Printer;
 use crate::render::theme::Theme;
 use crate::render::{Presenter, Sheet, json, views};
 use crate::say::Language;
+use crate::say::Text;
 use std::io::{BufWriter, IsTerminal, Write};
 
 pub const FAILED_CHECK: u8 = 1;
@@ -55,23 +55,23 @@ impl Console {
             return self.print_lines(|sheet| views::report::printed(report, sheet));
         }
         let mut value = json::report(report, &self.presenter);
-if self.flags.no_text {
-    json::shorten::remove_text(&mut value);
-}
-if let Some(limit) = self.flags.limit {
-    json::shorten::limit_lists(&mut value, limit);
-}
-Ok(writeln!(std::io::stdout(), "{}", json::text(&value))?)
-}
-
-/// For an error that leaves no result.
-pub fn fail(&mut self, message: Text, code: u8) {
-    if self.wants_json() {
-        print_error(&self.presenter.say(&message));
+        if self.flags.no_text {
+            json::shorten::remove_text(&mut value);
+        }
+        if let Some(limit) = self.flags.limit {
+            json::shorten::limit_lists(&mut value, limit);
+        }
+        Ok(writeln!(std::io::stdout(), "{}", json::text(&value))?)
     }
-    tell(&Diagnostic::error(message), &self.presenter);
-    self.exit_with(code);
-}
+
+    /// For an error that leaves no result.
+    pub fn fail(&mut self, message: Text, code: u8) {
+        if self.wants_json() {
+            print_error(&self.presenter.say(&message));
+        }
+        tell(&Diagnostic::error(message), &self.presenter);
+        self.exit_with(code);
+    }
 
     pub fn print_lines(&self, lines: impl FnOnce(Sheet) -> Doc) -> Result<(), Failure> {
         let printer = Printer {

@@ -3,12 +3,12 @@
 use super::args::Args;
 use super::choices;
 use super::console::Console;
-use crate::bot::Locations;
-use crate::model::Diagnostic;
-use crate::model::PriceFile;
 use crate::analysis::Tokenizer;
+use crate::bot::Locations;
 use crate::bot::{Bot, Loader};
 use crate::model::Cancel;
+use crate::model::Diagnostic;
+use crate::model::PriceFile;
 use crate::query::{self, Failure, Query, Report, load_tokenizer};
 use crate::say::Text;
 use std::sync::Arc;
@@ -22,7 +22,7 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(args: Args, console: &'a mut Console) -> Result<Self, Failure> {
         let price_file = price_file(&args, console)?.map(Arc::new);
-let loader = Loader::new(Locations { price_file, ..choices::locations(&args.place)? });
+        let loader = Loader::new(Locations { price_file, ..choices::locations(&args.place)? });
         console.presenter.set_secrets(&loader.workspace().secrets);
         Ok(Self { args, loader, console })
     }
@@ -45,11 +45,11 @@ let loader = Loader::new(Locations { price_file, ..choices::locations(&args.plac
     }
 
     /// The table of prices is unpacked while the bot is read.
-pub fn load_prices_early(&self) {
-    std::thread::spawn(crate::analysis::prices::load_table);
-}
+    pub fn load_prices_early(&self) {
+        std::thread::spawn(crate::analysis::prices::load_table);
+    }
 
-pub fn tokenizer(&self) -> Result<Arc<Tokenizer>, Text> {
+    pub fn tokenizer(&self) -> Result<Arc<Tokenizer>, Text> {
         let tokenizer = self.args.output.tokenizer.as_deref().map(load_tokenizer).transpose()?;
         Ok(Arc::new(tokenizer.unwrap_or_default()))
     }
@@ -67,7 +67,9 @@ fn price_file(args: &Args, console: &mut Console) -> Result<Option<PriceFile>, T
     if let Some(path) = &args.place.prices {
         return crate::source::prices::read(path).map(Some);
     }
-    let Some(path) = crate::source::prices::default_path().filter(|path| path.exists()) else { return Ok(None) };
+    let Some(path) = crate::source::prices::default_path().filter(|path| path.exists()) else {
+        return Ok(None);
+    };
     let read = crate::source::prices::read(&path);
     if let Err(cause) = &read {
         console.report([&Diagnostic::error(cause.clone())]);

@@ -51,25 +51,31 @@ pub fn command(language: Language) -> Command {
         .disable_help_subcommand(language == Language::Chinese)
         .arg(flag("help", 'h', ArgAction::Help, both!("Print help", "显示帮助")).global(true))
         .arg(flag("version", 'V', ArgAction::Version, both!("Print the version", "显示版本")));
-    let mut command = localised(command, language).mut_subcommands(|subcommand| localised(subcommand, language));
-// Only a built command has handed its global flags down.
-command.build();
-command.mut_subcommands(without_idle_flags)
+    let mut command =
+        localised(command, language).mut_subcommands(|subcommand| localised(subcommand, language));
+    // Only a built command has handed its global flags down.
+    command.build();
+    command.mut_subcommands(without_idle_flags)
 }
 
 const EVERYWHERE: &str = "help lang color theme cwd environment";
 const REPORT: &str = "json redact limit";
 const RECORDS: &str = "dir captures db session tz";
-const ONE_CALL: &str = "source rules scene budget max_messages window without draft draft_file provider tokenizer";
+const ONE_CALL: &str =
+    "source rules scene budget max_messages window without draft draft_file provider tokenizer";
 
 /// The global flags that affect a command. It accepts the others too.
 fn flags_of(command: &str) -> &'static [&'static str] {
     match command {
-        "demo" | "show" | "diff" => &[EVERYWHERE, REPORT, RECORDS, ONE_CALL, "call attempt no_text"],
+        "demo" | "show" | "diff" => {
+            &[EVERYWHERE, REPORT, RECORDS, ONE_CALL, "call attempt no_text"]
+        }
         "why" | "timeline" => &[EVERYWHERE, REPORT, RECORDS, ONE_CALL, "prices no_text"],
         "find" => &[EVERYWHERE, REPORT, RECORDS, "rules budget max_messages no_text"],
         "overview" | "usage" => &[EVERYWHERE, REPORT, RECORDS, "prices"],
-        "replay" => &[EVERYWHERE, REPORT, RECORDS, "rules scene budget max_messages without prices"],
+        "replay" => {
+            &[EVERYWHERE, REPORT, RECORDS, "rules scene budget max_messages without prices"]
+        }
         "sessions" => &[EVERYWHERE, REPORT, RECORDS],
         "verify" => &[EVERYWHERE, REPORT, RECORDS, "rules"],
         "scope" => &[EVERYWHERE, REPORT, "dir rules tokenizer no_text"],
@@ -80,7 +86,8 @@ fn flags_of(command: &str) -> &'static [&'static str] {
 }
 
 fn without_idle_flags(command: Command) -> Command {
-    let affecting: Vec<&str> = flags_of(command.get_name()).iter().flat_map(|names| names.split(' ')).collect();
+    let affecting: Vec<&str> =
+        flags_of(command.get_name()).iter().flat_map(|names| names.split(' ')).collect();
     command.mut_args(|arg| {
         let is_idle = arg.is_global_set() && !affecting.contains(&arg.get_id().as_str());
         if is_idle { arg.hide(true) } else { arg }
@@ -117,10 +124,12 @@ pub fn parse(language: Language) -> Args {
         command(language).try_get_matches().and_then(|matches| Args::from_arg_matches(&matches));
     parsed.unwrap_or_else(|error| {
         let presenter = Presenter::new(language, false);
-if error.use_stderr() && std::env::args_os().any(|word| word == "--json") {
-    let message = error.to_string();
-    super::console::print_error(message.lines().next().unwrap_or_default().trim_start_matches("error: "));
-}
+        if error.use_stderr() && std::env::args_os().any(|word| word == "--json") {
+            let message = error.to_string();
+            super::console::print_error(
+                message.lines().next().unwrap_or_default().trim_start_matches("error: "),
+            );
+        }
         if language == Language::Chinese
             && let Some(message) = in_chinese(&error, &presenter)
         {

@@ -13,7 +13,8 @@ use std::sync::Arc;
 pub fn run_tui(
     mut context: Context,
     turn: Option<TurnName>,
-    greeting: Option<Text>, opens_on_overview: bool,
+    greeting: Option<Text>,
+    opens_on_overview: bool,
 ) -> Result<(), Failure> {
     let args = &context.args;
     let loader = &mut context.loader;
@@ -48,7 +49,8 @@ pub fn run_tui(
         subject,
         follows,
         tokenizer,
-        greeting, opens_on_overview,
+        greeting,
+        opens_on_overview,
         theme,
         presenter,
         loader: context.loader,

@@ -24,9 +24,16 @@ impl Meter {
         let presenter = self.presenter.clone();
         let last_shown = Mutex::new(self.started);
         Box::new(move |done, total| {
-            if is_terminal && let Ok(mut last) = last_shown.try_lock() && last.elapsed() > INTERVAL {
+            if is_terminal
+                && let Ok(mut last) = last_shown.try_lock()
+                && last.elapsed() > INTERVAL
+            {
                 *last = Instant::now();
-                let words = tr!("working: {share}", "计算中：{share}", share = percent(done as usize, total as usize));
+                let words = tr!(
+                    "working: {share}",
+                    "计算中：{share}",
+                    share = percent(done as usize, total as usize)
+                );
                 _ = write!(stderr(), "\r{}", presenter.say(&words));
             }
         })

@@ -22,10 +22,9 @@ mod usage;
 mod values;
 mod whole_bot;
 
-use crate::cli::args::ReportFormat;
 use crate::analysis::overview::ChatOrder;
 use crate::cli::args::PeriodFlags;
-use crate::source::demo::Sample;
+use crate::cli::args::ReportFormat;
 use crate::cli::args::ShowFormat;
 use crate::cli::console::Console;
 use crate::cli::context::Context;
@@ -35,6 +34,7 @@ use crate::query::{Failure, Query};
 use crate::render::views::request::Look;
 use crate::say::{Text, tr};
 use crate::source::demo;
+use crate::source::demo::Sample;
 use args::{Args, Command};
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::Path;
@@ -59,7 +59,7 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<(), Failure> {
     let language = console.presenter.language;
     let mut command = args.command.take();
     let mut sample = None;
-let mut demo = None;
+    let mut demo = None;
     match &command {
         Some(Command::Completions { shell }) => {
             // It would panic on a closed pipe, so it writes to memory.
@@ -79,7 +79,7 @@ let mut demo = None;
         }
         Some(Command::Demo { faulty }) => {
             let chosen = *demo.insert(if *faulty { Sample::Faulty } else { Sample::Club });
-let folder = demo::unpack(chosen, jiff::Timestamp::now())?;
+            let folder = demo::unpack(chosen, jiff::Timestamp::now())?;
             args.place.cwd = Some(folder.path().into());
             sample = Some(folder);
             command = None;
@@ -103,7 +103,7 @@ let folder = demo::unpack(chosen, jiff::Timestamp::now())?;
                 )
             });
             let has_bill = matches!(demo, Some(Sample::Club));
-interactive::run_tui(context, turn, greeting, has_bill)
+            interactive::run_tui(context, turn, greeting, has_bill)
         }
         Some(Command::Sessions) => whole_bot::sessions(&mut context),
         Some(Command::Verify) => whole_bot::verify(&mut context),
@@ -113,20 +113,26 @@ interactive::run_tui(context, turn, greeting, has_bill)
             format,
             Look { only_sent_text: no_marks, token_boundaries: boundaries },
         ),
-        Some(Command::Overview { period, sort }) => period::over(&mut context, Some(period), sort, Query::Overview),
-Some(Command::Find { phrase, .. }) => period::find(&mut context, &phrase, turn),
-Some(Command::Why { period, format, .. }) if period != PeriodFlags::default() => {
-    if turn.is_some() || format == ReportFormat::Markdown {
-        return Err(tr!("a period goes with neither a turn nor --format markdown", "时间段不能与轮次或 --format markdown 同时使用").into());
-    }
-    context.console.flags.json |= format == ReportFormat::Json;
-    period::over(&mut context, Some(period), ChatOrder::Cost, Query::Causes)
-}
-Some(Command::Replay { all, period }) if all || period != PeriodFlags::default() => {
-    let period = Some(period).filter(|period| *period != PeriodFlags::default());
-    period::over(&mut context, period, ChatOrder::Cost, Query::Budgets)
-}
-Some(Command::Why { format, .. }) => requests::why(&mut context, turn, format),
+        Some(Command::Overview { period, sort }) => {
+            period::over(&mut context, Some(period), sort, Query::Overview)
+        }
+        Some(Command::Find { phrase, .. }) => period::find(&mut context, &phrase, turn),
+        Some(Command::Why { period, format, .. }) if period != PeriodFlags::default() => {
+            if turn.is_some() || format == ReportFormat::Markdown {
+                return Err(tr!(
+                    "a period goes with neither a turn nor --format markdown",
+                    "时间段不能与轮次或 --format markdown 同时使用"
+                )
+                .into());
+            }
+            context.console.flags.json |= format == ReportFormat::Json;
+            period::over(&mut context, Some(period), ChatOrder::Cost, Query::Causes)
+        }
+        Some(Command::Replay { all, period }) if all || period != PeriodFlags::default() => {
+            let period = Some(period).filter(|period| *period != PeriodFlags::default());
+            period::over(&mut context, period, ChatOrder::Cost, Query::Budgets)
+        }
+        Some(Command::Why { format, .. }) => requests::why(&mut context, turn, format),
         Some(Command::Diff { against, against_call, .. }) => {
             requests::diff(&mut context, turn, against, against_call)
         }
@@ -150,7 +156,8 @@ fn named_turn(
             Command::Show { turn, .. }
             | Command::Why { turn, .. }
             | Command::Diff { turn, .. }
-            | Command::Timeline { turn } | Command::Find { turn, .. },
+            | Command::Timeline { turn }
+            | Command::Find { turn, .. },
         ) => turn.as_ref(),
         None | Some(Command::Replay { .. }) => None,
         Some(_) => {

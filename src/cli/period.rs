@@ -17,7 +17,11 @@ pub fn flags(PeriodFlags { days, since, until }: PeriodFlags, args: &Args) -> Fl
     Flags { days, since, until, session: args.choice.session.clone(), zone: args.choice.tz.clone() }
 }
 
-fn print(context: &mut Context, bot: &Bot, query: impl FnOnce(Progress) -> Query) -> Result<(), Failure> {
+fn print(
+    context: &mut Context,
+    bot: &Bot,
+    query: impl FnOnce(Progress) -> Query,
+) -> Result<(), Failure> {
     let meter = Meter::new(context.console.presenter.clone());
     let report = query::run(bot, &query(meter.progress()), &Cancel::default())?;
     meter.clear();
@@ -26,7 +30,12 @@ fn print(context: &mut Context, bot: &Bot, query: impl FnOnce(Progress) -> Query
 }
 
 /// Without a period, it is all time.
-pub fn over(context: &mut Context, period: Option<PeriodFlags>, order: ChatOrder, query: fn(PeriodQuery) -> Query) -> Result<(), Failure> {
+pub fn over(
+    context: &mut Context,
+    period: Option<PeriodFlags>,
+    order: ChatOrder,
+    query: fn(PeriodQuery) -> Query,
+) -> Result<(), Failure> {
     context.load_prices_early();
     let bot = context.whole_bot()?;
     context.console.report(&bot.diagnostics());
@@ -37,7 +46,9 @@ pub fn over(context: &mut Context, period: Option<PeriodFlags>, order: ChatOrder
     let filter = context.args.choice.session.clone();
     let what_if = choices::what_if(&context.args)?;
     let tokenizer = context.tokenizer()?;
-    print(context, &bot, |progress| query(PeriodQuery { span, filter, order, what_if, tokenizer, progress }))
+    print(context, &bot, |progress| {
+        query(PeriodQuery { span, filter, order, what_if, tokenizer, progress })
+    })
 }
 
 /// With a turn, `--session` says whose turn it is, and every session is searched.
@@ -52,5 +63,7 @@ pub fn find(context: &mut Context, phrase: &str, turn: Option<TurnName>) -> Resu
         (bot, None, context.args.choice.session.clone())
     };
     let zone = choices::what_if(&context.args)?.zone.unwrap_or(bot.local_zone.clone());
-    print(context, &bot, |progress| Query::Find(Box::new(FindQuery { phrase, filter, subject, zone, progress })))
+    print(context, &bot, |progress| {
+        Query::Find(Box::new(FindQuery { phrase, filter, subject, zone, progress }))
+    })
 }

@@ -46,7 +46,7 @@ pub fn why(
     format: ReportFormat,
 ) -> Result<(), Failure> {
     context.load_prices_early();
-let (bot, subject) = open(context, turn)?;
+    let (bot, subject) = open(context, turn)?;
     let report = context.ask(&bot, &Query::Why(subject))?;
     let console = &mut *context.console;
     if let (Report::Why(subject, why, _), ReportFormat::Markdown) = (&report, format) {

@@ -3,8 +3,8 @@
 use super::args::UsageFlags;
 use super::console::tell;
 use super::context::Context;
-use crate::cli::meter::Meter;
 use crate::analysis::usage::options::{Flags, Options};
+use crate::cli::meter::Meter;
 use crate::model::{Cancel, Diagnostic};
 use crate::query::{self, Failure, Progress, Query, Report, UsageQuery};
 use crate::render::Presenter;
@@ -16,11 +16,8 @@ use std::time::{Duration, Instant};
 
 const BAD_FLAG_VALUE: u8 = 1;
 
-
-pub fn usage(
-    context: &mut Context,
-    flags: UsageFlags) -> Result<(), Failure> {
-let flags = super::period::flags(flags.period, &context.args);
+pub fn usage(context: &mut Context, flags: UsageFlags) -> Result<(), Failure> {
+    let flags = super::period::flags(flags.period, &context.args);
     let console = &mut *context.console;
     let options = match Options::resolve(
         &flags,
@@ -41,9 +38,10 @@ let flags = super::period::flags(flags.period, &context.args);
         context.loader.reload_store();
     }
     let meter = Meter::new(console.presenter.clone());
-let query = UsageQuery { options, progress: meter.progress(), is_priced: !console.wants_json() };
-let report = query::run(&context.loader.bot(), &Query::Usage(query), &Cancel::default())?;
-meter.clear();
+    let query =
+        UsageQuery { options, progress: meter.progress(), is_priced: !console.wants_json() };
+    let report = query::run(&context.loader.bot(), &Query::Usage(query), &Cancel::default())?;
+    meter.clear();
     console.report(&report.notices());
     // Zhin's JSON has no place for them.
     if let Report::Usage(answer) = &report
@@ -55,5 +53,3 @@ meter.clear();
     }
     console.print(&report)
 }
-
-

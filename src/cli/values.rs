@@ -1,8 +1,8 @@
 //! Reading the values of flags.
 
-use crate::analysis::overview::ChatOrder;
 use crate::analysis::SourceChoice;
 use crate::analysis::lint::limits::Limit;
+use crate::analysis::overview::ChatOrder;
 use crate::model::{Format, Scene, Switch, parse_tokens};
 use crate::project::WindowStart;
 use crate::render::Presenter;

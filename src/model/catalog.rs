@@ -65,11 +65,11 @@ impl ModelCatalog {
     }
 
     /// `id` is that of a service, an account or a profile.
-pub fn base_url(&self, id: &str) -> Option<&str> {
-    self.service(id)?["options"]["baseUrl"].as_str()
-}
+    pub fn base_url(&self, id: &str) -> Option<&str> {
+        self.service(id)?["options"]["baseUrl"].as_str()
+    }
 
-/// The profile that a chat gets, unless its person has chosen another.
+    /// The profile that a chat gets, unless its person has chosen another.
     fn profile_of(&self, session: &SessionInfo) -> Option<&Value> {
         let purposes = &self.graph["purposes"];
         let by_key = |map: &str, is_its: fn(&[Value], &SessionInfo) -> bool| {

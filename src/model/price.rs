@@ -41,7 +41,8 @@ impl Currency {
 
     /// Small amounts keep two digits that are not zero.
     pub fn amount(&self, amount: f64) -> Text {
-        let decimals = if amount > 0.0 { (1.0 - amount.log10().floor()).clamp(2.0, 6.0) as usize } else { 2 };
+        let decimals =
+            if amount > 0.0 { (1.0 - amount.log10().floor()).clamp(2.0, 6.0) as usize } else { 2 };
         Text::own(match self.code() {
             "USD" => format!("${amount:.decimals$}"),
             "CNY" | "RMB" => format!("¥{amount:.decimals$}"),
@@ -52,7 +53,9 @@ impl Currency {
     pub fn spell(&self, cost: Cost) -> Text {
         match cost.amount() {
             None => tr!("unpriced", "未定价"),
-            Some(amount) if cost.is_partial() => Text::join([Text::own("≥"), self.amount(amount)], ""),
+            Some(amount) if cost.is_partial() => {
+                Text::join([Text::own("≥"), self.amount(amount)], "")
+            }
             Some(amount) => self.amount(amount),
         }
     }
@@ -68,7 +71,11 @@ pub struct Cost {
 
 impl Cost {
     pub fn of(price: Option<f64>) -> Self {
-        Self { sum: price.unwrap_or_default(), has_priced: price.is_some(), has_unpriced: price.is_none() }
+        Self {
+            sum: price.unwrap_or_default(),
+            has_priced: price.is_some(),
+            has_unpriced: price.is_none(),
+        }
     }
 
     /// `None` if there were calls, and none had a price.

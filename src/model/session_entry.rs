@@ -10,10 +10,10 @@ const SHORT_HASH: usize = 8;
 pub struct SessionEntry {
     pub info: SessionInfo,
     pub name: Text,
-/// Without the member whose own session it is.
-pub chat_name: Text,
-/// A recording or a row tells what the chat is called.
-pub is_titled: bool,
+    /// Without the member whose own session it is.
+    pub chat_name: Text,
+    /// A recording or a row tells what the chat is called.
+    pub is_titled: bool,
     /// Its name in each form that we or Zhin print, in either language.
     pub spellings: Vec<String>,
     /// The platform's id of the group or the person.

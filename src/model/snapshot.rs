@@ -14,7 +14,7 @@ pub struct Snapshot {
     /// The one that is likeliest to be this project's comes first.
     pub catalogs: Arc<[super::ModelCatalog]>,
     pub price_file: Option<Arc<super::PriceFile>>,
-pub local_zone: TimeZone,
+    pub local_zone: TimeZone,
     pub now: i64,
     pub store_diagnostics: Vec<Diagnostic>,
 }

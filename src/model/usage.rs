@@ -10,8 +10,8 @@ pub struct UsageCall {
     pub output: f64,
     pub cached: Option<f64>,
     pub written: Option<f64>,
-/// Zhin's report has none, so it is worked out only for ours.
-pub cost: super::Cost,
+    /// Zhin's report has none, so it is worked out only for ours.
+    pub cost: super::Cost,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -37,8 +37,8 @@ pub struct UsageTurn {
 pub struct UsageScan {
     pub turns: Vec<UsageTurn>,
     pub files: usize,
-/// The day of the oldest file, as its name gives it.
-pub first_day: Option<jiff::civil::Date>,
+    /// The day of the oldest file, as its name gives it.
+    pub first_day: Option<jiff::civil::Date>,
     pub lines: usize,
     pub malformed_lines: usize,
     pub diagnostics: Vec<Diagnostic>,
@@ -56,7 +56,8 @@ impl UsageScan {
                     input: count.input as f64,
                     output: count.output.unwrap_or(0) as f64,
                     cached: count.cached.map(|tokens| tokens as f64),
-                    written: count.written.map(|tokens| tokens as f64), cost: super::Cost::default(),
+                    written: count.written.map(|tokens| tokens as f64),
+                    cost: super::Cost::default(),
                 })
             });
             self.turns.push(UsageTurn {

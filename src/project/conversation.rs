@@ -209,15 +209,15 @@ impl Conversation {
     }
 
     /// The message that started a turn, without what Zhin put around it.
-pub fn question<'a>(&'a self, turn: &'a Turn) -> &'a str {
-    let stored = self.rows.user_message(turn).and_then(written_words);
-    let recorded = turn.record.as_ref().and_then(|record| record.trigger.as_deref());
-    without_sender_prefix(stored.or(recorded).unwrap_or_default())
-}
+    pub fn question<'a>(&'a self, turn: &'a Turn) -> &'a str {
+        let stored = self.rows.user_message(turn).and_then(written_words);
+        let recorded = turn.record.as_ref().and_then(|record| record.trigger.as_deref());
+        without_sender_prefix(stored.or(recorded).unwrap_or_default())
+    }
 
-pub fn opening_words(&self, turn: &Turn) -> Text {
-    excerpt(self.question(turn), 120)
-}
+    pub fn opening_words(&self, turn: &Turn) -> Text {
+        excerpt(self.question(turn), 120)
+    }
 }
 
 fn written_words(message: &Message) -> Option<&str> {

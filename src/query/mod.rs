@@ -5,24 +5,24 @@ mod failure;
 mod open;
 mod period;
 mod report;
-mod search;
 mod request;
 mod run;
+mod search;
 mod tokenizer;
 mod whole_bot;
 
+pub use crate::bot::Progress;
 pub use authoring::{
     CheckQuery, CheckReport, ScopeQuery, ScopeReport, ScopeShape, ScopeView, next_release,
 };
 pub use failure::Failure;
 pub use open::{Subject, Target, find_call, open, session_of};
+pub use period::{BudgetsReport, OverviewReport, PeriodQuery, entry_of};
 pub use report::Report;
 pub use request::{Against, Groundwork, RequestReport};
 pub use run::{Query, run};
-pub use tokenizer::{check_tokenizer_name, load_tokenizer};
-pub use period::{BudgetsReport, OverviewReport, PeriodQuery, entry_of};
 pub use search::{FindQuery, FindReport};
-pub use crate::bot::Progress;
+pub use tokenizer::{check_tokenizer_name, load_tokenizer};
 pub use whole_bot::{UsageAnswer, UsageQuery};
 
 pub use whole_bot::{SessionsReport, VerifyReport};

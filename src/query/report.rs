@@ -23,10 +23,10 @@ pub enum Report {
     Check(CheckReport),
     Usage(UsageAnswer),
     Verify(VerifyReport),
-Overview(Box<super::OverviewReport>),
-Causes(Box<super::OverviewReport>, crate::analysis::causes::Causes),
-Budgets(super::BudgetsReport),
-Find(super::FindReport),
+    Overview(Box<super::OverviewReport>),
+    Causes(Box<super::OverviewReport>, crate::analysis::causes::Causes),
+    Budgets(super::BudgetsReport),
+    Find(super::FindReport),
 }
 
 impl Report {
@@ -58,9 +58,9 @@ impl Report {
             }
             Self::Usage(answer) => answer.diagnostics.clone(),
             Self::Verify(report) => report.failures.clone(),
-Self::Overview(report) | Self::Causes(report, _) => report.failures.clone(),
-Self::Budgets(report) => report.failures.clone(),
-Self::Find(report) => report.failures.clone(),
+            Self::Overview(report) | Self::Causes(report, _) => report.failures.clone(),
+            Self::Budgets(report) => report.failures.clone(),
+            Self::Find(report) => report.failures.clone(),
             Self::Timeline(..) | Self::Replay(..) | Self::Scope(_) | Self::Check(_) => Vec::new(),
         }
     }

@@ -4,8 +4,6 @@ use super::{
     Against, CheckQuery, Failure, Report, RequestReport, ScopeQuery, Subject, UsageQuery,
     authoring, request, whole_bot,
 };
-use crate::query::PeriodQuery;
-use crate::query::FindQuery;
 use crate::analysis::Tokenizer;
 use crate::analysis::ledger::ledger;
 use crate::analysis::replay::replay;
@@ -13,6 +11,8 @@ use crate::analysis::timeline::timeline;
 use crate::bot::Bot;
 use crate::model::Cancel;
 use crate::project::WhatIf;
+use crate::query::FindQuery;
+use crate::query::PeriodQuery;
 use jiff::tz::TimeZone;
 
 pub enum Query {
@@ -31,12 +31,12 @@ pub enum Query {
     Scope(ScopeQuery),
     Check(CheckQuery),
     Usage(UsageQuery),
-Overview(PeriodQuery),
-/// `why` over a period.
-Causes(PeriodQuery),
-/// Every chat under other budgets.
-Budgets(PeriodQuery),
-Find(Box<FindQuery>),
+    Overview(PeriodQuery),
+    /// `why` over a period.
+    Causes(PeriodQuery),
+    /// Every chat under other budgets.
+    Budgets(PeriodQuery),
+    Find(Box<FindQuery>),
     Verify {
         session: Option<String>,
         what_if: WhatIf,
@@ -52,8 +52,15 @@ impl Query {
             | Self::Diff(subject, _)
             | Self::Timeline(subject) => Some(&subject.inspector.tokenizer),
             Self::Scope(ScopeQuery { tokenizer, .. })
-            | Self::Check(CheckQuery { tokenizer, .. }) | Self::Causes(PeriodQuery { tokenizer, .. }) => Some(tokenizer),
-            Self::Sessions { .. } | Self::Replay(_) | Self::Usage(_) | Self::Overview(_) | Self::Budgets(_) | Self::Find(_) | Self::Verify { .. } => None,
+            | Self::Check(CheckQuery { tokenizer, .. })
+            | Self::Causes(PeriodQuery { tokenizer, .. }) => Some(tokenizer),
+            Self::Sessions { .. }
+            | Self::Replay(_)
+            | Self::Usage(_)
+            | Self::Overview(_)
+            | Self::Budgets(_)
+            | Self::Find(_)
+            | Self::Verify { .. } => None,
         }
     }
 }
@@ -84,14 +91,16 @@ pub fn run(bot: &Bot, query: &Query, cancel: &Cancel) -> Result<Report, Failure>
         }
         Query::Scope(query) => Report::Scope(authoring::scope(bot, query)?),
         Query::Check(query) => Report::Check(authoring::check(bot, query)?),
-        Query::Overview(query) => Report::Overview(Box::new(super::period::overview(bot, query, cancel)?)),
-Query::Causes(query) => {
-    let (report, causes) = super::period::causes(bot, query, cancel)?;
-    Report::Causes(Box::new(report), causes)
-}
-Query::Budgets(query) => Report::Budgets(super::period::budgets(bot, query, cancel)?),
-Query::Find(query) => Report::Find(super::search::find(bot, query, cancel)?),
-Query::Usage(query) => Report::Usage(whole_bot::usage(bot, query, cancel)?),
+        Query::Overview(query) => {
+            Report::Overview(Box::new(super::period::overview(bot, query, cancel)?))
+        }
+        Query::Causes(query) => {
+            let (report, causes) = super::period::causes(bot, query, cancel)?;
+            Report::Causes(Box::new(report), causes)
+        }
+        Query::Budgets(query) => Report::Budgets(super::period::budgets(bot, query, cancel)?),
+        Query::Find(query) => Report::Find(super::search::find(bot, query, cancel)?),
+        Query::Usage(query) => Report::Usage(whole_bot::usage(bot, query, cancel)?),
         Query::Verify { session, what_if } => {
             Report::Verify(whole_bot::verify(bot, session.as_deref(), what_if, cancel)?)
         }

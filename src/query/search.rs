@@ -39,7 +39,14 @@ pub(super) fn find(bot: &Bot, query: &FindQuery, cancel: &Cancel) -> Result<Find
         let projector = Projector::new(snapshot);
         Ok((entry_of(&projector), find::in_session(&projector, &query.phrase, cancel)?))
     })?;
-    let mut report = FindReport { phrase: query.phrase.clone(), matches: Vec::new(), names: HashMap::new(), turn: None, zone: query.zone.clone(), failures };
+    let mut report = FindReport {
+        phrase: query.phrase.clone(),
+        matches: Vec::new(),
+        names: HashMap::new(),
+        turn: None,
+        zone: query.zone.clone(),
+        failures,
+    };
     for (entry, matches) in sessions {
         report.names.insert(entry.info.key, entry.name);
         report.matches.extend(matches);
@@ -51,6 +58,8 @@ pub(super) fn find(bot: &Bot, query: &FindQuery, cancel: &Cancel) -> Result<Find
         }
         report.turn = Some((inspector.conversation().turn_id(at.turn).into(), judge.was_carried));
     }
-    report.matches.sort_by_key(|found| (found.fate == Some(find::Fate::OtherSession), std::cmp::Reverse((found.time, found.row))));
+    report.matches.sort_by_key(|found| {
+        (found.fate == Some(find::Fate::OtherSession), std::cmp::Reverse((found.time, found.row)))
+    });
     Ok(report)
 }

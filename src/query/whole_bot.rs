@@ -38,17 +38,16 @@ pub(super) fn sessions(bot: &Bot, filter: Option<&str>, zone: Option<&TimeZone>)
     SessionsReport { entries, zone: zone.unwrap_or(&bot.local_zone).clone(), failure }
 }
 
-
-
 pub struct UsageQuery {
     pub options: Options,
     pub progress: crate::bot::Progress,
-/// Zhin's JSON has no place for costs.
-pub is_priced: bool,
+    /// Zhin's JSON has no place for costs.
+    pub is_priced: bool,
 }
 
 pub struct UsageAnswer {
-    pub report: UsageReport, pub pricing: crate::analysis::prices::Pricing,
+    pub report: UsageReport,
+    pub pricing: crate::analysis::prices::Pricing,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -67,18 +66,28 @@ pub(super) fn usage(
         .iter()
         .flat_map(|turn| &turn.calls)
         .any(|call| call.provider.as_deref().is_some_and(is_catalog_id));
-    let snapshot = if has_catalog_ids { bot.with_store_read().snapshot(&Session::default()) } else { bot.snapshot(&Session::default()) };
-if query.is_priced {
-    scan.turns.par_iter_mut().for_each(|turn| crate::analysis::usage::add_costs(turn, &snapshot));
-}
-name_services(&mut scan, &snapshot.catalogs);
+    let snapshot = if has_catalog_ids {
+        bot.with_store_read().snapshot(&Session::default())
+    } else {
+        bot.snapshot(&Session::default())
+    };
+    if query.is_priced {
+        scan.turns
+            .par_iter_mut()
+            .for_each(|turn| crate::analysis::usage::add_costs(turn, &snapshot));
+    }
+    name_services(&mut scan, &snapshot.catalogs);
     // Zhin looks only at keys, so where one fits, its report stands.
     if let Some(name) =
         options.session().filter(|_| !scan.turns.iter().any(|turn| options.names_key_of(turn)))
     {
         options.named_keys = keys_named(bot, name);
     }
-    Ok(UsageAnswer { report: report(&scan, &options), pricing: crate::analysis::prices::Pricing::of(&snapshot), diagnostics: scan.diagnostics })
+    Ok(UsageAnswer {
+        report: report(&scan, &options),
+        pricing: crate::analysis::prices::Pricing::of(&snapshot),
+        diagnostics: scan.diagnostics,
+    })
 }
 
 fn name_services(scan: &mut UsageScan, catalogs: &[ModelCatalog]) {

@@ -65,10 +65,10 @@ pub enum Link {
     Session(String),
     Turn(String),
     Day(String),
-/// By the key of the session that names it.
-Chat(String),
-Place(crate::analysis::spending::TurnPlace),
-Causes,
+    /// By the key of the session that names it.
+    Chat(String),
+    Place(crate::analysis::spending::TurnPlace),
+    Causes,
     Switch(Switch),
     Budget(Bound),
     /// An index into the list of keys.
@@ -91,8 +91,8 @@ pub struct Line {
     /// Cut at the edge, not wrapped.
     pub clipped: bool,
     pub link: Option<Link>,
-/// It holds a table's heads, which apply down to the next empty line.
-pub is_head: bool,
+    /// It holds a table's heads, which apply down to the next empty line.
+    pub is_head: bool,
 }
 
 pub type Doc = Vec<Line>;

@@ -122,7 +122,8 @@ pub fn call_rows(why: &Why) -> Vec<Vec<Text>> {
         tr!("Estimate", "估算"),
         tr!("Provider", "提供商"),
         tr!("Cached", "缓存"),
-        tr!("Output", "输出"), tr!("Cost", "花费"),
+        tr!("Output", "输出"),
+        tr!("Cost", "花费"),
         tr!("Tools called", "调用的工具"),
     ]];
     for call in &why.calls {
@@ -134,7 +135,7 @@ pub fn call_rows(why: &Why) -> Vec<Vec<Text>> {
         let mut row = vec![shown(call.at.call), shown(call.total)];
         row.extend(counts.map(|count| count.map_or(text!("?"), shown)));
         row.push(call.cost.map_or(text!("?"), |cost| why.pricing.currency.spell(cost)));
-row.push(Text::join(&call.tools, ", "));
+        row.push(Text::join(&call.tools, ", "));
         rows.push(row);
     }
     rows

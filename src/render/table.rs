@@ -19,7 +19,8 @@ pub enum Column {
 
 pub struct Table {
     columns: Vec<Column>,
-    rows: Vec<(Vec<Vec<Span>>, Option<Link>)>, has_heads: bool,
+    rows: Vec<(Vec<Vec<Span>>, Option<Link>)>,
+    has_heads: bool,
 }
 
 impl Table {
@@ -27,7 +28,8 @@ impl Table {
         let mut table = Self { columns: columns.into(), rows: Vec::new(), has_heads: false };
         let header: Vec<Span> = header.into_iter().map(|title| span(Tone::Dim, title)).collect();
         if !header.is_empty() {
-            table.row(header, None); table.has_heads = true;
+            table.row(header, None);
+            table.has_heads = true;
         }
         table
     }
@@ -52,9 +54,13 @@ impl Table {
             self.rows.iter().map(|(cells, _)| printable_cells(cells)).collect();
         let widths = self.widths(&rows, sheet.columns);
         let linked = rows.into_iter().zip(&self.rows);
-        let mut doc: Doc = linked.map(|(cells, (_, link))| self.lay_out(cells, &widths).link(link.clone())).collect();
-if self.has_heads { doc[0].is_head = true; }
-doc
+        let mut doc: Doc = linked
+            .map(|(cells, (_, link))| self.lay_out(cells, &widths).link(link.clone()))
+            .collect();
+        if self.has_heads {
+            doc[0].is_head = true;
+        }
+        doc
     }
 
     fn widths(&self, rows: &[Vec<TextRow>], room: usize) -> Vec<usize> {

@@ -33,7 +33,9 @@ pub fn unpack(sample: Sample, now: jiff::Timestamp) -> Result<TempDir> {
 
 fn write_records(data: &Path, now: jiff::Timestamp) -> Result<()> {
     let mut bytes = Vec::new();
-    ruzstd::decoding::StreamingDecoder::new(RECORDS).map_err(Error::other)?.read_to_end(&mut bytes)?;
+    ruzstd::decoding::StreamingDecoder::new(RECORDS)
+        .map_err(Error::other)?
+        .read_to_end(&mut bytes)?;
     let last_turn: i64 = super::file::utf8(&bytes[..13]).parse().map_err(Error::other)?;
     let moved = moved_by(&bytes, (now.as_millisecond() - last_turn).div_euclid(DAY));
     let text = super::file::utf8(&moved);
@@ -46,7 +48,9 @@ fn write_records(data: &Path, now: jiff::Timestamp) -> Result<()> {
             continue;
         }
         let store = rusqlite::Connection::open(data.join(name)).map_err(Error::other)?;
-        store.execute_batch(&format!("PRAGMA synchronous = OFF; {content}")).map_err(Error::other)?;
+        store
+            .execute_batch(&format!("PRAGMA synchronous = OFF; {content}"))
+            .map_err(Error::other)?;
     }
     Ok(())
 }
@@ -58,7 +62,9 @@ fn moved_by(text: &[u8], days: i64) -> Vec<u8> {
         let written = super::file::utf8(&found[0]);
         match (written.parse::<i64>(), written.parse::<Date>()) {
             (Ok(millis), _) => (millis + days * DAY).to_string(),
-            (_, Ok(date)) => date.saturating_add(jiff::SignedDuration::from_hours(24 * days)).to_string(),
+            (_, Ok(date)) => {
+                date.saturating_add(jiff::SignedDuration::from_hours(24 * days)).to_string()
+            }
             _ => written.into_owned(),
         }
     });

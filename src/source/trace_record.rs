@@ -163,13 +163,19 @@ impl Record<'_> {
             }
         };
         let mut calls: Vec<RecordedCall> = requests.iter().zip(&estimates).map(call).collect();
-// An image's description is billed like any call, and has no request on record.
-let ids: Vec<Value> = requests.iter().map(|request| parse_raw(request.request_id)).collect();
-let (tied, untied): (Vec<&Value>, Vec<&Value>) = items(&answers).iter().partition(|answer| ids.contains(&answer["request_id"]));
-if !tied.is_empty() {
-    calls.extend(untied.into_iter().map(|answer| RecordedCall { is_side_call: true, ..answered_call(answer) }));
-}
-calls
+        // An image's description is billed like any call, and has no request on record.
+        let ids: Vec<Value> =
+            requests.iter().map(|request| parse_raw(request.request_id)).collect();
+        let (tied, untied): (Vec<&Value>, Vec<&Value>) =
+            items(&answers).iter().partition(|answer| ids.contains(&answer["request_id"]));
+        if !tied.is_empty() {
+            calls.extend(
+                untied
+                    .into_iter()
+                    .map(|answer| RecordedCall { is_side_call: true, ..answered_call(answer) }),
+            );
+        }
+        calls
     }
 }
 

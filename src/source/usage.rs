@@ -42,7 +42,7 @@ pub fn scan(
     let done = AtomicU64::new(0);
     let advance = |bytes: usize| progress(done.fetch_add(bytes as u64, Ordering::Relaxed), total);
     let first_day = names.iter().find_map(|name| name.get(..10)?.parse().ok());
-let mut scan = UsageScan { files: names.len(), first_day, ..UsageScan::default() };
+    let mut scan = UsageScan { files: names.len(), first_day, ..UsageScan::default() };
     let scan_one = |path: &std::path::PathBuf| {
         cancel.check().map(|()| scan_file(path, &advance)).unwrap_or_default()
     };
@@ -179,7 +179,8 @@ fn parse_calls(calls: Option<&RawValue>) -> Vec<UsageCall> {
             input: number(&input)?,
             output: number(&output).unwrap_or(0.0),
             cached: number(&cached),
-            written: number(&written), cost: crate::model::Cost::default(),
+            written: number(&written),
+            cost: crate::model::Cost::default(),
             provider: provider.as_str().map(Into::into),
             model: model.as_str().map(Into::into),
         })

@@ -46,7 +46,8 @@ pub fn snapshot_of(session: StoredSession) -> Snapshot {
         recorded: Arc::default(),
         catalogs: Arc::default(),
         local_zone: jiff::tz::TimeZone::UTC,
-        now: 0, price_file: None,
+        now: 0,
+        price_file: None,
         store_diagnostics: Vec::new(),
     }
 }

@@ -23,14 +23,16 @@ pub fn act(app: &mut App, action: Action) {
     let is_on_request = app.pages.is_on_request();
     match action {
         Action::Show(view) => {
-    app.pages.forget_trail();
-    app.pages.show(view);
-}
-Action::Causes => descend_to(app, Page::Causes),
-Action::Budgets => descend_to(app, Page::Budgets),
-Action::Period => app.selection.set_days(cycle(&PERIODS, &app.selection.days(), 1)),
-Action::FollowBot => opening::set_following_bot(app, !app.follows_bot),
-Action::Sort if app.pages.current() == Page::View(View::Overview) => app.chat_order = cycle(ChatOrder::ALL, &app.chat_order, 1),
+            app.pages.forget_trail();
+            app.pages.show(view);
+        }
+        Action::Causes => descend_to(app, Page::Causes),
+        Action::Budgets => descend_to(app, Page::Budgets),
+        Action::Period => app.selection.set_days(cycle(&PERIODS, &app.selection.days(), 1)),
+        Action::FollowBot => opening::set_following_bot(app, !app.follows_bot),
+        Action::Sort if app.pages.current() == Page::View(View::Overview) => {
+            app.chat_order = cycle(ChatOrder::ALL, &app.chat_order, 1)
+        }
         Action::Sessions => {
             app.pages.open(Page::Sessions);
             app.input.ask(Purpose::SessionFilter, "");
@@ -40,10 +42,10 @@ Action::Sort if app.pages.current() == Page::View(View::Overview) => app.chat_or
         Action::Ask(purpose) => match (purpose, &app.selection.inspector().what_if.draft) {
             (Purpose::Draft, Some(Draft::Text(draft))) => app.input.ask(purpose, draft),
             (Purpose::Find, _) => {
-    let searched = app.input.search().to_owned();
-    app.input.ask(purpose, &searched);
-}
-_ => app.input.ask(purpose, ""),
+                let searched = app.input.search().to_owned();
+                app.input.ask(purpose, &searched);
+            }
+            _ => app.input.ask(purpose, ""),
         },
         Action::Follow => app.selection.toggle_following(),
         Action::Scene(by) => {
@@ -110,9 +112,17 @@ _ => app.input.ask(purpose, ""),
             app.read(Reading::Reload);
             app.add_effect(Effect::Repaint);
         }
-        Action::Back if app.pages.has_trail() && !app.pages.current().is_aside() && (app.input.search().is_empty() || app.pages.has_overlay()) => _ = app.pages.ascend(),
-Action::Help if app.pages.has_overlay() && !app.pages.current().is_aside() => app.pages.open(Page::Help),
-Action::Back | Action::Help if app.pages.has_overlay() => app.pages.close_overlay(),
+        Action::Back
+            if app.pages.has_trail()
+                && !app.pages.current().is_aside()
+                && (app.input.search().is_empty() || app.pages.has_overlay()) =>
+        {
+            _ = app.pages.ascend()
+        }
+        Action::Help if app.pages.has_overlay() && !app.pages.current().is_aside() => {
+            app.pages.open(Page::Help)
+        }
+        Action::Back | Action::Help if app.pages.has_overlay() => app.pages.close_overlay(),
         Action::Back if !app.input.search().is_empty() => app.input.set_search(""),
         Action::Back if !is_on_request => app.pages.show(View::Request),
         Action::Back | Action::Help => app.pages.open(Page::Help),
@@ -161,7 +171,13 @@ pub fn find(app: &mut App, search: Search) {
         pager.set_query(&query);
         is_found = pager.find(search);
     });
-    if !is_found { app.input.set_status(tr!("not found: {query} · F looks in every chat, and says why it is not here", "未找到：{query} · 按 F 在所有会话中查找，并说明它为何不在这里", query = query)); }
+    if !is_found {
+        app.input.set_status(tr!(
+            "not found: {query} · F looks in every chat, and says why it is not here",
+            "未找到：{query} · 按 F 在所有会话中查找，并说明它为何不在这里",
+            query = query
+        ));
+    }
 }
 
 fn open_selection(app: &mut App) {
@@ -177,15 +193,15 @@ fn open_selection(app: &mut App) {
     match link {
         Link::Block { block, mark } => opening::open_block(app, block, mark),
         Link::Call { at, block } => {
-    app.pages.descend();
-    opening::jump(app, at, block);
-}
-Link::Chat(key) => descend_to(app, Page::Chat(key)),
-Link::Causes => descend_to(app, Page::Causes),
-Link::Place(place) => {
-    app.pages.descend();
-    opening::open_place(app, place);
-}
+            app.pages.descend();
+            opening::jump(app, at, block);
+        }
+        Link::Chat(key) => descend_to(app, Page::Chat(key)),
+        Link::Causes => descend_to(app, Page::Causes),
+        Link::Place(place) => {
+            app.pages.descend();
+            opening::open_place(app, place);
+        }
         Link::File { .. } => opening::edit(app),
         Link::Session(name) => opening::open_session(app, name),
         Link::Turn(id) => opening::open_turn(app, &id),

@@ -10,10 +10,10 @@ use super::request_pane::RequestPane;
 use super::screen::Effect;
 use super::selection::Selection;
 use super::tokenizers::Tokenizers;
-use crate::analysis::overview::ChatOrder;
-use crate::analysis::story::Story;
 use crate::analysis::Tokenizer;
 use crate::analysis::lint::misread;
+use crate::analysis::overview::ChatOrder;
+use crate::analysis::story::Story;
 use crate::model::Diagnostic;
 use crate::render::Presenter;
 use crate::render::doc::Link;
@@ -25,11 +25,11 @@ pub struct App {
     pub pages: Pages,
     pub input: Input,
     pub tokenizers: Tokenizers,
-pub chat_order: ChatOrder,
-pub follows_bot: bool,
-/// The turn on view.
-story: Option<Story>,
-has_prices: bool,
+    pub chat_order: ChatOrder,
+    pub follows_bot: bool,
+    /// The turn on view.
+    story: Option<Story>,
+    has_prices: bool,
     presenter: Presenter,
     greeting: Option<Text>,
     /// Gravest first.
@@ -56,7 +56,11 @@ impl App {
             tokenizers: Tokenizers::new(background.clone()),
             notices: notices_of(&selection, &[]),
             own_notices: Vec::new(),
-            has_old_lines: false, chat_order: ChatOrder::Cost, follows_bot: false, has_prices: false, story: story_of(&selection, false),
+            has_old_lines: false,
+            chat_order: ChatOrder::Cost,
+            follows_bot: false,
+            has_prices: false,
+            story: story_of(&selection, false),
             effects: Vec::new(),
             selection,
             presenter,
@@ -70,10 +74,10 @@ impl App {
     }
 
     pub fn story(&self) -> Option<&Story> {
-    self.story.as_ref()
-}
+        self.story.as_ref()
+    }
 
-pub fn greeting(&self) -> Option<&Text> {
+    pub fn greeting(&self) -> Option<&Text> {
         self.greeting.as_ref()
     }
 
@@ -110,7 +114,8 @@ pub fn greeting(&self) -> Option<&Text> {
         if has_changed || self.has_old_lines {
             self.has_old_lines = false;
             self.notices = notices_of(&self.selection, &self.own_notices);
-            self.pane.show(&self.selection, &self.presenter); self.story = story_of(&self.selection, self.has_prices);
+            self.pane.show(&self.selection, &self.presenter);
+            self.story = story_of(&self.selection, self.has_prices);
             self.pages.forget_lines();
         }
         self.pages.update(&Material {
@@ -118,7 +123,12 @@ pub fn greeting(&self) -> Option<&Text> {
             request: self.pane.request(),
             selected_block: self.pane.selection().start,
             notices: &self.notices,
-            session_filter: if self.pages.current() == Page::View(View::Overview) { self.input.search() } else { self.input.session_filter() }, order: self.chat_order,
+            session_filter: if self.pages.current() == Page::View(View::Overview) {
+                self.input.search()
+            } else {
+                self.input.session_filter()
+            },
+            order: self.chat_order,
             presenter: &self.presenter,
         });
     }
@@ -166,13 +176,14 @@ pub fn greeting(&self) -> Option<&Text> {
             Event::Opened(bot, projector, at) => {
                 self.presenter.set_secrets(&bot.workspace.secrets);
                 self.selection.open(bot, projector, at);
-                self.pages.arrive(); }
-Event::NotOpened(reason) => self.input.set_status(reason),
-Event::Progress(question, percent) => self.pages.note_progress(&question, percent),
-Event::PricesLoaded => {
-    self.has_prices = true;
-    self.story = story_of(&self.selection, true);
-}
+                self.pages.arrive();
+            }
+            Event::NotOpened(reason) => self.input.set_status(reason),
+            Event::Progress(question, percent) => self.pages.note_progress(&question, percent),
+            Event::PricesLoaded => {
+                self.has_prices = true;
+                self.story = story_of(&self.selection, true);
+            }
             Event::Answered(answer) => self.pages.accept(answer),
             Event::Tokenizer(name, Ok(tokenizer)) => {
                 if self.tokenizers.add(name, tokenizer.clone()) {
@@ -194,7 +205,12 @@ Event::PricesLoaded => {
 
 fn story_of(selection: &Selection, is_priced: bool) -> Option<Story> {
     let inspector = selection.inspector();
-    crate::analysis::story::story(&inspector.projector, selection.at().turn, &inspector.what_if, is_priced)
+    crate::analysis::story::story(
+        &inspector.projector,
+        selection.at().turn,
+        &inspector.what_if,
+        is_priced,
+    )
 }
 
 fn notices_of(selection: &Selection, own: &[Diagnostic]) -> Vec<Diagnostic> {

@@ -21,9 +21,9 @@ pub enum Event {
     Answered(Box<Answer>),
     Tokenizer(String, Result<Arc<Tokenizer>, Text>),
     Highlighter(Arc<Highlighter>),
-PricesLoaded,
-/// In percent.
-Progress(Question, u64),
+    PricesLoaded,
+    /// In percent.
+    Progress(Question, u64),
     Notice(Diagnostic),
     Quit(u8),
 }
@@ -46,8 +46,8 @@ pub enum Reading {
     /// Everything, whether it seems to have changed or not.
     Reload,
     Open(Target),
-/// Whether to move to whichever chat was answered last.
-FollowBot(bool),
+    /// Whether to move to whichever chat was answered last.
+    FollowBot(bool),
     /// The store, and the session of this name.
     StoreRead(Arc<StoreState>, Option<String>, Session),
     /// The target's session, and its name.
@@ -88,18 +88,18 @@ impl Background {
     }
 
     /// Tells the screen of each further twentieth of the work.
-pub fn progress(&self, question: Question) -> crate::query::Progress {
-    let background = self.clone();
-    let told = std::sync::atomic::AtomicU64::new(0);
-    Box::new(move |done, total| {
-        let percent = 20 * done / total.max(1) * 5;
-        if told.fetch_max(percent, std::sync::atomic::Ordering::Relaxed) < percent {
-            background.send(Event::Progress(question.clone(), percent));
-        }
-    })
-}
+    pub fn progress(&self, question: Question) -> crate::query::Progress {
+        let background = self.clone();
+        let told = std::sync::atomic::AtomicU64::new(0);
+        Box::new(move |done, total| {
+            let percent = 20 * done / total.max(1) * 5;
+            if told.fetch_max(percent, std::sync::atomic::Ordering::Relaxed) < percent {
+                background.send(Event::Progress(question.clone(), percent));
+            }
+        })
+    }
 
-pub fn spawn(&self, work: impl FnOnce() -> Option<Event> + Send + 'static) {
+    pub fn spawn(&self, work: impl FnOnce() -> Option<Event> + Send + 'static) {
         let background = self.clone();
         std::thread::spawn(move || {
             if let Some(event) = work() {

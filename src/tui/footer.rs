@@ -70,17 +70,28 @@ fn hints(app: &App) -> Vec<Hint> {
                 turn,
                 source,
                 ("p", "session", "会话"),
-                ("w", "why", "原因"), ("9", "costs", "花费"),
+                ("w", "why", "原因"),
+                ("9", "costs", "花费"),
                 search,
                 call,
                 ("Enter", "open", "打开"),
                 ("o", "sort", "排序"),
                 ("v", "edit", "编辑"),
-                ]
+            ]
         }
-        Page::View(View::Overview) => vec![("Enter", "open", "打开"), ("W", "what to change", "先改什么"), ("D", "period", "时间段"), ("o", "sort", "排序"), ("/", "filter", "筛选"), ("B", "budgets", "预算"), ("F", "find", "查找")],
-Page::Causes => vec![("Enter", "the worst turn", "最严重的一轮"), ("D", "period", "时间段"), back],
-Page::View(View::Why) => vec![
+        Page::View(View::Overview) => vec![
+            ("Enter", "open", "打开"),
+            ("W", "what to change", "先改什么"),
+            ("D", "period", "时间段"),
+            ("o", "sort", "排序"),
+            ("/", "filter", "筛选"),
+            ("B", "budgets", "预算"),
+            ("F", "find", "查找"),
+        ],
+        Page::Causes => {
+            vec![("Enter", "the worst turn", "最严重的一轮"), ("D", "period", "时间段"), back]
+        }
+        Page::View(View::Why) => vec![
             ("Enter", "go there, or switch a rule", "跳转，或开关规则"),
             turn,
             scene,
@@ -130,7 +141,8 @@ fn key_bar(hints: &[Hint], sheet: Sheet) -> Line {
             span(Tone::Dim, text!(" {words}  ", words = pick(english, chinese))),
         ])
     };
-    let last = [("?", "help", "帮助"), ("q", "quit", "退出")].iter().flat_map(spelt).collect::<TextRow>();
+    let last =
+        [("?", "help", "帮助"), ("q", "quit", "退出")].iter().flat_map(spelt).collect::<TextRow>();
     let mut row = TextRow::new();
     for hint in hints.iter().map(spelt) {
         if row_width(&row) + row_width(&hint) + row_width(&last) > sheet.columns {

@@ -3,7 +3,6 @@
 use super::app::App;
 use super::page::View;
 use super::selection::Selection;
-use crate::tui::page::Extent;
 use crate::model::{Diagnostic, Severity};
 use crate::project::Request;
 use crate::render::Sheet;
@@ -12,6 +11,7 @@ use crate::render::row::{Run, TextRow, row_width, spans_of};
 use crate::render::views::{self, summary};
 use crate::render::wrap::wrapped;
 use crate::say::{percent, text, tr};
+use crate::tui::page::Extent;
 use ratatui::layout::Rect;
 
 const MOST_NOTICE_ROWS: usize = 3;
@@ -107,12 +107,12 @@ pub fn tab_row(app: &App, area: Rect) -> (TextRow, Vec<(Rect, View)>) {
         });
     }
     if app.selection.follows() {
-    let words = match (area.width < 100, app.follows_bot) {
-        (true, _) => text!("●"),
-        (false, true) => tr!(" ● live, every chat", " ● 跟随所有会话"),
-        (false, false) => tr!(" ● live", " ● 跟随"),
-    };
-    row.extend(presenter.row(&[span(Tone::Good, words)]));
-}
+        let words = match (area.width < 100, app.follows_bot) {
+            (true, _) => text!("●"),
+            (false, true) => tr!(" ● live, every chat", " ● 跟随所有会话"),
+            (false, false) => tr!(" ● live", " ● 跟随"),
+        };
+        row.extend(presenter.row(&[span(Tone::Good, words)]));
+    }
     (row, tabs)
 }

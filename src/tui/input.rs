@@ -7,7 +7,9 @@ use tui_input::backend::crossterm::to_input_request;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    Search, Find, Budget,
+    Search,
+    Find,
+    Budget,
     Draft,
     Turn,
     SessionFilter,
@@ -23,7 +25,7 @@ impl Purpose {
             ),
             Self::Draft => tr!("next message: ", "下一条消息："),
             Self::Find => tr!("find in every chat: ", "在所有会话中查找："),
-Self::Turn => tr!("turn id: ", "轮次 id："),
+            Self::Turn => tr!("turn id: ", "轮次 id："),
             Self::SessionFilter => tr!("filter: ", "筛选："),
         }
     }

@@ -13,7 +13,12 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
     Show(View),
-    Sessions, Causes, Budgets, Period, FollowBot, Turn(isize),
+    Sessions,
+    Causes,
+    Budgets,
+    Period,
+    FollowBot,
+    Turn(isize),
     Call(isize),
     Ask(Purpose),
     Follow,

@@ -6,13 +6,13 @@ use super::footer::footer_row;
 use super::header::{notice_rows, summary_lines, tab_row};
 use super::pager::Pager;
 use super::request_pane::Half;
-use crate::tui::page::Extent;
 use crate::render::doc::{Line, Tone, line};
 use crate::render::row::TextRow;
 use crate::render::views::summary;
 use crate::render::wrap::{printable, wrapped};
 use crate::render::{Presenter, Sheet};
 use crate::say::{text, tr};
+use crate::tui::page::Extent;
 use ratatui::layout::{Margin, Position, Rect};
 
 const NARROWEST_SIDE_BY_SIDE: u16 = 72;
@@ -29,7 +29,8 @@ pub fn lay_out(app: &mut App, whole: Rect) -> Picture {
 
     let mut header: Vec<TextRow> =
         summary_lines(app, is_roomy, sheet).iter().flat_map(|line| wrapped(line, sheet)).collect();
-    if is_roomy && app.pages.current().extent() == Extent::Call { header.extend(wrapped(&summary::stacked_bar(app.pane.request(), sheet), sheet));
+    if is_roomy && app.pages.current().extent() == Extent::Call {
+        header.extend(wrapped(&summary::stacked_bar(app.pane.request(), sheet), sheet));
     }
     header.extend(notice_rows(app, sheet));
     let mut tabs = Vec::new();
@@ -148,10 +149,23 @@ fn page_pane(app: &mut App, area: Rect, presenter: &Presenter) -> Pane {
     let title = line(Tone::Strong, pages.current().title()).add_if(
         pages.is_working(),
         Tone::Dim,
-        tr!(" · working… {share}", " · 计算中…… {share}", share = pages.progress().map(|done| crate::say::percent(done as usize, 100)).unwrap_or_default()),
+        tr!(
+            " · working… {share}",
+            " · 计算中…… {share}",
+            share = pages
+                .progress()
+                .map(|done| crate::say::percent(done as usize, 100))
+                .unwrap_or_default()
+        ),
     );
-    let of_extent = || if pages.current().extent() == Extent::Bot { Line::default() } else { summary::rules(app.selection.release()) };
-let caption = pages.caption().unwrap_or_else(of_extent);
+    let of_extent = || {
+        if pages.current().extent() == Extent::Bot {
+            Line::default()
+        } else {
+            summary::rules(app.selection.release())
+        }
+    };
+    let caption = pages.caption().unwrap_or_else(of_extent);
     let mut pane = empty_pane(area, true, [title, caption], presenter);
     if !pages.is_working() {
         pages.pager().set_query(app.input.search());

@@ -49,7 +49,8 @@ pub struct Start {
     pub follows: bool,
     /// It is loaded after the first frame.
     pub tokenizer: Option<String>,
-    pub greeting: Option<Text>, pub opens_on_overview: bool,
+    pub greeting: Option<Text>,
+    pub opens_on_overview: bool,
     pub theme: Theme,
     pub presenter: Presenter,
     pub loader: Loader,
@@ -57,24 +58,35 @@ pub struct Start {
 
 /// Returns the exit code.
 pub fn run(start: Start) -> std::io::Result<u8> {
-    let Start { subject, follows, tokenizer, greeting, opens_on_overview, theme, presenter, mut loader } = start;
+    let Start {
+        subject,
+        follows,
+        tokenizer,
+        greeting,
+        opens_on_overview,
+        theme,
+        presenter,
+        mut loader,
+    } = start;
     let (background, events, readings) = Background::new();
     keyboard::catch_signals(background.events.clone())?;
     let mut screen = Screen::enter()?;
     let projector = subject.inspector.projector.clone();
     let selection = Selection::new(loader.bot(), subject, follows, background.clone());
     let mut app = App::new(selection, presenter, greeting, background.clone());
-    if opens_on_overview { app.pages.show(page::View::Overview); }
-let picture = layout::lay_out(&mut app, screen.area()?);
+    if opens_on_overview {
+        app.pages.show(page::View::Overview);
+    }
+    let picture = layout::lay_out(&mut app, screen.area()?);
     screen.draw(&picture, &theme)?;
 
     reader::start(loader, projector, background.clone(), readings);
     background.spawn(|| Some(Event::Highlighter(Highlighter::load())));
     background.spawn(|| {
-    crate::analysis::prices::load_table();
-    Some(Event::PricesLoaded)
-});
-app.selection.warm_up();
+        crate::analysis::prices::load_table();
+        Some(Event::PricesLoaded)
+    });
+    app.selection.warm_up();
     if let Some(name) = tokenizer {
         app.choose_tokenizer(&name);
     }

@@ -161,9 +161,14 @@ impl Node {
         };
         row = row.add(if is_sent { Tone::Segment(first.segment) } else { Tone::Dim }, &self.title);
         if self.depth == 1 && matches!(first.role(), Some(SdkRole::User | SdkRole::Assistant)) {
-    let written = blocks.iter().rfind(|block| !matches!(block.origin, Origin::Recording { .. }) && block.is_sent());
-    row = row.add(Tone::Dim, text!(" {words}", words = excerpt(&preview(written.unwrap_or(first)), 40)));
-}
+            let written = blocks.iter().rfind(|block| {
+                !matches!(block.origin, Origin::Recording { .. }) && block.is_sent()
+            });
+            row = row.add(
+                Tone::Dim,
+                text!(" {words}", words = excerpt(&preview(written.unwrap_or(first)), 40)),
+            );
+        }
         for kind in kinds.into_iter().take(MOST_SIGNS) {
             row = row.right(mark_tone(kind), sign(kind));
         }

@@ -4,20 +4,20 @@ use super::background::Question;
 use super::keys;
 use super::page::{Page, View};
 use super::selection::Selection;
-use crate::say::Text;
-use crate::query::Progress;
-use crate::analysis::overview::ChatOrder;
-use crate::query::PeriodQuery;
 use crate::analysis::find::Phrase;
-use crate::query::FindQuery;
+use crate::analysis::overview::ChatOrder;
 use crate::analysis::usage::options::Options;
 use crate::model::Diagnostic;
 use crate::project::Request;
+use crate::query::FindQuery;
+use crate::query::PeriodQuery;
+use crate::query::Progress;
 use crate::query::{Against, Query, Report, ScopeQuery, ScopeShape, UsageQuery};
 use crate::render::doc::{Doc, Line, Link, Tone, line};
 use crate::render::views::{self, summary};
 use crate::render::wire::wire;
 use crate::render::{Presenter, Sheet};
+use crate::say::Text;
 use crate::say::tr;
 
 use crate::analysis::span::Span;
@@ -31,7 +31,7 @@ pub struct Material<'a> {
     pub selected_block: usize,
     pub notices: &'a [Diagnostic],
     pub session_filter: &'a str,
-pub order: ChatOrder,
+    pub order: ChatOrder,
     pub presenter: &'a Presenter,
 }
 
@@ -45,9 +45,12 @@ pub fn question_of(page: &Page, selection: &Selection) -> Option<Question> {
         Page::Day(_) | Page::View(View::Usage) => {
             (Page::View(View::Usage), selection.bot_revision())
         }
-        Page::Chat(_) | Page::View(View::Overview) => (Page::View(View::Overview), selection.bot_revision()),
-Page::Causes | Page::Budgets => (page.clone(), selection.bot_revision()),
-Page::View(_) | Page::Find(_) => (page.clone(), selection.revision()), };
+        Page::Chat(_) | Page::View(View::Overview) => {
+            (Page::View(View::Overview), selection.bot_revision())
+        }
+        Page::Causes | Page::Budgets => (page.clone(), selection.bot_revision()),
+        Page::View(_) | Page::Find(_) => (page.clone(), selection.revision()),
+    };
     Some(Question { page, revision })
 }
 
@@ -55,17 +58,37 @@ pub fn query_of(page: &Page, selection: &Selection, progress: Progress) -> Resul
     let subject = selection.subject().clone();
     let zone = subject.inspector.what_if.zone.clone();
     let bot = selection.bot();
-let period = |progress: Progress| {
-    let flags = Flags { days: Some(selection.days().to_string()), zone: zone.as_ref().and_then(|zone| zone.iana_name()).map(Into::into), ..Flags::default() };
-    let span = Span::resolve(flags, bot.now, &bot.local_zone)?;
-    Ok::<_, Text>(PeriodQuery { span, filter: None, order: ChatOrder::Cost, what_if: subject.inspector.what_if.baseline(), tokenizer: std::sync::Arc::default(), progress })
-};
-Ok(match page {
-Page::Chat(_) | Page::View(View::Overview) => Query::Overview(period(progress)?),
-Page::Causes => Query::Causes(period(progress)?),
-Page::Budgets => Query::Budgets(PeriodQuery { span: Span::always(bot.now, bot.local_zone.clone()), ..period(progress)? }),
-Page::Find(words) => Query::Find(Box::new(FindQuery { phrase: Phrase::new(words)?, filter: None, subject: Some(subject), zone: zone.unwrap_or(bot.local_zone.clone()), progress })),
-Page::Sessions => Query::Sessions { filter: None, zone },
+    let period = |progress: Progress| {
+        let flags = Flags {
+            days: Some(selection.days().to_string()),
+            zone: zone.as_ref().and_then(|zone| zone.iana_name()).map(Into::into),
+            ..Flags::default()
+        };
+        let span = Span::resolve(flags, bot.now, &bot.local_zone)?;
+        Ok::<_, Text>(PeriodQuery {
+            span,
+            filter: None,
+            order: ChatOrder::Cost,
+            what_if: subject.inspector.what_if.baseline(),
+            tokenizer: std::sync::Arc::default(),
+            progress,
+        })
+    };
+    Ok(match page {
+        Page::Chat(_) | Page::View(View::Overview) => Query::Overview(period(progress)?),
+        Page::Causes => Query::Causes(period(progress)?),
+        Page::Budgets => Query::Budgets(PeriodQuery {
+            span: Span::always(bot.now, bot.local_zone.clone()),
+            ..period(progress)?
+        }),
+        Page::Find(words) => Query::Find(Box::new(FindQuery {
+            phrase: Phrase::new(words)?,
+            filter: None,
+            subject: Some(subject),
+            zone: zone.unwrap_or(bot.local_zone.clone()),
+            progress,
+        })),
+        Page::Sessions => Query::Sessions { filter: None, zone },
         Page::Day(_) | Page::View(View::Usage) => {
             let options = Options::all_days(zone.unwrap_or(selection.bot().local_zone.clone()));
             Query::Usage(UsageQuery { options, progress, is_priced: true })
@@ -90,7 +113,9 @@ Page::Sessions => Query::Sessions { filter: None, zone },
             })
         }
         Page::Help | Page::Notices | Page::Detail(..) | Page::View(View::Request | View::Wire) => {
-            Query::Request(subject) } })
+            Query::Request(subject)
+        }
+    })
 }
 
 pub fn report_lines(page: &Page, report: &Report, material: &Material, sheet: Sheet) -> Doc {
@@ -100,15 +125,19 @@ pub fn report_lines(page: &Page, report: &Report, material: &Material, sheet: Sh
     if let (Page::Day(date), Report::Usage(answer)) = (page, report)
         && let Some(day) = answer.report.days.iter().find(|day| day.day == *date)
     {
-        return views::usage::day(day, &answer.pricing, sheet); }
-if let Report::Overview(report) = report {
-    let overview = &report.overview;
-    let chat = overview.chats.iter().find(|chat| *page == Page::Chat(chat.entry.info.key.clone()));
-    return match chat {
-        Some(chat) => views::overview::chat(chat, overview, sheet).split_off(1),
-        None => views::overview::overview(overview, material.order, material.session_filter, sheet),
-    };
-}
+        return views::usage::day(day, &answer.pricing, sheet);
+    }
+    if let Report::Overview(report) = report {
+        let overview = &report.overview;
+        let chat =
+            overview.chats.iter().find(|chat| *page == Page::Chat(chat.entry.info.key.clone()));
+        return match chat {
+            Some(chat) => views::overview::chat(chat, overview, sheet).split_off(1),
+            None => {
+                views::overview::overview(overview, material.order, material.session_filter, sheet)
+            }
+        };
+    }
     views::report::on_screen(report, sheet)
 }
 

@@ -315,15 +315,21 @@ impl Pager {
                 wanted.map(|(row, spans)| (spans.clone(), self.cursor == Position { line, row })),
             );
         }
-if let Some(head) = self.head_above() && let Some((first, false)) = shown.first_mut() {
-    first.clone_from(&self.rows_of(head)[0]);
-}
-shown }
+        if let Some(head) = self.head_above()
+            && let Some((first, false)) = shown.first_mut()
+        {
+            first.clone_from(&self.rows_of(head)[0]);
+        }
+        shown
+    }
 
-/// The heads of the table that the top row is in, once they have scrolled out of sight.
-fn head_above(&self) -> Option<usize> {
-    let Content::Doc(doc) = &self.content else { return None };
-    let above = doc.get(..=self.top.line)?.iter().enumerate().rev();
-    above.take_while(|(_, line)| !line.spans.is_empty()).find(|(_, line)| line.is_head).map(|(index, _)| index)
-}
+    /// The heads of the table that the top row is in, once they have scrolled out of sight.
+    fn head_above(&self) -> Option<usize> {
+        let Content::Doc(doc) = &self.content else { return None };
+        let above = doc.get(..=self.top.line)?.iter().enumerate().rev();
+        above
+            .take_while(|(_, line)| !line.spans.is_empty())
+            .find(|(_, line)| line.is_head)
+            .map(|(index, _)| index)
+    }
 }

@@ -19,7 +19,9 @@ use std::collections::HashMap;
 struct Basis {
     revision: u64,
     columns: u16,
-    session_filter: String, order: ChatOrder, }
+    session_filter: String,
+    order: ChatOrder,
+}
 
 #[derive(Default)]
 struct Panel {
@@ -35,12 +37,12 @@ struct Panel {
 pub struct Pages {
     view: View,
     overlay: Option<Page>,
-/// The pages that Enter came down through, each with the view under it.
-trail: Vec<(View, Option<Page>)>,
-/// The view to show when the turn that was asked for has been read.
-arrival: Option<View>,
-/// Of the running query, in percent.
-progress: Option<u64>,
+    /// The pages that Enter came down through, each with the view under it.
+    trail: Vec<(View, Option<Page>)>,
+    /// The view to show when the turn that was asked for has been read.
+    arrival: Option<View>,
+    /// Of the running query, in percent.
+    progress: Option<u64>,
     panels: HashMap<Page, Panel>,
     answers: HashMap<Page, Box<Answer>>,
     running: Option<(Question, Job)>,
@@ -56,7 +58,10 @@ impl Pages {
     pub fn new(background: Background) -> Self {
         Self {
             view: View::Request,
-            overlay: None, trail: Vec::new(), arrival: None, progress: None,
+            overlay: None,
+            trail: Vec::new(),
+            arrival: None,
+            progress: None,
             panels: HashMap::new(),
             answers: HashMap::new(),
             running: None,
@@ -97,53 +102,56 @@ impl Pages {
     }
 
     pub fn open(&mut self, page: Page) {
-        self.panels.retain(|page, _| matches!(page, Page::View(_)) || self.trail.iter().any(|(_, passed)| passed.as_ref() == Some(page)));
-self.answers.retain(|page, _| !matches!(page, Page::Find(_)));
+        self.panels.retain(|page, _| {
+            matches!(page, Page::View(_))
+                || self.trail.iter().any(|(_, passed)| passed.as_ref() == Some(page))
+        });
+        self.answers.retain(|page, _| !matches!(page, Page::Find(_)));
         self.overlay = Some(page);
     }
 
     /// Remembers the open page, so that Esc comes back to it.
-pub fn descend(&mut self) {
-    self.trail.push((self.view, self.overlay.clone()));
-}
-
-/// False if there is no way back.
-pub fn ascend(&mut self) -> bool {
-    let Some(place) = self.trail.pop() else { return false };
-    (self.view, self.overlay) = place;
-    true
-}
-
-pub fn has_trail(&self) -> bool {
-    !self.trail.is_empty()
-}
-
-pub fn forget_trail(&mut self) {
-    self.trail.clear();
-}
-
-pub fn expect(&mut self, view: View) {
-    self.arrival = Some(view);
-}
-
-pub fn arrive(&mut self) {
-    if let Some(view) = self.arrival.take() {
-        self.panels.remove(&Page::View(view));
-        self.show(view);
+    pub fn descend(&mut self) {
+        self.trail.push((self.view, self.overlay.clone()));
     }
-}
 
-pub fn progress(&self) -> Option<u64> {
-    self.progress
-}
-
-pub fn note_progress(&mut self, question: &Question, percent: u64) {
-    if self.running.as_ref().is_some_and(|(running, _)| running == question) {
-        self.progress = Some(percent);
+    /// False if there is no way back.
+    pub fn ascend(&mut self) -> bool {
+        let Some(place) = self.trail.pop() else { return false };
+        (self.view, self.overlay) = place;
+        true
     }
-}
 
-pub fn close_overlay(&mut self) {
+    pub fn has_trail(&self) -> bool {
+        !self.trail.is_empty()
+    }
+
+    pub fn forget_trail(&mut self) {
+        self.trail.clear();
+    }
+
+    pub fn expect(&mut self, view: View) {
+        self.arrival = Some(view);
+    }
+
+    pub fn arrive(&mut self) {
+        if let Some(view) = self.arrival.take() {
+            self.panels.remove(&Page::View(view));
+            self.show(view);
+        }
+    }
+
+    pub fn progress(&self) -> Option<u64> {
+        self.progress
+    }
+
+    pub fn note_progress(&mut self, question: &Question, percent: u64) {
+        if self.running.as_ref().is_some_and(|(running, _)| running == question) {
+            self.progress = Some(percent);
+        }
+    }
+
+    pub fn close_overlay(&mut self) {
         self.overlay = None;
     }
 
@@ -198,7 +206,8 @@ pub fn close_overlay(&mut self) {
         let basis = Basis {
             revision: selection.revision(),
             columns: self.area.width,
-            session_filter: material.session_filter.into(), order: material.order,
+            session_filter: material.session_filter.into(),
+            order: material.order,
         };
         let panel = self.panels.entry(page.clone()).or_default();
         panel.pager.set_area(self.area);
@@ -224,10 +233,13 @@ pub fn close_overlay(&mut self) {
         }
         let bot = selection.bot().clone();
         let query = query_of(&question.page, selection, self.background.progress(question.clone()));
-self.progress = None;
+        self.progress = None;
         let asked = question.clone();
         let job = self.background.start(move |cancel| {
-            let report = match query.map_err(Failure::from).and_then(|query| query::run(&bot, &query, cancel)) {
+            let report = match query
+                .map_err(Failure::from)
+                .and_then(|query| query::run(&bot, &query, cancel))
+            {
                 Err(Failure::Cancelled) => return None,
                 result => result.map_err(|failure| failure.text()),
             };

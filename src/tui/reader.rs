@@ -32,7 +32,8 @@ pub fn start(
             session_name: None,
             // Something may have changed between the first read and the first watch.
             changes: HashSet::from([Change::Workspace, Change::Store, Change::Recordings]),
-            follows_bot: false, is_store_busy: false,
+            follows_bot: false,
+            is_store_busy: false,
             is_poll_due: false,
             stamp: None,
             loader,
@@ -55,7 +56,7 @@ struct Reader {
     /// What is still to be read again.
     changes: HashSet<Change>,
     follows_bot: bool,
-is_store_busy: bool,
+    is_store_busy: bool,
     /// The store may have changed, and its stamp will tell.
     is_poll_due: bool,
     /// What the store last answered to a poll.
@@ -150,12 +151,18 @@ impl Reader {
     }
 
     fn follow_bot(&mut self) {
-    if self.follows_bot && self.loader.bot().choose(None).is_some_and(|latest| latest.handle() != self.session.rows.info.handle()) {
-        self.start_finding(Target::default());
+        if self.follows_bot
+            && self
+                .loader
+                .bot()
+                .choose(None)
+                .is_some_and(|latest| latest.handle() != self.session.rows.info.handle())
+        {
+            self.start_finding(Target::default());
+        }
     }
-}
 
-fn start_polling(&mut self) {
+    fn start_polling(&mut self) {
         self.is_store_busy = true;
         self.is_poll_due = false;
         let store = self.loader.store().clone();
@@ -184,10 +191,10 @@ fn start_polling(&mut self) {
                 self.changes.extend([Change::Workspace, Change::Store, Change::Recordings])
             }
             Reading::Open(target) => self.start_finding(target),
-Reading::FollowBot(follows) => {
-    self.follows_bot = follows;
-    self.follow_bot();
-}
+            Reading::FollowBot(follows) => {
+                self.follows_bot = follows;
+                self.follow_bot();
+            }
             Reading::Found(target, name, session) => self.open(&target, name, session),
             Reading::StoreRead(stored, name, session)
                 if stored.store.database == *self.loader.database() =>
@@ -198,7 +205,8 @@ Reading::FollowBot(follows) => {
                 } else {
                     self.changes.insert(Change::Store);
                 }
-                self.loader.accept_store(stored); self.follow_bot();
+                self.loader.accept_store(stored);
+                self.follow_bot();
             }
             Reading::StoreRead(..) => {}
             Reading::Polled(stamp) => {

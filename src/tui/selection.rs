@@ -32,9 +32,9 @@ pub struct Selection {
     revision: u64,
     bot_revision: u64,
     follows: bool,
-/// The length of the period that the whole bot is seen over.
-days: usize,
-/// The config's history limits when the TUI opened, which the recordings were made under.
+    /// The length of the period that the whole bot is seen over.
+    days: usize,
+    /// The config's history limits when the TUI opened, which the recordings were made under.
     first_limits: [Limits; 8],
     /// The request that the diff compares with, in place of the call before.
     pinned: Option<Request>,
@@ -56,7 +56,8 @@ impl Selection {
             first_limits: config_limits(&subject.inspector.projector),
             stale: Stale::Nothing,
             revision: 0,
-            bot_revision: 0, days: crate::analysis::span::DEFAULT_DAYS,
+            bot_revision: 0,
+            days: crate::analysis::span::DEFAULT_DAYS,
             pinned: None,
             compared: None,
             warming: None,
@@ -156,25 +157,28 @@ impl Selection {
     }
 
     pub fn days(&self) -> usize {
-    self.days
-}
-
-pub fn set_days(&mut self, days: usize) {
-    self.days = days;
-    self.bot_revision += 1;
-    self.invalidate(Stale::Nothing);
-}
-
-/// Another session of the same bot leaves the answers about the whole bot standing.
-fn set_bot(&mut self, bot: Bot) {
-    let old = std::mem::replace(&mut self.bot, bot);
-    let is_same = Arc::ptr_eq(&old.workspace, &self.bot.workspace) && Arc::ptr_eq(&old.recorded, &self.bot.recorded) && old.sessions == self.bot.sessions;
-    if !is_same {
-        self.bot_revision += 1;
+        self.days
     }
-}
 
-pub fn open(&mut self, bot: Bot, projector: Projector, at: CallRef) { self.set_bot(bot);
+    pub fn set_days(&mut self, days: usize) {
+        self.days = days;
+        self.bot_revision += 1;
+        self.invalidate(Stale::Nothing);
+    }
+
+    /// Another session of the same bot leaves the answers about the whole bot standing.
+    fn set_bot(&mut self, bot: Bot) {
+        let old = std::mem::replace(&mut self.bot, bot);
+        let is_same = Arc::ptr_eq(&old.workspace, &self.bot.workspace)
+            && Arc::ptr_eq(&old.recorded, &self.bot.recorded)
+            && old.sessions == self.bot.sessions;
+        if !is_same {
+            self.bot_revision += 1;
+        }
+    }
+
+    pub fn open(&mut self, bot: Bot, projector: Projector, at: CallRef) {
+        self.set_bot(bot);
         let inspector = &mut self.subject.inspector;
         inspector.projector = projector;
         inspector.what_if.window = None;

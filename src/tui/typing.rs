@@ -63,8 +63,8 @@ fn submit(app: &mut App, purpose: Purpose) {
     let narrow: String = text.trim().chars().map(half_width).collect();
     match purpose {
         // There the search is a filter, which has been applied key by key.
-Purpose::Search if app.pages.view() == View::Overview && !app.pages.has_overlay() => {}
-Purpose::Search => {
+        Purpose::Search if app.pages.view() == View::Overview && !app.pages.has_overlay() => {}
+        Purpose::Search => {
             app.input.set_search(&text);
             find(app, Search::FromHere);
         }
@@ -88,10 +88,10 @@ Purpose::Search => {
             app.pane.unfold_to(|block| block.origin == Origin::Draft);
         }
         Purpose::Turn | Purpose::Find if narrow.is_empty() => {}
-Purpose::Find => {
-    app.input.set_search(&text);
-    super::actions::descend_to(app, super::page::Page::Find(text));
-}
+        Purpose::Find => {
+            app.input.set_search(&text);
+            super::actions::descend_to(app, super::page::Page::Find(text));
+        }
         Purpose::Turn => opening::open_turn(app, &narrow),
         Purpose::SessionFilter => match app.pager().link() {
             // Keys can arrive faster than the list that they filter.

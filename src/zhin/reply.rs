@@ -16,9 +16,13 @@ pub fn readable(reply: &str) -> Cow<'_, str> {
 
 /// A segment without words shows as its type.
 fn collect(value: &Value, pieces: &mut Vec<String>) {
-    if let Some(words) = value.as_str().or(value["text"].as_str()).or(value["data"]["text"].as_str()) {
+    if let Some(words) =
+        value.as_str().or(value["text"].as_str()).or(value["data"]["text"].as_str())
+    {
         pieces.push(words.into());
-    } else if let Some(list) = [value, &value["messages"], &value["segments"]].into_iter().find_map(Value::as_array) {
+    } else if let Some(list) =
+        [value, &value["messages"], &value["segments"]].into_iter().find_map(Value::as_array)
+    {
         for item in list {
             collect(item, pieces);
         }

@@ -170,12 +170,12 @@ impl SessionRows {
     }
 
     /// The ids of the rows that a turn hangs under, from the root.
-pub fn ids_above(&self, turn: Option<&Turn>) -> Vec<i64> {
-    let (branch, length) = self.branch_above(turn);
-    branch.ids[..length].to_vec()
-}
+    pub fn ids_above(&self, turn: Option<&Turn>) -> Vec<i64> {
+        let (branch, length) = self.branch_above(turn);
+        branch.ids[..length].to_vec()
+    }
 
-/// A turn's own messages as they were before it was saved, when it had so many `replies`.
+    /// A turn's own messages as they were before it was saved, when it had so many `replies`.
     pub fn unsaved(&self, turn: &Turn, replies: usize, on_skip: OnSkip) -> Vec<Message> {
         let end = self.place_of_reply(turn, replies).unwrap_or(turn.rows.len());
         turn.rows[..end]

@@ -24,10 +24,7 @@ fn unknown_scope() {
         check(&format!("\n## 甲\n<!-- scope: {scope} -->\n一"), &["unknown-scope error 3"]);
     }
     check("## 甲\n<!-- scope: group, owner -->", &["unknown-scope warning 2"]);
-    check(
-        "# 甲\n<!-- scope: group -->\n## 乙\n<!-- scope: owner -->",
-        &["unknown-scope error 4"],
-    );
+    check("# 甲\n<!-- scope: group -->\n## 乙\n<!-- scope: owner -->", &["unknown-scope error 4"]);
     check("## 甲\n\n<!--SCOPE : Master - Private, channel, -->\n一", &[]);
 }
 

@@ -83,5 +83,5 @@ fn a_text_that_the_tokenizer_fails_on_is_an_error() {
         assert_eq!((run.code, run.out.as_str()), (2, ""), "{command}");
     }
     let terminal = Terminal::open(&bot, &["--tokenizer", "tokenizer.json"]);
-    assert_has(&terminal.wait_for("cannot count this text"), &["tokens (zhin)"]);
+    assert_has(&terminal.wait_for("cannot count this text"), &["tokens (estimate)"]);
 }

@@ -36,7 +36,8 @@ fn commit(bot: &Bot) {
 #[test]
 fn a_fence_that_zhin_pairs_otherwise_is_an_error_at_its_line() {
     assert_eq!(
-        agents(&format!("## 例\n````md\n```\n````\n{PRIVATE}")), ["mispaired-fence error 3"]
+        agents(&format!("## 例\n````md\n```\n````\n{PRIVATE}")),
+        ["mispaired-fence error 3"]
     );
     assert_eq!(
         agents(&format!("## 例\n```js\na\n{PRIVATE}```sh\nb\n```\n")),

@@ -12,7 +12,7 @@ fn every_kind_of_save_redraws_and_keeps_the_place() {
     bot.replace("AGENTS.md", "一次不超过三句", "原地保存");
     assert_has(
         &terminal.wait_for("原地保存"),
-        &["AGENTS.md:5 · rebuilt", "projected", "bootstrap differs", "(zhin) -3"],
+        &["AGENTS.md:5 · rebuilt", "projected", "bootstrap differs", "(estimate) -3"],
     );
 
     bot.write(
@@ -95,7 +95,7 @@ fn a_half_written_trace_appears_once_and_pruning_is_followed() {
         .unwrap();
     assert_has(&terminal.wait_for("bbbbbbbb"), &["turn 12/12"]);
     terminal.press("[").wait_until("the recording at its new offset", |screen| {
-        screen.contains("turn 11/12") && screen.contains("projection matches")
+        screen.contains("turn 11/12") && screen.contains("give the same")
     });
     terminal.press("[").wait_for("no trace of this turn");
 }

@@ -176,6 +176,6 @@ fn the_tui_shows_every_call_as_it_was_sent() {
     terminal.press("A").wait_for("attempt 1 of 3");
     terminal.press("+").wait_for("has no history budget");
     terminal.press("R").wait_until("another release", |screen| {
-        screen.contains("budget 8k") && screen.contains("(zhin) -")
+        screen.contains("budget 8k") && screen.contains("(estimate) -")
     });
 }

@@ -11,11 +11,11 @@ fn scene_and_budget_change_the_request() {
     let screen = terminal.press("ss").wait_until("the master's section", |screen| {
         screen.contains("改动插件后") && screen.contains("⊘ 群规")
     });
-    assert_has(&screen, &["master-private · budget 24k", "projected", "(zhin) +"]);
+    assert_has(&screen, &["master-private · budget 24k", "projected", "(estimate) +"]);
     terminal.press("0").wait_for("recorded · ✓");
     terminal.press("-----").wait_until("a smaller window", |screen| {
         screen.contains("budget 500")
-            && screen.contains("(zhin) -")
+            && screen.contains("(estimate) -")
             && screen.contains("23 earlier messages left out")
     });
     terminal.press("b8k\r").wait_until("the whole history", |screen| {
@@ -61,7 +61,7 @@ fn sessions_turns_calls_and_a_draft() {
     });
     terminal.press("p").wait_for("archived");
     terminal.press("沈").wait_without("archived");
-    terminal.press("\r").wait_for("沈青 private 30001 · turn 4/5");
+    terminal.press("\r").wait_for("沈青 private 30001 · 7eed8d14 · turn 4/5");
     terminal.press("]").wait_for("(sub-agent)");
     terminal.press("\x1b[200~ab99254a\x1b[201~\r").wait_for("turn 3/11");
 }
@@ -90,7 +90,7 @@ fn every_view_opens_and_links_lead_somewhere() {
     terminal.press("\r").wait_for("group · budget 250");
     terminal.press("8").wait_for("2026-11-19");
     terminal.press("\r").wait_for("largest turns");
-    terminal.press("\r").wait_for("沈青 private 30001 · turn");
+    terminal.press("\r").wait_for("沈青 private 30001 · 7eed8d14");
 }
 
 #[test]
@@ -116,10 +116,10 @@ fn fold_sort_annotations_copy_and_mouse() {
         screen.contains("annotations hidden") && !screen.contains("skipped:")
     });
     terminal.press("gco").wait_until("the largest area first", |screen| {
-        screen.lines().nth(6).unwrap().contains("▸ History")
+        screen.lines().nth(7).unwrap().contains("▸ History")
     });
-    terminal.press("\x1b[<0;5;7M").wait_for("▾ History");
-    terminal.press("\x1b[<0;15;5M").wait_for("load-chain");
+    terminal.press("\x1b[<0;5;8M").wait_for("▾ History");
+    terminal.press("\x1b[<0;15;6M").wait_for("load-chain");
 }
 
 #[cfg(unix)]

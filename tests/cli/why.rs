@@ -57,7 +57,7 @@ fn the_samples_advice_saves_what_it_promises_until_the_turn_is_healthy() {
             &format!("## 备份与运维\n{}\n", found["suggestion"].as_str().unwrap()),
         );
     });
-    
+
     keeps_its_promise(&bot, "long-tool-result", "3", |_| {
         let cut = "UPDATE agent_messages SET payload = json_set(payload, '$.content[0].text', substr(payload ->> '$.content[0].text', 1, 400)) WHERE id = 60";
         bot.db().execute(cut, []).unwrap();
@@ -71,7 +71,13 @@ fn a_resident_tool_goes_only_if_no_chat_calls_it() {
     let bot = with_turn(&[]);
     assert_eq!(finding(&why(&bot), "unused-tools"), None);
     bot.db().execute("DELETE FROM agent_messages WHERE session_id LIKE '%:private:%'", []).unwrap();
-    keeps_its_promise(&bot, "unused-tools", "1", |found| bot.replace("zhin.config.yml", "ai:\n", &format!("{}\n", found["suggestion"].as_str().unwrap())));
+    keeps_its_promise(&bot, "unused-tools", "1", |found| {
+        bot.replace(
+            "zhin.config.yml",
+            "ai:\n",
+            &format!("{}\n", found["suggestion"].as_str().unwrap()),
+        )
+    });
 }
 
 #[test]

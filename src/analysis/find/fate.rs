@@ -8,7 +8,8 @@ use crate::say::{Text, tr};
 use crate::zhin::release::Setting;
 use std::collections::HashSet;
 
-const LARGER_BUDGETS: [usize; 12] = [2_000, 4_000, 6_000, 8_000, 12_000, 16_000, 24_000, 32_000, 48_000, 64_000, 96_000, 128_000];
+const LARGER_BUDGETS: [usize; 12] =
+    [2_000, 4_000, 6_000, 8_000, 12_000, 16_000, 24_000, 32_000, 48_000, 64_000, 96_000, 128_000];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
@@ -36,7 +37,9 @@ impl Fate {
             Self::Summarised => tr!("replaced by a summary", "已被摘要取代"),
             Self::NotLoaded(_) => tr!("too many rows back to be loaded", "记录太早，没有加载"),
             Self::OutsideWindow(..) => tr!("dropped by the history budget", "被历史预算挤出"),
-            Self::Stripped => tr!("stored, but left out of later requests", "已保存，但之后的请求不再带它"),
+            Self::Stripped => {
+                tr!("stored, but left out of later requests", "已保存，但之后的请求不再带它")
+            }
             Self::Trimmed => tr!("in the part that Zhin cut off", "在被 Zhin 截掉的部分里"),
         }
     }
@@ -44,11 +47,30 @@ impl Fate {
     /// What would bring it back.
     pub fn remedy(self) -> Option<Text> {
         match self {
-            Self::NotLoaded(rows) => Some(tr!("ai.sessions.coldStartMaxMessages: {n} would load it; a history budget must then hold it too", "ai.sessions.coldStartMaxMessages: {n} 可以加载它；历史预算也要容得下", n = rows as i64)),
-            Self::OutsideWindow(key, Some(budget)) => Some(tr!("ai.context.historyTokens.{key}: {n} would keep it", "ai.context.historyTokens.{key}: {n} 可以保留它", key = Text::own(key), n = budget as i64)),
-            Self::OutsideWindow(key, None) => Some(tr!("raise ai.context.maxRecentMessages, or set ai.context.historyTokens.{key} to 0", "请调高 ai.context.maxRecentMessages，或把 ai.context.historyTokens.{key} 设为 0", key = Text::own(key))),
-            Self::Summarised => Some(tr!("no setting brings it back; ai.agent.compaction decides when the next summary is made", "没有设置能找回它；下一次摘要的时机由 ai.agent.compaction 决定")),
-            Self::Trimmed => Some(tr!("no setting keeps it; have the tool put what matters first", "没有设置能保留它；请让工具把要点放在最前面")),
+            Self::NotLoaded(rows) => Some(tr!(
+                "ai.sessions.coldStartMaxMessages: {n} would load it; a history budget must then hold it too",
+                "ai.sessions.coldStartMaxMessages: {n} 可以加载它；历史预算也要容得下",
+                n = rows as i64
+            )),
+            Self::OutsideWindow(key, Some(budget)) => Some(tr!(
+                "ai.context.historyTokens.{key}: {n} would keep it",
+                "ai.context.historyTokens.{key}: {n} 可以保留它",
+                key = Text::own(key),
+                n = budget as i64
+            )),
+            Self::OutsideWindow(key, None) => Some(tr!(
+                "raise ai.context.maxRecentMessages, or set ai.context.historyTokens.{key} to 0",
+                "请调高 ai.context.maxRecentMessages，或把 ai.context.historyTokens.{key} 设为 0",
+                key = Text::own(key)
+            )),
+            Self::Summarised => Some(tr!(
+                "no setting brings it back; ai.agent.compaction decides when the next summary is made",
+                "没有设置能找回它；下一次摘要的时机由 ai.agent.compaction 决定"
+            )),
+            Self::Trimmed => Some(tr!(
+                "no setting keeps it; have the tool put what matters first",
+                "没有设置能保留它；请让工具把要点放在最前面"
+            )),
             Self::Stripped => Some(tr!("no setting keeps it", "没有设置能保留它")),
             Self::Sent | Self::OtherSession | Self::Later | Self::OtherBranch => None,
         }
@@ -73,10 +95,16 @@ pub struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub fn new(inspector: &'a Inspector, turn: TurnRef, phrase: &Phrase, cancel: &Cancel) -> Result<Self, Cancelled> {
+    pub fn new(
+        inspector: &'a Inspector,
+        turn: TurnRef,
+        phrase: &Phrase,
+        cancel: &Cancel,
+    ) -> Result<Self, Cancelled> {
         let conversation = inspector.conversation();
         let own = conversation.turn(turn);
-        let loaded = conversation.rows.history(own, inspector.workspace().config.row_limit, &|_, _| {});
+        let loaded =
+            conversation.rows.history(own, inspector.workspace().config.row_limit, &|_, _| {});
         let mut judge = Self {
             inspector,
             turn,
@@ -96,25 +124,41 @@ impl<'a> Judge<'a> {
             judge.start_row = judge.start_row.or(request.history.start_row);
             judge.note(&request, phrase, |_| true);
             // What a trace redacted was sent all the same.
-            let redacted: HashSet<i64> = request.blocks.iter().filter(|block| block.has_mark(MarkKind::Redacted)).filter_map(|block| block.origin.row()).collect();
+            let redacted: HashSet<i64> = request
+                .blocks
+                .iter()
+                .filter(|block| block.has_mark(MarkKind::Redacted))
+                .filter_map(|block| block.origin.row())
+                .collect();
             if !redacted.is_empty() {
-                judge.note(&inspector.projected(at), phrase, |row| row.is_some_and(|row| redacted.contains(&row)));
+                judge.note(&inspector.projected(at), phrase, |row| {
+                    row.is_some_and(|row| redacted.contains(&row))
+                });
             }
         }
         Ok(judge)
     }
 
-    fn note(&mut self, request: &Request, phrase: &Phrase, is_wanted: impl Fn(Option<i64>) -> bool) {
+    fn note(
+        &mut self,
+        request: &Request,
+        phrase: &Phrase,
+        is_wanted: impl Fn(Option<i64>) -> bool,
+    ) {
         for block in request.blocks.iter().filter(|block| is_wanted(block.origin.row())) {
-            let holds_it = phrase.is_in(&block.text) || phrase.is_in(&crate::zhin::reply::readable(&block.text));
+            let holds_it = phrase.is_in(&block.text)
+                || phrase.is_in(&crate::zhin::reply::readable(&block.text));
             self.was_carried |= holds_it;
             let Some(row) = block.origin.row() else { continue };
             self.present.insert(row);
             if holds_it {
                 self.carried.insert(row);
             }
-            let mut cuts = block.marks.iter().filter(|mark| matches!(mark.kind, MarkKind::Trimmed | MarkKind::Cut | MarkKind::Cleared));
-            if cuts.any(|mark| mark.stored.iter().chain(&mark.lost).any(|text| phrase.is_in(text))) {
+            let mut cuts = block.marks.iter().filter(|mark| {
+                matches!(mark.kind, MarkKind::Trimmed | MarkKind::Cut | MarkKind::Cleared)
+            });
+            if cuts.any(|mark| mark.stored.iter().chain(&mark.lost).any(|text| phrase.is_in(text)))
+            {
                 self.trimmed.insert(row);
             }
         }
@@ -137,8 +181,13 @@ impl<'a> Judge<'a> {
         if self.carried.contains(&row) {
             return Fate::Sent;
         }
-        let own_rows: Vec<&crate::model::Row> = turn.iter().flat_map(|turn| &turn.rows).map(|&index| &conversation.session.rows[index]).collect();
-        let last_reply = own_rows.iter().rfind(|own| own.role == Role::Assistant).map_or(i64::MAX, |own| own.id);
+        let own_rows: Vec<&crate::model::Row> = turn
+            .iter()
+            .flat_map(|turn| &turn.rows)
+            .map(|&index| &conversation.session.rows[index])
+            .collect();
+        let last_reply =
+            own_rows.iter().rfind(|own| own.role == Role::Assistant).map_or(i64::MAX, |own| own.id);
         if own_rows.iter().any(|own| own.id == row) {
             return if row >= last_reply { Fate::Later } else { self.removed_from(row) };
         }
@@ -177,7 +226,13 @@ impl<'a> Judge<'a> {
         };
         let scene = self.inspector.scene(self.turn);
         let in_use = self.inspector.projector.limits(scene, &self.inspector.what_if).budget;
-        let starts = self.larger_starts.get_or_init(|| LARGER_BUDGETS.into_iter().filter(|&budget| Bound::AtMost(budget) > in_use).map(start_under).collect());
+        let starts = self.larger_starts.get_or_init(|| {
+            LARGER_BUDGETS
+                .into_iter()
+                .filter(|&budget| Bound::AtMost(budget) > in_use)
+                .map(start_under)
+                .collect()
+        });
         let keeping = starts.iter().find(|(_, start)| start.is_some() && *start <= row);
         Fate::OutsideWindow(scene.budget_key().name(), keeping.map(|(budget, _)| *budget))
     }

@@ -26,13 +26,23 @@ pub struct Phrase {
 
 impl Phrase {
     pub fn new(words: &str) -> Result<Self, Text> {
-        let refusal = || tr!("a phrase has 1 to {n} characters", "短语的长度应为 1 到 {n} 个字符", n = LONGEST_PHRASE);
+        let refusal = || {
+            tr!(
+                "a phrase has 1 to {n} characters",
+                "短语的长度应为 1 到 {n} 个字符",
+                n = LONGEST_PHRASE
+            )
+        };
         if js::is_blank(words) || words.chars().count() > LONGEST_PHRASE {
             return Err(refusal());
         }
         let quoted = js::stringify(&words.into());
-        let forms = [words, &quoted[1..quoted.len() - 1], &words.replace('[', "［")].map(regex::escape);
-        let pattern = RegexBuilder::new(&forms.join("|")).case_insensitive(true).build().map_err(|_| refusal())?;
+        let forms =
+            [words, &quoted[1..quoted.len() - 1], &words.replace('[', "［")].map(regex::escape);
+        let pattern = RegexBuilder::new(&forms.join("|"))
+            .case_insensitive(true)
+            .build()
+            .map_err(|_| refusal())?;
         Ok(Self { words: words.into(), pattern })
     }
 
@@ -46,7 +56,9 @@ impl Phrase {
 
     /// Saves parsing nearly every row.
     fn may_be_in(&self, payload: &str) -> bool {
-        self.is_in(payload) || payload.contains("\\u") || self.words.contains(['"', '\\', '\n', '\t', '/'])
+        self.is_in(payload)
+            || payload.contains("\\u")
+            || self.words.contains(['"', '\\', '\n', '\t', '/'])
     }
 }
 
@@ -76,7 +88,10 @@ fn strings_in<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
 
 /// What a message says, without its ids and other bookkeeping.
 fn text_with(message: &Message, phrase: &Phrase) -> Option<String> {
-    if message.role == Role::Assistant && let Some(words) = message.texts().map(|block| readable(&block.text)).find(|words| phrase.is_in(words)) {
+    if message.role == Role::Assistant
+        && let Some(words) =
+            message.texts().map(|block| readable(&block.text)).find(|words| phrase.is_in(words))
+    {
         return Some(words.into_owned());
     }
     let mut texts: Vec<&str> = Vec::new();
@@ -96,34 +111,67 @@ fn text_with(message: &Message, phrase: &Phrase) -> Option<String> {
 }
 
 /// One match for each row, and one for each message that only a recording holds.
-pub fn in_session(projector: &Projector, phrase: &Phrase, cancel: &Cancel) -> Result<Vec<Match>, Cancelled> {
+pub fn in_session(
+    projector: &Projector,
+    phrase: &Phrase,
+    cancel: &Cancel,
+) -> Result<Vec<Match>, Cancelled> {
     let conversation = &projector.conversation;
     let session = &conversation.session;
-    let turn_of_row: HashMap<usize, TurnRef> = conversation.past_turns().flat_map(|(turn_ref, turn)| turn.rows.iter().map(move |&row| (row, turn_ref))).collect();
-    let blank = Match { session_key: session.info.key.clone(), session: session.info.handle().into(), row: None, turn: None, role: Role::Other, sender: None, time: 0, text: String::new(), fate: None };
+    let turn_of_row: HashMap<usize, TurnRef> = conversation
+        .past_turns()
+        .flat_map(|(turn_ref, turn)| turn.rows.iter().map(move |&row| (row, turn_ref)))
+        .collect();
+    let blank = Match {
+        session_key: session.info.key.clone(),
+        session: session.info.handle().into(),
+        row: None,
+        turn: None,
+        role: Role::Other,
+        sender: None,
+        time: 0,
+        text: String::new(),
+        fate: None,
+    };
     let mut matches = Vec::new();
-    for (index, row) in session.rows.iter().enumerate().filter(|(_, row)| phrase.may_be_in(&row.payload)) {
+    for (index, row) in
+        session.rows.iter().enumerate().filter(|(_, row)| phrase.may_be_in(&row.payload))
+    {
         let Some(message) = conversation.rows.message_with_id(row.id) else { continue };
         let Some(text) = text_with(message, phrase) else { continue };
         let meta = &message.meta;
-        let sender = meta.actor.as_ref().or(meta.extra_sender.as_ref()).and_then(|actor| actor.name.clone());
+        let sender =
+            meta.actor.as_ref().or(meta.extra_sender.as_ref()).and_then(|actor| actor.name.clone());
         matches.push(Match {
             row: Some(row.id),
             turn: turn_of_row.get(&index).map(|&turn| place_of(conversation, turn)),
             role: message.role,
-            sender: if message.role == Role::ToolResult { Some(meta.tool_name.clone()) } else { sender },
+            sender: if message.role == Role::ToolResult {
+                Some(meta.tool_name.clone())
+            } else {
+                sender
+            },
             time: row.timestamp,
             text,
             ..blank.clone()
         });
     }
     let mut seen = HashSet::new();
-    for (turn_ref, turn) in conversation.past_turns().filter(|(_, turn)| !turn.is_stored() && !turn.is_side_call()) {
+    for (turn_ref, turn) in
+        conversation.past_turns().filter(|(_, turn)| !turn.is_stored() && !turn.is_side_call())
+    {
         cancel.check()?;
         let has_history_rows = !session.rows.is_empty() && !turn.is_nested();
-        for (role, text, identity) in recorded_texts(projector, turn_ref, phrase, has_history_rows) {
+        for (role, text, identity) in recorded_texts(projector, turn_ref, phrase, has_history_rows)
+        {
             if seen.insert(identity) {
-                matches.push(Match { turn: Some(place_of(conversation, turn_ref)), role, time: turn.started_at, text, ..blank.clone() });
+                matches.push(Match {
+                    turn: Some(place_of(conversation, turn_ref)),
+                    role,
+                    time: turn.started_at,
+                    text,
+                    ..blank.clone()
+                });
             }
         }
     }
@@ -131,16 +179,30 @@ pub fn in_session(projector: &Projector, phrase: &Phrase, cancel: &Cancel) -> Re
 }
 
 /// The texts of a turn's last request that hold the phrase, each with what stays the same when it is sent again.
-fn recorded_texts(projector: &Projector, turn: TurnRef, phrase: &Phrase, is_own_only: bool) -> Vec<(Role, String, crate::recording::capture::Digest)> {
+fn recorded_texts(
+    projector: &Projector,
+    turn: TurnRef,
+    phrase: &Phrase,
+    is_own_only: bool,
+) -> Vec<(Role, String, crate::recording::capture::Digest)> {
     use crate::recording::capture::Digest;
     let conversation = &projector.conversation;
     let mut steps = conversation.calls_of(turn).rev().filter(|&at| !conversation.is_side_call(at));
     let Some(recording) = steps.find_map(|at| recording_of(projector, at, None)) else {
-        let question = conversation.turn(turn).map(|turn| conversation.question(turn)).filter(|words| phrase.is_in(words));
-        return Vec::from_iter(question.map(|words| (Role::User, words.into(), Digest::of_message(words))));
+        let question = conversation
+            .turn(turn)
+            .map(|turn| conversation.question(turn))
+            .filter(|words| phrase.is_in(words));
+        return Vec::from_iter(
+            question.map(|words| (Role::User, words.into(), Digest::of_message(words))),
+        );
     };
     let messages = &recording.body.messages;
-    let start = if is_own_only { messages.iter().rposition(|message| message.role == SdkRole::User).unwrap_or(0) } else { 0 };
+    let start = if is_own_only {
+        messages.iter().rposition(|message| message.role == SdkRole::User).unwrap_or(0)
+    } else {
+        0
+    };
     let mut found = Vec::new();
     for message in &messages[start..] {
         let role = match message.role {
@@ -153,7 +215,11 @@ fn recorded_texts(projector: &Projector, turn: TurnRef, phrase: &Phrase, is_own_
             let text = part.shown_text();
             if phrase.is_in(&text) {
                 // A result is trimmed once it is history, but keeps its id.
-                let identity = if let crate::model::PartKind::Result { id, .. } = &part.kind { Digest::of(id) } else { Digest::of_message(&text) };
+                let identity = if let crate::model::PartKind::Result { id, .. } = &part.kind {
+                    Digest::of(id)
+                } else {
+                    Digest::of_message(&text)
+                };
                 found.push((role, text, identity));
             }
         }

@@ -139,7 +139,7 @@ fn forgotten_end(outline: &Outline, markdown: &Markdown, disputes: &[usize]) -> 
         let last = fence.end - 1;
         let ends_at_an_opening = disputes.contains(&last) && !is_inside_a_longer(last);
         let opens_for_both = markdown.fences.iter().any(|other| other.start == fence.start);
-if opens_for_both && (ends_at_an_opening || outline.open_fence.is_some()) {
+        if opens_for_both && (ends_at_an_opening || outline.open_fence.is_some()) {
             return Some(Fault {
                 line: fence.start,
                 title: parse_heading(outline.lines[heading])?.1.into(),

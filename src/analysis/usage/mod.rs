@@ -5,12 +5,12 @@ pub mod options;
 mod vectors;
 
 use super::lists::percentile;
-use crate::model::ProviderCount;
-use crate::project::CallFacts;
-use crate::model::Snapshot;
 use crate::model::Cost;
+use crate::model::ProviderCount;
+use crate::model::Snapshot;
 use crate::model::is_catalog_id;
 use crate::model::{UsageCall, UsageScan, UsageTurn, local_time};
+use crate::project::CallFacts;
 use crate::say::{Text, counted, tr};
 use options::Options;
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -57,7 +57,8 @@ pub struct Day {
     pub calls_per_turn: Spread,
     pub input_per_call: Spread,
     pub input_tokens: f64,
-    pub cache_read_tokens: f64, pub cost: Cost,
+    pub cache_read_tokens: f64,
+    pub cost: Cost,
 
     pub cache_read_share: Option<f64>,
 
@@ -75,13 +76,17 @@ pub struct SessionUse {
     pub display_name: Option<String>,
     pub member: Option<String>,
     pub turns: usize,
-    pub calls: usize, pub input_tokens: f64, pub cost: Cost, }
+    pub calls: usize,
+    pub input_tokens: f64,
+    pub cost: Cost,
+}
 
 pub struct ModelUse {
     pub display_name: String,
     pub calls: usize,
     pub input_tokens: f64,
-    pub output_tokens: f64, pub cost: Cost,
+    pub output_tokens: f64,
+    pub cost: Cost,
 }
 
 fn sum(values: impl Iterator<Item = f64>) -> f64 {
@@ -98,9 +103,24 @@ pub fn cost_of(turn: &UsageTurn) -> Cost {
 
 pub fn add_costs(turn: &mut UsageTurn, snapshot: &Snapshot) {
     for call in &mut turn.calls {
-        let facts = CallFacts { sent_at: Some(turn.started_at as i64), model: call.model.clone(), service: call.provider.clone(), ..CallFacts::default() };
-        let [cached, written] = [call.cached, call.written].map(|tokens| tokens.map(|tokens| tokens as usize));
-        call.cost = super::prices::cost(snapshot, &facts, ProviderCount { input: call.input as usize, cached, written, output: Some(call.output as usize) });
+        let facts = CallFacts {
+            sent_at: Some(turn.started_at as i64),
+            model: call.model.clone(),
+            service: call.provider.clone(),
+            ..CallFacts::default()
+        };
+        let [cached, written] =
+            [call.cached, call.written].map(|tokens| tokens.map(|tokens| tokens as usize));
+        call.cost = super::prices::cost(
+            snapshot,
+            &facts,
+            ProviderCount {
+                input: call.input as usize,
+                cached,
+                written,
+                output: Some(call.output as usize),
+            },
+        );
     }
 }
 
@@ -109,10 +129,18 @@ fn shortfall(scan: &UsageScan, options: &Options) -> Option<Text> {
     let since = local_time(options.period.since as i64, &jiff::tz::TimeZone::UTC).date();
     let fact = match scan.first_day {
         None if scan.files == 0 => tr!("there are no traces", "没有轨迹"),
-        Some(first) if since.until(first).is_ok_and(|gap| gap.get_days() > 1) => tr!("the traces begin on {day}, later than the period", "轨迹从 {day} 才开始，晚于所选时间段", day = Text::own(first.to_string())),
+        Some(first) if since.until(first).is_ok_and(|gap| gap.get_days() > 1) => tr!(
+            "the traces begin on {day}, later than the period",
+            "轨迹从 {day} 才开始，晚于所选时间段",
+            day = Text::own(first.to_string())
+        ),
         _ => return None,
     };
-    Some(tr!("{fact}; `zhin-inspect overview` also counts what the store holds", "{fact}；`zhin-inspect overview` 还会统计数据库中的记录", fact = fact))
+    Some(tr!(
+        "{fact}; `zhin-inspect overview` also counts what the store holds",
+        "{fact}；`zhin-inspect overview` 还会统计数据库中的记录",
+        fact = fact
+    ))
 }
 
 pub fn report(scan: &UsageScan, options: &Options) -> UsageReport {
@@ -169,7 +197,8 @@ fn day(day: String, turns: &[&UsageTurn]) -> Day {
         member: turns[0].member.clone(),
         turns: turns.len(),
         calls: turns.iter().map(|turn| turn.calls.len()).sum(),
-        input_tokens: sum(turns.iter().map(|turn| input_of(turn))), cost: turns.iter().map(|turn| cost_of(turn)).sum(),
+        input_tokens: sum(turns.iter().map(|turn| input_of(turn))),
+        cost: turns.iter().map(|turn| cost_of(turn)).sum(),
     };
     let mut top_sessions: Vec<SessionUse> =
         grouped(turns.iter(), |turn| &turn.session_key).into_iter().map(session).collect();
@@ -182,7 +211,8 @@ fn day(day: String, turns: &[&UsageTurn]) -> Day {
         },
         calls: calls.len(),
         input_tokens: sum(calls.iter().map(|call| call.input)),
-        output_tokens: sum(calls.iter().map(|call| call.output)), cost: calls.iter().map(|call| call.cost).sum(),
+        output_tokens: sum(calls.iter().map(|call| call.output)),
+        cost: calls.iter().map(|call| call.cost).sum(),
     };
     let mut models: Vec<ModelUse> =
         grouped(calls(), |call| model_key(call)).into_iter().map(model).collect();
@@ -192,7 +222,8 @@ fn day(day: String, turns: &[&UsageTurn]) -> Day {
     Day {
         day,
         turns: turns.len(),
-        model_calls: calls().count(), cost: calls().map(|call| call.cost).sum(),
+        model_calls: calls().count(),
+        cost: calls().map(|call| call.cost).sum(),
         calls_per_turn: spread(turns.iter().map(|turn| turn.calls.len() as f64).collect()),
         input_per_call: spread(calls().map(|call| call.input).collect()),
         cache_read_share: (input_tokens > 0.0).then(|| cache_read_tokens / input_tokens),

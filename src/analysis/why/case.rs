@@ -1,16 +1,16 @@
 //! One turn as it is, and the measuring of remedies against it.
 
 use super::remedy::{Change, Remedy, changed};
-use crate::model::Snapshot;
-use crate::model::Cost;
 use crate::analysis::Inspector;
 use crate::analysis::cache::rules_of;
 use crate::analysis::diff::in_cache_order;
+use crate::analysis::prices;
+use crate::model::Cost;
+use crate::model::Snapshot;
 use crate::model::{BlockId, ProviderCount, ToolCounts};
 use crate::project::Conversation;
 use crate::project::tools_called;
-use crate::analysis::prices;
-use crate::project::{Projector, CallFacts, CallRef, Request};
+use crate::project::{CallFacts, CallRef, Projector, Request};
 use crate::zhin::release::RuleSet;
 use std::collections::HashMap;
 
@@ -22,7 +22,7 @@ pub struct CallSize {
     pub provider: Option<ProviderCount>,
     pub facts: CallFacts,
     /// By the provider's count; `None` without one.
-pub cost: Option<Cost>,
+    pub cost: Option<Cost>,
     /// Those that the answer called.
     pub tools: Vec<String>,
     /// In the order that its provider caches.
@@ -31,7 +31,8 @@ pub cost: Option<Cost>,
 
 impl CallSize {
     pub fn of(request: &Request, projector: &Projector) -> Self {
-let facts = CallFacts { model: request.model_id().map(Into::into), ..request.facts.clone() };
+        let facts =
+            CallFacts { model: request.model_id().map(Into::into), ..request.facts.clone() };
         let blocks = in_cache_order(request, rules_of(request).order)
             .into_iter()
             .filter(|block| block.tokens > 0);
@@ -41,7 +42,8 @@ let facts = CallFacts { model: request.model_id().map(Into::into), ..request.fac
             total: request.total(),
             is_complete: request.is_complete(),
             provider: request.provider,
-            cost: request.provider.map(|count| prices::cost(&projector.snapshot, &facts, count)), facts,
+            cost: request.provider.map(|count| prices::cost(&projector.snapshot, &facts, count)),
+            facts,
             blocks: blocks.map(|block| (block.id.clone(), block.tokens)).collect(),
         }
     }
@@ -51,19 +53,31 @@ let facts = CallFacts { model: request.model_id().map(Into::into), ..request.fac
     }
 
     /// What the call would cost less. Our tokens are scaled to the provider's where both count the whole.
-fn cost_of(&self, saving: &CallSaving, snapshot: &Snapshot) -> Option<f64> {
-    let count = self.provider.unwrap_or(ProviderCount { input: self.total, cached: None, written: None, output: None });
-    let before = prices::price(snapshot, &self.facts, count)?;
-    if saving.is_skipped {
-        return Some(before);
+    fn cost_of(&self, saving: &CallSaving, snapshot: &Snapshot) -> Option<f64> {
+        let count = self.provider.unwrap_or(ProviderCount {
+            input: self.total,
+            cached: None,
+            written: None,
+            output: None,
+        });
+        let before = prices::price(snapshot, &self.facts, count)?;
+        if saving.is_skipped {
+            return Some(before);
+        }
+        let scale =
+            if self.is_complete { count.input as f64 / self.total.max(1) as f64 } else { 1.0 };
+        let less = |tokens: usize, saved: i64| {
+            (tokens as f64 - saved as f64 * scale).round().max(0.0) as usize
+        };
+        let after = ProviderCount {
+            input: less(count.input, saving.tokens),
+            cached: count.cached.map(|cached| less(cached, saving.cached)),
+            ..count
+        };
+        Some(before - prices::price(snapshot, &self.facts, after)?)
     }
-    let scale = if self.is_complete { count.input as f64 / self.total.max(1) as f64 } else { 1.0 };
-    let less = |tokens: usize, saved: i64| (tokens as f64 - saved as f64 * scale).round().max(0.0) as usize;
-    let after = ProviderCount { input: less(count.input, saving.tokens), cached: count.cached.map(|cached| less(cached, saving.cached)), ..count };
-    Some(before - prices::price(snapshot, &self.facts, after)?)
-}
 
-/// How many of its first tokens the provider's cached ones stand for.
+    /// How many of its first tokens the provider's cached ones stand for.
     fn cached_tokens(&self) -> usize {
         let Some(ProviderCount { input, cached: Some(cached), .. }) = self.provider else {
             return 0;
@@ -82,9 +96,9 @@ pub enum Measure {
     /// A change is made, and the call projected again.
     Projecting,
     /// The blocks that it would shrink are counted.
-Counting,
-/// The same, and only what saves tokens is looked for.
-Summing,
+    Counting,
+    /// The same, and only what saves tokens is looked for.
+    Summing,
 }
 
 /// The calls that did not fail, if there are any; `first` and `last` are theirs.
@@ -192,11 +206,15 @@ impl Case<'_> {
     }
 
     pub fn cost_of(&self, savings: &[CallSaving]) -> Option<f64> {
-    let costs = self.calls.iter().zip(savings).map(|(call, saving)| call.cost_of(saving, &self.inspector.projector.snapshot));
-    Some(costs.sum::<Option<f64>>()?.max(0.0))
-}
+        let costs = self
+            .calls
+            .iter()
+            .zip(savings)
+            .map(|(call, saving)| call.cost_of(saving, &self.inspector.projector.snapshot));
+        Some(costs.sum::<Option<f64>>()?.max(0.0))
+    }
 
-pub fn calls_carrying(&self, id: &BlockId) -> usize {
+    pub fn calls_carrying(&self, id: &BlockId) -> usize {
         self.calls.iter().filter(|call| call.carries(id)).count()
     }
 }

@@ -49,8 +49,9 @@ pub struct Why {
     pub findings: Vec<Finding>,
     /// With every finding applied at once.
     pub saves_together: usize,
-pub saves_cost: Option<f64>,
-pub story: Option<Story>, pub pricing: super::prices::Pricing,
+    pub saves_cost: Option<f64>,
+    pub story: Option<Story>,
+    pub pricing: super::prices::Pricing,
     /// The config lines for all of them.
     pub config: Option<Text>,
     /// The calls that did not fail; all of them if each did.
@@ -74,7 +75,7 @@ pub fn why(
 ) -> Result<Why, Cancelled> {
     let mut why = judge(inspector, turn, surroundings, Measure::Projecting)?;
     why.upgrade = upgrade(inspector, &why);
-why.story = story(&inspector.projector, turn, &inspector.what_if, true);
+    why.story = story(&inspector.projector, turn, &inspector.what_if, true);
     Ok(why)
 }
 
@@ -115,7 +116,8 @@ pub fn judge(
     }
     let last = last.unwrap_or_else(|| first.clone());
     let is_recorded = last.is_recorded() || first.is_recorded();
-let measure = if is_recorded && measure == Measure::Projecting { Measure::Counting } else { measure };
+    let measure =
+        if is_recorded && measure == Measure::Projecting { Measure::Counting } else { measure };
     let case = Case {
         inspector,
         rules: last.release.rules,
@@ -128,8 +130,8 @@ let measure = if is_recorded && measure == Measure::Projecting { Measure::Counti
     let mut advice = worth_following(&case, all_advice(&case, surroundings.cancel)?);
     let remedies: Vec<&Remedy> = advice.iter().map(|advice| &advice.remedy).collect();
     let together = case.savings(&remedies);
-let saves_together = total(&together);
-let saves_cost = case.cost_of(&together);
+    let saves_together = total(&together);
+    let saves_cost = case.cost_of(&together);
     let settings = Vec::from_iter(remedies.iter().filter_map(|remedy| remedy.setting.as_ref()));
     let config = config_lines(&inspector.workspace().config, &settings);
     for Advice { finding, .. } in advice.iter_mut().filter(|advice| advice.remedy.setting.is_some())
@@ -141,7 +143,11 @@ let saves_cost = case.cost_of(&together);
     let findings = advice.into_iter().map(|advice| advice.finding).collect();
     Ok(Why {
         coverage: coverage(&largest),
-        upgrade: None, story: None, pricing: super::prices::Pricing::of(&inspector.projector.snapshot), saves_cost, findings,
+        upgrade: None,
+        story: None,
+        pricing: super::prices::Pricing::of(&inspector.projector.snapshot),
+        saves_cost,
+        findings,
         saves_together,
         config,
         calls,
@@ -174,7 +180,7 @@ fn worth_following(case: &Case, mut all: Vec<Advice>) -> Vec<Advice> {
     {
         let savings = case.savings(&[remedy]);
         finding.tokens = Some(total(&savings));
-finding.cost = case.cost_of(&savings);
+        finding.cost = case.cost_of(&savings);
         if remedy.skipped.is_empty() {
             finding.tokens_per_call =
                 savings.iter().map(|saving| saving.tokens.max(0) as usize).max();
@@ -193,9 +199,11 @@ finding.cost = case.cost_of(&savings);
         let added = total(&counting.savings(&remedies)).saturating_sub(without);
         if added as f64 >= own as f64 * LEAST_OWN_SHARE && own <= left_in_turn {
             left_in_turn -= own;
-            kept.push(advice); } }
-kept.sort_by(|a, b| b.finding.cost.unwrap_or(0.0).total_cmp(&a.finding.cost.unwrap_or(0.0)));
-kept
+            kept.push(advice);
+        }
+    }
+    kept.sort_by(|a, b| b.finding.cost.unwrap_or(0.0).total_cmp(&a.finding.cost.unwrap_or(0.0)));
+    kept
 }
 
 impl Why {

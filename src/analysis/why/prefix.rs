@@ -17,9 +17,7 @@ const MOST_PEERS: usize = 5;
 
 pub fn advice(case: &Case) -> Vec<Advice> {
     // Without that setting, the remedy for tools that differ is not to be had.
-    if !case.rules.has(Setting::AlwaysLoadedMode)
-        || case.measure == Measure::Summing
-    {
+    if !case.rules.has(Setting::AlwaysLoadedMode) || case.measure == Measure::Summing {
         return Vec::new();
     }
     Vec::from_iter(

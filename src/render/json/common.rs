@@ -128,9 +128,9 @@ pub struct FindingJson {
     tokens: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tokens_per_call: Option<usize>,
-/// Left out for `check`, and null without a price.
-#[serde(skip_serializing_if = "Option::is_none")]
-cost: Option<Option<f64>>,
+    /// Left out for `check`, and null without a price.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost: Option<Option<f64>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     effect: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -144,7 +144,7 @@ cost: Option<Option<f64>>,
 }
 
 pub fn findings(findings: &[Finding], presenter: &Presenter) -> Vec<FindingJson> {
-findings.iter().map(|each| finding(each, presenter)).collect()
+    findings.iter().map(|each| finding(each, presenter)).collect()
 }
 
 pub fn finding(finding: &Finding, presenter: &Presenter) -> FindingJson {
@@ -156,7 +156,8 @@ pub fn finding(finding: &Finding, presenter: &Presenter) -> FindingJson {
         file: finding.file.as_deref().map(|file| presenter.data(file)),
         line: finding.line,
         tokens: finding.tokens,
-        tokens_per_call: finding.tokens_per_call, cost: finding.severity.is_none().then_some(finding.cost),
+        tokens_per_call: finding.tokens_per_call,
+        cost: finding.severity.is_none().then_some(finding.cost),
         effect: say(&finding.effect),
         fix: say(&finding.fix),
         suggestion: say(&finding.snippet),

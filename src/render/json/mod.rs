@@ -4,9 +4,9 @@ mod authoring;
 mod common;
 mod period;
 mod request;
-pub mod shorten;
 pub mod sarif;
 mod session;
+pub mod shorten;
 mod usage;
 mod whole_bot;
 
@@ -48,10 +48,12 @@ pub fn report(report: &Report, presenter: &Presenter) -> Value {
         Report::Scope(report) => versioned(authoring::scope(report, presenter)),
         Report::Check(report) => versioned(authoring::check(report, presenter)),
         Report::Overview(report) => versioned(period::overview(report, presenter)),
-Report::Causes(report, causes) => versioned(period::causes(&report.overview, causes, presenter)),
-Report::Budgets(report) => versioned(period::budgets(report, presenter)),
-Report::Find(report) => versioned(period::find(report, presenter)),
-Report::Usage(answer) => usage(&answer.report, presenter),
+        Report::Causes(report, causes) => {
+            versioned(period::causes(&report.overview, causes, presenter))
+        }
+        Report::Budgets(report) => versioned(period::budgets(report, presenter)),
+        Report::Find(report) => versioned(period::find(report, presenter)),
+        Report::Usage(answer) => usage(&answer.report, presenter),
         Report::Verify(report) => versioned(whole_bot::verify(report, presenter)),
     }
 }

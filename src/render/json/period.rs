@@ -28,7 +28,15 @@ pub struct TallyJson {
 
 pub fn tally(tally: &Tally) -> TallyJson {
     let Tally { turns, calls, input, cached, output, cost, uncounted } = *tally;
-    TallyJson { turns, calls, input, cached, output, cost: cost.amount(), at_least: uncounted > 0 || cost.is_partial() }
+    TallyJson {
+        turns,
+        calls,
+        input,
+        cached,
+        output,
+        cost: cost.amount(),
+        at_least: uncounted > 0 || cost.is_partial(),
+    }
 }
 
 #[derive(Serialize)]
@@ -45,7 +53,10 @@ struct PricesJson {
 
 pub fn pricing(pricing: &Pricing, presenter: &Presenter) -> PricingJson {
     let file = pricing.file.as_ref().map(|path| presenter.data(&path.to_string_lossy()));
-    PricingJson { currency: pricing.currency.code().into(), prices: PricesJson { table: pricing.uses_table().then_some(TABLE), file } }
+    PricingJson {
+        currency: pricing.currency.code().into(),
+        prices: PricesJson { table: pricing.uses_table().then_some(TABLE), file },
+    }
 }
 
 #[derive(Serialize)]
@@ -114,21 +125,46 @@ struct DayJson {
     used: TallyJson,
 }
 
-pub fn overview(OverviewReport { overview, order, is_filtered, .. }: &OverviewReport, presenter: &Presenter) -> OverviewJson {
-    let named = |name: String, used: &Compared| NamedJson { name, current: tally(&used.current), previous: tally(&used.previous) };
-    let turn = |turn: &SpentTurn| TurnJson { turn_id: presenter.say(&turn_label(&turn.id)), session_key: presenter.data(&turn.session_key), started_at: turn.started_at, used: tally(&turn.tally()) };
+pub fn overview(
+    OverviewReport { overview, order, is_filtered, .. }: &OverviewReport,
+    presenter: &Presenter,
+) -> OverviewJson {
+    let named = |name: String, used: &Compared| NamedJson {
+        name,
+        current: tally(&used.current),
+        previous: tally(&used.previous),
+    };
+    let turn = |turn: &SpentTurn| TurnJson {
+        turn_id: presenter.say(&turn_label(&turn.id)),
+        session_key: presenter.data(&turn.session_key),
+        started_at: turn.started_at,
+        used: tally(&turn.tally()),
+    };
     let chat = |chat: &Chat| ChatJson {
         used: named(presenter.say(&chat.entry.chat_name), &chat.used),
         scene: chat.scene.name(),
         scene_id: chat.entry.scene_id.as_deref().map(|id| presenter.data(id)),
-        dearest_turns: chat.turns.iter().take(if *is_filtered { usize::MAX } else { DEAREST_TURNS }).map(turn).collect(),
+        dearest_turns: chat
+            .turns
+            .iter()
+            .take(if *is_filtered { usize::MAX } else { DEAREST_TURNS })
+            .map(turn)
+            .collect(),
     };
     let first_day = crate::model::local_time(overview.span.since, &overview.span.zone).date();
     OverviewJson {
         period: period(overview, presenter),
         chats: order.sorted(overview).into_iter().map(chat).collect(),
-        models: overview.models.iter().map(|(model, used)| named(presenter.data(model), used)).collect(),
-        days: overview.days.range(first_day..).map(|(day, used)| DayJson { day: day.to_string(), used: tally(used) }).collect(),
+        models: overview
+            .models
+            .iter()
+            .map(|(model, used)| named(presenter.data(model), used))
+            .collect(),
+        days: overview
+            .days
+            .range(first_day..)
+            .map(|(day, used)| DayJson { day: day.to_string(), used: tally(used) })
+            .collect(),
     }
 }
 
@@ -163,7 +199,13 @@ struct SavingJson {
 pub fn causes(overview: &Overview, causes: &Causes, presenter: &Presenter) -> CausesJson {
     let cause = |cause: &Cause| {
         let Saving { turns, tokens, cost } = cause.previous;
-        let summed = crate::analysis::Finding { message: views::causes::title(&cause.finding), tokens: Some(cause.current.tokens), cost: cause.current.cost.amount(), tokens_per_call: None, ..cause.finding.clone() };
+        let summed = crate::analysis::Finding {
+            message: views::causes::title(&cause.finding),
+            tokens: Some(cause.current.tokens),
+            cost: cause.current.cost.amount(),
+            tokens_per_call: None,
+            ..cause.finding.clone()
+        };
         CauseJson {
             finding: finding(&summed, presenter),
             turns: cause.current.turns,
@@ -173,7 +215,13 @@ pub fn causes(overview: &Overview, causes: &Causes, presenter: &Presenter) -> Ca
             worst_turn: presenter.say(&turn_label(&cause.worst.turn_id)),
         }
     };
-    CausesJson { period: period(overview, presenter), findings: causes.causes.iter().map(cause).collect(), judged_turns: causes.turns, unrecorded_turns: causes.unrecorded, incomplete_turns: causes.incomplete }
+    CausesJson {
+        period: period(overview, presenter),
+        findings: causes.causes.iter().map(cause).collect(),
+        judged_turns: causes.turns,
+        unrecorded_turns: causes.unrecorded,
+        incomplete_turns: causes.incomplete,
+    }
 }
 
 #[derive(Serialize)]
@@ -227,7 +275,11 @@ pub fn budgets(report: &BudgetsReport, presenter: &Presenter) -> BudgetsJson {
         reason: presenter.say(&views::budgets::reason(scene)),
         budgets: scene.outcomes.iter().map(budget).collect(),
     };
-    BudgetsJson { pricing: pricing(&report.pricing, presenter), scenes: report.scenes.iter().map(scene).collect(), config: report.config.as_ref().map(|lines| presenter.say(lines)) }
+    BudgetsJson {
+        pricing: pricing(&report.pricing, presenter),
+        scenes: report.scenes.iter().map(scene).collect(),
+        config: report.config.as_ref().map(|lines| presenter.say(lines)),
+    }
 }
 
 #[derive(Serialize)]
@@ -260,7 +312,8 @@ pub fn find(report: &FindReport, presenter: &Presenter) -> FindJson {
         turn_id: found.turn.as_ref().map(|place| presenter.say(&turn_label(&place.turn_id))),
         role: found.role.name(),
         time: found.time,
-        excerpt: views::find::excerpt(found, &report.phrase, EXCERPT_CHARACTERS, presenter).concat(),
+        excerpt: views::find::excerpt(found, &report.phrase, EXCERPT_CHARACTERS, presenter)
+            .concat(),
         fate: found.fate.map(Into::into),
         fix: found.fate.and_then(|fate| fate.remedy()).map(|remedy| presenter.say(&remedy)),
     };

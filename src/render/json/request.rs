@@ -275,16 +275,17 @@ pub struct WhyJson {
     tokenizer: String,
     call_tokens: Vec<usize>,
     at_least: bool,
-    saves_together: usize, saves_cost: Option<f64>,
-total: usize,
-provider: Option<super::period::TallyJson>,
-#[serde(flatten)]
-pricing: super::period::PricingJson,
-started_at: Option<i64>,
-sender: Option<String>,
-question: Option<String>,
-reply: Option<String>,
-largest: Vec<BlockJson>,
+    saves_together: usize,
+    saves_cost: Option<f64>,
+    total: usize,
+    provider: Option<super::period::TallyJson>,
+    #[serde(flatten)]
+    pricing: super::period::PricingJson,
+    started_at: Option<i64>,
+    sender: Option<String>,
+    question: Option<String>,
+    reply: Option<String>,
+    largest: Vec<BlockJson>,
     config: Option<String>,
     failed_calls: usize,
     ledger: Option<LedgerJson>,
@@ -319,18 +320,25 @@ pub fn why(
         LedgerJson { stored: ledger.stored, removed: Keyed(removed.collect()), sent: ledger.sent }
     });
     let story = why.story.as_ref();
-let words = |text: &str| presenter.say(&crate::say::excerpt(text, LONGEST_QUOTATION));
-WhyJson {
+    let words = |text: &str| presenter.say(&crate::say::excerpt(text, LONGEST_QUOTATION));
+    WhyJson {
         call: call(&why.largest, presenter),
-saves_cost: why.saves_cost,
-total: why.total(),
-provider: story.filter(|story| story.tally.input > 0).map(|story| super::period::tally(&crate::analysis::spending::Tally { turns: 1, ..story.tally })),
-pricing: super::period::pricing(&why.pricing, presenter),
-started_at: story.map(|story| story.started_at),
-sender: story.and_then(|story| story.sender.as_deref()).map(|name| presenter.data(name)),
-question: story.map(|story| words(&story.question)),
-reply: story.and_then(|story| story.reply.as_deref()).map(words),
-largest: why.largest.largest_blocks(crate::render::views::why::LARGEST_SHOWN).into_iter().map(|each| block(each, presenter)).collect(),
+        saves_cost: why.saves_cost,
+        total: why.total(),
+        provider: story.filter(|story| story.tally.input > 0).map(|story| {
+            super::period::tally(&crate::analysis::spending::Tally { turns: 1, ..story.tally })
+        }),
+        pricing: super::period::pricing(&why.pricing, presenter),
+        started_at: story.map(|story| story.started_at),
+        sender: story.and_then(|story| story.sender.as_deref()).map(|name| presenter.data(name)),
+        question: story.map(|story| words(&story.question)),
+        reply: story.and_then(|story| story.reply.as_deref()).map(words),
+        largest: why
+            .largest
+            .largest_blocks(crate::render::views::why::LARGEST_SHOWN)
+            .into_iter()
+            .map(|each| block(each, presenter))
+            .collect(),
         findings: findings(&why.findings, presenter),
         tokenizer: presenter.say(&tokenizer.label()),
         call_tokens: why.calls.iter().map(|call| call.total).collect(),

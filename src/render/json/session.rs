@@ -18,7 +18,8 @@ pub struct TimelineJson {
     session_key: String,
     tokenizer: String,
     calls: Vec<BarJson>,
-    left_out: usize, currency: String,
+    left_out: usize,
+    currency: String,
     gap: GapsJson,
 }
 
@@ -33,7 +34,8 @@ struct BarJson {
     at_least: bool,
     segments: Keyed<usize>,
     provider: Option<ProviderJson>,
-    cost: Option<f64>, estimated_tokens: Option<usize>,
+    cost: Option<f64>,
+    estimated_tokens: Option<usize>,
     window_moved: bool,
     failure: Option<&'static str>,
     retry: bool,
@@ -79,7 +81,8 @@ fn bar(bar: &Bar, turn: &Turn, presenter: &Presenter) -> BarJson {
         at_least: !bar.is_complete,
         segments: by_segment(&bar.segments),
         provider: provider(bar.provider),
-        cost: bar.cost.and_then(crate::model::Cost::amount), estimated_tokens: bar.estimated,
+        cost: bar.cost.and_then(crate::model::Cost::amount),
+        estimated_tokens: bar.estimated,
         window_moved: bar.window_moved,
         failure: bar.facts.failure.map(Into::into),
         retry: bar.facts.is_retry,
@@ -98,7 +101,11 @@ pub fn timeline(timeline: &Timeline, inspector: &Inspector, presenter: &Presente
         session_key: presenter.data(&conversation.session.info.key),
         tokenizer: presenter.say(&inspector.tokenizer.label()),
         calls: timeline.bars.iter().filter_map(call).collect(),
-        left_out: timeline.left_out, currency: crate::analysis::prices::Pricing::of(&inspector.projector.snapshot).currency.code().into(),
+        left_out: timeline.left_out,
+        currency: crate::analysis::prices::Pricing::of(&inspector.projector.snapshot)
+            .currency
+            .code()
+            .into(),
         gap: GapsJson {
             tokens: timeline.gap(|bar| Some(bar.total)).map(gap),
             estimated_tokens: timeline.gap(|bar| bar.estimated).map(gap),
@@ -117,7 +124,8 @@ pub struct ReplayJson {
     current: OutcomeJson,
     chosen: Option<OutcomeJson>,
     budgets: Vec<OutcomeJson>,
-    config: String, currency: String,
+    config: String,
+    currency: String,
     rules: RulesJson,
     upgrade: Option<UpgradedJson>,
 }
@@ -136,7 +144,9 @@ struct OutcomeJson {
     p90: usize,
     history_share: f64,
     window_moves: usize,
-    shared_prefix: f64, #[serde(skip_serializing_if = "Option::is_none")] cost: Option<Option<f64>>,
+    shared_prefix: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cost: Option<Option<f64>>,
 }
 
 #[derive(Serialize)]
@@ -153,7 +163,8 @@ pub fn replay(replay: &Replay, presenter: &Presenter) -> ReplayJson {
         p90: outcome.p90,
         history_share: outcome.history_share,
         window_moves: outcome.window_moves,
-        shared_prefix: outcome.shared_prefix, cost: outcome.cost.map(crate::model::Cost::amount),
+        shared_prefix: outcome.shared_prefix,
+        cost: outcome.cost.map(crate::model::Cost::amount),
     };
     let observed = |observed: &Observed| ObservedJson {
         turns: observed.turns,
@@ -170,7 +181,8 @@ pub fn replay(replay: &Replay, presenter: &Presenter) -> ReplayJson {
         current: outcome(&replay.current),
         chosen: replay.chosen.as_ref().map(outcome),
         budgets: replay.by_budget.iter().map(outcome).collect(),
-        config: presenter.say(&replay.config_lines), currency: replay.pricing.currency.code().into(),
+        config: presenter.say(&replay.config_lines),
+        currency: replay.pricing.currency.code().into(),
         rules: rules(replay.release, presenter),
         upgrade: replay.upgraded.as_ref().map(|(rules, upgraded)| UpgradedJson {
             rules: rules.name,

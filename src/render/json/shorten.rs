@@ -3,7 +3,8 @@
 use serde_json::{Map, Value};
 
 /// The fields that hold a request's or a chat's own text, or a long explanation.
-const TEXT_FIELDS: [&str; 7] = ["request", "text", "help", "events", "excerpt", "question", "reply"];
+const TEXT_FIELDS: [&str; 7] =
+    ["request", "text", "help", "events", "excerpt", "question", "reply"];
 
 pub fn remove_text(value: &mut Value) {
     for item in value.as_array_mut().into_iter().flatten() {
@@ -11,7 +12,9 @@ pub fn remove_text(value: &mut Value) {
     }
     if let Some(fields) = value.as_object_mut() {
         // Where `messages` is a number, it is a count.
-        fields.retain(|key, field| !(TEXT_FIELDS.contains(&key.as_str()) || (key == "messages" && field.is_array())));
+        fields.retain(|key, field| {
+            !(TEXT_FIELDS.contains(&key.as_str()) || (key == "messages" && field.is_array()))
+        });
         fields.values_mut().for_each(remove_text);
     }
 }
@@ -21,12 +24,18 @@ pub fn limit_lists(value: &mut Value, limit: usize) {
     let Some(fields) = value.as_object_mut() else { return };
     let mut omitted = Map::new();
     for (key, field) in fields.iter_mut() {
-        let Some(list) = field.as_array_mut().filter(|list| list.len() > limit && list[0].is_object()) else { continue };
+        let Some(list) =
+            field.as_array_mut().filter(|list| list.len() > limit && list[0].is_object())
+        else {
+            continue;
+        };
         let surplus = list.len() - limit;
         omitted.insert(key.clone(), surplus.into());
         match key.as_str() {
             "calls" | "days" | "messages" => _ = list.drain(..surplus),
-            "blocks" | "sections" => list.sort_by_key(|item| std::cmp::Reverse(item["tokens"].as_u64())),
+            "blocks" | "sections" => {
+                list.sort_by_key(|item| std::cmp::Reverse(item["tokens"].as_u64()))
+            }
             _ => {}
         }
         list.truncate(limit);

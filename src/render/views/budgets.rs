@@ -15,26 +15,59 @@ pub fn budgets(report: &BudgetsReport, sheet: Sheet) -> Doc {
     if report.scenes.is_empty() {
         return vec![line(Tone::Dim, tr!("There are no turns to replay.", "没有可重放的轮次。"))];
     }
-    let mut doc: Doc = report.scenes.iter().flat_map(|scene| one_scene(scene, &report.pricing, sheet)).skip(1).collect();
+    let mut doc: Doc = report
+        .scenes
+        .iter()
+        .flat_map(|scene| one_scene(scene, &report.pricing, sheet))
+        .skip(1)
+        .collect();
     if let Some(config) = &report.config {
         doc.extend(heading(tr!("The config for these budgets", "这些预算的配置")));
         doc.extend(super::why::indented(config, sheet.presenter));
     }
-    let method = tr!("Costs are estimates of every call, with the cache. p50 and p90 are the tokens of a turn's first call; what is remembered is the median. {prices}.", "花费是计入缓存后对全部调用的估算。p50 和 p90 是每轮第一次调用的 tokens；记忆范围取中位数。{prices}。", prices = money::source(&report.pricing));
+    let method = tr!(
+        "Costs are estimates of every call, with the cache. p50 and p90 are the tokens of a turn's first call; what is remembered is the median. {prices}.",
+        "花费是计入缓存后对全部调用的估算。p50 和 p90 是每轮第一次调用的 tokens；记忆范围取中位数。{prices}。",
+        prices = money::source(&report.pricing)
+    );
     doc.extend([Line::default(), line(Tone::Dim, method)]);
     doc
 }
 
 pub fn reason(scene: &SceneBudgets) -> Text {
     let [now, best] = [scene.configured, scene.recommended].map(|place| &scene.outcomes[place]);
-    let measure = if best.is_priced() { tr!("cost", "花费") } else { tr!("uncached tokens", "未缓存的 tokens") };
+    let measure = if best.is_priced() {
+        tr!("cost", "花费")
+    } else {
+        tr!("uncached tokens", "未缓存的 tokens")
+    };
     let enough = best.turns_remembered.min(ENOUGH_TURNS);
-    let rule = tr!("it remembers most among the budgets within {share} of the least {measure} that remembers {n} turns", "在记得 {n} 轮的前提下，{measure}比最低值高出不超过 {share} 的预算中，它记得最多", share = super::share(AFFORDABLE_SHARE), measure = measure, n = enough);
+    let rule = tr!(
+        "it remembers most among the budgets within {share} of the least {measure} that remembers {n} turns",
+        "在记得 {n} 轮的前提下，{measure}比最低值高出不超过 {share} 的预算中，它记得最多",
+        share = super::share(AFFORDABLE_SHARE),
+        measure = measure,
+        n = enough
+    );
     if scene.configured == scene.recommended {
-        return tr!("Keep {budget}: {rule}.", "保持 {budget}：{rule}。", budget = now.budget.label(), rule = rule);
+        return tr!(
+            "Keep {budget}: {rule}.",
+            "保持 {budget}：{rule}。",
+            budget = now.budget.label(),
+            rule = rule
+        );
     }
-    tr!("Use {budget}: {rule}. Against {now} that is {change} in {measure}, and {turns} turns remembered, not {before}.", "建议 {budget}：{rule}。与 {now} 相比，{measure} {change}，记得的轮数从 {before} 变为 {turns}。",
-        budget = best.budget.label(), rule = rule, now = now.budget.label(), change = growth(now.expense(), best.expense()).words, measure = measure, turns = best.turns_remembered, before = now.turns_remembered)
+    tr!(
+        "Use {budget}: {rule}. Against {now} that is {change} in {measure}, and {turns} turns remembered, not {before}.",
+        "建议 {budget}：{rule}。与 {now} 相比，{measure} {change}，记得的轮数从 {before} 变为 {turns}。",
+        budget = best.budget.label(),
+        rule = rule,
+        now = now.budget.label(),
+        change = growth(now.expense(), best.expense()).words,
+        measure = measure,
+        turns = best.turns_remembered,
+        before = now.turns_remembered
+    )
 }
 
 fn one_scene(scene: &SceneBudgets, pricing: &Pricing, sheet: Sheet) -> Doc {
@@ -43,23 +76,51 @@ fn one_scene(scene: &SceneBudgets, pricing: &Pricing, sheet: Sheet) -> Doc {
         BudgetKey::Private => tr!("Private chats", "私聊"),
         BudgetKey::MasterPrivate => tr!("The master's private chat", "主人私聊"),
     };
-    let mut doc = Doc::from(heading(tr!("{name}: {turns} in {sessions}", "{name}：{sessions} 个会话，{turns} 轮", name = name, turns = counted(scene.turns, "turn", "turns"), sessions = counted(scene.sessions, "session", "sessions"))));
+    let mut doc = Doc::from(heading(tr!(
+        "{name}: {turns} in {sessions}",
+        "{name}：{sessions} 个会话，{turns} 轮",
+        name = name,
+        turns = counted(scene.turns, "turn", "turns"),
+        sessions = counted(scene.sessions, "session", "sessions")
+    )));
     if scene.is_upgraded {
-        doc.push(line(Tone::Note, tr!("This bot's release has no budget, so the turns are replayed as after an upgrade.", "该机器人的版本没有历史预算，因此按升级后的规则重放。")));
+        doc.push(line(
+            Tone::Note,
+            tr!(
+                "This bot's release has no budget, so the turns are replayed as after an upgrade.",
+                "该机器人的版本没有历史预算，因此按升级后的规则重放。"
+            ),
+        ));
     }
-    let header = [tr!("budget", "预算"), tr!("cost", "花费"), tr!("change", "变化"), text!("p50"), text!("p90"), tr!("remembers", "记得"), tr!("of chat", "时长")];
+    let header = [
+        tr!("budget", "预算"),
+        tr!("cost", "花费"),
+        tr!("change", "变化"),
+        text!("p50"),
+        text!("p90"),
+        tr!("remembers", "记得"),
+        tr!("of chat", "时长"),
+    ];
     let mut columns = [Column::Right; 8];
     columns[7] = Column::Flexible;
     let mut table = Table::new(&columns, header);
     for (place, outcome) in scene.outcomes.iter().enumerate() {
-        let remarks = [(scene.configured, tr!("now", "当前")), (scene.recommended, tr!("recommended", "推荐"))].into_iter().filter(|(marked, _)| *marked == place);
+        let remarks = [
+            (scene.configured, tr!("now", "当前")),
+            (scene.recommended, tr!("recommended", "推荐")),
+        ]
+        .into_iter()
+        .filter(|(marked, _)| *marked == place);
         let cells = [
             span(Tone::Strong, outcome.budget.label()),
             span(Tone::Plain, estimate(outcome.cost, pricing)),
             growth(scene.outcomes[scene.configured].expense(), outcome.expense()),
             span(Tone::Plain, shown(outcome.p50)),
             span(Tone::Plain, shown(outcome.p90)),
-            span(Tone::Plain, tr!("{n}", "{n} 轮", n = counted(outcome.turns_remembered, "turn", "turns"))),
+            span(
+                Tone::Plain,
+                tr!("{n}", "{n} 轮", n = counted(outcome.turns_remembered, "turn", "turns")),
+            ),
             span(Tone::Plain, duration(outcome.millis_remembered)),
             span(Tone::Key, Text::join(remarks.map(|(_, word)| word), ", ")),
         ];

@@ -13,19 +13,33 @@ const MOST_SHOWN: usize = 500;
 const CHARACTERS_BEFORE: usize = 16;
 
 /// The words before the phrase, the phrase, and at most so many characters after it. They are masked first.
-pub fn excerpt(found: &Match, phrase: &Phrase, characters: usize, presenter: &Presenter) -> [String; 3] {
+pub fn excerpt(
+    found: &Match,
+    phrase: &Phrase,
+    characters: usize,
+    presenter: &Presenter,
+) -> [String; 3] {
     let text = presenter.content(&found.text);
     let place = phrase.place_in(&text).filter(|_| !presenter.is_redacting()).unwrap_or(0..0);
     let before = &text[..place.start];
     let start = before.char_indices().rev().nth(CHARACTERS_BEFORE).map_or(0, |(start, _)| start);
     let lead = format!("{}{}", if start > 0 { "…" } else { "" }, &before[start..]);
-    [lead, text[place.clone()].into(), js::clip_chars(&text[place.end..], characters)].map(|piece| piece.replace(['\n', '\r', '\t'], " "))
+    [lead, text[place.clone()].into(), js::clip_chars(&text[place.end..], characters)]
+        .map(|piece| piece.replace(['\n', '\r', '\t'], " "))
 }
 
 fn speaker(found: &Match) -> Text {
     let role = match found.role {
-        _ if found.text.starts_with(crate::zhin::history::covered::EVENTS_LABEL) => return tr!("overheard chat", "旁听到的聊天"),
-        Role::ToolResult => return tr!("result of {name}", "{name} 的结果", name = found.sender.as_ref().map_or(tr!("a tool", "工具"), shown)),
+        _ if found.text.starts_with(crate::zhin::history::covered::EVENTS_LABEL) => {
+            return tr!("overheard chat", "旁听到的聊天");
+        }
+        Role::ToolResult => {
+            return tr!(
+                "result of {name}",
+                "{name} 的结果",
+                name = found.sender.as_ref().map_or(tr!("a tool", "工具"), shown)
+            );
+        }
         Role::User => tr!("a member", "成员"),
         Role::Assistant => tr!("the bot", "机器人"),
         _ => tr!("an event", "事件"),
@@ -34,27 +48,89 @@ fn speaker(found: &Match) -> Text {
 }
 
 pub fn find(report: &FindReport, sheet: Sheet) -> Doc {
-    let title = tr!("\"{phrase}\": {n}", "“{phrase}”：{n} 处匹配", phrase = report.phrase.words, n = counted(report.matches.len(), "match", "matches"));
+    let title = tr!(
+        "\"{phrase}\": {n}",
+        "“{phrase}”：{n} 处匹配",
+        phrase = report.phrase.words,
+        n = counted(report.matches.len(), "match", "matches")
+    );
     let mut doc = vec![line(Tone::Heading, title)];
     match &report.turn {
-        Some((id, true)) => doc.push(line(Tone::Good, tr!("The model had this phrase in turn {id}.", "在轮次 {id} 中，模型收到了这个短语。", id = short_id(id)))),
-        Some((id, false)) => doc.push(line(Tone::Warn, tr!("No known part of turn {id} has this phrase.", "轮次 {id} 的已知内容中没有这个短语。", id = short_id(id)))),
+        Some((id, true)) => doc.push(line(
+            Tone::Good,
+            tr!(
+                "The model had this phrase in turn {id}.",
+                "在轮次 {id} 中，模型收到了这个短语。",
+                id = short_id(id)
+            ),
+        )),
+        Some((id, false)) => doc.push(line(
+            Tone::Warn,
+            tr!(
+                "No known part of turn {id} has this phrase.",
+                "轮次 {id} 的已知内容中没有这个短语。",
+                id = short_id(id)
+            ),
+        )),
         None if report.matches.is_empty() => {}
-        None => doc.push(line(Tone::Dim, tr!("Add --turn TURN to learn whether that turn's model saw each.", "加上 --turn TURN 可查看那一轮的模型是否看到了它们。"))),
+        None => doc.push(line(
+            Tone::Dim,
+            tr!(
+                "Add --turn TURN to learn whether that turn's model saw each.",
+                "加上 --turn TURN 可查看那一轮的模型是否看到了它们。"
+            ),
+        )),
     }
     for found in report.matches.iter().take(MOST_SHOWN) {
         let turn = found.turn.as_ref().map(|place| short_id(&place.turn_id));
-        let facts = Text::join([clock_time(found.time, &report.zone), speaker(found)].into_iter().chain(turn), " · ");
-        let title = line(Tone::Strong, &report.names[&found.session_key]).add(Tone::Dim, text!(" · {facts}", facts = facts));
-        let [before, phrase, after] = excerpt(found, &report.phrase, sheet.columns, sheet.presenter).map(|piece| concealed(&piece));
-        doc.extend([Line::default(), title.link(found.turn.clone().map(Link::Place)).clipped(), line(Tone::Plain, before).add(Tone::Match, phrase).add(Tone::Plain, after).indent(2).clipped()]);
+        let facts = Text::join(
+            [clock_time(found.time, &report.zone), speaker(found)].into_iter().chain(turn),
+            " · ",
+        );
+        let title = line(Tone::Strong, &report.names[&found.session_key])
+            .add(Tone::Dim, text!(" · {facts}", facts = facts));
+        let [before, phrase, after] =
+            excerpt(found, &report.phrase, sheet.columns, sheet.presenter)
+                .map(|piece| concealed(&piece));
+        doc.extend([
+            Line::default(),
+            title.link(found.turn.clone().map(Link::Place)).clipped(),
+            line(Tone::Plain, before)
+                .add(Tone::Match, phrase)
+                .add(Tone::Plain, after)
+                .indent(2)
+                .clipped(),
+        ]);
         if let Some(fate) = found.fate {
-            let verdict = if fate == Fate::Sent { line(Tone::Good, "✓ ").add(Tone::Good, fate.label()) } else { line(Tone::Warn, "✗ ").add(Tone::Warn, fate.label()) };
-            doc.push(verdict.add(Tone::Plain, fate.remedy().map(|remedy| text!(" → {remedy}", remedy = remedy)).unwrap_or_default()).indent(2));
+            let verdict = if fate == Fate::Sent {
+                line(Tone::Good, "✓ ").add(Tone::Good, fate.label())
+            } else {
+                line(Tone::Warn, "✗ ").add(Tone::Warn, fate.label())
+            };
+            doc.push(
+                verdict
+                    .add(
+                        Tone::Plain,
+                        fate.remedy()
+                            .map(|remedy| text!(" → {remedy}", remedy = remedy))
+                            .unwrap_or_default(),
+                    )
+                    .indent(2),
+            );
         }
     }
     if report.matches.len() > MOST_SHOWN {
-        doc.extend([Line::default(), line(Tone::Dim, tr!("The first {n} are shown; --json has all.", "只显示前 {n} 处；--json 可得到全部。", n = MOST_SHOWN))]);
+        doc.extend([
+            Line::default(),
+            line(
+                Tone::Dim,
+                tr!(
+                    "The first {n} are shown; --json has all.",
+                    "只显示前 {n} 处；--json 可得到全部。",
+                    n = MOST_SHOWN
+                ),
+            ),
+        ]);
     }
     doc
 }

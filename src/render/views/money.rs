@@ -9,8 +9,17 @@ use crate::say::{Text, counted, percent, text, tr};
 
 pub fn source(pricing: &Pricing) -> Text {
     match &pricing.file {
-        None => tr!("List prices of {table}; --prices gives your own", "价格取自 {table} 的官方标价；可用 --prices 指定自己的价格", table = Text::own(TABLE)),
-        Some(path) if pricing.uses_table() => tr!("Prices from {path}, else from {table}", "价格取自 {path}，其余取自 {table}", path = path, table = Text::own(TABLE)),
+        None => tr!(
+            "List prices of {table}; --prices gives your own",
+            "价格取自 {table} 的官方标价；可用 --prices 指定自己的价格",
+            table = Text::own(TABLE)
+        ),
+        Some(path) if pricing.uses_table() => tr!(
+            "Prices from {path}, else from {table}",
+            "价格取自 {path}，其余取自 {table}",
+            path = path,
+            table = Text::own(TABLE)
+        ),
         Some(path) => tr!("Prices from {path}", "价格取自 {path}", path = path),
     }
 }
@@ -20,11 +29,22 @@ pub fn unpriced(models: &[String], pricing: &Pricing, presenter: &Presenter) -> 
     if models.is_empty() {
         return Doc::new();
     }
-    let mut toml = if pricing.file.is_some() { String::new() } else { "version = 1\ncurrency = \"USD\"\n".into() };
+    let mut toml = if pricing.file.is_some() {
+        String::new()
+    } else {
+        "version = 1\ncurrency = \"USD\"\n".into()
+    };
     for model in models {
-        toml += &format!("[models.{}]\ninput = …\ncached = …\noutput = …\n", crate::js::stringify(&presenter.data(model).into()));
+        toml += &format!(
+            "[models.{}]\ninput = …\ncached = …\noutput = …\n",
+            crate::js::stringify(&presenter.data(model).into())
+        );
     }
-    let advice = tr!("Unpriced: {models}. Put the prices of a million tokens in the file for --prices:", "未定价：{models}。请把每百万 tokens 的价格写入 --prices 指定的文件：", models = Text::join(models, ", "));
+    let advice = tr!(
+        "Unpriced: {models}. Put the prices of a million tokens in the file for --prices:",
+        "未定价：{models}。请把每百万 tokens 的价格写入 --prices 指定的文件：",
+        models = Text::join(models, ", ")
+    );
     let snippet = lines(Tone::JsonString, toml.trim_end()).into_iter().map(|line| line.indent(4));
     [line(Tone::Warn, advice)].into_iter().chain(snippet).collect()
 }
@@ -63,7 +83,13 @@ pub fn tally_line(tally: &Tally, pricing: Option<&Pricing>) -> Line {
         return line(Tone::Plain, calls);
     }
     let sign = Text::own(if tally.uncounted > 0 { "≥" } else { "" });
-    let tokens = tr!("{calls} · {sign}{n} tokens in", "{calls} · 输入 {sign}{n} tokens", calls = calls, sign = sign, n = tally.input);
+    let tokens = tr!(
+        "{calls} · {sign}{n} tokens in",
+        "{calls} · 输入 {sign}{n} tokens",
+        calls = calls,
+        sign = sign,
+        n = tally.input
+    );
     let cost = pricing.map(|pricing| text!(" · {cost}", cost = pricing.currency.spell(tally.cost)));
     line(Tone::Plain, tokens).add(Tone::Strong, cost.unwrap_or_default())
 }

@@ -2,7 +2,7 @@
 
 use super::money::{self, cache_share, growth, growth_of};
 use super::{clock_time, gauge, heading, repeated};
-use crate::analysis::overview::{ChatOrder, size, Chat, Compared, Overview};
+use crate::analysis::overview::{Chat, ChatOrder, Compared, Overview, size};
 use crate::analysis::spending::Tally;
 use crate::model::{Segment, local_time, short_id};
 use crate::render::Sheet;
@@ -11,13 +11,10 @@ use crate::render::table::{Column, Table};
 use crate::say::{Text, percent, shown, text, tr};
 use jiff::civil::Date;
 
-
 const PLOT_ROWS: usize = 3;
 const LEVELS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 /// From this width on, the list of chats has all of its columns.
 const WIDE: usize = 100;
-
-
 
 fn day_of(millis: i64, overview: &Overview) -> Date {
     local_time(millis, &overview.span.zone).date()
@@ -27,20 +24,46 @@ fn day_of(millis: i64, overview: &Overview) -> Date {
 pub fn headline(overview: &Overview) -> Doc {
     let Compared { current, previous } = &overview.used;
     let span = &overview.span;
-    let [first, last] = [span.since, span.end - 1].map(|time| Text::own(day_of(time, overview).to_string()));
+    let [first, last] =
+        [span.since, span.end - 1].map(|time| Text::own(day_of(time, overview).to_string()));
     let spell = |tally: &Tally| overview.pricing.currency.spell(tally.cost);
-    let mut title = line(Tone::Heading, tr!("{first} to {last}: {cost}", "{first} 至 {last}：{cost}", first = first, last = last, cost = spell(current)));
+    let mut title = line(
+        Tone::Heading,
+        tr!(
+            "{first} to {last}: {cost}",
+            "{first} 至 {last}：{cost}",
+            first = first,
+            last = last,
+            cost = spell(current)
+        ),
+    );
     if previous.calls > 0 {
         title = title.add(Tone::Plain, "  ");
         title.spans.push(growth_of(previous, current));
-        title = title.add(Tone::Dim, tr!(" against {cost} in the period before", "，上一时段为 {cost}", cost = spell(previous)));
+        title = title.add(
+            Tone::Dim,
+            tr!(
+                " against {cost} in the period before",
+                "，上一时段为 {cost}",
+                cost = spell(previous)
+            ),
+        );
     }
     let per = |amount: usize, count: usize| amount as f64 / count.max(1) as f64;
     let per_call = |tally: &Tally| per(tally.input, tally.calls - tally.uncounted);
     let factors = [
-        (tr!("{n} turns", "{n} 轮", n = current.turns), [previous, current].map(|tally| tally.turns as f64)),
-        (tr!("{n} calls", "{n} 次调用", n = current.calls), [previous, current].map(|tally| tally.calls as f64)),
-        (tr!("{n} tokens a call", "每次 {n} tokens", n = per_call(current) as usize), [previous, current].map(per_call)),
+        (
+            tr!("{n} turns", "{n} 轮", n = current.turns),
+            [previous, current].map(|tally| tally.turns as f64),
+        ),
+        (
+            tr!("{n} calls", "{n} 次调用", n = current.calls),
+            [previous, current].map(|tally| tally.calls as f64),
+        ),
+        (
+            tr!("{n} tokens a call", "每次 {n} tokens", n = per_call(current) as usize),
+            [previous, current].map(per_call),
+        ),
     ];
     let mut facts = Line::default();
     for (words, [before, now]) in factors {
@@ -50,8 +73,18 @@ pub fn headline(overview: &Overview) -> Doc {
         }
         facts = facts.add(Tone::Dim, " · ");
     }
-    facts = facts.add(Tone::Plain, tr!("{share} cached", "缓存 {share}", share = percent(current.cached, current.input)));
-    vec![title, facts.add_if(previous.input > 0, Tone::Dim, tr!(" (was {share})", "（此前 {share}）", share = cache_share(previous)))]
+    facts = facts.add(
+        Tone::Plain,
+        tr!("{share} cached", "缓存 {share}", share = percent(current.cached, current.input)),
+    );
+    vec![
+        title,
+        facts.add_if(
+            previous.input > 0,
+            Tone::Dim,
+            tr!(" (was {share})", "（此前 {share}）", share = cache_share(previous)),
+        ),
+    ]
 }
 
 fn span_of(words: &'static str) -> Span {
@@ -63,8 +96,20 @@ pub fn empty_period(overview: &Overview) -> Option<Doc> {
     if !overview.chats.is_empty() {
         return None;
     }
-    let hint = overview.last_active.map(|time| tr!("The bot was last active on {day}; choose a period with --days or --since, or press D.", "机器人最后一次活动在 {day}；可用 --days 或 --since 选择时间段，或按 D。", day = Text::own(day_of(time, overview).to_string())));
-    Some([tr!("No turns in this period.", "这段时间没有轮次。")].into_iter().chain(hint).map(|words| line(Tone::Dim, words)).collect())
+    let hint = overview.last_active.map(|time| {
+        tr!(
+            "The bot was last active on {day}; choose a period with --days or --since, or press D.",
+            "机器人最后一次活动在 {day}；可用 --days 或 --since 选择时间段，或按 D。",
+            day = Text::own(day_of(time, overview).to_string())
+        )
+    });
+    Some(
+        [tr!("No turns in this period.", "这段时间没有轮次。")]
+            .into_iter()
+            .chain(hint)
+            .map(|words| line(Tone::Dim, words))
+            .collect(),
+    )
 }
 
 /// A column for each day, or for each run of days if they would not fit.
@@ -80,31 +125,68 @@ fn plot(overview: &Overview, columns: usize) -> Doc {
         bars[place(day) / days_a_column] += tally;
     }
     let width = (room / bars.len()).clamp(1, 6);
-    let highest = bars.iter().copied().max_by(|a, b| size(a, overview).total_cmp(&size(b, overview))).unwrap_or_default();
+    let highest = bars
+        .iter()
+        .copied()
+        .max_by(|a, b| size(a, overview).total_cmp(&size(b, overview)))
+        .unwrap_or_default();
     let top = size(&highest, overview).max(f64::MIN_POSITIVE);
     let mut doc = Doc::new();
     for row in (0..PLOT_ROWS).rev() {
         let mut spans = Vec::new();
         for (index, bar) in bars.iter().enumerate() {
             let eighths = (size(bar, overview) / top * (8 * PLOT_ROWS) as f64).ceil() as usize;
-            let tone = if index * days_a_column < place(since) { Tone::Dim } else { Tone::Segment(Segment::History) };
-            spans.extend([repeated(tone, LEVELS[eighths.saturating_sub(8 * row).min(8)], width.max(2) - 1), repeated(Tone::Plain, " ", usize::from(width > 1))]);
+            let tone = if index * days_a_column < place(since) {
+                Tone::Dim
+            } else {
+                Tone::Segment(Segment::History)
+            };
+            spans.extend([
+                repeated(tone, LEVELS[eighths.saturating_sub(8 * row).min(8)], width.max(2) - 1),
+                repeated(Tone::Plain, " ", usize::from(width > 1)),
+            ]);
         }
         doc.push(Line::of(spans).clipped());
     }
-    let peak = if highest.cost.amount().is_some() { overview.pricing.currency.spell(highest.cost) } else { text!("{n} tokens", n = highest.input) };
-    let unit = if days_a_column == 1 { tr!("a day", "每天") } else { tr!("in {n} days", "每 {n} 天", n = days_a_column) };
+    let peak = if highest.cost.amount().is_some() {
+        overview.pricing.currency.spell(highest.cost)
+    } else {
+        text!("{n} tokens", n = highest.input)
+    };
+    let unit = if days_a_column == 1 {
+        tr!("a day", "每天")
+    } else {
+        tr!("in {n} days", "每 {n} 天", n = days_a_column)
+    };
     doc[0].spans.push(span(Tone::Dim, text!(" {peak} {unit}", peak = peak, unit = unit)));
     let label_step = 6usize.div_ceil(width);
-    let label = |index: usize| first.saturating_add(jiff::Span::new().days((index * days_a_column) as i64)).strftime("%m-%d").to_string();
-    let axis: String = (0..bars.len()).step_by(label_step).map(|index| format!("{:<1$}", label(index), label_step * width)).collect();
+    let label = |index: usize| {
+        first
+            .saturating_add(jiff::Span::new().days((index * days_a_column) as i64))
+            .strftime("%m-%d")
+            .to_string()
+    };
+    let axis: String = (0..bars.len())
+        .step_by(label_step)
+        .map(|index| format!("{:<1$}", label(index), label_step * width))
+        .collect();
     doc.push(line(Tone::Dim, Text::own(axis.trim_end().to_owned())).clipped());
     doc
 }
 
 fn heads(first: Text, order: Option<ChatOrder>, is_wide: bool) -> Table {
-    let mark = |title: Text, own: ChatOrder| if order == Some(own) { text!("{title}↓", title = title) } else { title };
-    let mut header = vec![first, mark(tr!("cost", "花费"), ChatOrder::Cost), tr!("share", "占比"), mark(tr!("change", "变化"), ChatOrder::Change), mark(tr!("turns", "轮次"), ChatOrder::Turns), mark(tr!("input", "输入"), ChatOrder::Input), tr!("cached", "缓存")];
+    let mark = |title: Text, own: ChatOrder| {
+        if order == Some(own) { text!("{title}↓", title = title) } else { title }
+    };
+    let mut header = vec![
+        first,
+        mark(tr!("cost", "花费"), ChatOrder::Cost),
+        tr!("share", "占比"),
+        mark(tr!("change", "变化"), ChatOrder::Change),
+        mark(tr!("turns", "轮次"), ChatOrder::Turns),
+        mark(tr!("input", "输入"), ChatOrder::Input),
+        tr!("cached", "缓存"),
+    ];
     if is_wide {
         header.extend([tr!("calls", "调用"), tr!("output", "输出")]);
     }
@@ -114,9 +196,16 @@ fn heads(first: Text, order: Option<ChatOrder>, is_wide: bool) -> Table {
     Table::new(&columns, header)
 }
 
-fn figures(name: &Text, Compared { current, previous }: &Compared, overview: &Overview, columns: usize) -> Vec<Span> {
-    let share = size(current, overview) / size(&overview.used.current, overview).max(f64::MIN_POSITIVE);
-    let is_left_out = current.cost.amount().is_none() && overview.used.current.cost.amount().is_some();
+fn figures(
+    name: &Text,
+    Compared { current, previous }: &Compared,
+    overview: &Overview,
+    columns: usize,
+) -> Vec<Span> {
+    let share =
+        size(current, overview) / size(&overview.used.current, overview).max(f64::MIN_POSITIVE);
+    let is_left_out =
+        current.cost.amount().is_none() && overview.used.current.cost.amount().is_some();
     let mut cells = vec![
         span(Tone::Strong, name),
         span(Tone::Plain, overview.pricing.currency.spell(current.cost)),
@@ -127,8 +216,13 @@ fn figures(name: &Text, Compared { current, previous }: &Compared, overview: &Ov
         span(Tone::Dim, cache_share(current)),
     ];
     if columns >= WIDE {
-        let bar = repeated(Tone::Segment(Segment::History), "■", gauge(share, 1.0, columns - WIDE + 10));
-        cells.extend([span(Tone::Plain, shown(current.calls)), span(Tone::Plain, shown(current.output)), bar]);
+        let bar =
+            repeated(Tone::Segment(Segment::History), "■", gauge(share, 1.0, columns - WIDE + 10));
+        cells.extend([
+            span(Tone::Plain, shown(current.calls)),
+            span(Tone::Plain, shown(current.output)),
+            bar,
+        ]);
     }
     cells
 }
@@ -142,10 +236,24 @@ pub fn overview(overview: &Overview, order: ChatOrder, filter: &str, sheet: Shee
     doc.push(Line::default());
     let mut chats = heads(tr!("chat", "会话"), Some(order), sheet.columns >= WIDE);
     for chat in order.sorted(overview).into_iter().filter(|chat| chat.entry.fit(filter).is_some()) {
-        chats.row(figures(&chat.entry.chat_name, &chat.used, overview, sheet.columns), Link::Chat(chat.entry.info.key.clone()));
+        chats.row(
+            figures(&chat.entry.chat_name, &chat.used, overview, sheet.columns),
+            Link::Chat(chat.entry.info.key.clone()),
+        );
     }
     doc.extend(chats.lines(sheet));
-    doc.extend([Line::default(), line(Tone::Note, tr!("What to change first: `why` with this period, or W", "先改什么：对同一时间段运行 `why`，或按 W")).link(Link::Causes), Line::default()]);
+    doc.extend([
+        Line::default(),
+        line(
+            Tone::Note,
+            tr!(
+                "What to change first: `why` with this period, or W",
+                "先改什么：对同一时间段运行 `why`，或按 W"
+            ),
+        )
+        .link(Link::Causes),
+        Line::default(),
+    ]);
     let mut models = heads(tr!("model", "模型"), None, sheet.columns >= WIDE);
     for (model, used) in &overview.models {
         models.row(figures(&shown(model), used, overview, sheet.columns), None);
@@ -156,14 +264,40 @@ pub fn overview(overview: &Overview, order: ChatOrder, filter: &str, sheet: Shee
 }
 
 pub fn notes(overview: &Overview, sheet: Sheet) -> Doc {
-    let mut doc = vec![Line::default(), line(Tone::Dim, tr!("Tokens are the providers' counts. {prices}.", "tokens 为提供商计数。{prices}。", prices = money::source(&overview.pricing)))];
+    let mut doc = vec![
+        Line::default(),
+        line(
+            Tone::Dim,
+            tr!(
+                "Tokens are the providers' counts. {prices}.",
+                "tokens 为提供商计数。{prices}。",
+                prices = money::source(&overview.pricing)
+            ),
+        ),
+    ];
     let uncounted = overview.used.current.uncounted;
     if uncounted > 0 {
-        doc.push(line(Tone::Warn, tr!("The provider gave no count for {n} of the calls, so the sums are lower bounds.", "有 {n} 次调用没有提供商计数，所以合计只是下限。", n = uncounted)));
+        doc.push(line(
+            Tone::Warn,
+            tr!(
+                "The provider gave no count for {n} of the calls, so the sums are lower bounds.",
+                "有 {n} 次调用没有提供商计数，所以合计只是下限。",
+                n = uncounted
+            ),
+        ));
     }
     let expected = day_of(overview.span.previous_since, overview);
-    if let Some((first, _)) = overview.days.first_key_value() && expected.until(*first).is_ok_and(|gap| gap.get_days() > 1) {
-        doc.push(line(Tone::Note, tr!("The two periods have no turn on record before {day}, so they may not compare.", "这两个时段在 {day} 之前没有轮次记录，所以未必可比。", day = Text::own(first.to_string()))));
+    if let Some((first, _)) = overview.days.first_key_value()
+        && expected.until(*first).is_ok_and(|gap| gap.get_days() > 1)
+    {
+        doc.push(line(
+            Tone::Note,
+            tr!(
+                "The two periods have no turn on record before {day}, so they may not compare.",
+                "这两个时段在 {day} 之前没有轮次记录，所以未必可比。",
+                day = Text::own(first.to_string())
+            ),
+        ));
     }
     doc.extend(money::unpriced(&overview.unpriced, &overview.pricing, sheet.presenter));
     doc
@@ -172,11 +306,34 @@ pub fn notes(overview: &Overview, sheet: Sheet) -> Doc {
 pub fn chat(chat: &Chat, overview: &Overview, sheet: Sheet) -> Doc {
     let mut doc = Doc::from(heading(chat.entry.chat_name.clone()));
     doc.push(money::tally_line(&chat.used.current, Some(&overview.pricing)));
-    let header = [tr!("turn", "轮次"), tr!("time", "时间"), tr!("cost", "花费"), tr!("calls", "调用"), tr!("input", "输入"), tr!("cached", "缓存"), tr!("question", "提问")];
-    let mut table = Table::new(&[Column::Flexible, Column::Left, Column::Right, Column::Right, Column::Right, Column::Right, Column::Flexible], header);
+    let header = [
+        tr!("turn", "轮次"),
+        tr!("time", "时间"),
+        tr!("cost", "花费"),
+        tr!("calls", "调用"),
+        tr!("input", "输入"),
+        tr!("cached", "缓存"),
+        tr!("question", "提问"),
+    ];
+    let mut table = Table::new(
+        &[
+            Column::Flexible,
+            Column::Left,
+            Column::Right,
+            Column::Right,
+            Column::Right,
+            Column::Right,
+            Column::Flexible,
+        ],
+        header,
+    );
     for turn in &chat.turns {
         let tally = turn.tally();
-        let words = if turn.place.is_some() { span(Tone::Plain, &turn.opening) } else { span(Tone::Dim, tr!("(only its counts are kept)", "（只保留了计数）")) };
+        let words = if turn.place.is_some() {
+            span(Tone::Plain, &turn.opening)
+        } else {
+            span(Tone::Dim, tr!("(only its counts are kept)", "（只保留了计数）"))
+        };
         let cells = [
             span(Tone::Key, short_id(&turn.id)),
             span(Tone::Dim, clock_time(turn.started_at, &overview.span.zone)),

@@ -135,7 +135,13 @@ fn by_budget(replay: &Replay, sheet: Sheet) -> Doc {
             Column::Right,
             Column::Right,
             Column::Right,
-            Column::Right, Column::Right, Column::Left], header(tr!("budget", "预算")).into_iter().chain([tr!("cost", "花费"), tr!("p50, then p90", "p50 与 p90")]),
+            Column::Right,
+            Column::Right,
+            Column::Left,
+        ],
+        header(tr!("budget", "预算"))
+            .into_iter()
+            .chain([tr!("cost", "花费"), tr!("p50, then p90", "p50 与 p90")]),
     );
     for outcome in &replay.by_budget {
         let label = text!(
@@ -149,8 +155,17 @@ fn by_budget(replay: &Replay, sheet: Sheet) -> Doc {
             repeated(Tone::Segment(Segment::History), "■", median),
             repeated(Tone::Dim, "·", high - median),
         ];
-        let cells =
-            [span(Tone::Strong, label)].into_iter().chain(figures(outcome)).chain([span(Tone::Plain, outcome.cost.map(|cost| super::money::estimate(cost, &replay.pricing)).unwrap_or_default())]).map(|cell| vec![cell]);
+        let cells = [span(Tone::Strong, label)]
+            .into_iter()
+            .chain(figures(outcome))
+            .chain([span(
+                Tone::Plain,
+                outcome
+                    .cost
+                    .map(|cost| super::money::estimate(cost, &replay.pricing))
+                    .unwrap_or_default(),
+            )])
+            .map(|cell| vec![cell]);
         table.rich_row(cells.chain([plot]), Link::Budget(outcome.budget));
     }
     doc.extend(table.lines(sheet));

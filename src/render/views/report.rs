@@ -31,12 +31,16 @@ pub fn printed(report: &Report, sheet: Sheet) -> Doc {
     doc.extend(body(report, sheet));
     match report {
         Report::Check(report) => doc.push(summary::rules(report.release)),
-Report::Overview(report) if report.is_filtered => {
-    doc.extend(report.overview.chats.iter().flat_map(|chat| super::overview::chat(chat, &report.overview, sheet)))
-}
-        Report::Usage(answer) => {
-            doc.extend(answer.report.days.iter().flat_map(|day| usage::day(day, &answer.pricing, sheet)))
-        }
+        Report::Overview(report) if report.is_filtered => doc.extend(
+            report
+                .overview
+                .chats
+                .iter()
+                .flat_map(|chat| super::overview::chat(chat, &report.overview, sheet)),
+        ),
+        Report::Usage(answer) => doc.extend(
+            answer.report.days.iter().flat_map(|day| usage::day(day, &answer.pricing, sheet)),
+        ),
         _ => {}
     }
     doc
@@ -59,10 +63,12 @@ fn body(report: &Report, sheet: Sheet) -> Doc {
         Report::Scope(report) => scope::scope(report, sheet),
         Report::Check(report) => check::check(&report.findings, report.doubts, sheet.presenter),
         Report::Usage(answer) => usage::overview(&answer.report, &answer.pricing, sheet),
-Report::Overview(report) => super::overview::overview(&report.overview, report.order, "", sheet),
-Report::Causes(report, causes) => super::causes::causes(&report.overview, causes, sheet),
-Report::Budgets(report) => super::budgets::budgets(report, sheet),
-Report::Find(report) => super::find::find(report, sheet),
+        Report::Overview(report) => {
+            super::overview::overview(&report.overview, report.order, "", sheet)
+        }
+        Report::Causes(report, causes) => super::causes::causes(&report.overview, causes, sheet),
+        Report::Budgets(report) => super::budgets::budgets(report, sheet),
+        Report::Find(report) => super::find::find(report, sheet),
         Report::Verify(report) => {
             [verify::verify(&report.audit), verify::stability(&report.stability)].concat()
         }

@@ -1,13 +1,13 @@
 //! The matrix of sections and scenes, two scenes side by side, and changes since a revision.
 
 use super::side_by_side;
-use crate::model::SceneKind;
 use crate::analysis::Finding;
 use crate::analysis::matrix::{Delivery, Fate, Matrix, SectionChangeKind, SectionRow};
 use crate::analysis::revision::Comparison;
 use crate::analysis::revision::Parting;
 use crate::analysis::revision::SceneChanges;
 use crate::model::Scene;
+use crate::model::SceneKind;
 use crate::query::{ScopeReport, ScopeView};
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
 use crate::render::table::{Column, Table};
@@ -17,9 +17,9 @@ use crate::zhin::prompt::bootstrap::{CAP, section_title};
 use std::collections::BTreeSet;
 
 /// Each kind of chat has a column for anyone, and one for the master.
-const KINDS: [SceneKind; 4] = [SceneKind::Group, SceneKind::Private, SceneKind::Channel, SceneKind::Other];
+const KINDS: [SceneKind; 4] =
+    [SceneKind::Group, SceneKind::Private, SceneKind::Channel, SceneKind::Other];
 const COLUMNS_FOR_SCOPES: usize = 100;
-
 
 pub fn scope(report: &ScopeReport, sheet: Sheet) -> Doc {
     let mut doc = Doc::new();
@@ -91,8 +91,17 @@ fn whole_matrix(report: &ScopeReport, lints: &[Finding], sheet: Sheet) -> Doc {
     let mut doc = vec![line(if matrix.units > CAP { Tone::Bad } else { Tone::Heading }, cap)];
     doc.extend(table(report, lints, sheet.columns).lines(sheet));
     doc.push(legend());
-doc.push(line(Tone::Dim, tr!("tokens are counted by {name}", "tokens 按 {name} 计数", name = report.tokenizer)));
-    doc.push(line(Tone::Dim, tr!("★ the same chat when the master speaks; other: a turn from no chat", "★ 同一类会话中由主人发言；其他：不是来自聊天的轮次")));
+    doc.push(line(
+        Tone::Dim,
+        tr!("tokens are counted by {name}", "tokens 按 {name} 计数", name = report.tokenizer),
+    ));
+    doc.push(line(
+        Tone::Dim,
+        tr!(
+            "★ the same chat when the master speaks; other: a turn from no chat",
+            "★ 同一类会话中由主人发言；其他：不是来自聊天的轮次"
+        ),
+    ));
     doc
 }
 
@@ -101,9 +110,11 @@ fn table(report: &ScopeReport, lints: &[Finding], room: usize) -> Table {
     let faults: BTreeSet<(&str, u32)> =
         lints.iter().filter_map(|lint| lint.file.as_deref().zip(lint.line)).collect();
     let mut header = vec![tr!("section", "章节"), text!("tokens")];
-for name in [tr!("group", "群聊"), tr!("private", "私聊"), tr!("channel", "频道"), tr!("other", "其他")] {
-    header.extend([name, text!("★")]);
-}
+    for name in
+        [tr!("group", "群聊"), tr!("private", "私聊"), tr!("channel", "频道"), tr!("other", "其他")]
+    {
+        header.extend([name, text!("★")]);
+    }
     let mut layout = vec![Column::Right; header.len()];
     layout[0] = Column::Flexible;
     if room >= COLUMNS_FOR_SCOPES {

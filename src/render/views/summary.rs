@@ -11,8 +11,6 @@ use crate::render::row::width;
 use crate::say::{Text, change, pick, shown, text, tr};
 use crate::zhin::release::{Detected, Setting};
 
-
-
 pub fn position(inspector: &Inspector, at: CallRef) -> Text {
     let turns = &inspector.conversation().turns;
     let TurnRef::Past(index) = at.turn else { return tr!("next turn", "下一轮") };
@@ -43,12 +41,14 @@ pub fn position(inspector: &Inspector, at: CallRef) -> Text {
 
 pub fn identity(inspector: &Inspector, request: &Request) -> Line {
     let dotted = |words: Text| text!(" · {words}", words = words);
-let turn_id = inspector.conversation().turn(request.at.turn).map(|turn| dotted(short_id(&turn.id)));
-let model = request.model.service_label.iter().chain(&request.model.id).map(|name| dotted(shown(name)));
-line(Tone::Strong, crate::query::entry_of(&inspector.projector).name)
-    .add(Tone::Key, turn_id.unwrap_or_default())
-    .add(Tone::Plain, dotted(position(inspector, request.at)))
-    .add(Tone::Dim, Text::join(model, ""))
+    let turn_id =
+        inspector.conversation().turn(request.at.turn).map(|turn| dotted(short_id(&turn.id)));
+    let model =
+        request.model.service_label.iter().chain(&request.model.id).map(|name| dotted(shown(name)));
+    line(Tone::Strong, crate::query::entry_of(&inspector.projector).name)
+        .add(Tone::Key, turn_id.unwrap_or_default())
+        .add(Tone::Plain, dotted(position(inspector, request.at)))
+        .add(Tone::Dim, Text::join(model, ""))
 }
 
 /// A changed setting stands out.
@@ -89,8 +89,12 @@ pub fn size(inspector: &Inspector, Inspection { request, reference, .. }: &Inspe
         Tone::Strong,
         text!("{total} tokens", total = total(request.total(), request.is_complete())),
     );
-    let counted_by = if inspector.tokenizer.is_estimate() { tr!("estimate", "估算") } else { inspector.tokenizer.label() };
-line = line.add(Tone::Dim, text!(" ({name})", name = counted_by));
+    let counted_by = if inspector.tokenizer.is_estimate() {
+        tr!("estimate", "估算")
+    } else {
+        inspector.tokenizer.label()
+    };
+    line = line.add(Tone::Dim, text!(" ({name})", name = counted_by));
     if let Some(reference) = *reference {
         let tone = if request.total() > reference { Tone::Warn } else { Tone::Good };
         line = line.add(tone, text!(" {change}", change = change(reference, request.total())));
@@ -157,9 +161,10 @@ pub fn verdict(inspector: &Inspector, Inspection { request, verdict, .. }: &Insp
     .add_if(request.facts.is_retry, Tone::Note, tr!(" · a retry", " · 重试"))
     .add(Tone::Dim, " · ");
     match verdict {
-        Verdict::Match if request.is_recorded() => {
-            source.add(Tone::Good, pick("✓ your rows and files give the same", "✓ 按记录和文件重建的结果相同"))
-        }
+        Verdict::Match if request.is_recorded() => source.add(
+            Tone::Good,
+            pick("✓ your rows and files give the same", "✓ 按记录和文件重建的结果相同"),
+        ),
         Verdict::Match => source.add(Tone::Good, pick("✓ matches the recording", "✓ 与实录一致")),
         Verdict::Differs(_) if inspector.is_what_if(request.at.turn) && !request.is_recorded() => {
             source.add(
@@ -203,7 +208,7 @@ pub fn stacked_bar(request: &Request, sheet: Sheet) -> Line {
         let size =
             sheet.presenter.say(&shown(request.tokens_where(|block| block.segment == segment)));
         let fits = |label: &String| width(label) < cells;
-let label = [format!("{name} {size}"), name].into_iter().find(fits).unwrap_or_default();
+        let label = [format!("{name} {size}"), name].into_iter().find(fits).unwrap_or_default();
         let spare = cells - width(&label);
         let centred = " ".repeat(spare / 2) + &label + &" ".repeat(spare - spare / 2);
         spans.push(span(Tone::Label(segment), Text::own(centred)));
@@ -218,7 +223,11 @@ pub fn sparkline(conversation: &Conversation, current: TurnRef, columns: usize) 
     let end = (place + 1 + columns / 4).max(columns).min(conversation.turns.len());
     let turns = (end.saturating_sub(columns)..end).map(TurnRef::Past);
     let input = |turn: TurnRef| {
-        conversation.calls_of(turn).filter_map(|at| conversation.provider_count(at)).map(|count| count.input).sum::<usize>()
+        conversation
+            .calls_of(turn)
+            .filter_map(|at| conversation.provider_count(at))
+            .map(|count| count.input)
+            .sum::<usize>()
     };
     let largest = turns.clone().map(input).max().unwrap_or(0).max(1);
     let level = |turn: TurnRef| {

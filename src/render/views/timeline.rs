@@ -1,10 +1,10 @@
 //! A bar for each call.
 
 use super::{bar, clock_time, heading};
-use crate::analysis::prices::Pricing;
-use crate::model::Cost;
 use crate::analysis::Inspector;
+use crate::analysis::prices::Pricing;
 use crate::analysis::timeline::{Bar, Gap, Timeline};
+use crate::model::Cost;
 use crate::model::{Segment, short_id};
 use crate::project::Event;
 use crate::project::{CallRef, Conversation};
@@ -24,16 +24,19 @@ pub fn timeline(inspector: &Inspector, timeline: &Timeline, chosen: CallRef, she
     let conversation = inspector.conversation();
     let mut rows = table(timeline, sheet.columns).lines(sheet).into_iter();
     let mut doc = legend(inspector, timeline);
-let pricing = Pricing::of(&inspector.projector.snapshot);
+    let pricing = Pricing::of(&inspector.projector.snapshot);
     doc.extend(rows.next());
     for (call, row) in timeline.bars.iter().zip(rows) {
         if call.at.call == 1
             && let Some(turn) = conversation.turn(call.at.turn)
         {
             let of_turn = timeline.bars.iter().filter(|other| other.at.turn == call.at.turn);
-let costs: Vec<Cost> = of_turn.filter_map(|other| other.cost).collect();
-let cost = (!costs.is_empty()).then(|| pricing.currency.spell(costs.into_iter().sum()));
-doc.push(turn_title(conversation, turn, &timeline.zone).right(Tone::Plain, cost.unwrap_or_default()));
+            let costs: Vec<Cost> = of_turn.filter_map(|other| other.cost).collect();
+            let cost = (!costs.is_empty()).then(|| pricing.currency.spell(costs.into_iter().sum()));
+            doc.push(
+                turn_title(conversation, turn, &timeline.zone)
+                    .right(Tone::Plain, cost.unwrap_or_default()),
+            );
         }
         doc.push(row);
         if call.at.turn != chosen.turn {

@@ -2,8 +2,8 @@
 
 use super::{gauge, repeated};
 use crate::analysis::prices::Pricing;
-use crate::model::Cost;
 use crate::analysis::usage::{Day, Spread, UsageReport, input_of};
+use crate::model::Cost;
 use crate::model::short_key;
 use crate::model::{Segment, short_id};
 use crate::render::Sheet;
@@ -45,10 +45,20 @@ pub fn overview(report: &UsageReport, pricing: &Pricing, sheet: Sheet) -> Doc {
         tr!("calls", "调用"),
         tr!("input", "输入"),
         tr!("cached", "缓存"),
-        tr!("cost", "花费"), tr!("■ cached □ not cached", "■ 命中缓存 □ 未命中"),
+        tr!("cost", "花费"),
+        tr!("■ cached □ not cached", "■ 命中缓存 □ 未命中"),
     ];
     let mut table = Table::new(
-        &[Column::Left, Column::Right, Column::Right, Column::Right, Column::Right, Column::Right, Column::Left], header,
+        &[
+            Column::Left,
+            Column::Right,
+            Column::Right,
+            Column::Right,
+            Column::Right,
+            Column::Right,
+            Column::Left,
+        ],
+        header,
     );
     let largest = report.days.iter().map(|day| day.input_tokens).fold(0.0, f64::max);
     let plot_columns = sheet.columns.saturating_sub(56).clamp(8, 60);
@@ -64,7 +74,8 @@ pub fn overview(report: &UsageReport, pricing: &Pricing, sheet: Sheet) -> Doc {
             count(day.turns as f64),
             count(day.model_calls as f64),
             count(day.input_tokens),
-            span(Tone::Plain, share(day.cache_read_share)), cost(day.cost, pricing),
+            span(Tone::Plain, share(day.cache_read_share)),
+            cost(day.cost, pricing),
         ];
         table.rich_row(
             cells.map(|cell| vec![cell]).into_iter().chain([plot]),
@@ -73,7 +84,7 @@ pub fn overview(report: &UsageReport, pricing: &Pricing, sheet: Sheet) -> Doc {
     }
     doc.extend(table.lines(sheet));
     doc.push(line(Tone::Dim, super::money::source(pricing)));
-doc.extend(report.notes.iter().flat_map(|note| {
+    doc.extend(report.notes.iter().flat_map(|note| {
         [
             Line::default(),
             line(Tone::Note, text!("{label}: {note}", label = tr!("note", "提示"), note = note)),
@@ -87,7 +98,8 @@ fn cost(cost: Cost, pricing: &Pricing) -> Span {
 }
 
 pub fn day(day: &Day, pricing: &Pricing, sheet: Sheet) -> Doc {
-    let tables = [facts(day), top_sessions(day, pricing), largest_turns(day, pricing), models(day, pricing)];
+    let tables =
+        [facts(day), top_sessions(day, pricing), largest_turns(day, pricing), models(day, pricing)];
     let mut doc = vec![line(Tone::Heading, Text::own(day.day.clone()))];
     doc.extend(tables.map(|table| table.lines(sheet)).join(&Line::default()));
     doc
@@ -135,8 +147,16 @@ fn session_name(key: &str, display_name: Option<&str>, member: Option<&str>) -> 
     }
 }
 
-fn top_sessions(day: &Day, pricing: &Pricing) -> Table { let mut sessions = Table::new(
-        &[Column::Flexible, Column::Right, Column::Right, Column::Right, Column::Right], [tr!("session", "会话"), tr!("turns", "轮次"), tr!("calls", "调用"), tr!("input", "输入"), tr!("cost", "花费")],
+fn top_sessions(day: &Day, pricing: &Pricing) -> Table {
+    let mut sessions = Table::new(
+        &[Column::Flexible, Column::Right, Column::Right, Column::Right, Column::Right],
+        [
+            tr!("session", "会话"),
+            tr!("turns", "轮次"),
+            tr!("calls", "调用"),
+            tr!("input", "输入"),
+            tr!("cost", "花费"),
+        ],
     );
     for session in &day.top_sessions {
         let name = span(
@@ -148,7 +168,8 @@ fn top_sessions(day: &Day, pricing: &Pricing) -> Table { let mut sessions = Tabl
                 name,
                 count(session.turns as f64),
                 count(session.calls as f64),
-                count(session.input_tokens), cost(session.cost, pricing),
+                count(session.input_tokens),
+                cost(session.cost, pricing),
             ],
             Link::Session(session.key.clone()),
         );
@@ -156,8 +177,16 @@ fn top_sessions(day: &Day, pricing: &Pricing) -> Table { let mut sessions = Tabl
     sessions
 }
 
-fn models(day: &Day, pricing: &Pricing) -> Table { let mut models = Table::new(
-        &[Column::Flexible, Column::Right, Column::Right, Column::Right, Column::Right], [tr!("model", "模型"), tr!("calls", "调用"), tr!("input", "输入"), tr!("output", "输出"), tr!("cost", "花费")],
+fn models(day: &Day, pricing: &Pricing) -> Table {
+    let mut models = Table::new(
+        &[Column::Flexible, Column::Right, Column::Right, Column::Right, Column::Right],
+        [
+            tr!("model", "模型"),
+            tr!("calls", "调用"),
+            tr!("input", "输入"),
+            tr!("output", "输出"),
+            tr!("cost", "花费"),
+        ],
     );
     for model in &day.models {
         models.row(
@@ -165,7 +194,8 @@ fn models(day: &Day, pricing: &Pricing) -> Table { let mut models = Table::new(
                 span(Tone::Plain, shown(&model.display_name)),
                 count(model.calls as f64),
                 count(model.input_tokens),
-                count(model.output_tokens), cost(model.cost, pricing),
+                count(model.output_tokens),
+                cost(model.cost, pricing),
             ],
             None,
         );
@@ -173,12 +203,16 @@ fn models(day: &Day, pricing: &Pricing) -> Table { let mut models = Table::new(
     models
 }
 
-fn largest_turns(day: &Day, pricing: &Pricing) -> Table { let mut turns = Table::new(
-        &[Column::Left, Column::Flexible, Column::Right, Column::Right, Column::Right], [
+fn largest_turns(day: &Day, pricing: &Pricing) -> Table {
+    let mut turns = Table::new(
+        &[Column::Left, Column::Flexible, Column::Right, Column::Right, Column::Right],
+        [
             tr!("largest turns", "最大的轮次"),
             Text::default(),
             tr!("calls", "调用"),
-            tr!("input", "输入"), tr!("cost", "花费")],
+            tr!("input", "输入"),
+            tr!("cost", "花费"),
+        ],
     );
     for turn in day.largest_turns.iter().take(5) {
         let id = turn.id.as_deref().map(short_id).unwrap_or_default();
@@ -189,7 +223,8 @@ fn largest_turns(day: &Day, pricing: &Pricing) -> Table { let mut turns = Table:
                 span(Tone::Key, id),
                 span(Tone::Plain, session),
                 count(turn.calls.len() as f64),
-                count(input_of(turn)), cost(crate::analysis::usage::cost_of(turn), pricing),
+                count(input_of(turn)),
+                cost(crate::analysis::usage::cost_of(turn), pricing),
             ],
             turn.id.clone().map(Link::Turn),
         );

@@ -2,11 +2,11 @@
 
 use super::summary::total;
 use super::{gauge, heading, repeated};
-use crate::model::Cost;
 use crate::analysis::Inspector;
 use crate::analysis::ledger::{Ledger, LedgerStep};
 use crate::analysis::upgrade::Upgrade;
 use crate::analysis::why::{Coverage, Why};
+use crate::model::Cost;
 use crate::project::{CallRef, WhatIf};
 use crate::render::doc::{Doc, Line, Link, Tone, line, lines, span};
 use crate::render::table::{Column, Table};
@@ -16,7 +16,7 @@ use crate::say::{Text, change, counted, percent, pick, shown, text, tr};
 pub const LARGEST_SHOWN: usize = 5;
 
 pub fn advice(why: &Why, presenter: &Presenter) -> Doc {
-let pricing = &why.pricing;
+    let pricing = &why.pricing;
     let turn = why.largest.at.turn;
     let mut doc = Doc::new();
     if why.is_healthy() {
@@ -43,9 +43,11 @@ let pricing = &why.pricing;
             .tokens_per_call
             .filter(|each| Some(*each) != finding.tokens)
             .map(|n| tr!("{n} a call", "每次调用 {n}", n = n));
-        let cost = finding.cost.map(|cost| text!(" · {cost}", cost = super::money::estimate(Cost::of(Some(cost)), pricing)));
-let saving = Text::join([saving].into_iter().chain(cost), "");
-let facts = Text::join(
+        let cost = finding.cost.map(|cost| {
+            text!(" · {cost}", cost = super::money::estimate(Cost::of(Some(cost)), pricing))
+        });
+        let saving = Text::join([saving].into_iter().chain(cost), "");
+        let facts = Text::join(
             each.into_iter().chain(finding.place.clone()).chain([Text::own(finding.topic.name())]),
             " · ",
         );
@@ -160,10 +162,10 @@ fn upgrade(upgrade: &Upgrade) -> [Line; 2] {
 pub fn why(inspector: &Inspector, why: &Why, ledger: Option<&Ledger>, sheet: Sheet) -> Doc {
     let request = &why.largest;
     let mut doc = why.story.as_ref().map(super::story::whole).unwrap_or_default();
-doc.extend([line(Tone::Heading, turn_size(inspector, why)), Line::default()]);
-doc.extend(advice(why, sheet.presenter));
-doc.push(Line::default());
-doc.extend(calls(why).lines(sheet));
+    doc.extend([line(Tone::Heading, turn_size(inspector, why)), Line::default()]);
+    doc.extend(advice(why, sheet.presenter));
+    doc.push(Line::default());
+    doc.extend(calls(why).lines(sheet));
 
     doc.extend(heading(tr!(
         "Largest parts of call {n}",
@@ -204,7 +206,10 @@ fn calls(why: &Why) -> Table {
     columns[6] = Column::Flexible;
     let mut table = Table::new(&columns, rows.next().unwrap_or_default());
     for (row, call) in rows.zip(&why.calls) {
-        table.row(row.into_iter().map(|cell| span(Tone::Plain, cell)), Link::Call { at: call.at, block: None });
+        table.row(
+            row.into_iter().map(|cell| span(Tone::Plain, cell)),
+            Link::Call { at: call.at, block: None },
+        );
     }
     table
 }

@@ -148,19 +148,19 @@ impl Store {
     pub fn session(&self, info: &SessionInfo) -> Result<StoredSession> {
         let (mut session, _) = self.read(|sql| queries::session(sql, info))?;
         find_ids(&mut session.rows);
-Ok(session)
-}
+        Ok(session)
+    }
 
-/// Each session that has a row from `since` on, by its id.
-pub fn sessions_since(&self, since: i64) -> Result<HashMap<String, StoredSession>> {
-    let (mut sessions, _) = self.read(|sql| queries::sessions_since(sql, since))?;
-    sessions.par_iter_mut().for_each(|(_, session)| find_ids(&mut session.rows));
-    Ok(sessions)
-}
+    /// Each session that has a row from `since` on, by its id.
+    pub fn sessions_since(&self, since: i64) -> Result<HashMap<String, StoredSession>> {
+        let (mut sessions, _) = self.read(|sql| queries::sessions_since(sql, since))?;
+        sessions.par_iter_mut().for_each(|(_, session)| find_ids(&mut session.rows));
+        Ok(sessions)
+    }
 
-pub fn logged_turns(&self, since: i64) -> Result<Vec<crate::model::LoggedTurn>> {
-    Ok(self.read(|sql| usage_tables::turns_since(sql, since))?.0)
-}
+    pub fn logged_turns(&self, since: i64) -> Result<Vec<crate::model::LoggedTurn>> {
+        Ok(self.read(|sql| usage_tables::turns_since(sql, since))?.0)
+    }
 
     pub fn summaries(&self) -> Result<Vec<SessionSummary>> {
         Ok(self.read(queries::all_summaries)?.0)

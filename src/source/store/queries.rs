@@ -107,8 +107,8 @@ fn rows(sql: &mut dyn Sql, session_id: &str) -> Result<Vec<Row>> {
     );
     each_of_session(sql, &query, session_id, &mut |record| {
         let row = row_of(record);
-has_links = record.cell("parent_id").is_some();
-bytes += row.payload.len();
+        has_links = record.cell("parent_id").is_some();
+        bytes += row.payload.len();
         if bytes > LARGEST_SESSION {
             return Err(StoreError::SessionTooLarge { limit: LARGEST_SESSION });
         }
@@ -116,11 +116,13 @@ bytes += row.payload.len();
         check_rows(rows.len(), "agent_messages")
     })?;
     put_in_order(&mut rows, has_links);
-Ok(rows)
+    Ok(rows)
 }
 
 fn put_in_order(rows: &mut [Row], has_links: bool) {
-    if !has_links { link_by_time(rows); }
+    if !has_links {
+        link_by_time(rows);
+    }
     rows.sort_by_key(|row| row.id);
 }
 
@@ -148,13 +150,20 @@ fn summary_of(record: &Record) -> Summary {
 /// Each session that has a row from `since` on, by its id. Not every store has an index, so all are
 /// read in one pass, and together they have the limits of one.
 pub fn sessions_since(sql: &mut dyn Sql, since: i64) -> Result<HashMap<String, StoredSession>> {
-    let empty = |info: SessionInfo| (info.handle().to_owned(), StoredSession { info, ..StoredSession::default() });
+    let empty = |info: SessionInfo| {
+        (info.handle().to_owned(), StoredSession { info, ..StoredSession::default() })
+    };
     let mut all: HashMap<String, StoredSession> = sessions(sql)?.into_iter().map(empty).collect();
     let mut bytes = 0;
     let mut has_links = true;
-    let query = format!("SELECT m.{} AS numbered, m.* FROM agent_messages m WHERE m.session_id IN (SELECT session_id FROM agent_messages WHERE timestamp >= {since})", sql.row_number());
+    let query = format!(
+        "SELECT m.{} AS numbered, m.* FROM agent_messages m WHERE m.session_id IN (SELECT session_id FROM agent_messages WHERE timestamp >= {since})",
+        sql.row_number()
+    );
     sql.each(&query, None, &mut |record| {
-        let Some(session) = text(record, "session_id").and_then(|id| all.get_mut(&id)) else { return Ok(()) };
+        let Some(session) = text(record, "session_id").and_then(|id| all.get_mut(&id)) else {
+            return Ok(());
+        };
         has_links = record.cell("parent_id").is_some();
         bytes += session.rows.push_mut(row_of(record)).payload.len();
         if bytes > LARGEST_SESSION {

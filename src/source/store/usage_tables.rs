@@ -23,11 +23,22 @@ pub fn turns_since(sql: &mut dyn Sql, since: i64) -> Result<Vec<LoggedTurn>> {
             ..SessionInfo::default()
         };
         let id = decoded(record, "turn_id").unwrap_or_else(|| row_id.clone());
-        turns.insert(row_id, LoggedTurn { id, session, started_at: time(record, "started_at"), ended_at: time(record, "ended_at"), calls: Vec::new() });
+        turns.insert(
+            row_id,
+            LoggedTurn {
+                id,
+                session,
+                started_at: time(record, "started_at"),
+                ended_at: time(record, "ended_at"),
+                calls: Vec::new(),
+            },
+        );
         check_rows(turns.len(), TURNS)
     })?;
     sql.each(&format!("SELECT * FROM {CALLS}"), None, &mut |record| {
-        let Some(turn) = decoded(record, "root_id").and_then(|id| turns.get_mut(&id)) else { return Ok(()) };
+        let Some(turn) = decoded(record, "root_id").and_then(|id| turns.get_mut(&id)) else {
+            return Ok(());
+        };
         let tokens = |column: &str| Some(record.number(column)?.clamp(0, u32::MAX.into()) as usize);
         let count = tokens("input_tokens").filter(|&input| input > 0).map(|input| ProviderCount {
             input,
@@ -35,10 +46,17 @@ pub fn turns_since(sql: &mut dyn Sql, since: i64) -> Result<Vec<LoggedTurn>> {
             written: tokens("cache_write_tokens"),
             output: tokens("output_tokens"),
         });
-        let has_failed = record.text("stop_reason").is_some_and(|reason| crate::model::CallFailure::parse(&reason).is_some());
+        let has_failed = record
+            .text("stop_reason")
+            .is_some_and(|reason| crate::model::CallFailure::parse(&reason).is_some());
         if count.is_some() || !has_failed {
             let ended_at = record.number("ended_at").map(|_| time(record, "ended_at"));
-            turn.calls.push(LoggedCall { service: decoded(record, "provider"), model: decoded(record, "model"), ended_at, count });
+            turn.calls.push(LoggedCall {
+                service: decoded(record, "provider"),
+                model: decoded(record, "model"),
+                ended_at,
+                count,
+            });
         }
         Ok(())
     })?;

@@ -88,8 +88,8 @@ pub struct Loaded {
     pub hit_row_limit: bool,
     /// How many rows of the path lie before the first that is loaded.
     pub rows_before: usize,
-/// The id of the last row that a summary stands for.
-pub summarised_to: Option<i64>,
+    /// The id of the last row that a summary stands for.
+    pub summarised_to: Option<i64>,
 }
 
 /// `path` holds row ids from the root, `message` gives the message at a place in it, and only
