@@ -18,6 +18,7 @@ mod sdk;
 mod source;
 #[cfg(test)]
 mod testing;
+mod tap;
 mod tui;
 mod zhin;
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// A layer names only layers above it in this list, so no import can run in a circle.
-const LAYERS: [(&str, &[&str]); 14] = [
+const LAYERS: [(&str, &[&str]); 15] = [
     ("js", &[]),
     ("say", &[]),
     ("model", &["js", "say"]),
@@ -14,6 +14,7 @@ const LAYERS: [(&str, &[&str]); 14] = [
     ("analysis", &["js", "say", "model", "zhin", "sdk", "recording", "project"]),
     ("source", &["js", "say", "model", "zhin", "sdk", "recording"]),
     ("bot", &["say", "model", "zhin", "recording", "source"]),
+    ("tap", &["js", "model", "say", "recording", "source"]),
     ("query", &["say", "model", "zhin", "project", "analysis", "source", "bot"]),
     (
         "render",
@@ -25,7 +26,7 @@ const LAYERS: [(&str, &[&str]); 14] = [
     ),
     (
         "cli",
-        &["say", "model", "zhin", "project", "analysis", "source", "bot", "query", "render", "tui"],
+        &["say", "model", "zhin", "recording", "project", "analysis", "source", "bot", "tap", "query", "render", "tui"],
     ),
 ];
 const PURE: [&str; 9] =

@@ -98,6 +98,8 @@ impl Tokenizer {
         let mut tokenizer = tokenizers::Tokenizer::from_bytes(json).map_err(invalid)?;
         // A file may ask to cut or pad every input, which would falsify the counts.
         tokenizer.with_padding(None).with_truncation(None).map_err(invalid)?;
+        // A user who types `<|endoftext|>` has typed text, as it is for OpenAI's.
+        tokenizer.set_encode_special_tokens(true);
         tokenizer.encode_fast("Zhin 你好 🌱", false).map_err(invalid)?;
         Ok(Self::new(name, Vocabulary::File(Box::new(tokenizer))))
     }

@@ -72,7 +72,7 @@ impl Locations {
                 workspace.diagnostics.push(Diagnostic::note(tr!("using .env.production, since only that leads to a store; --environment chooses another", "只有 .env.production 指向可用的数据库，因此使用它；可用 --environment 另选")));
             }
         }
-        workspace.secrets.extend(self.database.iter().flat_map(secrets_of_database));
+        workspace.secrets.extend(self.database.iter().chain(&workspace.config.database).flat_map(secrets_of_database));
         workspace
     }
 }
@@ -125,6 +125,10 @@ impl Loader {
 
     /// If the config now names another database, that one is still to be read.
     pub fn reload_workspace(&mut self) {
+        if !self.locations.root.is_dir() {
+            self.workspace = Arc::new(self.workspace.as_gone());
+            return;
+        }
         let workspace = self.locations.read_workspace(Some(&self.workspace));
         if workspace == *self.workspace {
             return;
@@ -147,6 +151,9 @@ impl Loader {
     }
 
     pub fn reload_recordings(&mut self) {
+        if self.workspace.is_gone {
+            return;
+        }
         if self.trace_folder.refresh() || self.traces.partial {
             self.traces = Arc::new(self.trace_folder.index(&self.locations.root));
             self.joined = None;
@@ -193,6 +200,21 @@ impl Loader {
             Arc::make_mut(&mut self.stored).linker.learn(&session.rows, &self.workspace.config);
             self.joined = None;
         }
+    }
+
+    /// Reads the sessions that have changed, so that [`Self::chat_of`] knows their turns.
+    pub fn reload_landmarks(&mut self) {
+        self.accept_store(Arc::new(self.stored.read_again(Some(&self.workspace.config))));
+    }
+
+    /// The name of the chat that a call belongs to, if what it says shows that.
+    pub fn chat_of(&self, capture: &Arc<Capture>) -> Option<Text> {
+        let config = &self.workspace.config;
+        let joined = self.stored.linker.join(&RecordIndex::default(), std::slice::from_ref(capture), config);
+        let key = &joined.turns.first().filter(|turn| turn.session_key != UNPLACED_KEY)?.session_key;
+        let stored = self.stored.sessions.iter().find(|info| info.key == *key).cloned();
+        let info = stored.unwrap_or_else(|| SessionInfo { key: key.clone(), ..SessionInfo::default() });
+        Some(super::naming::session_entry(&info, &SessionDigest::default(), &joined, config).name)
     }
 
     fn join(&self, diagnostics: &[Diagnostic]) -> Arc<RecordIndex> {

@@ -96,6 +96,8 @@ pub struct Output {
     pub color: Option<ColorChoice>,
     #[arg(long, global = true, value_name = "NAME|FILE", help = both!("dark, light, colorblind, colorblind-light, mono, or your own file", "dark、light、colorblind、colorblind-light、mono，或你自己的主题文件"))]
     pub theme: Option<String>,
+    #[arg(long, global = true, value_name = "WIDTH", env = "ZHIN_INSPECT_AMBIGUOUS_WIDTH", hide_env = true, help = both!("How your terminal draws “ ” · … and boxes; by default it is asked", "终端把 “ ” · … 和制表符画成窄字符还是宽字符；默认自动探测"))]
+    pub ambiguous_width: Option<AmbiguousWidth>,
     #[arg(long, global = true, value_parser = ["en", "zh"], help = both!("The language; by default the locale's", "界面语言；默认跟随系统区域设置"))]
     pub lang: Option<String>,
 }
@@ -177,10 +179,19 @@ pub enum Command {
     Usage(UsageFlags),
     #[command(about = both!("Check every recorded request against its projection", "逐一核对实录请求与推演结果"))]
     Verify,
+    #[command(about = both!("Record what the bot really sends, through a proxy on this machine", "通过本机代理录下机器人真正发出的请求"))]
+    Tap(TapFlags),
     #[command(about = both!("Print a shell's completion script", "输出 shell 补全脚本"))]
     Completions { shell: clap_complete::Shell },
     #[command(about = both!("Print the man page", "输出 man 手册页"))]
     Man,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum AmbiguousWidth {
+    Auto,
+    Narrow,
+    Wide,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -234,6 +245,18 @@ pub struct CheckFlags {
     pub baseline: Option<PathBuf>,
     #[arg(long, value_name = "FILE", conflicts_with = "baseline", help = both!("Save those sizes from the recordings", "根据实录保存这些大小"))]
     pub write_baseline: Option<PathBuf>,
+}
+
+#[derive(Group)]
+pub struct TapFlags {
+    #[arg(long, value_name = "URL|PROVIDER", help = both!("Where to forward to; by default the bot's provider", "转发目标；默认为机器人的提供商"))]
+    pub upstream: Option<String>,
+    #[arg(long, value_name = "[HOST:]PORT", help = both!("Where to listen; by default 127.0.0.1:18790", "监听地址；默认为 127.0.0.1:18790"))]
+    pub listen: Option<String>,
+    #[arg(long, value_name = "N", default_value = "14", value_parser = clap::value_parser!(u16).range(1..), help = both!("Delete captures after so many days", "抓包记录保留的天数"))]
+    pub keep_days: u16,
+    #[arg(long, value_name = "MIB", default_value = "1024", value_parser = clap::value_parser!(u32).range(1..=30_000), help = both!("Delete the oldest captures above this size", "超过这个大小时删除最早的抓包记录"))]
+    pub max_size: u32,
 }
 
 #[derive(Group)]

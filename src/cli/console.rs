@@ -24,7 +24,11 @@ pub struct Console {
 
 impl Console {
     pub fn new(language: Language, flags: Output) -> Self {
-        Self { presenter: Presenter::new(language, flags.redact), flags, exit_code: 0 }
+        let mut presenter = Presenter::new(language, flags.redact);
+        if flags.ambiguous_width == Some(AmbiguousWidth::Wide) {
+            presenter.ruler = Ruler::Wide;
+        }
+        Self { presenter, flags, exit_code: 0 }
     }
 
     pub fn wants_json(&self) -> bool {
@@ -79,7 +83,7 @@ impl Console {
             theme: style::theme(&self.flags, false)?,
             columns: terminal_width(),
         };
-        let mut out = BufWriter::new(std::io::stdout().lock());
+        let mut out = FrameWriter::new(std::io::stdout().lock(), &printer.theme);
         printer.print(&mut out, &lines(printer.sheet()))?;
         Ok(out.flush()?)
     }

@@ -58,7 +58,7 @@ pub fn command(language: Language) -> Command {
     command.mut_subcommands(without_idle_flags)
 }
 
-const EVERYWHERE: &str = "help lang color theme cwd environment";
+const EVERYWHERE: &str = "help lang color theme ambiguous_width cwd environment";
 const REPORT: &str = "json redact limit";
 const RECORDS: &str = "dir captures db session tz";
 const ONE_CALL: &str =

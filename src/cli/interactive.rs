@@ -52,6 +52,7 @@ pub fn run_tui(
         greeting,
         opens_on_overview,
         theme,
+        probe: style::probe_patience(&args.output, presenter.language),
         presenter,
         loader: context.loader,
     })?;

@@ -18,6 +18,8 @@ mod meter;
 mod period;
 mod requests;
 mod style;
+mod tap;
+mod tap_route;
 mod usage;
 mod values;
 mod whole_bot;
@@ -92,9 +94,11 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<(), Failure> {
         args.place.cwd = Some(folder.into());
     }
     let turn = named_turn(args.target.take(), command.as_ref(), console)?;
+    // The folder that `tap` writes to need not exist yet.
+    let tap_folder = args.place.captures.take_if(|_| matches!(command, Some(Command::Tap(_))));
     let mut context = Context::new(args, console)?;
     match command {
-        None if std::io::stdout().is_terminal() && !context.console.wants_json() => {
+        None if style::has_screen() && !context.console.wants_json() => {
             let greeting = sample.as_ref().map(|folder| {
                 tr!(
                     "demo: edit the files in {path} and watch",
@@ -105,6 +109,7 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<(), Failure> {
             let has_bill = matches!(demo, Some(Sample::Club));
             interactive::run_tui(context, turn, greeting, has_bill)
         }
+        Some(Command::Tap(flags)) => tap::tap(&mut context, &flags, tap_folder),
         Some(Command::Sessions) => whole_bot::sessions(&mut context),
         Some(Command::Verify) => whole_bot::verify(&mut context),
         Some(Command::Show { format, no_marks, boundaries, .. }) => requests::show(

@@ -103,8 +103,19 @@ pub fn show(
     }
     if std::io::stdout().is_terminal() {
         console.presenter.highlighter = Some(Highlighter::load());
+    } else if look.only_sent_text && !look.token_boundaries {
+        return pipe_sent_text(console, shown);
     }
     console.print_lines(|sheet| views::request::request(shown, look, sheet))
+}
+
+fn pipe_sent_text(console: &mut Console, report: &RequestReport) -> Result<(), Failure> {
+    let text = views::request::sent_text(report, &console.presenter);
+    let harmless = crate::render::escape::harmless(&text);
+    if harmless != text {
+        console.report([&Diagnostic::warning(tr!("characters that a terminal would obey are spelt out; --json has them as they are", "会被终端执行的字符已改为可见形式；--json 中保留原样"))]);
+    }
+    Ok(std::io::stdout().write_all(harmless.as_bytes())?)
 }
 
 fn show_html(context: &mut Context, bot: &Bot, subject: Subject) -> Result<(), Failure> {

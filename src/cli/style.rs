@@ -13,6 +13,27 @@ pub fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// Whether a full-screen view can be drawn.
+pub fn has_screen() -> bool {
+    std::io::stdout().is_terminal() && variable("TERM").as_deref() != Some("dumb")
+}
+
+/// Only a terminal that never answers takes this long, and wide ones are likeliest in Chinese.
+pub fn probe_patience(output: &Output, language: Language) -> Option<Duration> {
+    let millis = match language {
+        _ if variable("SSH_CONNECTION").is_some() => 1_000,
+        Language::Chinese => 100,
+        Language::English => 10,
+    };
+    matches!(output.ambiguous_width, None | Some(AmbiguousWidth::Auto)).then(|| Duration::from_millis(millis))
+}
+
+fn has_only_16_colours() -> bool {
+    let name = variable("TERM").unwrap_or_default();
+    let is_plain = ["linux", "xterm", "screen", "tmux", "ansi", "rxvt", "putty", "cygwin", "cons25"].contains(&name.as_str());
+    is_plain || name.starts_with("vt") && !name.starts_with("vte") || ["-color", "-8color", "-16color"].iter().any(|end| name.ends_with(end))
+}
+
 fn is_light() -> bool {
     if let Some(colours) = variable("COLORFGBG") {
         return colours.ends_with(";15") || colours.ends_with(";7");
@@ -59,11 +80,7 @@ pub fn theme(output: &Output, is_screen: bool) -> Result<Theme, Text> {
         .map(|name| named(&name))
         .transpose()?;
     let has_colour = match output.color.unwrap_or_default() {
-        ColorChoice::Auto => {
-            std::io::stdout().is_terminal()
-                && variable("NO_COLOR").is_none()
-                && variable("TERM").as_deref() != Some("dumb")
-        }
+        ColorChoice::Auto => has_screen() && variable("NO_COLOR").is_none(),
         choice => choice == ColorChoice::Always,
     };
     // We have applied NO_COLOR ourselves; crossterm's way would also cancel bold.
@@ -78,6 +95,8 @@ pub fn theme(output: &Output, is_screen: bool) -> Result<Theme, Text> {
     let theme = chosen.unwrap_or_else(detected);
     Ok(if matches!(variable("COLORTERM").as_deref(), Some("truecolor" | "24bit")) {
         theme
+    } else if has_only_16_colours() {
+        theme.in_16_colours()
     } else {
         theme.in_256_colours()
     })

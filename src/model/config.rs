@@ -18,6 +18,8 @@ pub enum Tls {
     Prefer,
     /// Encrypt, without checking the certificate.
     Require,
+    /// Check who signed the certificate, but not whom it names.
+    VerifyAuthority,
     Verify,
 }
 
@@ -32,6 +34,10 @@ pub struct Server {
     pub tls: Tls,
     /// A certificate authority: the path of a PEM file, or its text.
     pub authority: Option<String>,
+    /// The client's certificate and its key, given in the same way.
+    pub identity: Option<(String, String)>,
+    /// PostgreSQL's start-up options, such as `-c search_path=zhin`.
+    pub options: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -96,6 +102,9 @@ pub struct Config {
     /// `None` is Zhin's default file.
     pub database: Option<Database>,
     pub model: Model,
+    pub services: Vec<super::Service>,
+    /// The variable that sends Zhin's calls through a proxy, and its value.
+    pub proxy: Option<(&'static str, String)>,
     pub nickname: String,
     pub budgets: BTreeMap<BudgetKey, Bound>,
     pub ignored_budgets: Vec<IgnoredBudget>,
@@ -122,6 +131,8 @@ impl Default for Config {
             lines: BTreeMap::new(),
             database: None,
             model: Model::default(),
+            services: Vec::new(),
+            proxy: None,
             nickname: "Zhin".into(),
             budgets: BTreeMap::new(),
             ignored_budgets: Vec::new(),

@@ -25,6 +25,7 @@ mod switch;
 
 mod measured_text;
 mod tool_counts;
+mod service;
 mod usage;
 mod workspace;
 
@@ -46,6 +47,7 @@ pub use recorded::*;
 pub use scene::*;
 pub use secret::*;
 pub use segment::*;
+pub use service::Service;
 pub use session_entry::*;
 pub use snapshot::*;
 pub use store::*;

@@ -69,6 +69,8 @@ pub struct Exchange {
     pub place: CapturePlace,
     /// Equal for a request that was repeated unchanged.
     pub body_hash: u64,
+    /// A key in the body was masked before it was stored.
+    pub is_redacted: bool,
 }
 
 /// One sending of a call.

@@ -80,12 +80,19 @@ pub struct Workspace {
     pub agent_version: Option<String>,
     /// The config could not be read, so `config` is the last good one, or the defaults.
     pub config_is_broken: bool,
+    /// The folder has vanished, and this is what it held last.
+    pub is_gone: bool,
     /// A second config file, which the newest Zhin refuses to start with.
     pub rival_config: Option<&'static str>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Workspace {
+    pub fn as_gone(&self) -> Self {
+        let message = tr!("{root} was moved or deleted; this is what it held last", "{root} 已被移动或删除；这里显示的是它最后的内容", root = self.root);
+        Self { is_gone: true, config_is_broken: true, diagnostics: vec![Diagnostic::error(message)], ..self.clone() }
+    }
+
     pub fn nothing_here(&self) -> Text {
         tr!(
             "no Zhin project in {root} or above it: no config, AGENTS.md, database or traces. Name one with --cwd, or try `zhin-inspect demo`",

@@ -46,8 +46,8 @@ fn mark_redactions(block: &mut Block) {
                 "数据库中有原文：按 r，或使用 --source projected。"
             ),
             None => tr!(
-                "Zhin masks this before it writes a trace. Only the running bot has the real text.",
-                "Zhin 在写入轨迹前遮蔽了这里。只有运行中的机器人才有原文。"
+                "Zhin masks this before it writes a trace. `zhin-inspect tap` records the real text.",
+                "Zhin 在写入轨迹前遮蔽了这里。`zhin-inspect tap` 可以录下原文。"
             ),
         };
         let label = tr!("redacted in the trace", "轨迹中已脱敏");
@@ -59,8 +59,8 @@ fn mark_redactions(block: &mut Block) {
 fn point_to_captures(block: &mut Block) {
     for mark in block.marks.iter_mut().filter(|mark| mark.help == Some(Block::trace_help())) {
         mark.help = Some(tr!(
-            "This release writes no traces. Record its requests on their way to the provider, and name the file with --captures.",
-            "这个版本不写轨迹。请在请求发往提供商的途中把它们录下来，再用 --captures 指定该文件。"
+            "This release writes no traces. Run `zhin-inspect tap` to record its requests on their way to the provider.",
+            "这个版本不写轨迹。请运行 `zhin-inspect tap`，在请求发往提供商的途中把它们录下来。"
         ));
     }
 }

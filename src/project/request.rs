@@ -98,6 +98,12 @@ impl Request {
         self.recorded.is_some()
     }
 
+    /// True for HTTP bytes with nothing masked in them.
+    pub fn is_verbatim(&self) -> bool {
+        let exchange = self.recorded.as_ref().and_then(|recorded| recorded.exchange.as_ref());
+        exchange.is_some_and(|exchange| !exchange.is_redacted)
+    }
+
     /// True for a recording that is viewed under another provider family than its own.
     pub fn is_for_another_provider(&self) -> bool {
         let recorded_format = self.recorded.as_ref().and_then(|recorded| recorded.format);

@@ -42,6 +42,7 @@ pub struct HttpRecord<'a> {
     pub body: Option<(&'a str, Deferred)>,
     pub status: Option<u16>,
     pub response: &'a str,
+    pub is_redacted: bool,
 }
 
 pub enum Capture {
@@ -80,7 +81,7 @@ pub struct Clues {
 impl Capture {
     /// `None` for a body that opens as JSON and is none.
     pub fn of(record: HttpRecord) -> Option<Self> {
-        let HttpRecord { sent_at, place, path, body, status, response } = record;
+        let HttpRecord { sent_at, place, path, body, status, response, is_redacted } = record;
         let other = |place: CapturePlace| {
             let path = path.split('?').next().unwrap_or_default().into();
             Some(Self::Other(OtherRequest { sent_at, path, place }))
@@ -95,7 +96,7 @@ impl Capture {
         let reply = sdk::read_reply(format, response);
         let mut clues = Clues::of(&body);
         clues.answer = (!reply.text.is_empty()).then(|| Digest::of(&reply.text));
-        let exchange = Exchange { writers, status, place, body_hash: Digest::of(text).0 };
+        let exchange = Exchange { writers, status, place, is_redacted, body_hash: Digest::of(text).0 };
         Some(Self::Call(Box::new(CapturedCall {
             attempt: Attempt { body: deferred, sent_at, exchange: Some(exchange) },
             model: sdk::model_id(path, &json),

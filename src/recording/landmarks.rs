@@ -17,6 +17,8 @@ pub struct TurnLandmarks {
     /// The texts of its own message.
     pub messages: Vec<Digest>,
     pub previous_reply: Option<Digest>,
+    /// Only for a session's last turn: the reply that the next one will follow.
+    pub closing_reply: Option<Digest>,
     pub replies: usize,
     /// Each tool result's id, with the replies up to it.
     pub results: Vec<(String, usize)>,
@@ -55,10 +57,16 @@ impl TurnLandmarks {
                     .unwrap_or(turn.started_at),
                 messages: own.texts().map(|block| Digest::of_message(&block.text)).collect(),
                 previous_reply: previous_reply.map(|reply| Digest::of_message(&reply.text())),
+                closing_reply: None,
                 replies: turn.replies,
                 results: results_of(turn.rows.iter().map(|&row| &rows[row])),
                 id: turn.id,
             });
+        }
+        if let Some(last) = landmarks.last_mut()
+            && let Some(row) = rows.iter().rfind(|row| row.role == Role::Assistant)
+        {
+            last.closing_reply = parse_row(row).ok().map(|reply| Digest::of_message(&reply.text()));
         }
         landmarks
     }
@@ -73,6 +81,7 @@ impl TurnLandmarks {
             ended_at: trace.ended_at,
             messages: trace.trigger.iter().map(|text| Digest::of_message(text)).collect(),
             previous_reply: None,
+            closing_reply: None,
             replies: 0,
             results: Vec::new(),
         }

@@ -19,6 +19,7 @@ const LONGEST_DELAY_MS: i64 = 120_000;
 pub struct Landmarks<'a> {
     by_message: HashMap<Digest, Vec<&'a TurnLandmarks>>,
     by_result: HashMap<&'a str, Vec<&'a TurnLandmarks>>,
+    by_closing_reply: HashMap<Digest, Vec<&'a TurnLandmarks>>,
     summaries: HashMap<Digest, Vec<&'a SummaryLandmark>>,
 }
 
@@ -26,6 +27,9 @@ impl<'a> Landmarks<'a> {
     pub fn add_turn(&mut self, turn: &'a TurnLandmarks) {
         for &message in &turn.messages {
             self.by_message.entry(message).or_default().push(turn);
+        }
+        if let Some(reply) = turn.closing_reply {
+            self.by_closing_reply.entry(reply).or_default().push(turn);
         }
         for (id, _) in &turn.results {
             self.by_result.entry(id).or_default().push(turn);
@@ -64,9 +68,12 @@ impl<'a> Landmarks<'a> {
             equal.iter().min_by_key(|summary| summary.created_at.abs_diff(sent_at))
         };
         let written = if call.has_tools { None } else { nearest(call.clues.answer) };
+        let followed = call.clues.previous_reply.and_then(|reply| self.by_closing_reply.get(&reply));
+        let only_followed = followed.filter(|turns| turns.len() == 1).map(|turns| &turns[0].session_key);
         let keys = [
             written.map(|summary| &summary.session_key),
             call.clues.session_key.as_ref(),
+            only_followed,
             nearest(call.clues.summary).map(|summary| &summary.session_key),
         ];
         keys.into_iter().flatten().next().map_or(UNPLACED_KEY, String::as_str)

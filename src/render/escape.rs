@@ -27,6 +27,18 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     out.into()
 }
 
+/// For a pipe: tabs, line ends and characters of no width stay, since no terminal obeys them.
+pub fn harmless(text: &str) -> String {
+    let is_kept = |c: char| matches!(c, '\t' | '\n' | '\u{ad}' | '\u{200b}' | '\u{2060}' | '\u{feff}');
+    let mut out = String::with_capacity(text.len());
+    for piece in text.split_inclusive(is_kept) {
+        let words = piece.strip_suffix("\r\n").unwrap_or(piece.trim_end_matches(is_kept));
+        out += &visible(words);
+        out += &piece[words.len()..];
+    }
+    out
+}
+
 /// For an element's text, or an attribute in double quotes.
 pub fn html(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")

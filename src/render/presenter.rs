@@ -20,6 +20,7 @@ const FIXED_NAMES: [&str; 4] = ["SOUL.md", "AGENTS.md", "BOT.md", "TOOLS.md"];
 #[derive(Clone, Default)]
 pub struct Presenter {
     pub language: Language,
+    pub ruler: Ruler,
     /// Without one, JSON stays plain.
     pub highlighter: Option<Arc<Highlighter>>,
     masker: Arc<Masker>,
@@ -142,7 +143,11 @@ impl Presenter {
     }
 
     pub fn row(&self, spans: &[Span]) -> TextRow {
-        spans.iter().map(|span| Run { text: self.say(&span.words), tone: span.tone }).collect()
+        let mut row: TextRow = spans.iter().map(|span| Run { text: self.say(&span.words), tone: span.tone }).collect();
+        for run in &mut row {
+            self.ruler.fit_drawing(run);
+        }
+        row
     }
 
     /// A line's own words, without its gutter and its right edge.

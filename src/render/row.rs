@@ -18,16 +18,12 @@ pub fn row_text(row: &[Run]) -> String {
     row.iter().map(|run| run.text.as_str()).collect()
 }
 
-pub fn width(text: &str) -> usize {
-    if text.is_ascii() {
-        text.len()
-    } else {
-        text.graphemes(true).map(UnicodeWidthStr::width).sum()
-    }
-}
-
-pub fn row_width(row: &[Run]) -> usize {
-    row.iter().map(|run| width(&run.text)).sum()
+/// How a terminal draws East Asian ambiguous characters, such as `“`, `·` and those of boxes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ruler {
+    #[default]
+    Narrow,
+    Wide,
 }
 
 /// For putting it into a line again.
@@ -57,26 +53,71 @@ pub fn paint(row: TextRow, ranges: impl IntoIterator<Item = (Range<usize>, Tone)
     painted
 }
 
-/// At most `columns` wide, ending in an ellipsis if anything was cut.
-pub fn clip(row: TextRow, columns: usize) -> TextRow {
-    if row_width(&row) <= columns {
-        return row;
-    }
-    let Some(mut room) = columns.checked_sub(1) else { return TextRow::new() };
-    let mut clipped = TextRow::new();
-    for run in row {
-        let mut text = String::new();
-        for grapheme in run.text.graphemes(true) {
-            let Some(rest) = room.checked_sub(grapheme.width()) else { break };
-            room = rest;
-            text += grapheme;
-        }
-        let is_cut = text.len() < run.text.len();
-        clipped.push(Run { text, tone: run.tone });
-        if is_cut {
-            break;
+impl Ruler {
+    pub fn grapheme_width(self, grapheme: &str) -> usize {
+        match self {
+            Self::Narrow => grapheme.width(),
+            Self::Wide => grapheme.width_cjk(),
         }
     }
-    clipped.push(Run { text: "…".into(), tone: Tone::Dim });
-    clipped
+
+    pub fn width(self, text: &str) -> usize {
+        if text.is_ascii() { text.len() } else { text.graphemes(true).map(|grapheme| self.grapheme_width(grapheme)).sum() }
+    }
+
+    pub fn row_width(self, row: &[Run]) -> usize {
+        row.iter().map(|run| self.width(&run.text)).sum()
+    }
+
+    /// A sign of our bars, plots and rules, or a stand-in for it that takes one cell.
+    pub fn one_cell(self, sign: char) -> char {
+        match sign {
+            _ if self == Self::Narrow => sign,
+            '█' | '■' | '▇' | '▆' => '▮',
+            '▅' | '▄' => '▪',
+            '▃' | '▂' | '▁' => '_',
+            '▌' => '▐',
+            '─' | '┄' => '-',
+            '═' => '=',
+            '│' => '|',
+            '┃' => '#',
+            '╭' | '╮' | '╰' | '╯' => '+',
+            _ => sign,
+        }
+    }
+
+    /// Bars and plots are laid out in cells. Users' text has other tones, or has letters too.
+    pub fn fit_drawing(self, run: &mut Run) {
+        if self == Self::Narrow {
+            return;
+        }
+        let may_be_drawing = !matches!(run.tone, Tone::Plain | Tone::Match | Tone::Token | Tone::JsonString | Tone::Added | Tone::Removed);
+        if may_be_drawing && run.text.chars().all(|c| c == ' ' || c == '·' || self.one_cell(c) != c) {
+            run.text = run.text.chars().map(|c| self.one_cell(c)).collect();
+        }
+    }
+
+    /// At most `columns` wide, ending in an ellipsis if anything was cut.
+    pub fn clip(self, row: TextRow, columns: usize) -> TextRow {
+        if self.row_width(&row) <= columns {
+            return row;
+        }
+        let Some(mut room) = columns.checked_sub(self.width("…")) else { return TextRow::new() };
+        let mut clipped = TextRow::new();
+        for run in row {
+            let mut text = String::new();
+            for grapheme in run.text.graphemes(true) {
+                let Some(rest) = room.checked_sub(self.grapheme_width(grapheme)) else { break };
+                room = rest;
+                text += grapheme;
+            }
+            let is_cut = text.len() < run.text.len();
+            clipped.push(Run { text, tone: run.tone });
+            if is_cut {
+                break;
+            }
+        }
+        clipped.push(Run { text: "…".into(), tone: Tone::Dim });
+        clipped
+    }
 }

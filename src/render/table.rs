@@ -2,7 +2,7 @@
 
 use super::Sheet;
 use super::doc::{Doc, Line, Link, Span, Tone, span};
-use super::row::{Run, TextRow, clip, row_width, spans_of};
+use super::row::{Run, TextRow, spans_of};
 use super::wrap::printable;
 use crate::say::Text;
 
@@ -52,10 +52,10 @@ impl Table {
         };
         let rows: Vec<Vec<TextRow>> =
             self.rows.iter().map(|(cells, _)| printable_cells(cells)).collect();
-        let widths = self.widths(&rows, sheet.columns);
+        let widths = self.widths(&rows, sheet.columns, sheet.presenter.ruler);
         let linked = rows.into_iter().zip(&self.rows);
         let mut doc: Doc = linked
-            .map(|(cells, (_, link))| self.lay_out(cells, &widths).link(link.clone()))
+            .map(|(cells, (_, link))| self.lay_out(cells, &widths, sheet.presenter.ruler).link(link.clone()))
             .collect();
         if self.has_heads {
             doc[0].is_head = true;
@@ -63,11 +63,11 @@ impl Table {
         doc
     }
 
-    fn widths(&self, rows: &[Vec<TextRow>], room: usize) -> Vec<usize> {
+    fn widths(&self, rows: &[Vec<TextRow>], room: usize, ruler: Ruler) -> Vec<usize> {
         let mut widths = vec![0; self.columns.len()];
         for cells in rows {
             for (width, cell) in widths.iter_mut().zip(cells) {
-                *width = row_width(cell).max(*width);
+                *width = ruler.row_width(cell).max(*width);
             }
         }
         for flexible in
@@ -81,13 +81,13 @@ impl Table {
         widths
     }
 
-    fn lay_out(&self, cells: Vec<TextRow>, widths: &[usize]) -> Line {
+    fn lay_out(&self, cells: Vec<TextRow>, widths: &[usize], ruler: Ruler) -> Line {
         let mut row = TextRow::new();
         // Padding is written only when text follows it, so that no line ends in spaces.
         let mut padding = 0;
         for ((cell, &width), &column) in cells.into_iter().zip(widths).zip(&self.columns) {
-            let cell = clip(cell, width);
-            let spare = width - row_width(&cell);
+            let cell = ruler.clip(cell, width);
+            let spare = width - ruler.row_width(&cell);
             let before = if column == Column::Right { spare } else { 0 };
             padding += before;
             if spare < width {

@@ -46,7 +46,10 @@ pub fn named_tones() -> impl Iterator<Item = (&'static str, Tone)> {
 
 /// The default has no styles at all, for a pipe.
 #[derive(Clone, Default)]
-pub struct Theme(HashMap<Tone, Style>);
+pub struct Theme {
+    styles: HashMap<Tone, Style>,
+    pub has_16_colours: bool,
+}
 
 impl Theme {
     pub fn built_in(name: &str) -> Option<Self> {
@@ -97,7 +100,7 @@ impl Theme {
                     spec = spec
                 )
             };
-            theme.0.insert(tone, parse_style(&spec).ok_or_else(invalid)?);
+            theme.styles.insert(tone, parse_style(&spec).ok_or_else(invalid)?);
         }
         Ok(theme)
     }
@@ -105,7 +108,7 @@ impl Theme {
     /// For a terminal that does not announce 24-bit colour.
     pub fn in_256_colours(mut self) -> Self {
         let level = |value: u8| if value < 48 { 0 } else { (value.saturating_sub(35) / 40).max(1) };
-        for colour in self.0.values_mut().flat_map(|style| [&mut style.fg, &mut style.bg]).flatten()
+        for colour in self.styles.values_mut().flat_map(|style| [&mut style.fg, &mut style.bg]).flatten()
         {
             if let Color::Rgb(red, green, blue) = *colour {
                 *colour = Color::Indexed(16 + 36 * level(red) + 6 * level(green) + level(blue));
@@ -114,13 +117,29 @@ impl Theme {
         self
     }
 
+    /// Each colour keeps its hue. A grey background cannot be had, so it becomes reverse video.
+    pub fn in_16_colours(self) -> Self {
+        let mut theme = Self { has_16_colours: true, ..self.in_256_colours() };
+        for style in theme.styles.values_mut() {
+            if style.bg.take_if(|colour| matches!(colour, Color::Indexed(232..))).is_some() {
+                *style = style.add_modifier(Modifier::REVERSED);
+            }
+            for colour in [&mut style.fg, &mut style.bg].into_iter().flatten() {
+                if let Color::Indexed(index @ 16..) = *colour {
+                    *colour = Color::Indexed(nearest_of_16(index));
+                }
+            }
+        }
+        theme
+    }
+
     pub fn style(&self, tone: Tone) -> Style {
         match tone {
             Tone::Fill(segment) => self.style(Tone::Segment(segment)),
             Tone::Label(segment) if self.has_colour(segment) => {
                 self.style(Tone::Segment(segment)).add_modifier(Modifier::REVERSED)
             }
-            tone => self.0.get(&tone).copied().unwrap_or_default(),
+            tone => self.styles.get(&tone).copied().unwrap_or_default(),
         }
     }
 
@@ -132,12 +151,27 @@ impl Theme {
     pub fn text<'a>(&self, run: &'a Run) -> Cow<'a, str> {
         match run.tone {
             Tone::Fill(segment) if !self.has_colour(segment) => {
-                run.text.replace(['█', '▌', '■'], &segment.letter().to_string()).into()
+                run.text.replace(['█', '▌', '■', '▮', '▐'], &segment.letter().to_string()).into()
             }
-            Tone::Label(segment) if !self.has_colour(segment) => run.text.replace(' ', "·").into(),
+            Tone::Label(segment) if !self.has_colour(segment) => run.text.replace(' ', "∙").into(),
             _ => run.text.as_str().into(),
         }
     }
+}
+
+/// Of the 256: a cube of six levels from 16, and greys from 232.
+fn nearest_of_16(index: u8) -> u8 {
+    const BRIGHT: u8 = 8;
+    let levels = match index {
+        232..=248 => return BRIGHT,
+        249.. => return 7,
+        _ => [(index - 16) / 36, (index - 16) / 6 % 6, (index - 16) % 6],
+    };
+    let highest = levels.into_iter().max().unwrap_or(0);
+    let lowest = levels.into_iter().min().unwrap_or(0);
+    let is_lit = |level: u8| level > 0 && 2 * level >= highest + lowest;
+    let hue: u8 = levels.into_iter().zip([1, 2, 4]).filter(|(level, _)| is_lit(*level)).map(|(_, bit)| bit).sum();
+    if highest == 5 { BRIGHT + hue } else { hue }
 }
 
 fn parse_style(spec: &str) -> Option<Style> {

@@ -63,7 +63,7 @@ fn captured(request: &Request, text: &str, presenter: &Presenter) -> Wire {
     let plain = js::parse(text).unwrap_or_default();
     let concealed = conceal_value(&plain, presenter);
     // Parsing drops a repeated key, whose value the bytes still hold.
-    let is_masked = concealed != plain || presenter.content(text) != text;
+    let is_masked = concealed != plain || presenter.content(text) != text || !request.is_verbatim();
     Wire {
         format: request.model.format.unwrap_or_default(),
         sourced: with_sources(&plain, &encode(&request.body, &request.model)),

@@ -2,11 +2,11 @@
 
 use super::doc::{Line, Span, Tone};
 use super::escape::visible;
-use super::row::{Run, TextRow, clip, row_text, row_width, width};
+use super::row::{Run, TextRow, row_text};
 use super::{Presenter, Sheet};
-use std::borrow::Cow;
+use std::borrow::{Cow};
 use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
+
 
 /// The spans as a terminal may be given them.
 pub fn printable(spans: &[Span], presenter: &Presenter) -> TextRow {
@@ -32,27 +32,28 @@ pub fn unwrapped(line: &Line, presenter: &Presenter) -> TextRow {
 
 /// At least one row, and none wider than the sheet.
 pub fn wrapped(line: &Line, Sheet { presenter, columns }: Sheet) -> Vec<TextRow> {
+    let ruler = presenter.ruler;
     let mut gutter = printable(&line.gutter, presenter);
-    if row_width(&gutter) + 2 > columns {
+    if ruler.row_width(&gutter) + 2 > columns {
         gutter.clear();
     }
-    let room = columns - row_width(&gutter);
+    let room = columns - ruler.row_width(&gutter);
     let text = printable(&line.spans, presenter);
-    let right = clip(printable(&line.right, presenter), room * 2 / 3);
+    let right = ruler.clip(printable(&line.right, presenter), room * 2 / 3);
     let room_for_text =
-        if right.is_empty() { room } else { room.saturating_sub(row_width(&right) + 1) };
+        if right.is_empty() { room } else { room.saturating_sub(ruler.row_width(&right) + 1) };
     let mut rows =
-        if line.clipped { vec![clip(text, room_for_text)] } else { break_rows(text, room) };
-    if rows.last().is_some_and(|last| row_width(last) > room_for_text) {
+        if line.clipped { vec![ruler.clip(text, room_for_text)] } else { break_rows(text, room, ruler) };
+    if rows.last().is_some_and(|last| ruler.row_width(last) > room_for_text) {
         rows.push(TextRow::new());
     }
     if let Some(last) = rows.last_mut()
         && (!right.is_empty() || line.fill.is_some())
     {
-        let gap = room - row_width(last) - row_width(&right);
+        let gap = room - ruler.row_width(last) - ruler.row_width(&right);
         let is_margin = |at: usize| at == 0 || (at + 1 == gap && !right.is_empty());
         let text =
-            (0..gap).map(|at| if is_margin(at) { ' ' } else { line.fill.unwrap_or(' ') }).collect();
+            (0..gap).map(|at| if is_margin(at) { ' ' } else { ruler.one_cell(line.fill.unwrap_or(' ')) }).collect();
         last.push(Run { text, tone: Tone::Border });
         last.extend(right);
     }
@@ -68,7 +69,7 @@ struct Break {
 }
 
 /// The byte at which each row ends.
-fn row_ends(text: &str, columns: usize) -> Vec<usize> {
+fn row_ends(text: &str, columns: usize, ruler: Ruler) -> Vec<usize> {
     let mut allowed = unicode_linebreak::linebreaks(text).map(|(at, _)| at).peekable();
     let mut ends = Vec::new();
     let mut used = 0;
@@ -79,22 +80,22 @@ fn row_ends(text: &str, columns: usize) -> Vec<usize> {
                 last_allowed = Some(Break { byte, width: used });
             }
         }
-        while used > 0 && used + grapheme.width() > columns {
+        while used > 0 && used + ruler.grapheme_width(grapheme) > columns {
             // A break far back would waste most of the row.
             let near = last_allowed.take().filter(|place| place.width * 2 >= columns);
             let end = near.unwrap_or(Break { byte, width: used });
             ends.push(end.byte);
             used -= end.width;
         }
-        used += grapheme.width();
+        used += ruler.grapheme_width(grapheme);
     }
     ends.push(text.len());
     ends
 }
 
-fn break_rows(whole: TextRow, columns: usize) -> Vec<TextRow> {
+fn break_rows(whole: TextRow, columns: usize, ruler: Ruler) -> Vec<TextRow> {
     let text = row_text(&whole);
-    if width(&text) <= columns {
+    if ruler.width(&text) <= columns {
         return vec![whole];
     }
     let mut runs = whole.iter();
@@ -102,7 +103,7 @@ fn break_rows(whole: TextRow, columns: usize) -> Vec<TextRow> {
     let mut run_end = 0;
     let mut start = 0;
     let mut rows = Vec::new();
-    for end in row_ends(&text, columns) {
+    for end in row_ends(&text, columns, ruler) {
         let mut row = TextRow::new();
         while start < end {
             while run_end == start
@@ -116,7 +117,7 @@ fn break_rows(whole: TextRow, columns: usize) -> Vec<TextRow> {
             start = piece_end;
         }
         // One character can be wider than so narrow a row.
-        rows.push(if columns < 4 { clip(row, columns) } else { row });
+        rows.push(if columns < 4 { ruler.clip(row, columns) } else { row });
     }
     rows
 }
@@ -166,7 +167,7 @@ mod tests {
             prop_assert!(columns < 2 || rows(&plain, columns).concat() == visible(&text));
             let decorated = plain.clone().indent(2).right(Tone::Dim, Text::own(text));
             for line in [plain, Line { fill: Some('─'), ..decorated }] {
-                prop_assert!(rows(&line, columns).iter().all(|row| width(row) <= columns));
+                prop_assert!(rows(&line, columns).iter().all(|row| Ruler::Narrow.width(row) <= columns));
             }
         }
     }

@@ -28,8 +28,8 @@ impl Indexable for Arc<Capture> {
     }
 
     fn parse(line: &LineText) -> Result<(Vec<Self>, Option<Flaw>), Flaw> {
-        let keys = ["version", "time", "path", "body", "status", "response"];
-        let [version, time, path, body, status, response] =
+        let keys = ["version", "time", "path", "body", "status", "response", "redacted"];
+        let [version, time, path, body, status, response, redacted] =
             js::pick_fields(line.json.as_bytes(), keys).map_err(|error| line.flaw(&error))?;
         if version.is_some() && count(&parse_raw(version)) != Some(VERSION) {
             return Err(Flaw::LaterVersion);
@@ -51,9 +51,51 @@ impl Indexable for Arc<Capture> {
                 .and_then(|code| u16::try_from(code).ok())
                 .filter(|&code| code > 0),
             response: response.as_str().unwrap_or_default(),
+            is_redacted: parse_raw(redacted) == true,
         };
         let capture = Capture::of(record).ok_or(Flaw::Lacks("body"))?;
         Ok((vec![Arc::new(capture)], None))
+    }
+}
+
+/// One line, as `tap` writes it.
+#[derive(serde::Serialize)]
+pub struct CaptureLine {
+    version: usize,
+    pub time: i64,
+    pub method: String,
+    pub path: String,
+    pub status: Option<u16>,
+    /// A key in the body was masked.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub redacted: bool,
+    pub body: Option<String>,
+    pub response: Option<String>,
+}
+
+impl CaptureLine {
+    pub fn new(time: i64, method: String, path: String, status: Option<u16>) -> Self {
+        Self { version: VERSION, time, method, path, status, redacted: false, body: None, response: None }
+    }
+
+    /// With its newline. `None` if it would be too long to read back.
+    pub fn to_bytes(&self) -> Option<Vec<u8>> {
+        let mut bytes = serde_json::to_vec(self).ok()?;
+        bytes.push(b'\n');
+        (bytes.len() <= <Arc<Capture>>::LINE_LIMIT).then_some(bytes)
+    }
+
+    /// What the index would keep of it, but with no way back to its body.
+    pub fn capture(&self) -> Option<Capture> {
+        Capture::of(HttpRecord {
+            sent_at: self.time,
+            place: CapturePlace { file: "tap".into(), line: None },
+            path: &self.path,
+            body: self.body.as_deref().map(|body| (body, super::indexed::nowhere())),
+            status: self.status,
+            response: self.response.as_deref().unwrap_or_default(),
+            is_redacted: self.redacted,
+        })
     }
 }
 

@@ -30,6 +30,8 @@ pub const NAMES: [&str; 7] = [
     "zhin.config.toml",
 ];
 const RUNTIME_NAMES: usize = 5;
+/// In the order that Zhin tries them.
+const PROXY_VARIABLES: [&str; 4] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
 
 pub(super) fn read_config(
     root: &Path,
@@ -42,9 +44,11 @@ pub(super) fn read_config(
     {
         let has_database_gap = env.lacks_a_variable_of(&document.value["database"]);
         env.expand(&mut document.value);
-        config = Config { has_database_gap, ..interpret(document, name, root, diagnostics) };
+        let database = address::from_config(&document.value, root, &|name| env.get(name));
+        config = Config { has_database_gap, database, ..interpret(document, name, root, diagnostics) };
     }
     config.model.prompt_cache &= env.get("ZHIN_AGENT_PROMPT_CACHE").as_deref() != Some("0");
+    config.proxy = PROXY_VARIABLES.into_iter().find_map(|name| Some((name, env.get(name).filter(|url| !url.trim().is_empty())?)));
     Ok(config)
 }
 
@@ -223,8 +227,8 @@ fn interpret(
         has_providers: ai["providers"].is_object(),
         has_version: interpreter.number("configVersion") >= Some(2),
         has_knowledge_base: ai["knowledge"]["baseDir"].is_string(),
-        database: address::from_config(&document.value, root),
         model: model(ai),
+        services: services(ai),
         nickname: scalar_text(&ai["agents"]["zhin"]["nickname"])
             .filter(|name| !name.is_empty())
             .unwrap_or(defaults.nickname),
@@ -292,6 +296,14 @@ fn masters(plugins: &Value) -> Vec<String> {
         .flat_map(|holder| items(&holder["master"]).iter().chain([&holder["master"]]))
         .filter_map(scalar_text)
         .collect()
+}
+
+fn services(ai: &Value) -> Vec<Service> {
+    let read = |(alias, settings): (&String, &Value)| Service {
+        is_default: ai["agents"]["zhin"]["provider"] == **alias,
+        ..Service::read(alias, settings["sdk"].as_str(), settings)
+    };
+    ai["providers"].as_object().into_iter().flatten().map(read).collect()
 }
 
 fn model(ai: &Value) -> Model {

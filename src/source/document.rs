@@ -91,12 +91,8 @@ pub fn parse_yaml(text: &str) -> Result<Document, Fault> {
         column: 1,
         cause: tr!("nested over {n} levels deep", "嵌套超过 {n} 层", n = DEEPEST),
     };
-    // Block nesting on one line would overflow the parser's stack before we could count it.
-    let leading_marks = |line: &str| {
-        line.split_whitespace().take_while(|word| matches!(*word, "-" | "?" | ":")).count()
-    };
-    if let Some(index) = text.lines().position(|line| leading_marks(line) > DEEPEST) {
-        return Err(too_deep(index as u32 + 1));
+    if let Some(line) = first_too_deep(&with_joined_surrogates(text)) {
+        return Err(too_deep(line));
     }
     let documents = MarkedYaml::load_from_str(text)
         .or_else(|_| MarkedYaml::load_from_str(&with_joined_surrogates(text)))
@@ -129,8 +125,28 @@ pub fn parse_yaml(text: &str) -> Result<Document, Fault> {
     Ok(Document { value: value.map_err(too_deep)?, lines, second_document })
 }
 
+/// The loader goes down by recursion, and would overflow its stack before we could count.
+fn first_too_deep(text: &str) -> Option<u32> {
+    use saphyr_parser::Event;
+    let mut depth: usize = 0;
+    for (event, span) in saphyr_parser::Parser::new_from_str(text).map_while(Result::ok) {
+        match event {
+            Event::SequenceStart(..) | Event::MappingStart(..) => depth += 1,
+            Event::SequenceEnd | Event::MappingEnd => depth -= 1,
+            _ => {}
+        }
+        if depth > DEEPEST {
+            return Some(span.start.line() as u32);
+        }
+    }
+    None
+}
+
 /// Zhin's parser reads `"\ud83c\udf31"` as JSON does, and ours wants one escape for it.
 fn with_joined_surrogates(text: &str) -> Cow<'_, str> {
+    if !text.contains("\\u") {
+        return text.into();
+    }
     let pair = regex::Regex::new(r"(?i)\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})")
         .expect("a fixed pattern");
     pair.replace_all(text, |found: &regex::Captures| {

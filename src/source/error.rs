@@ -6,6 +6,12 @@ use std::time::Duration;
 
 pub const MIB: usize = 1 << 20;
 
+/// A library's error, followed by each of its causes.
+pub fn with_causes(error: &dyn std::error::Error) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
     #[error("cannot read {0}")]
@@ -99,13 +105,7 @@ pub enum StoreError {
 
 impl StoreError {
     pub fn driver(error: impl std::error::Error) -> Self {
-        let mut message = error.to_string();
-        let mut source = error.source();
-        while let Some(cause) = source {
-            message = format!("{message}: {cause}");
-            source = cause.source();
-        }
-        Self::Driver(message)
+        Self::Driver(with_causes(&error))
     }
 
     /// `place` is the file or the server.

@@ -94,6 +94,11 @@ impl Fetch for InMemory {
     }
 }
 
+/// For a value that is in no file.
+pub fn nowhere() -> Deferred {
+    Deferred { file: Arc::new(InMemory(Vec::new())), span: span_of(&[], 0) }
+}
+
 /// The fingerprint is cheap enough for every body: its length and both ends.
 fn span_of(bytes: &[u8], offset: u64) -> ByteSpan {
     use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};

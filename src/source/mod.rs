@@ -16,6 +16,7 @@ pub mod prices;
 pub mod secrets;
 pub mod skills;
 pub mod store;
+pub mod tls;
 mod trace_record;
 pub mod traces;
 pub mod usage;

@@ -63,6 +63,17 @@ pub fn secrets_of_database(database: &Database) -> Vec<Secret> {
     found.into_list()
 }
 
+/// Those among a request's headers, or the parameters of its query.
+pub fn secrets_of_pairs<'a>(pairs: impl Iterator<Item = (Cow<'a, str>, Cow<'a, str>)>) -> Vec<Secret> {
+    let mut found = Found::default();
+    for (name, value) in pairs {
+        if sounds_secret(&name) && !is_token_count(&name, &value) {
+            found.add_named(&value, None);
+        }
+    }
+    found.into_list()
+}
+
 #[derive(Default)]
 struct Found(BTreeMap<String, Secret>);
 

@@ -1,5 +1,6 @@
 //! Hearing that something changed. Folders are watched, never files: a watch on a file goes
-//! silent when an editor saves by renaming.
+//! silent when an editor saves by renaming. They are polled too, since a hard link, a mounted file
+//! or a network folder changes with no event, and nothing tells which kind a file is.
 
 use super::secrets::is_env_file;
 use notify::event::{AccessKind, AccessMode};
@@ -59,6 +60,11 @@ impl Target {
         folders.find(|folder| folder.is_dir())
     }
 
+    /// Whether it is in its own folder that it is watched, and not awaited further up.
+    fn is_near(&self) -> bool {
+        self.folder().is_some_and(|folder| folder == self.path || Some(folder) == self.path.parent())
+    }
+
     fn is_touched_by(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default();
         let is_itself = path.parent() == self.path.parent()
@@ -102,55 +108,67 @@ impl Watched {
     }
 }
 
+const POLL_INTERVAL: std::time::Duration = std::time::Duration::from_secs(1);
+
 pub struct Watcher {
-    inner: RecommendedWatcher,
+    /// `None` if the system gives no events; polling goes on without them.
+    events: Option<RecommendedWatcher>,
+    poller: notify::PollWatcher,
     targets: Arc<Mutex<Vec<Target>>>,
     folders: HashSet<PathBuf>,
+    polled: HashSet<PathBuf>,
+}
+
+fn changes_of(event: &notify::Event, targets: &[Target]) -> HashSet<Change> {
+    // Our own reads raise access events.
+    if matches!(event.kind, EventKind::Access(kind) if kind != AccessKind::Close(AccessMode::Write)) {
+        return HashSet::new();
+    }
+    // A folder's own time moves with every file that the bot makes in it.
+    let is_folders_time = |path: &PathBuf| matches!(event.kind, EventKind::Modify(notify::event::ModifyKind::Metadata(_))) && path.is_dir();
+    let paths: Vec<&PathBuf> = event.paths.iter().filter(|path| !is_folders_time(path)).collect();
+    let is_touched = |target: &&Target| event.need_rescan() || paths.iter().any(|path| target.is_touched_by(path));
+    targets.iter().filter(is_touched).map(|target| target.change).collect()
 }
 
 impl Watcher {
-    pub fn new(report: impl Fn(Change) + Send + 'static) -> notify::Result<Self> {
+    pub fn new(report: impl Fn(Change) + Clone + Send + 'static) -> notify::Result<Self> {
         let targets: Arc<Mutex<Vec<Target>>> = Arc::default();
         let shared = targets.clone();
-        let inner = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+        let hear = move |event: notify::Result<notify::Event>| {
             let Ok(event) = event else { return };
-            // Our own reads raise access events.
-            if matches!(event.kind, EventKind::Access(kind) if kind != AccessKind::Close(AccessMode::Write))
-            {
-                return;
-            }
-            let targets = shared.lock().unwrap_or_else(PoisonError::into_inner);
-            let is_touched = |target: &&Target| {
-                event.need_rescan() || event.paths.iter().any(|path| target.is_touched_by(path))
-            };
-            let changes: HashSet<Change> =
-                targets.iter().filter(is_touched).map(|target| target.change).collect();
-            for change in changes {
+            for change in changes_of(&event, &shared.lock().unwrap_or_else(PoisonError::into_inner)) {
                 report(change);
             }
-        })?;
-        Ok(Self { inner, targets, folders: HashSet::new() })
+        };
+        let events = notify::recommended_watcher(hear.clone()).ok();
+        let poller = notify::PollWatcher::new(hear, notify::Config::default().with_poll_interval(POLL_INTERVAL))?;
+        Ok(Self { events, poller, targets, folders: HashSet::new(), polled: HashSet::new() })
     }
 
     /// Call it before each read: folders come and go, and a missing one is awaited in its parent.
-    pub fn follow(&mut self, watched: &Watched) -> notify::Result<()> {
+    pub fn follow(&mut self, watched: &Watched) {
         let targets = watched.targets();
-        let folders: HashSet<PathBuf> =
-            targets.iter().filter_map(Target::folder).map(Into::into).collect();
+        let folders: HashSet<PathBuf> = targets.iter().filter_map(Target::folder).map(Into::into).collect();
+        let is_polled = |target: &&Target| target.is_near() || target.path.starts_with(&watched.root);
+        let polled: HashSet<PathBuf> = targets.iter().filter(is_polled).filter_map(Target::folder).map(Into::into).collect();
         *self.targets.lock().unwrap_or_else(PoisonError::into_inner) = targets;
-        for gone in self.folders.difference(&folders) {
-            _ = self.inner.unwatch(gone);
-        }
-        self.folders = folders;
-        // Watching again is harmless, and renews the watch on a folder that was deleted and remade.
-        let mut result = Ok(());
-        for folder in &self.folders {
-            if let Err(error) = self.inner.watch(folder, RecursiveMode::NonRecursive)
-                && matches!(error.kind, notify::ErrorKind::MaxFilesWatch)
-            {
-                result = Err(error);
+        if let Some(events) = &mut self.events {
+            for gone in self.folders.difference(&folders) {
+                _ = events.unwatch(gone);
+            }
+            // Watching again is harmless, and renews the watch on a folder that was deleted and remade.
+            for folder in &folders {
+                _ = events.watch(folder, RecursiveMode::NonRecursive);
             }
         }
-        result
+        for gone in self.polled.difference(&polled) {
+            _ = self.poller.unwatch(gone);
+        }
+        for new in polled.difference(&self.polled) {
+            _ = self.poller.watch(new, RecursiveMode::NonRecursive);
+        }
+        self.folders = folders;
+        self.polled = polled;
     }
 }

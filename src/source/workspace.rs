@@ -230,6 +230,7 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
         sdk_versions,
         agent_version: installed_version(root, "@zhin.js/agent"),
         config_is_broken,
+        is_gone: false,
         diagnostics,
     }
 }

@@ -198,6 +198,8 @@ impl App {
             }
             Event::Notice(notice) => self.add_notice(notice),
             Event::Quit(code) => self.add_effect(Effect::Quit(code)),
+            #[cfg(unix)]
+            Event::Stop => self.add_effect(Effect::Stop),
             Event::Input(_) => {}
         }
     }

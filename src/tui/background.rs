@@ -25,6 +25,9 @@ pub enum Event {
     /// In percent.
     Progress(Question, u64),
     Notice(Diagnostic),
+    /// The process was told to suspend itself.
+    #[cfg(unix)]
+    Stop,
     Quit(u8),
 }
 

@@ -1,7 +1,7 @@
 //! Painting a picture. It knows nothing of the state, and so cannot change it.
 
 use crate::render::doc::Tone;
-use crate::render::row::{Run, TextRow, clip, row_width};
+use crate::render::row::{Run, TextRow};
 use crate::render::theme::Theme;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
@@ -9,11 +9,19 @@ use ratatui::layout::{Margin, Position, Rect};
 use ratatui::style::Style;
 use ratatui::widgets::{Block, BorderType, Widget};
 
+use ratatui::buffer::CellDiffOption;
+use ratatui::symbols::border;
+use std::num::NonZeroU16;
+use unicode_segmentation::UnicodeSegmentation;
+
+const ASCII_BORDER: border::Set = border::Set { top_left: "+", top_right: "+", bottom_left: "+", bottom_right: "+", vertical_left: "|", vertical_right: "|", horizontal_top: "-", horizontal_bottom: "-" };
+
 #[derive(Default)]
 pub struct Picture {
     /// The header's and the footer's.
     pub rows: Vec<(Rect, TextRow)>,
     pub panes: Vec<Pane>,
+    pub ruler: Ruler,
     /// An input method shows its candidates at the real cursor.
     pub cursor: Option<Position>,
 }
@@ -41,7 +49,7 @@ pub fn draw(frame: &mut Frame, picture: &Picture, theme: &Theme) {
     if let Some(cursor) = picture.cursor {
         frame.set_cursor_position(cursor);
     }
-    let mut canvas = Canvas { buffer: frame.buffer_mut(), theme };
+    let mut canvas = Canvas { buffer: frame.buffer_mut(), theme, ruler: picture.ruler };
     for (area, row) in &picture.rows {
         canvas.row(*area, row);
     }
@@ -53,24 +61,30 @@ pub fn draw(frame: &mut Frame, picture: &Picture, theme: &Theme) {
 struct Canvas<'a> {
     buffer: &'a mut Buffer,
     theme: &'a Theme,
+    ruler: Ruler,
 }
 
 impl Canvas<'_> {
     fn row(&mut self, area: Rect, row: &[Run]) {
         let area = area.intersection(self.buffer.area);
         let mut x = area.x;
-        for run in row {
-            let room = usize::from(area.right().saturating_sub(x));
-            if room == 0 || area.is_empty() {
-                return;
+        for run in row.iter().filter(|_| !area.is_empty()) {
+            let style = self.theme.style(run.tone);
+            for grapheme in self.theme.text(run).graphemes(true) {
+                let Some(width) = NonZeroU16::new(self.ruler.grapheme_width(grapheme) as u16) else { continue };
+                if x + width.get() > area.right() {
+                    return;
+                }
+                let cell = self.buffer[(x, area.y)].set_symbol(grapheme).set_style(style);
+                // ratatui takes an ambiguous character for one cell, and would write over its second.
+                if self.ruler == Ruler::Wide {
+                    cell.set_diff_option(CellDiffOption::ForcedWidth(width));
+                }
+                for covered in x + 1..x + width.get() {
+                    self.buffer[(covered, area.y)].reset();
+                }
+                x += width.get();
             }
-            (x, _) = self.buffer.set_stringn(
-                x,
-                area.y,
-                self.theme.text(run),
-                room,
-                self.theme.style(run.tone),
-            );
         }
     }
 
@@ -78,7 +92,7 @@ impl Canvas<'_> {
         if inside(pane.area) != pane.area {
             let tone = if pane.has_focus { Tone::Focus } else { Tone::Border };
             let border = Block::bordered()
-                .border_type(BorderType::Rounded)
+                .border_set(if self.ruler == Ruler::Wide { ASCII_BORDER } else { border::ROUNDED })
                 .border_style(self.theme.style(tone));
             border.render(pane.area, self.buffer);
             self.caption(pane.area, pane.area.y, &pane.title);
@@ -93,9 +107,9 @@ impl Canvas<'_> {
         if let Some(thumb) = pane.thumb
             && let Some(cell) =
                 self.buffer.cell_mut((pane.text_area.right(), pane.text_area.y + thumb))
-            && cell.symbol() == "│"
+            && cell.symbol().starts_with(self.ruler.one_cell('│'))
         {
-            cell.set_symbol("┃");
+            cell.set_char(self.ruler.one_cell('┃'));
         }
     }
 
@@ -104,8 +118,8 @@ impl Canvas<'_> {
             return;
         }
         let gap = vec![Run { text: " ".into(), tone: Tone::Plain }];
-        let row = [gap.clone(), clip(words.into(), usize::from(border.width) - 4), gap].concat();
-        let place = Rect { x: border.x + 1, y, width: row_width(&row) as u16, height: 1 };
+        let row = [gap.clone(), self.ruler.clip(words.into(), usize::from(border.width) - 4), gap].concat();
+        let place = Rect { x: border.x + 1, y, width: self.ruler.row_width(&row) as u16, height: 1 };
         self.buffer.set_style(place, Style::reset());
         self.row(place, &row);
     }

@@ -12,7 +12,7 @@ pub fn command(path: &Path, line: u32) -> Result<Command, Text> {
         if Path::new(&setting).is_file() {
             Some(vec![setting])
         } else {
-            shell_words::split(&setting).ok()
+            words_of(&setting, cfg!(windows))
         }
     });
     let unset = || {
@@ -23,7 +23,10 @@ pub fn command(path: &Path, line: u32) -> Result<Command, Text> {
     };
     let (program, arguments) =
         words.as_deref().and_then(<[String]>::split_first).ok_or_else(unset)?;
-    let mut command = Command::new(program);
+    let in_home = program.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    // Windows by itself finds only `.exe` files, and `code` is `code.cmd`.
+    let found = in_home.or_else(|| which::which(program).ok());
+    let mut command = Command::new(found.unwrap_or(program.into()));
     command.args(arguments);
     let mut place = path.as_os_str().to_owned();
     place.push(format!(":{line}"));
@@ -34,4 +37,15 @@ pub fn command(path: &Path, line: u32) -> Result<Command, Text> {
         _ => command.arg(format!("+{line}")).arg(path),
     };
     Ok(command)
+}
+
+fn words_of(setting: &str, has_backslash_paths: bool) -> Option<Vec<String>> {
+    let escaped = if has_backslash_paths { setting.replace('\\', r"\\") } else { setting.into() };
+    shell_words::split(&escaped).ok()
+}
+
+#[test]
+fn a_windows_path_keeps_its_backslashes() {
+    assert_eq!(words_of(r#""C:\Program Files\Vim\vim.exe" -u C:\vimrc"#, true).unwrap(), [r"C:\Program Files\Vim\vim.exe", "-u", r"C:\vimrc"]);
+    assert_eq!(words_of(r"my\ editor -w", false).unwrap(), ["my editor", "-w"]);
 }

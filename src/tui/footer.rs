@@ -6,7 +6,7 @@ use super::page::{Page, View};
 use crate::render::Sheet;
 use crate::render::doc::{Line, Tone, line, span};
 use crate::render::escape::visible;
-use crate::render::row::{Run, TextRow, clip, row_width, spans_of, width};
+use crate::render::row::{Run, TextRow, spans_of};
 use crate::render::wrap::wrapped;
 use crate::say::{pick, text};
 use crate::zhin::release::Setting;
@@ -32,17 +32,17 @@ fn prompt_row(
     sheet: Sheet,
 ) -> (TextRow, Option<usize>) {
     let mut row =
-        clip(sheet.presenter.row(&[span(Tone::Key, purpose.label())]), sheet.columns * 3 / 4);
+        sheet.presenter.ruler.clip(sheet.presenter.row(&[span(Tone::Key, purpose.label())]), sheet.columns * 3 / 4);
     let typed = visible(before);
-    let mut room = sheet.columns.saturating_sub(row_width(&row) + 1);
+    let mut room = sheet.columns.saturating_sub(sheet.presenter.ruler.row_width(&row) + 1);
     let mut start = typed.len();
     for (at, _) in typed.char_indices().rev() {
-        let Some(rest) = room.checked_sub(width(&typed[at..start])) else { break };
+        let Some(rest) = room.checked_sub(sheet.presenter.ruler.width(&typed[at..start])) else { break };
         room = rest;
         start = at;
     }
     row.push(Run { text: typed[start..].into(), tone: Tone::Plain });
-    let cursor = row_width(&row);
+    let cursor = sheet.presenter.ruler.row_width(&row);
     row.push(Run { text: visible(after).into(), tone: Tone::Plain });
     (row, Some(cursor))
 }
@@ -145,7 +145,7 @@ fn key_bar(hints: &[Hint], sheet: Sheet) -> Line {
         [("?", "help", "帮助"), ("q", "quit", "退出")].iter().flat_map(spelt).collect::<TextRow>();
     let mut row = TextRow::new();
     for hint in hints.iter().map(spelt) {
-        if row_width(&row) + row_width(&hint) + row_width(&last) > sheet.columns {
+        if sheet.presenter.ruler.row_width(&row) + sheet.presenter.ruler.row_width(&hint) + sheet.presenter.ruler.row_width(&last) > sheet.columns {
             break;
         }
         row.extend(hint);

@@ -7,7 +7,7 @@ use crate::model::{Diagnostic, Severity};
 use crate::project::Request;
 use crate::render::Sheet;
 use crate::render::doc::{Line, Span, Tone, line, span};
-use crate::render::row::{Run, TextRow, row_width, spans_of};
+use crate::render::row::{Run, TextRow, spans_of};
 use crate::render::views::{self, summary};
 use crate::render::wrap::wrapped;
 use crate::say::{percent, text, tr};
@@ -36,7 +36,7 @@ fn call_lines(selection: &Selection, Sheet { presenter, columns }: Sheet) -> [Li
     let inspector = selection.inspector();
     let inspection = selection.inspection();
     let request = &inspection.request;
-    let width_of = |spans: &[Span]| row_width(&presenter.row(spans));
+    let width_of = |spans: &[Span]| presenter.ruler.row_width(&presenter.row(spans));
     let identity = Line {
         right: summary::settings(inspector, request),
         ..summary::identity(inspector, request)
@@ -69,7 +69,10 @@ pub fn notice_rows(app: &App, sheet: Sheet) -> Vec<TextRow> {
     let of_request = &app.selection.inspection().request.notices;
     let is_pressing =
         |notice: &&Diagnostic| notice.severity != Severity::Note || of_request.contains(notice);
-    let notices: Vec<&Diagnostic> = app.notices().iter().filter(is_pressing).collect();
+    let mut notices: Vec<&Diagnostic> = app.notices().iter().filter(is_pressing).collect();
+    if app.pages.current().extent() == Extent::Bot {
+        notices.retain(|notice| !of_request.contains(notice));
+    }
     let all_rows = notices.iter().flat_map(|notice| wrapped(&views::diagnostic(notice), sheet));
     let mut rows: Vec<TextRow> = all_rows.take(MOST_NOTICE_ROWS + 1).collect();
     if rows.len() > MOST_NOTICE_ROWS {
@@ -94,7 +97,7 @@ pub fn tab_row(app: &App, area: Rect) -> (TextRow, Vec<(Rect, View)>) {
         let tab =
             presenter.row(&[span(Tone::Key, text!("{n} ", n = number)), span(tone, view.title())]);
         tabs.push((
-            Rect::new(area.x + 1 + row_width(&row) as u16, area.y, row_width(&tab) as u16, 1),
+            Rect::new(area.x + 1 + presenter.ruler.row_width(&row) as u16, area.y, presenter.ruler.row_width(&tab) as u16, 1),
             view,
         ));
         row.extend(tab);
@@ -106,7 +109,7 @@ pub fn tab_row(app: &App, area: Rect) -> (TextRow, Vec<(Rect, View)>) {
             tone: Tone::Plain,
         });
     }
-    if app.selection.follows() {
+    if app.selection.follows() && !app.selection.inspector().workspace().is_gone {
         let words = match (area.width < 100, app.follows_bot) {
             (true, _) => text!("●"),
             (false, true) => tr!(" ● live, every chat", " ● 跟随所有会话"),

@@ -28,6 +28,9 @@ pub fn read_keys(events: Sender<Event>) -> Sender<()> {
                 batch.push(next);
             }
             batch.retain(|input| is_wanted(input, &mut in_reply));
+            if cfg!(windows) && let Some(text) = pasted_lines(&batch) {
+                batch = vec![event::Event::Paste(text)];
+            }
             if !batch.is_empty()
                 && (events.send(Event::Input(batch)).is_err() || wait.recv().is_err())
             {
@@ -36,6 +39,18 @@ pub fn read_keys(events: Sender<Event>) -> Sender<()> {
         }
     });
     more
+}
+
+/// Windows has no paste event. Nobody types on past an Enter within one batch.
+fn pasted_lines(batch: &[event::Event]) -> Option<String> {
+    let typed = |input: &event::Event| match input.as_key_event()?.code {
+        KeyCode::Char(character) => Some(character),
+        KeyCode::Enter => Some('\n'),
+        KeyCode::Tab => Some('\t'),
+        _ => None,
+    };
+    let text: String = batch.iter().map(typed).collect::<Option<_>>()?;
+    text.trim_matches('\n').contains('\n').then_some(text)
 }
 
 /// A slow terminal's answer about its colours arrives as keys, from `ESC ]` to its terminator.
@@ -63,8 +78,8 @@ fn is_wanted(input: &event::Event, in_reply: &mut bool) -> bool {
 
 #[cfg(unix)]
 pub fn catch_signals(events: Sender<Event>) -> std::io::Result<()> {
-    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
-    let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
+    let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
     let hang_ups = events.clone();
     std::thread::spawn(move || {
         if wait_for_hang_up() {
@@ -73,7 +88,7 @@ pub fn catch_signals(events: Sender<Event>) -> std::io::Result<()> {
     });
     std::thread::spawn(move || {
         for signal in signals.forever() {
-            _ = events.send(Event::Quit(128 + signal as u8));
+            _ = events.send(if signal == SIGTSTP { Event::Stop } else { Event::Quit(128 + signal as u8) });
         }
     });
     Ok(())
@@ -93,4 +108,12 @@ fn wait_for_hang_up() -> bool {
 #[cfg(not(unix))]
 pub fn catch_signals(_: Sender<Event>) -> std::io::Result<()> {
     Ok(())
+}
+
+#[test]
+fn lines_that_arrive_as_keys_are_one_paste() {
+    let key = |c| event::Event::Key(if c == '\n' { KeyCode::Enter } else { KeyCode::Char(c) }.into());
+    let keys = |text: &str| text.chars().map(key).collect::<Vec<_>>();
+    assert_eq!(pasted_lines(&keys("第一行\nq")).unwrap(), "第一行\nq");
+    assert_eq!(pasted_lines(&keys("b8k\n")), None);
 }

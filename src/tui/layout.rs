@@ -39,7 +39,7 @@ pub fn lay_out(app: &mut App, whole: Rect) -> Picture {
         (row, tabs) = tab_row(app, Rect { y: area.y + header.len() as u16, ..area });
         header.push(row);
     }
-    let mut picture = Picture::default();
+    let mut picture = Picture { ruler: presenter.ruler, ..Picture::default() };
     for row in header.into_iter().take(area.height.into()) {
         picture.rows.push((Rect { height: 1, ..area }.inner(margin), row));
         area.y += 1;

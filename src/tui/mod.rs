@@ -19,6 +19,7 @@ mod page;
 mod page_content;
 mod pager;
 mod pages;
+mod probe;
 mod reader;
 mod request_pane;
 mod screen;
@@ -52,6 +53,8 @@ pub struct Start {
     pub greeting: Option<Text>,
     pub opens_on_overview: bool,
     pub theme: Theme,
+    /// How long to wait for the terminal to tell its widths; `None` if the user has.
+    pub probe: Option<Duration>,
     pub presenter: Presenter,
     pub loader: Loader,
 }
@@ -64,13 +67,14 @@ pub fn run(start: Start) -> std::io::Result<u8> {
         tokenizer,
         greeting,
         opens_on_overview,
-        theme,
-        presenter,
-        mut loader,
+        theme, probe, mut presenter, mut loader,
     } = start;
     let (background, events, readings) = Background::new();
     keyboard::catch_signals(background.events.clone())?;
-    let mut screen = Screen::enter()?;
+    let mut screen = Screen::enter(&theme)?;
+    if let Some(patience) = probe {
+        presenter.ruler = probe::ruler(patience)?;
+    }
     let projector = subject.inspector.projector.clone();
     let selection = Selection::new(loader.bot(), subject, follows, background.clone());
     let mut app = App::new(selection, presenter, greeting, background.clone());

@@ -177,10 +177,10 @@ impl Node {
                 (1, Some(unsent)) => text!("({n})", n = unsent),
                 _ => Text::default(),
             };
-            return row.right(Tone::Dim, text!(" {size}    ", size = unsent)).clipped();
+            return row.right(Tone::Dim, text!(" {size}     ", size = unsent)).clipped();
         }
         let tone = if self.depth == 0 { Tone::Strong } else { Tone::Plain };
-        let share = format!("{:>4}", presenter.say(&percent(tokens(blocks), total)));
+        let share = format!("{:>5}", presenter.say(&percent(tokens(blocks), total)));
         row.right(tone, text!(" {size}", size = tokens(blocks)))
             .right(Tone::Dim, Text::own(share))
             .clipped()

@@ -85,16 +85,13 @@ impl Reader {
     }
 
     fn watch(&mut self, watched: &Watched) {
-        let failure = match &mut self.watcher {
-            Ok(watcher) => watcher.follow(watched).err().map(|error| error.to_string()),
-            Err(error) => Some(error.to_string()),
-        };
-        if let Some(error) = failure {
-            self.background.send(Event::Notice(Diagnostic::warning(tr!(
+        match &mut self.watcher {
+            Ok(watcher) => watcher.follow(watched),
+            Err(error) => self.background.send(Event::Notice(Diagnostic::warning(tr!(
                 "files cannot be watched, so Ctrl-L must reload them: {error}",
                 "无法监视文件，需要按 Ctrl-L 重新读取：{error}",
-                error = error
-            ))));
+                error = error.to_string()
+            )))),
         }
     }
 

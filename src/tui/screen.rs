@@ -25,14 +25,18 @@ pub enum Effect {
     Save(String),
     Edit(PathBuf, u32),
     ToggleMouse,
+    /// Tells the whole job to stop, as Ctrl-Z does outside raw mode. `npm run` is part of it.
     Suspend,
+    #[cfg(unix)]
+    Stop,
     Repaint,
     /// With this exit code.
     Quit(u8),
 }
 
 pub struct Screen {
-    terminal: Terminal<CrosstermBackend<BufWriter<Stdout>>>,
+    /// Dropping it would print an error, and so panic, on a terminal that has hung up.
+    terminal: ManuallyDrop<Terminal<CrosstermBackend<FrameWriter<Stdout>>>>,
     has_mouse: bool,
     /// The panic hook shares it.
     is_taken: Arc<AtomicBool>,
@@ -54,7 +58,7 @@ fn restore(is_taken: &AtomicBool) {
 }
 
 impl Screen {
-    pub fn enter() -> Result<Self> {
+    pub fn enter(theme: &Theme) -> Result<Self> {
         let is_taken = Arc::new(AtomicBool::new(false));
         let is_taken_at_panic = is_taken.clone();
         let report = std::panic::take_hook();
@@ -67,10 +71,7 @@ impl Screen {
             }
         }));
         let screen = Self {
-            terminal: Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(
-                1 << 16,
-                stdout(),
-            )))?,
+            terminal: ManuallyDrop::new(Terminal::new(CrosstermBackend::new(FrameWriter::new(stdout(), theme)))?),
             has_mouse: true,
             is_taken,
         };
@@ -100,6 +101,9 @@ impl Screen {
     }
 
     pub fn draw(&mut self, picture: &Picture, theme: &Theme) -> Result<()> {
+        if !self.is_taken.load(Ordering::SeqCst) {
+            return Ok(());
+        }
         self.terminal.draw(|frame| super::draw::draw(frame, picture, theme))?;
         Ok(())
     }
@@ -152,7 +156,17 @@ impl Screen {
             }
             Effect::Suspend => {
                 #[cfg(unix)]
-                self.lend(|| signal_hook::low_level::raise(signal_hook::consts::SIGTSTP))??;
+                if has_job_control() {
+                    restore(&self.is_taken);
+                    rustix::process::kill_current_process_group(rustix::process::Signal::TSTP)?;
+                }
+                None
+            }
+            #[cfg(unix)]
+            Effect::Stop => {
+                if has_job_control() {
+                    self.lend(|| signal_hook::low_level::raise(signal_hook::consts::SIGSTOP))??;
+                }
                 None
             }
             Effect::Repaint => {
@@ -166,10 +180,15 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        // ratatui would otherwise try this itself, and panic on a terminal that has hung up.
-        _ = self.terminal.show_cursor();
+        
         restore(&self.is_taken);
     }
+}
+
+/// In the group of the session's leader, there is no shell that could resume the program.
+#[cfg(unix)]
+fn has_job_control() -> bool {
+    rustix::process::getsid(None) != Ok(rustix::process::getpgrp())
 }
 
 fn save(text: &str) -> Result<PathBuf> {
@@ -185,7 +204,7 @@ fn a_panic_gives_the_terminal_back_before_its_message() {
     use std::io::Read;
     const INSIDE: &str = "ZHIN_INSPECT_TEST_PANICS";
     if std::env::var_os(INSIDE).is_some() {
-        let _screen = Screen::enter().unwrap();
+        let _screen = Screen::enter(&Theme::default()).unwrap();
         _ = std::thread::spawn(|| panic!("on purpose")).join();
         return;
     }

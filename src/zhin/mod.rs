@@ -2,6 +2,7 @@
 
 pub mod bridge;
 pub mod display_name;
+pub mod endpoint;
 pub mod history;
 pub mod prompt;
 pub mod redaction;

@@ -45,9 +45,9 @@ fn is_http(request: &Request) -> bool {
     request.recorded.as_ref().is_some_and(|recorded| matches!(recorded.raw, RawBody::Http { .. }))
 }
 
-/// The SDK's input is recorded with redactions, which match anything; HTTP bytes have none.
+/// A redaction matches any word.
 fn text_test(recorded: &Request) -> fn(&str, &str) -> bool {
-    if is_http(recorded) { str::eq } else { is_record_of }
+    if recorded.is_verbatim() { str::eq } else { is_record_of }
 }
 
 pub fn tools(projected: &Request, recorded: &Request) -> Option<Mismatch> {
@@ -112,7 +112,7 @@ pub fn messages(projected: &Request, recorded: &Request) -> Option<Mismatch> {
     let carried = is_http.then(|| crate::sdk::as_carried(&projected.body, &projected.model));
     let ours = placed_parts(carried.as_ref().unwrap_or(&projected.body.messages));
     let theirs = placed_parts(&recorded.body.messages);
-    let agrees = if is_http { is_equal } else { is_redacted_form };
+    let agrees = if recorded.is_verbatim() { is_equal } else { is_redacted_form };
     for index in 0..ours.len().max(theirs.len()) {
         if let (Some(own), Some(other)) = (ours.get(index), theirs.get(index))
             && (own.message, own.role) == (other.message, other.role)

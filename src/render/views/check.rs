@@ -6,7 +6,7 @@ use crate::model::Severity;
 use crate::render::Presenter;
 use crate::render::doc::{Doc, Line, Link, Tone, line};
 use crate::render::escape::visible;
-use crate::render::row::width;
+
 use crate::say::{Text, text, tr};
 use std::path::Path;
 
@@ -62,7 +62,7 @@ fn explained(finding: &Finding, presenter: &Presenter) -> Doc {
     }
     if let Some(excerpt) = &finding.excerpt {
         let source = js::clip_chars(&presenter.data(&excerpt.line), LONGEST_SOURCE_LINE);
-        let carets = carets_under(&source, &excerpt.words);
+        let carets = carets_under(&source, &excerpt.words, presenter.ruler);
         doc.push(
             line(Tone::Plain, Text::own(source))
                 .gutter(Tone::Focus, Text::own(format!("{number} | ")))
@@ -95,12 +95,12 @@ fn explained(finding: &Finding, presenter: &Presenter) -> Doc {
 }
 
 /// Under the words if the line shows them, else under all of it.
-fn carets_under(source: &str, words: &str) -> String {
+fn carets_under(source: &str, words: &str, ruler: Ruler) -> String {
     let (before, words) = match source.split_once(words) {
         Some((before, _)) if !words.is_empty() => (before, words),
         _ => ("", source),
     };
-    " ".repeat(width(&visible(before))) + &"^".repeat(width(&visible(words)).max(1))
+    " ".repeat(ruler.width(&visible(before))) + &"^".repeat(ruler.width(&visible(words)).max(1))
 }
 
 /// A workflow command, which GitHub shows at the line. `folder` leads from the repository's root.

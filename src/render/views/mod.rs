@@ -15,6 +15,7 @@ pub mod scope;
 pub mod sessions;
 pub mod story;
 pub mod summary;
+pub mod tap;
 pub mod timeline;
 pub mod usage;
 pub mod verify;
@@ -23,7 +24,7 @@ pub mod wire;
 
 use super::Sheet;
 use super::doc::{Doc, Line, Span, Tone, line, span};
-use super::row::{Run, TextRow, row_width, spans_of};
+use super::row::{Run, TextRow, spans_of};
 use super::wrap::wrapped;
 use crate::model::{Diagnostic, Segment, local_time};
 use crate::say::{Text, text};
@@ -92,7 +93,7 @@ pub fn side_by_side(left: &[Line], right: &[Line], sheet: Sheet) -> Doc {
         let [left, right] =
             [&left, &right].map(|rows| rows.get(index).cloned().unwrap_or_default());
         let divider =
-            Run { text: " ".repeat(half - row_width(&left)) + " │ ", tone: Tone::Border };
+            Run { text: " ".repeat(half - sheet.presenter.ruler.row_width(&left)) + " │ ", tone: Tone::Border };
         Line::of(spans_of([left, vec![divider], right].concat())).clipped()
     };
     (0..left.len().max(right.len())).map(join).collect()

@@ -34,3 +34,16 @@ pub fn request(report: &RequestReport, look: Look, sheet: Sheet) -> Doc {
     }
     doc
 }
+
+/// Only what is sent, with its own tabs and line ends.
+pub fn sent_text(report: &RequestReport, presenter: &Presenter) -> String {
+    let request = with_concealed_blocks(&report.inspection.request, presenter);
+    let mut text = String::new();
+    for entry in transcript::entries(&request, false) {
+        if let Item::Text(range) = &entry.item {
+            text += transcript::sent_text(&request.blocks[entry.block], range);
+            text.push('\n');
+        }
+    }
+    text
+}

@@ -7,7 +7,7 @@ use crate::model::{SessionDigest, short_id};
 use crate::project::{CallRef, Conversation, Request, TurnRef, ZoneFrom};
 use crate::render::Sheet;
 use crate::render::doc::{Line, Span, Tone, line, span};
-use crate::render::row::width;
+
 use crate::say::{Text, change, pick, shown, text, tr};
 use crate::zhin::release::{Detected, Setting};
 
@@ -207,9 +207,9 @@ pub fn stacked_bar(request: &Request, sheet: Sheet) -> Line {
         let name = sheet.presenter.say(&segment.label());
         let size =
             sheet.presenter.say(&shown(request.tokens_where(|block| block.segment == segment)));
-        let fits = |label: &String| width(label) < cells;
+        let fits = |label: &String| sheet.presenter.ruler.width(label) < cells;
         let label = [format!("{name} {size}"), name].into_iter().find(fits).unwrap_or_default();
-        let spare = cells - width(&label);
+        let spare = cells - sheet.presenter.ruler.width(&label);
         let centred = " ".repeat(spare / 2) + &label + &" ".repeat(spare - spare / 2);
         spans.push(span(Tone::Label(segment), Text::own(centred)));
     }

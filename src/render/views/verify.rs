@@ -13,8 +13,8 @@ use crate::say::{Text, counted, tr};
 pub fn verify(audit: &Audit) -> Doc {
     if audit.calls.is_empty() {
         let words = tr!(
-            "No request was recorded: there are no traces with bodies, and no captures (see --dir and --captures).",
-            "没有任何实录：既没有带请求体的轨迹，也没有抓包记录（见 --dir 和 --captures）。"
+            "No request was recorded: there are no traces with bodies, and no captures (see --dir and --captures). `zhin-inspect tap` makes them.",
+            "没有任何实录：既没有带请求体的轨迹，也没有抓包记录（见 --dir 和 --captures）。可用 `zhin-inspect tap` 抓包。"
         );
         return vec![line(Tone::Dim, words)];
     }

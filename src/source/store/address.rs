@@ -6,6 +6,8 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use std::path::Path;
 
+use super::settings::{Settings, Variables, of_url};
+
 pub const DEFAULT_FILE: &str = ".zhin/data.sqlite";
 
 fn unreadable(dialect: &str) -> Database {
@@ -27,22 +29,8 @@ fn unreadable(dialect: &str) -> Database {
     })
 }
 
-fn local_server(dialect: Dialect, tls: Tls) -> Server {
-    let port = if dialect == Dialect::Postgres { 5432 } else { 3306 };
-    Server {
-        dialect,
-        host: "localhost".into(),
-        port,
-        user: None,
-        password: None,
-        database: None,
-        tls,
-        authority: None,
-    }
-}
-
 /// `None` when the config leaves the store to Zhin's default.
-pub fn from_config(config: &Value, root: &Path) -> Option<Database> {
+pub fn from_config(config: &Value, root: &Path, variables: Variables) -> Option<Database> {
     if config["ai"]["sessions"]["useDatabase"] == false {
         return Some(unreadable("memory"));
     }
@@ -58,34 +46,15 @@ pub fn from_config(config: &Value, root: &Path) -> Option<Database> {
         "mysql" => Dialect::MySql,
         other => return Some(unreadable(other)),
     };
-    let mut server = match field("connectionString").or(field("uri")).map(|url| from_url(&url)) {
-        Some(Ok(Database::Server(server))) => server,
-        Some(Err(reason)) => return Some(Database::Unreadable(reason)),
-        _ => local_server(dialect, Tls::Off),
+    let server = || {
+        let in_url = field("connectionString").or(field("uri")).map(|url| of_url(&url)).transpose()?;
+        let in_url = in_url.map(|(_, parts)| parts).unwrap_or_default();
+        // node-postgres lets the URL win, and mysql2 the fields.
+        let layers = if dialect == Dialect::Postgres { vec![&in_url, settings] } else { vec![settings, &in_url] };
+        let settings = Settings { dialect, layers, variables, folder: root };
+        settings.server(settings.tls_of_drivers()?)
     };
-    server.host = field("socketPath").or(field("host")).unwrap_or(server.host);
-    server.user = field("user").or(field("username")).or(server.user);
-    server.password = field("password").or(server.password);
-    server.database = field("database").or(server.database);
-    let Ok(port) = field("port").map_or(Ok(server.port), |port| port.trim().parse()) else {
-        return Some(Database::Unreadable(tr!(
-            "database.port in the config is not a port number",
-            "配置中的 database.port 不是端口号"
-        )));
-    };
-    let ssl = &settings["ssl"];
-    let tls = match ssl {
-        Value::Null => server.tls,
-        _ if *ssl == false || *ssl == "false" => Tls::Off,
-        _ if ssl["rejectUnauthorized"] == false => Tls::Require,
-        _ => Tls::Verify,
-    };
-    Some(Database::Server(Server {
-        port,
-        tls,
-        authority: string_at(ssl, "ca").or(server.authority.clone()),
-        ..server
-    }))
+    Some(server().map_or_else(Database::Unreadable, Database::Server))
 }
 
 pub fn from_flag(given: &str) -> Result<Database, Text> {
@@ -96,64 +65,19 @@ pub fn from_flag(given: &str) -> Result<Database, Text> {
     }
 }
 
-/// Errors never repeat the URL, which may hold a password.
 fn from_url(text: &str) -> Result<Database, Text> {
-    let url = url::Url::parse(text).map_err(|error| {
-        tr!(
-            "the database URL is not valid: {error}",
-            "数据库 URL 无效：{error}",
-            error = Text::own(error.to_string())
-        )
-    })?;
-    let dialect = match url.scheme() {
+    let (scheme, parts) = of_url(text)?;
+    let dialect = match scheme.as_str() {
         "postgres" | "postgresql" | "pg" => Dialect::Postgres,
         "mysql" | "mariadb" => Dialect::MySql,
         "mongodb+srv" => return Ok(unreadable("mongodb")),
         "rediss" => return Ok(unreadable("redis")),
         other => return Ok(unreadable(other)),
     };
-    let decoded = |part: &str| {
-        Some(percent_decode_str(part).decode_utf8_lossy().into_owned())
-            .filter(|text| !text.is_empty())
-    };
-    let option = |names: &[&str]| {
-        url.query_pairs()
-            .find(|(name, _)| names.contains(&name.as_ref()))
-            .map(|(_, value)| value.into_owned())
-    };
-    let tls = match option(&["sslmode", "ssl-mode", "ssl"])
-        .map(|mode| mode.to_ascii_lowercase().replace('_', "-"))
-        .as_deref()
-    {
-        Some("disable" | "disabled" | "false") => Tls::Off,
-        None | Some("allow" | "prefer" | "preferred") => Tls::Prefer,
-        Some("require" | "required" | "no-verify") => Tls::Require,
-        Some("verify-ca" | "verify-full" | "verify-identity" | "true") => Tls::Verify,
-        Some(_) => {
-            return Err(tr!(
-                "sslmode must be disable, prefer, require or verify-full",
-                "sslmode 必须是 disable、prefer、require 或 verify-full"
-            ));
-        }
-    };
-    let defaults = local_server(dialect, tls);
-    let from_environment = || {
-        std::env::var(if dialect == Dialect::Postgres { "PGPASSWORD" } else { "MYSQL_PWD" }).ok()
-    };
-    let password = url
-        .password()
-        .and_then(decoded)
-        .or_else(|| option(&["password"]))
-        .or_else(from_environment);
-
-    let named_host = url.host_str().and_then(|host| decoded(host.trim_matches(['[', ']'])));
-    Ok(Database::Server(Server {
-        host: option(&["host", "socket"]).or(named_host).unwrap_or(defaults.host),
-        port: url.port().unwrap_or(defaults.port),
-        user: decoded(url.username()).or_else(|| option(&["user"])),
-        database: decoded(url.path().trim_start_matches('/')),
-        authority: option(&["sslrootcert", "ssl-ca"]),
-        password,
-        ..defaults
-    }))
+    let settings = Settings { dialect, layers: vec![&parts], variables: &|name| std::env::var(name).ok(), folder: Path::new("") };
+    let mut server = settings.server(settings.tls_of_clients()?)?;
+    if dialect == Dialect::MySql && server.password.is_none() {
+        server.password = std::env::var("MYSQL_PWD").ok();
+    }
+    Ok(Database::Server(server))
 }

@@ -5,6 +5,9 @@ use crate::model::Server;
 use crate::source::file;
 use std::time::Duration;
 
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 pub const QUERY_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -12,11 +15,22 @@ pub(super) trait Connection: Sql + Send {
     fn execute(&mut self, sql: &str) -> Result<()>;
 }
 
-/// The PEM text of the server's certificate authority, if one is given.
-pub fn authority(server: &Server) -> Result<Option<String>> {
-    let Some(given) = &server.authority else { return Ok(None) };
+/// `given` is PEM text, or the path of a file that holds it.
+pub fn pem(given: &str) -> Result<String> {
     if given.contains("-----BEGIN") {
-        return Ok(Some(given.clone()));
+        return Ok(given.into());
     }
-    Ok(Some(file::read_named(given.as_ref(), file::CONFIG_LIMIT)?))
+    Ok(file::read_named(given.as_ref(), file::CONFIG_LIMIT)?)
+}
+
+pub fn certificates(given: &str) -> Result<Vec<CertificateDer<'static>>> {
+    CertificateDer::pem_slice_iter(pem(given)?.as_bytes()).collect::<std::result::Result<_, _>>().map_err(StoreError::driver)
+}
+
+/// Those that may have signed the server's certificate; none if it is not checked.
+pub fn authorities(server: &Server) -> Result<Vec<CertificateDer<'static>>> {
+    if !matches!(server.tls, Tls::VerifyAuthority | Tls::Verify) {
+        return Ok(Vec::new());
+    }
+    server.authority.as_deref().map_or_else(|| Ok(crate::source::tls::usual_authorities()), certificates)
 }

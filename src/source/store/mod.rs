@@ -3,7 +3,9 @@
 pub mod address;
 mod connection;
 mod mysql;
+mod pgpass;
 mod postgres;
+mod settings;
 mod queries;
 mod server;
 mod sqlite;

@@ -1,9 +1,14 @@
-use super::connection::{CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authority};
+use super::connection::{CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authorities};
 use super::{Cell, Record, Result, Sql, Visit};
 use crate::model::{Server, Tls};
 use crate::source::error::StoreError;
 use mysql::prelude::Queryable;
 use mysql::{Conn, DriverError, OptsBuilder, Params, SslOpts, Value};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use rustls::pki_types::CertificateDer;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::path::Path;
 
 pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
     let is_socket = server.host.starts_with('/');
@@ -20,27 +25,48 @@ pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
         .read_timeout(Some(QUERY_TIMEOUT))
         .write_timeout(Some(QUERY_TIMEOUT));
     if server.tls == Tls::Off || is_socket {
-        return Ok(Box::new(Conn::new(plain).map_err(plainly)?));
+        return Ok(Box::new(at_any_address(plain).map_err(plainly)?));
     }
-    let trusts_any = server.tls != Tls::Verify;
-    let mut tls = SslOpts::default()
-        .with_danger_accept_invalid_certs(trusts_any)
-        .with_danger_skip_domain_validation(trusts_any);
-    // The driver takes an authority only as a file.
+    // The driver takes certificates only as files.
     let folder = crate::source::file::private_folder()?;
-    if let Some(pem) = authority(server)? {
-        std::fs::write(folder.path().join("authority.pem"), pem)?;
-        tls = tls.with_root_cert_path(Some(folder.path().join("authority.pem")));
-    }
-    let connection = match Conn::new(plain.clone().ssl_opts(tls)) {
-        Err(mysql::Error::DriverError(DriverError::TlsNotSupported))
-            if server.tls == Tls::Prefer =>
-        {
-            Conn::new(plain)
-        }
+    let connection = match at_any_address(plain.clone().ssl_opts(tls_options(server, folder.path())?)) {
+        Err(mysql::Error::DriverError(DriverError::TlsNotSupported)) if server.tls == Tls::Prefer => at_any_address(plain),
         other => other,
     };
     Ok(Box::new(connection.map_err(plainly)?))
+}
+
+fn tls_options(server: &Server, folder: &Path) -> Result<SslOpts> {
+    let trusts_any = matches!(server.tls, Tls::Prefer | Tls::Require);
+    let mut authorities = authorities(server)?;
+    if trusts_any {
+        // The driver wants an authority even when it checks nothing.
+        authorities = crate::source::tls::usual_authorities();
+    }
+    let as_pem = |der: &CertificateDer| format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", BASE64_STANDARD.encode(der));
+    let path = folder.join("authorities.pem");
+    std::fs::write(&path, authorities.iter().map(as_pem).collect::<String>())?;
+    let options = SslOpts::default().with_root_cert_path(Some(path));
+    Ok(options.with_danger_accept_invalid_certs(trusts_any).with_danger_skip_domain_validation(server.tls != Tls::Verify))
+}
+
+/// The driver tries only a name's first address, unless it is bound to a family of addresses.
+fn at_any_address(options: OptsBuilder) -> mysql::Result<Conn> {
+    let mut result = Conn::new(options.clone());
+    for own in [IpAddr::from(Ipv4Addr::UNSPECIFIED), IpAddr::from(Ipv6Addr::UNSPECIFIED)] {
+        if !is_unreachable(&result) {
+            break;
+        }
+        let again = Conn::new(options.clone().bind_address(Some((own, 0))));
+        if !is_unreachable(&again) {
+            result = again;
+        }
+    }
+    result
+}
+
+fn is_unreachable(result: &mysql::Result<Conn>) -> bool {
+    matches!(result, Err(mysql::Error::DriverError(DriverError::CouldNotConnect(_))))
 }
 
 /// The driver wraps each cause in its variant's name and braces.

@@ -1,17 +1,15 @@
-use super::connection::{CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authority};
+use super::connection::{CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authorities, certificates, pem};
 use super::{Cell, Record, Result, Sql, Visit};
 use crate::model::{Server, Tls};
 use crate::source::error::StoreError;
 use postgres::Client;
 use postgres::config::SslMode;
 use postgres::fallible_iterator::FallibleIterator;
-use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use serde_json::{Map, Value};
 use std::sync::Arc;
+use rustls::ClientConfig;
+use rustls::pki_types::PrivateKeyDer;
+use rustls::pki_types::pem::PemObject;
 
 pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
     let mut config = postgres::Config::new();
@@ -23,88 +21,28 @@ pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
     config.ssl_mode(match server.tls {
         Tls::Off => SslMode::Disable,
         Tls::Prefer => SslMode::Prefer,
-        Tls::Require | Tls::Verify => SslMode::Require,
+        Tls::Require | Tls::VerifyAuthority | Tls::Verify => SslMode::Require,
     });
     if let Some(user) = &server.user {
         config.user(user);
     }
-    if let Some(password) = &server.password {
+    if let Some(options) = &server.options {
+        config.options(options);
+    }
+    if let Some(password) = server.password.clone().or_else(|| super::pgpass::password(server)) {
         config.password(password);
     }
     if let Some(database) = &server.database {
         config.dbname(database);
     }
-    let mut client =
-        config.connect(tokio_postgres_rustls::MakeRustlsConnect::new(tls_config(server)?))?;
-    client.batch_execute(&format!("SET statement_timeout = {}", QUERY_TIMEOUT.as_millis()))?;
-    Ok(Box::new(client))
+    Ok(Box::new(config.connect(tokio_postgres_rustls::MakeRustlsConnect::new(tls_config(server)?))?))
 }
 
 fn tls_config(server: &Server) -> Result<ClientConfig> {
-    #[expect(
-        deprecated,
-        reason = "the MySQL driver uses ring too, and the other provider needs CMake on some systems"
-    )]
-    let provider = Arc::new(rustls::crypto::ring::default_provider());
-    let algorithms = provider.signature_verification_algorithms;
-    let builder = ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()
-        .map_err(StoreError::driver)?;
-    if server.tls != Tls::Verify {
-        return Ok(builder
-            .dangerous()
-            .with_custom_certificate_verifier(Arc::new(AnyCertificate(algorithms)))
-            .with_no_client_auth());
-    }
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(match authority(server)? {
-        Some(pem) => CertificateDer::pem_slice_iter(pem.as_bytes())
-            .collect::<std::result::Result<_, _>>()
-            .map_err(StoreError::driver)?,
-        None => rustls_native_certs::load_native_certs().certs,
-    });
-    Ok(builder.with_root_certificates(roots).with_no_client_auth())
-}
-
-/// `sslmode=prefer` and `require` encrypt without asking who the server is, as libpq's do.
-#[derive(Debug)]
-struct AnyCertificate(WebPkiSupportedAlgorithms);
-
-type Signed = std::result::Result<HandshakeSignatureValid, rustls::Error>;
-
-impl ServerCertVerifier for AnyCertificate {
-    fn verify_server_cert(
-        &self,
-        _: &CertificateDer,
-        _: &[CertificateDer],
-        _: &ServerName,
-        _: &[u8],
-        _: UnixTime,
-    ) -> std::result::Result<ServerCertVerified, rustls::Error> {
-        Ok(ServerCertVerified::assertion())
-    }
-
-    fn verify_tls12_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signature: &DigitallySignedStruct,
-    ) -> Signed {
-        verify_tls12_signature(message, certificate, signature, &self.0)
-    }
-
-    fn verify_tls13_signature(
-        &self,
-        message: &[u8],
-        certificate: &CertificateDer,
-        signature: &DigitallySignedStruct,
-    ) -> Signed {
-        verify_tls13_signature(message, certificate, signature, &self.0)
-    }
-
-    fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        self.0.supported_schemes()
-    }
+    let builder = crate::source::tls::checking(server.tls, authorities(server)?).map_err(StoreError::driver)?;
+    let Some((certificate, key)) = &server.identity else { return Ok(builder.with_no_client_auth()) };
+    let key = PrivateKeyDer::from_pem_slice(pem(key)?.as_bytes()).map_err(StoreError::driver)?;
+    builder.with_client_auth_cert(certificates(certificate)?, key).map_err(StoreError::driver)
 }
 
 impl Sql for Client {

@@ -31,9 +31,10 @@ impl Link {
         dialect: Dialect,
         query: &dyn Fn(&mut dyn Sql) -> Result<T>,
     ) -> Result<T> {
-        connection.execute(match dialect {
-            Dialect::Postgres => "START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
-            Dialect::MySql => "START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT",
+        connection.execute(&match dialect {
+            // Behind a pooler, a setting that outlives the transaction would reach the bot.
+            Dialect::Postgres => format!("START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL statement_timeout = {}", QUERY_TIMEOUT.as_millis()),
+            Dialect::MySql => "START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT".into(),
         })?;
         let result = query(&mut *connection)?;
         connection.execute("ROLLBACK")?;

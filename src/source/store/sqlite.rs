@@ -174,13 +174,21 @@ fn open(path: &Path, options: &str) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
         | OpenFlags::SQLITE_OPEN_URI
         | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = guarded(Connection::open_with_flags(format!("{url}?{options}"), flags)?)?;
+    let connection = guarded(Connection::open_with_flags(format!("{}?{options}", uri(&url)), flags)?)?;
     if options.contains(LOCKLESS_VFS) {
         connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
     }
     // Rows are read once, so a larger cache would only cost fresh memory.
     connection.execute_batch("PRAGMA cache_size = -128")?;
     Ok(connection)
+}
+
+/// SQLite refuses a host in a URI, and takes a Windows share as a path that starts with two slashes.
+fn uri(file: &url::Url) -> String {
+    match file.host_str() {
+        Some(host) => format!("file:////{host}{}", file.path()),
+        None => file.to_string(),
+    }
 }
 
 fn guarded(connection: Connection) -> Result<Connection> {
@@ -232,4 +240,16 @@ impl Sql for Connection {
     fn row_number(&self) -> &'static str {
         "rowid"
     }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_share_is_spelt_as_sqlite_takes_it() {
+    let folder = tempfile::tempdir_in("/tmp").unwrap();
+    Connection::open(folder.path().join("bot.db")).unwrap().execute_batch("CREATE TABLE t (a)").unwrap();
+    // Here the first folder of the path plays the host.
+    let share = url::Url::parse(&format!("file:/{}/bot.db", folder.path().display())).unwrap();
+    assert_eq!(share.host_str(), Some("tmp"));
+    assert!(Connection::open(share.as_str()).is_err());
+    assert!(Connection::open(uri(&share)).unwrap().has_table("t").unwrap());
 }

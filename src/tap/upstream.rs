@@ -1,0 +1,56 @@
+//! The one server that requests go to.
+
+use crate::say::{Text, tr};
+use crate::source::error::with_causes;
+use crate::source::tls;
+use hyper::Uri;
+use reqwest::{Client, NoProxy, Proxy, redirect, retry};
+use std::time::Duration;
+use url::{Host, Url};
+
+/// Both are those of Node's `fetch`, which the bot would have used.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+
+pub struct Upstream {
+    pub(super) client: Client,
+    address: Url,
+}
+
+impl Upstream {
+    /// `proxy` is used unless the upstream is on this machine, or `NO_PROXY` names it.
+    pub fn new(address: Url, proxy: Option<&str>) -> Result<Self, Text> {
+        let failed = |cause: String| tr!("cannot set up the connection to the upstream: {cause}", "无法建立到上游的连接：{cause}", cause = cause);
+        let tls = tls::for_the_web().map_err(|error| failed(error.to_string()))?;
+        let mut builder = Client::builder()
+            .tls_backend_preconfigured(tls)
+            .redirect(redirect::Policy::none())
+            .retry(retry::never())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .no_proxy();
+        if let Some(url) = proxy.filter(|_| !Self::is_loopback(&address)) {
+            let proxy = Proxy::all(url.trim()).map_err(|_| tr!("the proxy's address is no URL", "代理地址不是有效的 URL"))?;
+            builder = builder.proxy(proxy.no_proxy(NoProxy::from_env()));
+        }
+        let client = builder.build().map_err(|error| failed(with_causes(&error)))?;
+        Ok(Self { client, address })
+    }
+
+    pub fn is_loopback(address: &Url) -> bool {
+        match address.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(ip)) => ip.is_loopback(),
+            Some(Host::Ipv6(ip)) => ip.is_loopback(),
+            None => false,
+        }
+    }
+
+    /// Only the path and the query are taken from the request, so that it cannot name another host.
+    pub(super) fn url_of(&self, target: &Uri) -> Url {
+        let mut url = self.address.clone();
+        url.set_path(target.path());
+        url.set_query(target.query());
+        url
+    }
+}
