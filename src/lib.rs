@@ -16,9 +16,9 @@ mod render;
 mod say;
 mod sdk;
 mod source;
+mod tap;
 #[cfg(test)]
 mod testing;
-mod tap;
 mod tui;
 mod zhin;
 

@@ -26,7 +26,20 @@ const LAYERS: [(&str, &[&str]); 15] = [
     ),
     (
         "cli",
-        &["say", "model", "zhin", "recording", "project", "analysis", "source", "bot", "tap", "query", "render", "tui"],
+        &[
+            "say",
+            "model",
+            "zhin",
+            "recording",
+            "project",
+            "analysis",
+            "source",
+            "bot",
+            "tap",
+            "query",
+            "render",
+            "tui",
+        ],
     ),
 ];
 const PURE: [&str; 9] =

@@ -3,8 +3,12 @@
 use super::store_state::NamedBy;
 use super::whole::all_sessions;
 use super::{Bot, Session, StoreState};
+use crate::model::SessionDigest;
+use crate::model::SessionInfo;
 use crate::model::{Database, Diagnostic, RecordIndex, Workspace};
 use crate::recording::capture::Capture;
+use crate::recording::link::UNPLACED_KEY;
+use crate::say::Text;
 use crate::say::tr;
 use crate::source::captures::{CaptureFiles, default_folder};
 use crate::source::secrets::secrets_of_database;
@@ -72,7 +76,9 @@ impl Locations {
                 workspace.diagnostics.push(Diagnostic::note(tr!("using .env.production, since only that leads to a store; --environment chooses another", "只有 .env.production 指向可用的数据库，因此使用它；可用 --environment 另选")));
             }
         }
-        workspace.secrets.extend(self.database.iter().chain(&workspace.config.database).flat_map(secrets_of_database));
+        workspace.secrets.extend(
+            self.database.iter().chain(&workspace.config.database).flat_map(secrets_of_database),
+        );
         workspace
     }
 }
@@ -210,10 +216,13 @@ impl Loader {
     /// The name of the chat that a call belongs to, if what it says shows that.
     pub fn chat_of(&self, capture: &Arc<Capture>) -> Option<Text> {
         let config = &self.workspace.config;
-        let joined = self.stored.linker.join(&RecordIndex::default(), std::slice::from_ref(capture), config);
-        let key = &joined.turns.first().filter(|turn| turn.session_key != UNPLACED_KEY)?.session_key;
+        let joined =
+            self.stored.linker.join(&RecordIndex::default(), std::slice::from_ref(capture), config);
+        let key =
+            &joined.turns.first().filter(|turn| turn.session_key != UNPLACED_KEY)?.session_key;
         let stored = self.stored.sessions.iter().find(|info| info.key == *key).cloned();
-        let info = stored.unwrap_or_else(|| SessionInfo { key: key.clone(), ..SessionInfo::default() });
+        let info =
+            stored.unwrap_or_else(|| SessionInfo { key: key.clone(), ..SessionInfo::default() });
         Some(super::naming::session_entry(&info, &SessionDigest::default(), &joined, config).name)
     }
 

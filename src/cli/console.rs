@@ -2,15 +2,18 @@
 
 use super::args::Output;
 use super::style;
+use crate::cli::args::AmbiguousWidth;
 use crate::model::{Diagnostic, Severity};
 use crate::query::{Failure, Report};
 use crate::render::doc::Doc;
+use crate::render::row::Ruler;
+use crate::render::terminal::FrameWriter;
 use crate::render::terminal::Printer;
 use crate::render::theme::Theme;
 use crate::render::{Presenter, Sheet, json, views};
 use crate::say::Language;
 use crate::say::Text;
-use std::io::{BufWriter, IsTerminal, Write};
+use std::io::{IsTerminal, Write};
 
 pub const FAILED_CHECK: u8 = 1;
 pub const ERROR: u8 = 2;

@@ -38,7 +38,7 @@ use crate::say::{Text, tr};
 use crate::source::demo;
 use crate::source::demo::Sample;
 use args::{Args, Command};
-use std::io::{ErrorKind, IsTerminal, Write};
+use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::process::ExitCode;
 

@@ -10,6 +10,7 @@ use crate::bot::Bot;
 use crate::cli::args::ReportFormat;
 use crate::model::{Diagnostic, Workspace};
 use crate::project::{Request, TurnName};
+use crate::query::RequestReport;
 use crate::query::{self, Against, Failure, Query, Report, Subject};
 use crate::render::escape::visible;
 use crate::render::highlight::Highlighter;
@@ -113,7 +114,10 @@ fn pipe_sent_text(console: &mut Console, report: &RequestReport) -> Result<(), F
     let text = views::request::sent_text(report, &console.presenter);
     let harmless = crate::render::escape::harmless(&text);
     if harmless != text {
-        console.report([&Diagnostic::warning(tr!("characters that a terminal would obey are spelt out; --json has them as they are", "会被终端执行的字符已改为可见形式；--json 中保留原样"))]);
+        console.report([&Diagnostic::warning(tr!(
+            "characters that a terminal would obey are spelt out; --json has them as they are",
+            "会被终端执行的字符已改为可见形式；--json 中保留原样"
+        ))]);
     }
     Ok(std::io::stdout().write_all(harmless.as_bytes())?)
 }

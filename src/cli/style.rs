@@ -1,7 +1,9 @@
 //! Choosing a theme.
 
 use super::args::Output;
+use crate::cli::args::AmbiguousWidth;
 use crate::render::theme::{BUILT_IN, Theme};
+use crate::say::Language;
 use crate::say::{Text, text, tr};
 use crate::source::{document, file};
 use clap::ColorChoice;
@@ -25,13 +27,18 @@ pub fn probe_patience(output: &Output, language: Language) -> Option<Duration> {
         Language::Chinese => 100,
         Language::English => 10,
     };
-    matches!(output.ambiguous_width, None | Some(AmbiguousWidth::Auto)).then(|| Duration::from_millis(millis))
+    matches!(output.ambiguous_width, None | Some(AmbiguousWidth::Auto))
+        .then(|| Duration::from_millis(millis))
 }
 
 fn has_only_16_colours() -> bool {
     let name = variable("TERM").unwrap_or_default();
-    let is_plain = ["linux", "xterm", "screen", "tmux", "ansi", "rxvt", "putty", "cygwin", "cons25"].contains(&name.as_str());
-    is_plain || name.starts_with("vt") && !name.starts_with("vte") || ["-color", "-8color", "-16color"].iter().any(|end| name.ends_with(end))
+    let is_plain =
+        ["linux", "xterm", "screen", "tmux", "ansi", "rxvt", "putty", "cygwin", "cons25"]
+            .contains(&name.as_str());
+    is_plain
+        || name.starts_with("vt") && !name.starts_with("vte")
+        || ["-color", "-8color", "-16color"].iter().any(|end| name.ends_with(end))
 }
 
 fn is_light() -> bool {

@@ -14,7 +14,9 @@ use crate::render::views::tap::{Setup, Tapped, call_line, instructions};
 use crate::say::{Text, public, tr};
 use crate::source::captures::default_folder;
 use crate::source::error::MIB;
-use crate::tap::{self, BODY_LIMIT, Ending, Journal, Loss, News, Outcome, Recorder, Retention, Upstream};
+use crate::tap::{
+    self, BODY_LIMIT, Ending, Journal, Loss, News, Outcome, Recorder, Retention, Upstream,
+};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -23,7 +25,11 @@ const MOST_UNPRINTED: usize = 4_096;
 /// The store is read again for the names of chats, at most this often.
 const STORE_PAUSE: Duration = Duration::from_secs(1);
 
-pub fn tap(context: &mut Context, flags: &TapFlags, folder: Option<PathBuf>) -> Result<(), Failure> {
+pub fn tap(
+    context: &mut Context,
+    flags: &TapFlags,
+    folder: Option<PathBuf>,
+) -> Result<(), Failure> {
     context.load_prices_early();
     context.loader.reload_landmarks();
     let snapshot = context.loader.bot().snapshot(&Session::default());
@@ -31,26 +37,57 @@ pub fn tap(context: &mut Context, flags: &TapFlags, folder: Option<PathBuf>) -> 
     for diagnostic in snapshot.diagnostics() {
         tell(diagnostic, &context.console.presenter);
     }
-    let Some(folder) = folder.or_else(|| default_folder(&workspace.root)).filter(|folder| !folder.is_file()) else {
-        return Err(tr!("name a folder for the captures with --captures", "请用 --captures 指定存放抓包记录的目录").into());
+    let Some(folder) =
+        folder.or_else(|| default_folder(&workspace.root)).filter(|folder| !folder.is_file())
+    else {
+        return Err(tr!(
+            "name a folder for the captures with --captures",
+            "请用 --captures 指定存放抓包记录的目录"
+        )
+        .into());
     };
-    let retention = Retention { days: flags.keep_days, bytes: u64::from(flags.max_size) * MIB as u64 };
+    let retention =
+        Retention { days: flags.keep_days, bytes: u64::from(flags.max_size) * MIB as u64 };
     let journal = Journal { folder, retention };
-    let listed = snapshot.catalogs.first().map(|catalog| catalog.services()).filter(|services| !services.is_empty());
-    let Route { listener, upstream, service } = route(flags, listed.unwrap_or_else(|| workspace.config.services.clone()), &journal)?;
+    let listed = snapshot
+        .catalogs
+        .first()
+        .map(|catalog| catalog.services())
+        .filter(|services| !services.is_empty());
+    let Route { listener, upstream, service } =
+        route(flags, listed.unwrap_or_else(|| workspace.config.services.clone()), &journal)?;
 
     let address = listener.local_addr()?;
     let mut warnings = cautions(address, &snapshot);
     if let Err(error) = journal.start(address.port(), upstream.as_str()) {
-        warnings.push(tr!("cannot write to {path}: {error}", "无法写入 {path}：{error}", path = journal.folder, error = error));
+        warnings.push(tr!(
+            "cannot write to {path}: {error}",
+            "无法写入 {path}：{error}",
+            path = journal.folder,
+            error = error
+        ));
     }
-    let setup = Setup { base_url: base_url(address, upstream.path()), upstream: upstream.as_str().trim_end_matches('/').into(), service, folder: journal.folder.clone(), days: flags.keep_days.into(), mebibytes: flags.max_size as usize, config_file: workspace.config.file.clone() };
-    let upstream = Upstream::new(upstream, workspace.config.proxy.as_ref().map(|(_, url)| url.as_str()))?;
+    let setup = Setup {
+        base_url: base_url(address, upstream.path()),
+        upstream: upstream.as_str().trim_end_matches('/').into(),
+        service,
+        folder: journal.folder.clone(),
+        days: flags.keep_days.into(),
+        mebibytes: flags.max_size as usize,
+        config_file: workspace.config.file.clone(),
+    };
+    let upstream =
+        Upstream::new(upstream, workspace.config.proxy.as_ref().map(|(_, url)| url.as_str()))?;
     let (sender, news) = std::sync::mpsc::sync_channel(MOST_UNPRINTED);
     let recorder = Recorder::new(journal, workspace.secrets.clone(), sender.clone());
     let server = std::thread::spawn(move || tap::serve(listener, upstream, recorder, &sender));
 
-    let mut reporter = Reporter { console: context.console, loader: &mut context.loader, snapshot: &snapshot, store_read_at: Instant::now() };
+    let mut reporter = Reporter {
+        console: context.console,
+        loader: &mut context.loader,
+        snapshot: &snapshot,
+        store_read_at: Instant::now(),
+    };
     for news in news {
         // The bot depends on this process, so an output that has closed does not end it.
         match news {
@@ -98,7 +135,16 @@ impl Reporter<'_> {
     }
 
     fn report(&mut self, Outcome { line, capture, ending, loss }: &Outcome) {
-        let mut tapped = Tapped { time: line.time, method: &line.method, path: &line.path, status: line.status, chat: None, model: None, count: None, trouble: trouble(ending) };
+        let mut tapped = Tapped {
+            time: line.time,
+            method: &line.method,
+            path: &line.path,
+            status: line.status,
+            chat: None,
+            model: None,
+            count: None,
+            trouble: trouble(ending),
+        };
         if let Some(capture) = capture
             && let Capture::Call(call) = &**capture
         {
@@ -106,12 +152,19 @@ impl Reporter<'_> {
                 self.loader.reload_landmarks();
                 self.store_read_at = Instant::now();
             }
-            let facts = CallFacts { sent_at: Some(line.time), model: call.model.clone(), ..CallFacts::default() };
+            let facts = CallFacts {
+                sent_at: Some(line.time),
+                model: call.model.clone(),
+                ..CallFacts::default()
+            };
             tapped.chat = self.loader.chat_of(capture);
             tapped.model = call.model.as_deref();
-            tapped.count = call.provider.map(|count| (count, prices::cost(self.snapshot, &facts, count)));
+            tapped.count =
+                call.provider.map(|count| (count, prices::cost(self.snapshot, &facts, count)));
         }
-        _ = self.console.print_lines(|_| vec![call_line(&tapped, &Pricing::of(self.snapshot), &self.snapshot.local_zone)]);
+        _ = self.console.print_lines(|_| {
+            vec![call_line(&tapped, &Pricing::of(self.snapshot), &self.snapshot.local_zone)]
+        });
         self.warn(loss.as_ref().map(lost));
     }
 }
@@ -121,17 +174,31 @@ fn trouble(ending: &Ending) -> Option<Text> {
         Ending::Whole => None,
         Ending::Broken => Some(tr!("the upstream broke off", "上游中途断开")),
         Ending::HungUp => Some(tr!("the bot hung up", "机器人已挂断")),
-        Ending::Unreachable(cause) => Some(tr!("answered 502: {cause}", "已返回 502：{cause}", cause = cause)),
+        Ending::Unreachable(cause) => {
+            Some(tr!("answered 502: {cause}", "已返回 502：{cause}", cause = cause))
+        }
     }
 }
 
 fn lost(loss: &Loss) -> Text {
     let limit = BODY_LIMIT / MIB;
     let cause = match loss {
-        Loss::Reply => return tr!("the reply was not recorded: it is over {n} MiB, or packed in an unknown way", "回复未被录下：它超过 {n} MiB，或压缩方式未知", n = limit),
-        Loss::LargeRequest => tr!("it is over the limit of {n} MiB", "它超过了 {n} MiB 的上限", n = limit),
+        Loss::Reply => {
+            return tr!(
+                "the reply was not recorded: it is over {n} MiB, or packed in an unknown way",
+                "回复未被录下：它超过 {n} MiB，或压缩方式未知",
+                n = limit
+            );
+        }
+        Loss::LargeRequest => {
+            tr!("it is over the limit of {n} MiB", "它超过了 {n} MiB 的上限", n = limit)
+        }
         Loss::SlowDisk => tr!("the disk does not keep up", "磁盘跟不上"),
         Loss::Unwritten(error) => crate::say::shown(error),
     };
-    tr!("the call was forwarded, but not recorded: {cause}", "这次调用已转发，但未被录下：{cause}", cause = cause)
+    tr!(
+        "the call was forwarded, but not recorded: {cause}",
+        "这次调用已转发，但未被录下：{cause}",
+        cause = cause
+    )
 }

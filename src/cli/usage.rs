@@ -1,18 +1,12 @@
 //! `usage`, which keeps the flags, figures and exit codes of `zhin usage report`.
 
 use super::args::UsageFlags;
-use super::console::tell;
 use super::context::Context;
-use crate::analysis::usage::options::{Flags, Options};
+use crate::analysis::usage::options::Options;
 use crate::cli::meter::Meter;
 use crate::model::{Cancel, Diagnostic};
-use crate::query::{self, Failure, Progress, Query, Report, UsageQuery};
-use crate::render::Presenter;
-use crate::say::{percent, tr};
+use crate::query::{self, Failure, Query, Report, UsageQuery};
 use jiff::tz::TimeZone;
-use std::io::{IsTerminal, Write};
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
 
 const BAD_FLAG_VALUE: u8 = 1;
 

@@ -70,10 +70,13 @@ impl ModelCatalog {
     }
 
     pub fn services(&self) -> Vec<super::Service> {
-        let default = self.profile_of(&SessionInfo::default()).and_then(|profile| self.service_of_profile(profile));
+        let default = self
+            .profile_of(&SessionInfo::default())
+            .and_then(|profile| self.service_of_profile(profile));
         let read = |service: &Value| {
             let name = service["label"].as_str().or(service["id"].as_str()).unwrap_or_default();
-            let read = super::Service::read(name, service["driver"]["id"].as_str(), &service["options"]);
+            let read =
+                super::Service::read(name, service["driver"]["id"].as_str(), &service["options"]);
             super::Service { is_in_catalog: true, is_default: default == Some(service), ..read }
         };
         self.entries("services").map(read).collect()

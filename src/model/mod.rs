@@ -24,8 +24,8 @@ mod store;
 mod switch;
 
 mod measured_text;
-mod tool_counts;
 mod service;
+mod tool_counts;
 mod usage;
 mod workspace;
 

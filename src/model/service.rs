@@ -21,7 +21,11 @@ pub struct Service {
 
 impl Service {
     pub fn read(name: &str, sdk: Option<&str>, settings: &Value) -> Self {
-        let text = |key: &str| super::string_at(settings, key).map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
+        let text = |key: &str| {
+            super::string_at(settings, key)
+                .map(|text| text.trim().to_owned())
+                .filter(|text| !text.is_empty())
+        };
         Self {
             name: name.into(),
             sdk: sdk.unwrap_or_default().into(),

@@ -89,8 +89,17 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn as_gone(&self) -> Self {
-        let message = tr!("{root} was moved or deleted; this is what it held last", "{root} 已被移动或删除；这里显示的是它最后的内容", root = self.root);
-        Self { is_gone: true, config_is_broken: true, diagnostics: vec![Diagnostic::error(message)], ..self.clone() }
+        let message = tr!(
+            "{root} was moved or deleted; this is what it held last",
+            "{root} 已被移动或删除；这里显示的是它最后的内容",
+            root = self.root
+        );
+        Self {
+            is_gone: true,
+            config_is_broken: true,
+            diagnostics: vec![Diagnostic::error(message)],
+            ..self.clone()
+        }
     }
 
     pub fn nothing_here(&self) -> Text {

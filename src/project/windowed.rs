@@ -23,7 +23,10 @@ pub fn windowed_messages(
     let LoadedTurn { history: loaded, current, mut notices } = turn;
     let list = &TurnList::new(loaded.messages, current);
     let compaction = replayer.projector.workspace().config.compaction;
-    if compaction.enabled && compaction.auto && estimate_messages(&list.messages) > COMPACTION_TOKENS {
+    if compaction.enabled
+        && compaction.auto
+        && estimate_messages(&list.messages) > COMPACTION_TOKENS
+    {
         notices.push(Diagnostic::warning(tr!(
             "the loaded messages are so large that Zhin may compact them first, which is not projected",
             "已加载的消息很大，Zhin 可能会先压缩它们，这一步不在推演之内"

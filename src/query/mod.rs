@@ -23,6 +23,6 @@ pub use request::{Against, Groundwork, RequestReport};
 pub use run::{Query, run};
 pub use search::{FindQuery, FindReport};
 pub use tokenizer::{check_tokenizer_name, load_tokenizer};
-pub use whole_bot::{UsageAnswer, UsageQuery};
+pub use whole_bot::UsageQuery;
 
 pub use whole_bot::{SessionsReport, VerifyReport};

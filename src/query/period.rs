@@ -5,7 +5,7 @@ use super::open::best_fits;
 use crate::analysis::budgets::{self, SceneBudgets};
 use crate::analysis::causes::{self, Causes};
 use crate::analysis::overview::{self, Overview};
-use crate::analysis::prices::{self, Pricing};
+use crate::analysis::prices::Pricing;
 use crate::analysis::span::Span;
 use crate::analysis::spending::{self, SpentTurn};
 use crate::analysis::why::Surroundings;

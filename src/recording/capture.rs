@@ -96,7 +96,8 @@ impl Capture {
         let reply = sdk::read_reply(format, response);
         let mut clues = Clues::of(&body);
         clues.answer = (!reply.text.is_empty()).then(|| Digest::of(&reply.text));
-        let exchange = Exchange { writers, status, place, is_redacted, body_hash: Digest::of(text).0 };
+        let exchange =
+            Exchange { writers, status, place, is_redacted, body_hash: Digest::of(text).0 };
         Some(Self::Call(Box::new(CapturedCall {
             attempt: Attempt { body: deferred, sent_at, exchange: Some(exchange) },
             model: sdk::model_id(path, &json),

@@ -68,8 +68,10 @@ impl<'a> Landmarks<'a> {
             equal.iter().min_by_key(|summary| summary.created_at.abs_diff(sent_at))
         };
         let written = if call.has_tools { None } else { nearest(call.clues.answer) };
-        let followed = call.clues.previous_reply.and_then(|reply| self.by_closing_reply.get(&reply));
-        let only_followed = followed.filter(|turns| turns.len() == 1).map(|turns| &turns[0].session_key);
+        let followed =
+            call.clues.previous_reply.and_then(|reply| self.by_closing_reply.get(&reply));
+        let only_followed =
+            followed.filter(|turns| turns.len() == 1).map(|turns| &turns[0].session_key);
         let keys = [
             written.map(|summary| &summary.session_key),
             call.clues.session_key.as_ref(),

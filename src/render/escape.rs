@@ -29,7 +29,8 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 
 /// For a pipe: tabs, line ends and characters of no width stay, since no terminal obeys them.
 pub fn harmless(text: &str) -> String {
-    let is_kept = |c: char| matches!(c, '\t' | '\n' | '\u{ad}' | '\u{200b}' | '\u{2060}' | '\u{feff}');
+    let is_kept =
+        |c: char| matches!(c, '\t' | '\n' | '\u{ad}' | '\u{200b}' | '\u{2060}' | '\u{feff}');
     let mut out = String::with_capacity(text.len());
     for piece in text.split_inclusive(is_kept) {
         let words = piece.strip_suffix("\r\n").unwrap_or(piece.trim_end_matches(is_kept));

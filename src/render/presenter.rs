@@ -6,6 +6,7 @@ use super::masker::{Found, Masker, Opening};
 use super::row::{Run, TextRow, paint};
 use crate::js;
 use crate::model::{REDACTED, Secret};
+use crate::render::row::Ruler;
 use crate::say::{Language, Text};
 use crate::zhin::history::strip::is_own_context_key;
 use crate::zhin::tools::is_built_in;
@@ -143,7 +144,8 @@ impl Presenter {
     }
 
     pub fn row(&self, spans: &[Span]) -> TextRow {
-        let mut row: TextRow = spans.iter().map(|span| Run { text: self.say(&span.words), tone: span.tone }).collect();
+        let mut row: TextRow =
+            spans.iter().map(|span| Run { text: self.say(&span.words), tone: span.tone }).collect();
         for run in &mut row {
             self.ruler.fit_drawing(run);
         }

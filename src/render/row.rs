@@ -62,7 +62,11 @@ impl Ruler {
     }
 
     pub fn width(self, text: &str) -> usize {
-        if text.is_ascii() { text.len() } else { text.graphemes(true).map(|grapheme| self.grapheme_width(grapheme)).sum() }
+        if text.is_ascii() {
+            text.len()
+        } else {
+            text.graphemes(true).map(|grapheme| self.grapheme_width(grapheme)).sum()
+        }
     }
 
     pub fn row_width(self, row: &[Run]) -> usize {
@@ -91,8 +95,17 @@ impl Ruler {
         if self == Self::Narrow {
             return;
         }
-        let may_be_drawing = !matches!(run.tone, Tone::Plain | Tone::Match | Tone::Token | Tone::JsonString | Tone::Added | Tone::Removed);
-        if may_be_drawing && run.text.chars().all(|c| c == ' ' || c == '·' || self.one_cell(c) != c) {
+        let may_be_drawing = !matches!(
+            run.tone,
+            Tone::Plain
+                | Tone::Match
+                | Tone::Token
+                | Tone::JsonString
+                | Tone::Added
+                | Tone::Removed
+        );
+        if may_be_drawing && run.text.chars().all(|c| c == ' ' || c == '·' || self.one_cell(c) != c)
+        {
             run.text = run.text.chars().map(|c| self.one_cell(c)).collect();
         }
     }

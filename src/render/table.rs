@@ -4,6 +4,7 @@ use super::Sheet;
 use super::doc::{Doc, Line, Link, Span, Tone, span};
 use super::row::{Run, TextRow, spans_of};
 use super::wrap::printable;
+use crate::render::row::Ruler;
 use crate::say::Text;
 
 const GAP: usize = 2;
@@ -55,7 +56,9 @@ impl Table {
         let widths = self.widths(&rows, sheet.columns, sheet.presenter.ruler);
         let linked = rows.into_iter().zip(&self.rows);
         let mut doc: Doc = linked
-            .map(|(cells, (_, link))| self.lay_out(cells, &widths, sheet.presenter.ruler).link(link.clone()))
+            .map(|(cells, (_, link))| {
+                self.lay_out(cells, &widths, sheet.presenter.ruler).link(link.clone())
+            })
             .collect();
         if self.has_heads {
             doc[0].is_head = true;

@@ -64,7 +64,8 @@ pub struct FrameWriter<W> {
 
 impl<W> FrameWriter<W> {
     pub fn new(out: W, theme: &Theme) -> Self {
-        let pattern = || regex::bytes::Regex::new(r"\x1b\[[0-9;]*8;5;[0-9;]*m").expect("a fixed pattern");
+        let pattern =
+            || regex::bytes::Regex::new(r"\x1b\[[0-9;]*8;5;[0-9;]*m").expect("a fixed pattern");
         Self { out, pending: Vec::new(), long_colours: theme.has_16_colours.then(pattern) }
     }
 }
@@ -77,7 +78,9 @@ impl<W: Write> Write for FrameWriter<W> {
     fn flush(&mut self) -> std::io::Result<()> {
         let mut bytes = std::mem::take(&mut self.pending);
         if let Some(pattern) = &self.long_colours {
-            bytes = pattern.replace_all(&bytes, |code: &regex::bytes::Captures| in_short_codes(&code[0])).into_owned();
+            bytes = pattern
+                .replace_all(&bytes, |code: &regex::bytes::Captures| in_short_codes(&code[0]))
+                .into_owned();
         }
         self.out.write_all(&bytes)?;
         self.out.flush()

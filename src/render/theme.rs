@@ -108,7 +108,8 @@ impl Theme {
     /// For a terminal that does not announce 24-bit colour.
     pub fn in_256_colours(mut self) -> Self {
         let level = |value: u8| if value < 48 { 0 } else { (value.saturating_sub(35) / 40).max(1) };
-        for colour in self.styles.values_mut().flat_map(|style| [&mut style.fg, &mut style.bg]).flatten()
+        for colour in
+            self.styles.values_mut().flat_map(|style| [&mut style.fg, &mut style.bg]).flatten()
         {
             if let Color::Rgb(red, green, blue) = *colour {
                 *colour = Color::Indexed(16 + 36 * level(red) + 6 * level(green) + level(blue));
@@ -170,7 +171,12 @@ fn nearest_of_16(index: u8) -> u8 {
     let highest = levels.into_iter().max().unwrap_or(0);
     let lowest = levels.into_iter().min().unwrap_or(0);
     let is_lit = |level: u8| level > 0 && 2 * level >= highest + lowest;
-    let hue: u8 = levels.into_iter().zip([1, 2, 4]).filter(|(level, _)| is_lit(*level)).map(|(_, bit)| bit).sum();
+    let hue: u8 = levels
+        .into_iter()
+        .zip([1, 2, 4])
+        .filter(|(level, _)| is_lit(*level))
+        .map(|(_, bit)| bit)
+        .sum();
     if highest == 5 { BRIGHT + hue } else { hue }
 }
 

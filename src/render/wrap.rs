@@ -4,9 +4,9 @@ use super::doc::{Line, Span, Tone};
 use super::escape::visible;
 use super::row::{Run, TextRow, row_text};
 use super::{Presenter, Sheet};
-use std::borrow::{Cow};
+use crate::render::row::Ruler;
+use std::borrow::Cow;
 use unicode_segmentation::UnicodeSegmentation;
-
 
 /// The spans as a terminal may be given them.
 pub fn printable(spans: &[Span], presenter: &Presenter) -> TextRow {
@@ -42,8 +42,11 @@ pub fn wrapped(line: &Line, Sheet { presenter, columns }: Sheet) -> Vec<TextRow>
     let right = ruler.clip(printable(&line.right, presenter), room * 2 / 3);
     let room_for_text =
         if right.is_empty() { room } else { room.saturating_sub(ruler.row_width(&right) + 1) };
-    let mut rows =
-        if line.clipped { vec![ruler.clip(text, room_for_text)] } else { break_rows(text, room, ruler) };
+    let mut rows = if line.clipped {
+        vec![ruler.clip(text, room_for_text)]
+    } else {
+        break_rows(text, room, ruler)
+    };
     if rows.last().is_some_and(|last| ruler.row_width(last) > room_for_text) {
         rows.push(TextRow::new());
     }
@@ -52,8 +55,9 @@ pub fn wrapped(line: &Line, Sheet { presenter, columns }: Sheet) -> Vec<TextRow>
     {
         let gap = room - ruler.row_width(last) - ruler.row_width(&right);
         let is_margin = |at: usize| at == 0 || (at + 1 == gap && !right.is_empty());
-        let text =
-            (0..gap).map(|at| if is_margin(at) { ' ' } else { ruler.one_cell(line.fill.unwrap_or(' ')) }).collect();
+        let text = (0..gap)
+            .map(|at| if is_margin(at) { ' ' } else { ruler.one_cell(line.fill.unwrap_or(' ')) })
+            .collect();
         last.push(Run { text, tone: Tone::Border });
         last.extend(right);
     }

@@ -75,7 +75,16 @@ pub struct CaptureLine {
 
 impl CaptureLine {
     pub fn new(time: i64, method: String, path: String, status: Option<u16>) -> Self {
-        Self { version: VERSION, time, method, path, status, redacted: false, body: None, response: None }
+        Self {
+            version: VERSION,
+            time,
+            method,
+            path,
+            status,
+            redacted: false,
+            body: None,
+            response: None,
+        }
     }
 
     /// With its newline. `None` if it would be too long to read back.

@@ -6,6 +6,7 @@ use super::file::{self, CONFIG_LIMIT};
 use super::store::address;
 use crate::js;
 use crate::model::Refusal;
+use crate::model::Service;
 use crate::model::SettingOrigin;
 use crate::model::SettingOrigins;
 use crate::model::UnreadableFile;
@@ -45,10 +46,13 @@ pub(super) fn read_config(
         let has_database_gap = env.lacks_a_variable_of(&document.value["database"]);
         env.expand(&mut document.value);
         let database = address::from_config(&document.value, root, &|name| env.get(name));
-        config = Config { has_database_gap, database, ..interpret(document, name, root, diagnostics) };
+        config =
+            Config { has_database_gap, database, ..interpret(document, name, root, diagnostics) };
     }
     config.model.prompt_cache &= env.get("ZHIN_AGENT_PROMPT_CACHE").as_deref() != Some("0");
-    config.proxy = PROXY_VARIABLES.into_iter().find_map(|name| Some((name, env.get(name).filter(|url| !url.trim().is_empty())?)));
+    config.proxy = PROXY_VARIABLES
+        .into_iter()
+        .find_map(|name| Some((name, env.get(name).filter(|url| !url.trim().is_empty())?)));
     Ok(config)
 }
 

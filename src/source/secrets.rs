@@ -9,6 +9,7 @@ use crate::model::{Database, Secret, Server, items, parse_tokens, scalar_text};
 use base64::Engine;
 use regex::Regex;
 use serde_json::Value;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;
@@ -64,7 +65,9 @@ pub fn secrets_of_database(database: &Database) -> Vec<Secret> {
 }
 
 /// Those among a request's headers, or the parameters of its query.
-pub fn secrets_of_pairs<'a>(pairs: impl Iterator<Item = (Cow<'a, str>, Cow<'a, str>)>) -> Vec<Secret> {
+pub fn secrets_of_pairs<'a>(
+    pairs: impl Iterator<Item = (Cow<'a, str>, Cow<'a, str>)>,
+) -> Vec<Secret> {
     let mut found = Found::default();
     for (name, value) in pairs {
         if sounds_secret(&name) && !is_token_count(&name, &value) {

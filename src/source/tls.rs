@@ -2,19 +2,27 @@
 
 use crate::model::Tls;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{WantsClientCert, verify_server_cert_signed_by_trust_anchor, verify_server_name};
+use rustls::client::{
+    WantsClientCert, verify_server_cert_signed_by_trust_anchor, verify_server_name,
+};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
-use rustls::{CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore, SignatureScheme, WantsVerifier};
+use rustls::{
+    CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore,
+    SignatureScheme, WantsVerifier,
+};
 use std::sync::Arc;
 use x509_parser::prelude::{ASN1Time, X509Certificate, X509Version};
 
 type Result<T> = std::result::Result<T, Error>;
 
 fn builder() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>> {
-    #[expect(deprecated, reason = "the MySQL driver uses ring too, and the other provider needs CMake on some systems")]
+    #[expect(
+        deprecated,
+        reason = "the MySQL driver uses ring too, and the other provider needs CMake on some systems"
+    )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()
 }
@@ -22,7 +30,8 @@ fn builder() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>> {
 /// The system's authorities, and those that Node is told to add.
 pub fn usual_authorities() -> Vec<CertificateDer<'static>> {
     let mut authorities = rustls_native_certs::load_native_certs().certs;
-    let extra = std::env::var_os("NODE_EXTRA_CA_CERTS").and_then(|path| CertificateDer::pem_file_iter(path).ok());
+    let extra = std::env::var_os("NODE_EXTRA_CA_CERTS")
+        .and_then(|path| CertificateDer::pem_file_iter(path).ok());
     authorities.extend(extra.into_iter().flatten().flatten());
     authorities.retain(|authority| RootCertStore::empty().add(authority.clone()).is_ok());
     authorities
@@ -32,12 +41,20 @@ pub fn for_the_web() -> Result<ClientConfig> {
     Ok(checking(Tls::Verify, usual_authorities())?.with_no_client_auth())
 }
 
-pub fn checking(check: Tls, authorities: Vec<CertificateDer<'static>>) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>> {
+pub fn checking(
+    check: Tls,
+    authorities: Vec<CertificateDer<'static>>,
+) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>> {
     let builder = builder()?;
     let algorithms = builder.crypto_provider().signature_verification_algorithms;
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(authorities.iter().cloned());
-    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(Verifier { check, authorities, roots, algorithms })))
+    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(Verifier {
+        check,
+        authorities,
+        roots,
+        algorithms,
+    })))
 }
 
 /// rustls by itself refuses three things that OpenSSL takes, and that database manuals teach: a
@@ -55,19 +72,37 @@ fn parse<'a>(der: &'a CertificateDer) -> Result<X509Certificate<'a>> {
 }
 
 impl Verifier {
-    fn check_signer(&self, der: &CertificateDer, intermediates: &[CertificateDer], now: UnixTime) -> Result<()> {
+    fn check_signer(
+        &self,
+        der: &CertificateDer,
+        intermediates: &[CertificateDer],
+        now: UnixTime,
+    ) -> Result<()> {
         let certificate = parse(der)?;
-        let is_given = self.authorities.iter().any(|authority| authority == der) && certificate.subject() == certificate.issuer();
+        let is_given = self.authorities.iter().any(|authority| authority == der)
+            && certificate.subject() == certificate.issuer();
         if !is_given && certificate.version() != X509Version::V1 {
-            return verify_server_cert_signed_by_trust_anchor(&ParsedCertificate::try_from(der)?, &self.roots, intermediates, now, self.algorithms.all);
+            return verify_server_cert_signed_by_trust_anchor(
+                &ParsedCertificate::try_from(der)?,
+                &self.roots,
+                intermediates,
+                now,
+                self.algorithms.all,
+            );
         }
-        let is_current = |certificate: &X509Certificate| ASN1Time::from_timestamp(now.as_secs() as i64).is_ok_and(|now| certificate.validity().is_valid_at(now));
+        let is_current = |certificate: &X509Certificate| {
+            ASN1Time::from_timestamp(now.as_secs() as i64)
+                .is_ok_and(|now| certificate.validity().is_valid_at(now))
+        };
         if !is_current(&certificate) {
             return Err(CertificateError::Expired.into());
         }
         let has_signed = |authority: X509Certificate| {
             let may_sign = authority.is_ca() || authority.version() == X509Version::V1;
-            may_sign && is_current(&authority) && authority.subject() == certificate.issuer() && certificate.verify_signature(Some(authority.public_key())).is_ok()
+            may_sign
+                && is_current(&authority)
+                && authority.subject() == certificate.issuer()
+                && certificate.verify_signature(Some(authority.public_key())).is_ok()
         };
         if is_given || self.authorities.iter().flat_map(parse).any(has_signed) {
             return Ok(());
@@ -78,7 +113,8 @@ impl Verifier {
 
 fn check_name(der: &CertificateDer, host: &ServerName) -> Result<()> {
     let certificate = parse(der)?;
-    let (ServerName::DnsName(name), Ok(None)) = (host, certificate.subject_alternative_name()) else {
+    let (ServerName::DnsName(name), Ok(None)) = (host, certificate.subject_alternative_name())
+    else {
         return verify_server_name(&ParsedCertificate::try_from(der)?, host);
     };
     let mut common_names = certificate.subject().iter_common_name().flat_map(|name| name.as_str());
@@ -89,7 +125,14 @@ fn check_name(der: &CertificateDer, host: &ServerName) -> Result<()> {
 }
 
 impl ServerCertVerifier for Verifier {
-    fn verify_server_cert(&self, der: &CertificateDer, intermediates: &[CertificateDer], host: &ServerName, _: &[u8], now: UnixTime) -> Result<ServerCertVerified> {
+    fn verify_server_cert(
+        &self,
+        der: &CertificateDer,
+        intermediates: &[CertificateDer],
+        host: &ServerName,
+        _: &[u8],
+        now: UnixTime,
+    ) -> Result<ServerCertVerified> {
         if matches!(self.check, Tls::VerifyAuthority | Tls::Verify) {
             self.check_signer(der, intermediates, now)?;
         }
@@ -99,18 +142,37 @@ impl ServerCertVerifier for Verifier {
         Ok(ServerCertVerified::assertion())
     }
 
-    fn verify_tls12_signature(&self, message: &[u8], der: &CertificateDer, signed: &DigitallySignedStruct) -> Result<HandshakeSignatureValid> {
+    fn verify_tls12_signature(
+        &self,
+        message: &[u8],
+        der: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid> {
         let certificate = parse(der)?;
         let key = &certificate.public_key().subject_public_key.data;
-        let of_scheme = self.algorithms.mapping.iter().filter(|(scheme, _)| *scheme == signed.scheme);
-        if of_scheme.flat_map(|(_, algorithms)| algorithms.iter()).any(|algorithm| algorithm.verify_signature(key, message, signed.signature()).is_ok()) {
+        let of_scheme =
+            self.algorithms.mapping.iter().filter(|(scheme, _)| *scheme == signed.scheme);
+        if of_scheme
+            .flat_map(|(_, algorithms)| algorithms.iter())
+            .any(|algorithm| algorithm.verify_signature(key, message, signed.signature()).is_ok())
+        {
             return Ok(HandshakeSignatureValid::assertion());
         }
         Err(CertificateError::BadSignature.into())
     }
 
-    fn verify_tls13_signature(&self, message: &[u8], der: &CertificateDer, signed: &DigitallySignedStruct) -> Result<HandshakeSignatureValid> {
-        verify_tls13_signature_with_raw_key(message, &parse(der)?.public_key().raw.into(), signed, &self.algorithms)
+    fn verify_tls13_signature(
+        &self,
+        message: &[u8],
+        der: &CertificateDer,
+        signed: &DigitallySignedStruct,
+    ) -> Result<HandshakeSignatureValid> {
+        verify_tls13_signature_with_raw_key(
+            message,
+            &parse(der)?.public_key().raw.into(),
+            signed,
+            &self.algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -62,7 +62,8 @@ impl Target {
 
     /// Whether it is in its own folder that it is watched, and not awaited further up.
     fn is_near(&self) -> bool {
-        self.folder().is_some_and(|folder| folder == self.path || Some(folder) == self.path.parent())
+        self.folder()
+            .is_some_and(|folder| folder == self.path || Some(folder) == self.path.parent())
     }
 
     fn is_touched_by(&self, path: &Path) -> bool {
@@ -121,13 +122,19 @@ pub struct Watcher {
 
 fn changes_of(event: &notify::Event, targets: &[Target]) -> HashSet<Change> {
     // Our own reads raise access events.
-    if matches!(event.kind, EventKind::Access(kind) if kind != AccessKind::Close(AccessMode::Write)) {
+    if matches!(event.kind, EventKind::Access(kind) if kind != AccessKind::Close(AccessMode::Write))
+    {
         return HashSet::new();
     }
     // A folder's own time moves with every file that the bot makes in it.
-    let is_folders_time = |path: &PathBuf| matches!(event.kind, EventKind::Modify(notify::event::ModifyKind::Metadata(_))) && path.is_dir();
+    let is_folders_time = |path: &PathBuf| {
+        matches!(event.kind, EventKind::Modify(notify::event::ModifyKind::Metadata(_)))
+            && path.is_dir()
+    };
     let paths: Vec<&PathBuf> = event.paths.iter().filter(|path| !is_folders_time(path)).collect();
-    let is_touched = |target: &&Target| event.need_rescan() || paths.iter().any(|path| target.is_touched_by(path));
+    let is_touched = |target: &&Target| {
+        event.need_rescan() || paths.iter().any(|path| target.is_touched_by(path))
+    };
     targets.iter().filter(is_touched).map(|target| target.change).collect()
 }
 
@@ -137,21 +144,28 @@ impl Watcher {
         let shared = targets.clone();
         let hear = move |event: notify::Result<notify::Event>| {
             let Ok(event) = event else { return };
-            for change in changes_of(&event, &shared.lock().unwrap_or_else(PoisonError::into_inner)) {
+            for change in changes_of(&event, &shared.lock().unwrap_or_else(PoisonError::into_inner))
+            {
                 report(change);
             }
         };
         let events = notify::recommended_watcher(hear.clone()).ok();
-        let poller = notify::PollWatcher::new(hear, notify::Config::default().with_poll_interval(POLL_INTERVAL))?;
+        let poller = notify::PollWatcher::new(
+            hear,
+            notify::Config::default().with_poll_interval(POLL_INTERVAL),
+        )?;
         Ok(Self { events, poller, targets, folders: HashSet::new(), polled: HashSet::new() })
     }
 
     /// Call it before each read: folders come and go, and a missing one is awaited in its parent.
     pub fn follow(&mut self, watched: &Watched) {
         let targets = watched.targets();
-        let folders: HashSet<PathBuf> = targets.iter().filter_map(Target::folder).map(Into::into).collect();
-        let is_polled = |target: &&Target| target.is_near() || target.path.starts_with(&watched.root);
-        let polled: HashSet<PathBuf> = targets.iter().filter(is_polled).filter_map(Target::folder).map(Into::into).collect();
+        let folders: HashSet<PathBuf> =
+            targets.iter().filter_map(Target::folder).map(Into::into).collect();
+        let is_polled =
+            |target: &&Target| target.is_near() || target.path.starts_with(&watched.root);
+        let polled: HashSet<PathBuf> =
+            targets.iter().filter(is_polled).filter_map(Target::folder).map(Into::into).collect();
         *self.targets.lock().unwrap_or_else(PoisonError::into_inner) = targets;
         if let Some(events) = &mut self.events {
             for gone in self.folders.difference(&folders) {

@@ -66,8 +66,11 @@ impl Call {
 
     /// The line without its bodies.
     pub fn outline(&self, known: &[Secret]) -> CaptureLine {
-        let is_harmless = |pair: &&str| pair.split_once('=').is_some_and(|(name, _)| HARMLESS_PARAMETERS.contains(&name));
-        let query: Vec<&str> = self.target.query().unwrap_or_default().split('&').filter(is_harmless).collect();
+        let is_harmless = |pair: &&str| {
+            pair.split_once('=').is_some_and(|(name, _)| HARMLESS_PARAMETERS.contains(&name))
+        };
+        let query: Vec<&str> =
+            self.target.query().unwrap_or_default().split('&').filter(is_harmless).collect();
         let mut path = self.target.path().to_owned();
         if !query.is_empty() {
             path = format!("{path}?{}", query.join("&"));
@@ -84,7 +87,9 @@ impl Call {
         line.body = String::from_utf8(body).ok();
         line.redacted = line.body.as_mut().is_some_and(|body| mask(body, &keys));
         let reply = self.reply.as_ref().filter(|_| self.status.is_some());
-        line.response = reply.and_then(|reply| unpacked(reply, &self.reply_encoding)).map(|bytes| file::utf8(&bytes).into_owned());
+        line.response = reply
+            .and_then(|reply| unpacked(reply, &self.reply_encoding))
+            .map(|bytes| file::utf8(&bytes).into_owned());
         if let Some(response) = &mut line.response {
             mask(response, &keys);
         }
@@ -93,11 +98,19 @@ impl Call {
 
     /// The call's own keys and the workspace's, as they are and as JSON spells them; the longest first.
     fn keys(&self, known: &[Secret]) -> Vec<String> {
-        let in_headers = self.headers.iter().map(|(name, value)| (name.as_str().into(), file::utf8(value.as_bytes())));
-        let in_query = url::form_urlencoded::parse(self.target.query().unwrap_or_default().as_bytes());
+        let in_headers = self
+            .headers
+            .iter()
+            .map(|(name, value)| (name.as_str().into(), file::utf8(value.as_bytes())));
+        let in_query =
+            url::form_urlencoded::parse(self.target.query().unwrap_or_default().as_bytes());
         let own = secrets::secrets_of_pairs(in_headers.chain(in_query));
         let mut keys = Vec::new();
-        for secret in own.iter().chain(known).filter(|secret| secret.is_named && secret.value.len() >= SHORTEST_KEY) {
+        for secret in own
+            .iter()
+            .chain(known)
+            .filter(|secret| secret.is_named && secret.value.len() >= SHORTEST_KEY)
+        {
             let quoted = crate::js::quote(&secret.value);
             keys.extend([quoted[1..quoted.len() - 1].to_owned(), secret.value.clone()]);
         }
@@ -120,7 +133,10 @@ fn mask(text: &mut String, keys: &[String]) -> bool {
 }
 
 fn encoding_of(headers: &HeaderMap) -> String {
-    headers.get(CONTENT_ENCODING).map(|value| file::utf8(value.as_bytes()).trim().to_ascii_lowercase()).unwrap_or_default()
+    headers
+        .get(CONTENT_ENCODING)
+        .map(|value| file::utf8(value.as_bytes()).trim().to_ascii_lowercase())
+        .unwrap_or_default()
 }
 
 /// What comes before a break is kept. `None` if it is over the limit, or packed in an unknown way.

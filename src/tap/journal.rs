@@ -35,7 +35,8 @@ impl Journal {
     /// The oldest first.
     fn parts(&self) -> Vec<Part> {
         let part = |name: &String| {
-            let (day, number) = name.strip_prefix("tap-")?.strip_suffix(".jsonl")?.rsplit_once('-')?;
+            let (day, number) =
+                name.strip_prefix("tap-")?.strip_suffix(".jsonl")?.rsplit_once('-')?;
             let (day, number) = (day.parse().ok()?, number.parse().ok()?);
             Some(Part { day, number, bytes: self.path(day, number).metadata().ok()?.len() })
         };
@@ -46,7 +47,8 @@ impl Journal {
 
     /// Deletes what is too old, and then as much as leaves `room` under the cap. Returns the newest file left.
     fn prune(&self, today: Date, room: u64) -> Option<Part> {
-        let first_day = today.saturating_sub(jiff::Span::new().days(i64::from(self.retention.days) - 1));
+        let first_day =
+            today.saturating_sub(jiff::Span::new().days(i64::from(self.retention.days) - 1));
         let parts = self.parts();
         let mut total: u64 = parts.iter().map(|part| part.bytes).sum();
         let mut newest = None;
@@ -71,7 +73,8 @@ impl Journal {
             Some(part) => part.number.saturating_add(1),
             None => 1,
         };
-        let mut file = self.open(&self.path(today, number), File::options().read(true).append(true))?;
+        let mut file =
+            self.open(&self.path(today, number), File::options().read(true).append(true))?;
         let length = file.metadata()?.len();
         if is_torn(&mut file, length)? {
             file.write_all(b"\n")?;
@@ -98,7 +101,8 @@ impl Journal {
     /// Once the config names `tap`, only this file still tells where that port leads.
     pub fn start(&self, port: u16, upstream: &str) -> Result<()> {
         self.prune(today(), 0);
-        self.open(&self.upstream_file(port), File::options().write(true).truncate(true))?.write_all(upstream.as_bytes())
+        self.open(&self.upstream_file(port), File::options().write(true).truncate(true))?
+            .write_all(upstream.as_bytes())
     }
 
     pub fn upstream_of(&self, port: u16) -> Option<String> {

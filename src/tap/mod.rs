@@ -33,9 +33,17 @@ pub enum News {
 }
 
 /// Serves until Ctrl-C. A second one does not wait for the calls in flight.
-pub fn serve(listener: std::net::TcpListener, upstream: Upstream, recorder: Recorder, news: &SyncSender<News>) -> Result<()> {
+pub fn serve(
+    listener: std::net::TcpListener,
+    upstream: Upstream,
+    recorder: Recorder,
+    news: &SyncSender<News>,
+) -> Result<()> {
     listener.set_nonblocking(true)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(4).build()?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .max_blocking_threads(4)
+        .build()?;
     let served = runtime.block_on(async {
         let listener = TcpListener::from_std(listener)?;
         let mut stop = Stop::new()?;
@@ -43,11 +51,11 @@ pub fn serve(listener: std::net::TcpListener, upstream: Upstream, recorder: Reco
         let connections = GracefulShutdown::new();
         _ = news.try_send(News::Listening);
         tokio::select! {
-            () = accept(listener, Arc::new(upstream), &recorder, &connections) => {}
-            () = stop.heard() => {
-    _ = news.try_send(News::Stopping);
-}
+                    () = accept(listener, Arc::new(upstream), &recorder, &connections) => {}
+                    () = stop.heard() => {
+            _ = news.try_send(News::Stopping);
         }
+                }
         let finish = async {
             connections.shutdown().await;
             recorder.drain().await;
@@ -62,7 +70,12 @@ pub fn serve(listener: std::net::TcpListener, upstream: Upstream, recorder: Reco
     served
 }
 
-async fn accept(listener: TcpListener, upstream: Arc<Upstream>, recorder: &Arc<Recorder>, connections: &GracefulShutdown) {
+async fn accept(
+    listener: TcpListener,
+    upstream: Arc<Upstream>,
+    recorder: &Arc<Recorder>,
+    connections: &GracefulShutdown,
+) {
     loop {
         let Ok((stream, _)) = listener.accept().await else {
             tokio::time::sleep(ACCEPT_PAUSE).await;
@@ -71,8 +84,11 @@ async fn accept(listener: TcpListener, upstream: Arc<Upstream>, recorder: &Arc<R
         _ = stream.set_nodelay(true);
         let upstream = upstream.clone();
         let recorder = recorder.clone();
-        let service = service_fn(move |request| relay::forward(request, upstream.clone(), recorder.clone()));
-        let connection = http1::Builder::new().auto_date_header(false).serve_connection(TokioIo::new(stream), service);
+        let service =
+            service_fn(move |request| relay::forward(request, upstream.clone(), recorder.clone()));
+        let connection = http1::Builder::new()
+            .auto_date_header(false)
+            .serve_connection(TokioIo::new(stream), service);
         tokio::spawn(connections.watch(connection));
     }
 }

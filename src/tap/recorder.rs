@@ -44,7 +44,12 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(journal: Journal, secrets: Vec<Secret>, news: SyncSender<News>) -> Self {
-        Self { journal: Mutex::new(journal), secrets, places: Arc::new(Semaphore::new(MOST_WAITING as usize)), news }
+        Self {
+            journal: Mutex::new(journal),
+            secrets,
+            places: Arc::new(Semaphore::new(MOST_WAITING as usize)),
+            news,
+        }
     }
 
     /// Waits for every call that has ended.
@@ -79,7 +84,12 @@ impl Recorder {
     }
 
     fn tell(&self, call: &Call, capture: Option<Capture>, ending: Ending, loss: Option<Loss>) {
-        let outcome = Outcome { line: call.outline(&self.secrets), capture: capture.map(Arc::new), ending, loss };
+        let outcome = Outcome {
+            line: call.outline(&self.secrets),
+            capture: capture.map(Arc::new),
+            ending,
+            loss,
+        };
         _ = self.news.try_send(News::Call(Box::new(outcome)));
     }
 }

@@ -17,13 +17,31 @@ use std::sync::Arc;
 type Break = Box<dyn std::error::Error + Send + Sync>;
 type Body = UnsyncBoxBody<Bytes, Break>;
 
-const HOP_BY_HOP: [&str; 10] = ["connection", "keep-alive", "proxy-connection", "proxy-authenticate", "proxy-authorization", "te", "trailer", "transfer-encoding", "upgrade", "expect"];
+const HOP_BY_HOP: [&str; 10] = [
+    "connection",
+    "keep-alive",
+    "proxy-connection",
+    "proxy-authenticate",
+    "proxy-authorization",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+    "expect",
+];
 
 /// The server drops this future, or the reply's body, when the bot hangs up. That cancels the upstream's call.
-pub async fn forward(request: Request<Incoming>, upstream: Arc<Upstream>, recorder: Arc<Recorder>) -> Result<Response<Body>, Break> {
+pub async fn forward(
+    request: Request<Incoming>,
+    upstream: Arc<Upstream>,
+    recorder: Arc<Recorder>,
+) -> Result<Response<Body>, Break> {
     let (head, body) = request.into_parts();
     if head.method == Method::CONNECT {
-        return Ok(own_reply(StatusCode::METHOD_NOT_ALLOWED, "it is no tunnel; put its address in baseUrl"));
+        return Ok(own_reply(
+            StatusCode::METHOD_NOT_ALLOWED,
+            "it is no tunnel; put its address in baseUrl",
+        ));
     }
     let mut call = Call::new(&head);
     let body = take_body(body, &mut call).await?;
@@ -32,7 +50,11 @@ pub async fn forward(request: Request<Incoming>, upstream: Arc<Upstream>, record
     let mut headers = end_to_end(head.headers);
     headers.remove(header::HOST);
     headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-    let request = upstream.client.request(head.method, upstream.url_of(&head.uri)).headers(headers).body(body);
+    let request = upstream
+        .client
+        .request(head.method, upstream.url_of(&head.uri))
+        .headers(headers)
+        .body(body);
     let error = match request.send().await {
         Ok(reply) => return Ok(pass_on(reply, flight).await),
         // The URL may have a key in its query.
@@ -41,7 +63,10 @@ pub async fn forward(request: Request<Incoming>, upstream: Arc<Upstream>, record
     let cause = with_causes(&error);
     if error.is_connect() {
         flight.land(Ending::Unreachable(cause.clone())).await;
-        return Ok(own_reply(StatusCode::BAD_GATEWAY, &format!("cannot reach the upstream: {cause}")));
+        return Ok(own_reply(
+            StatusCode::BAD_GATEWAY,
+            &format!("cannot reach the upstream: {cause}"),
+        ));
     }
     flight.land(Ending::Broken).await;
     Err(error.into())
@@ -55,7 +80,9 @@ async fn take_body(body: Incoming, call: &mut Call) -> Result<reqwest::Body, Bre
     while let Some(chunk) = rest.try_next().await? {
         start.extend_from_slice(&chunk);
         if start.len() > BODY_LIMIT {
-            return Ok(reqwest::Body::wrap_stream(stream::iter([Ok(Bytes::from(start))]).chain(rest)));
+            return Ok(reqwest::Body::wrap_stream(
+                stream::iter([Ok(Bytes::from(start))]).chain(rest),
+            ));
         }
     }
     Ok(call.body.insert(start.into()).clone().into())
@@ -63,7 +90,8 @@ async fn take_body(body: Incoming, call: &mut Call) -> Result<reqwest::Body, Bre
 
 fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
     let listed = headers.get_all(header::CONNECTION).iter().filter_map(|value| value.to_str().ok());
-    let named: Vec<String> = listed.flat_map(|names| names.split(',')).map(|name| name.trim().to_owned()).collect();
+    let named: Vec<String> =
+        listed.flat_map(|names| names.split(',')).map(|name| name.trim().to_owned()).collect();
     for name in HOP_BY_HOP.into_iter().chain(named.iter().map(String::as_str)) {
         headers.remove(name);
     }
@@ -73,7 +101,8 @@ fn end_to_end(mut headers: HeaderMap) -> HeaderMap {
 /// In the shape that the SDKs take an error's message from.
 fn own_reply(status: StatusCode, message: &str) -> Response<Body> {
     let error = serde_json::json!({"error": {"type": "tap_error", "message": format!("zhin-inspect tap: {message}")}});
-    let mut reply = Response::new(Full::from(error.to_string()).map_err(Break::from).boxed_unsync());
+    let mut reply =
+        Response::new(Full::from(error.to_string()).map_err(Break::from).boxed_unsync());
     *reply.status_mut() = status;
     reply.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
     reply

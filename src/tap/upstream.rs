@@ -20,7 +20,13 @@ pub struct Upstream {
 impl Upstream {
     /// `proxy` is used unless the upstream is on this machine, or `NO_PROXY` names it.
     pub fn new(address: Url, proxy: Option<&str>) -> Result<Self, Text> {
-        let failed = |cause: String| tr!("cannot set up the connection to the upstream: {cause}", "无法建立到上游的连接：{cause}", cause = cause);
+        let failed = |cause: String| {
+            tr!(
+                "cannot set up the connection to the upstream: {cause}",
+                "无法建立到上游的连接：{cause}",
+                cause = cause
+            )
+        };
         let tls = tls::for_the_web().map_err(|error| failed(error.to_string()))?;
         let mut builder = Client::builder()
             .tls_backend_preconfigured(tls)
@@ -30,7 +36,8 @@ impl Upstream {
             .pool_idle_timeout(IDLE_TIMEOUT)
             .no_proxy();
         if let Some(url) = proxy.filter(|_| !Self::is_loopback(&address)) {
-            let proxy = Proxy::all(url.trim()).map_err(|_| tr!("the proxy's address is no URL", "代理地址不是有效的 URL"))?;
+            let proxy = Proxy::all(url.trim())
+                .map_err(|_| tr!("the proxy's address is no URL", "代理地址不是有效的 URL"))?;
             builder = builder.proxy(proxy.no_proxy(NoProxy::from_env()));
         }
         let client = builder.build().map_err(|error| failed(with_causes(&error)))?;

@@ -1,20 +1,30 @@
 //! Painting a picture. It knows nothing of the state, and so cannot change it.
 
 use crate::render::doc::Tone;
+use crate::render::row::Ruler;
 use crate::render::row::{Run, TextRow};
 use crate::render::theme::Theme;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
 use ratatui::style::Style;
-use ratatui::widgets::{Block, BorderType, Widget};
+use ratatui::widgets::{Block, Widget};
 
 use ratatui::buffer::CellDiffOption;
 use ratatui::symbols::border;
 use std::num::NonZeroU16;
 use unicode_segmentation::UnicodeSegmentation;
 
-const ASCII_BORDER: border::Set = border::Set { top_left: "+", top_right: "+", bottom_left: "+", bottom_right: "+", vertical_left: "|", vertical_right: "|", horizontal_top: "-", horizontal_bottom: "-" };
+const ASCII_BORDER: border::Set = border::Set {
+    top_left: "+",
+    top_right: "+",
+    bottom_left: "+",
+    bottom_right: "+",
+    vertical_left: "|",
+    vertical_right: "|",
+    horizontal_top: "-",
+    horizontal_bottom: "-",
+};
 
 #[derive(Default)]
 pub struct Picture {
@@ -71,7 +81,10 @@ impl Canvas<'_> {
         for run in row.iter().filter(|_| !area.is_empty()) {
             let style = self.theme.style(run.tone);
             for grapheme in self.theme.text(run).graphemes(true) {
-                let Some(width) = NonZeroU16::new(self.ruler.grapheme_width(grapheme) as u16) else { continue };
+                let Some(width) = NonZeroU16::new(self.ruler.grapheme_width(grapheme) as u16)
+                else {
+                    continue;
+                };
                 if x + width.get() > area.right() {
                     return;
                 }
@@ -118,8 +131,10 @@ impl Canvas<'_> {
             return;
         }
         let gap = vec![Run { text: " ".into(), tone: Tone::Plain }];
-        let row = [gap.clone(), self.ruler.clip(words.into(), usize::from(border.width) - 4), gap].concat();
-        let place = Rect { x: border.x + 1, y, width: self.ruler.row_width(&row) as u16, height: 1 };
+        let row = [gap.clone(), self.ruler.clip(words.into(), usize::from(border.width) - 4), gap]
+            .concat();
+        let place =
+            Rect { x: border.x + 1, y, width: self.ruler.row_width(&row) as u16, height: 1 };
         self.buffer.set_style(place, Style::reset());
         self.row(place, &row);
     }

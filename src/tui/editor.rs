@@ -23,7 +23,8 @@ pub fn command(path: &Path, line: u32) -> Result<Command, Text> {
     };
     let (program, arguments) =
         words.as_deref().and_then(<[String]>::split_first).ok_or_else(unset)?;
-    let in_home = program.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
+    let in_home =
+        program.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     // Windows by itself finds only `.exe` files, and `code` is `code.cmd`.
     let found = in_home.or_else(|| which::which(program).ok());
     let mut command = Command::new(found.unwrap_or(program.into()));
@@ -46,6 +47,9 @@ fn words_of(setting: &str, has_backslash_paths: bool) -> Option<Vec<String>> {
 
 #[test]
 fn a_windows_path_keeps_its_backslashes() {
-    assert_eq!(words_of(r#""C:\Program Files\Vim\vim.exe" -u C:\vimrc"#, true).unwrap(), [r"C:\Program Files\Vim\vim.exe", "-u", r"C:\vimrc"]);
+    assert_eq!(
+        words_of(r#""C:\Program Files\Vim\vim.exe" -u C:\vimrc"#, true).unwrap(),
+        [r"C:\Program Files\Vim\vim.exe", "-u", r"C:\vimrc"]
+    );
     assert_eq!(words_of(r"my\ editor -w", false).unwrap(), ["my editor", "-w"]);
 }

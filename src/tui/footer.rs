@@ -31,13 +31,17 @@ fn prompt_row(
     (before, after): (&str, &str),
     sheet: Sheet,
 ) -> (TextRow, Option<usize>) {
-    let mut row =
-        sheet.presenter.ruler.clip(sheet.presenter.row(&[span(Tone::Key, purpose.label())]), sheet.columns * 3 / 4);
+    let mut row = sheet
+        .presenter
+        .ruler
+        .clip(sheet.presenter.row(&[span(Tone::Key, purpose.label())]), sheet.columns * 3 / 4);
     let typed = visible(before);
     let mut room = sheet.columns.saturating_sub(sheet.presenter.ruler.row_width(&row) + 1);
     let mut start = typed.len();
     for (at, _) in typed.char_indices().rev() {
-        let Some(rest) = room.checked_sub(sheet.presenter.ruler.width(&typed[at..start])) else { break };
+        let Some(rest) = room.checked_sub(sheet.presenter.ruler.width(&typed[at..start])) else {
+            break;
+        };
         room = rest;
         start = at;
     }
@@ -145,7 +149,11 @@ fn key_bar(hints: &[Hint], sheet: Sheet) -> Line {
         [("?", "help", "帮助"), ("q", "quit", "退出")].iter().flat_map(spelt).collect::<TextRow>();
     let mut row = TextRow::new();
     for hint in hints.iter().map(spelt) {
-        if sheet.presenter.ruler.row_width(&row) + sheet.presenter.ruler.row_width(&hint) + sheet.presenter.ruler.row_width(&last) > sheet.columns {
+        if sheet.presenter.ruler.row_width(&row)
+            + sheet.presenter.ruler.row_width(&hint)
+            + sheet.presenter.ruler.row_width(&last)
+            > sheet.columns
+        {
             break;
         }
         row.extend(hint);

@@ -97,7 +97,12 @@ pub fn tab_row(app: &App, area: Rect) -> (TextRow, Vec<(Rect, View)>) {
         let tab =
             presenter.row(&[span(Tone::Key, text!("{n} ", n = number)), span(tone, view.title())]);
         tabs.push((
-            Rect::new(area.x + 1 + presenter.ruler.row_width(&row) as u16, area.y, presenter.ruler.row_width(&tab) as u16, 1),
+            Rect::new(
+                area.x + 1 + presenter.ruler.row_width(&row) as u16,
+                area.y,
+                presenter.ruler.row_width(&tab) as u16,
+                1,
+            ),
             view,
         ));
         row.extend(tab);

@@ -28,7 +28,9 @@ pub fn read_keys(events: Sender<Event>) -> Sender<()> {
                 batch.push(next);
             }
             batch.retain(|input| is_wanted(input, &mut in_reply));
-            if cfg!(windows) && let Some(text) = pasted_lines(&batch) {
+            if cfg!(windows)
+                && let Some(text) = pasted_lines(&batch)
+            {
                 batch = vec![event::Event::Paste(text)];
             }
             if !batch.is_empty()
@@ -79,7 +81,8 @@ fn is_wanted(input: &event::Event, in_reply: &mut bool) -> bool {
 #[cfg(unix)]
 pub fn catch_signals(events: Sender<Event>) -> std::io::Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP};
-    let mut signals = signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
+    let mut signals =
+        signal_hook::iterator::Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP])?;
     let hang_ups = events.clone();
     std::thread::spawn(move || {
         if wait_for_hang_up() {
@@ -88,7 +91,11 @@ pub fn catch_signals(events: Sender<Event>) -> std::io::Result<()> {
     });
     std::thread::spawn(move || {
         for signal in signals.forever() {
-            _ = events.send(if signal == SIGTSTP { Event::Stop } else { Event::Quit(128 + signal as u8) });
+            _ = events.send(if signal == SIGTSTP {
+                Event::Stop
+            } else {
+                Event::Quit(128 + signal as u8)
+            });
         }
     });
     Ok(())
@@ -112,7 +119,8 @@ pub fn catch_signals(_: Sender<Event>) -> std::io::Result<()> {
 
 #[test]
 fn lines_that_arrive_as_keys_are_one_paste() {
-    let key = |c| event::Event::Key(if c == '\n' { KeyCode::Enter } else { KeyCode::Char(c) }.into());
+    let key =
+        |c| event::Event::Key(if c == '\n' { KeyCode::Enter } else { KeyCode::Char(c) }.into());
     let keys = |text: &str| text.chars().map(key).collect::<Vec<_>>();
     assert_eq!(pasted_lines(&keys("第一行\nq")).unwrap(), "第一行\nq");
     assert_eq!(pasted_lines(&keys("b8k\n")), None);

@@ -67,7 +67,10 @@ pub fn run(start: Start) -> std::io::Result<u8> {
         tokenizer,
         greeting,
         opens_on_overview,
-        theme, probe, mut presenter, mut loader,
+        theme,
+        probe,
+        mut presenter,
+        mut loader,
     } = start;
     let (background, events, readings) = Background::new();
     keyboard::catch_signals(background.events.clone())?;

@@ -23,7 +23,8 @@ fn answers(patience: Duration) -> Result<bool> {
     use rustix::event::{PollFd, PollFlags, poll};
     execute!(stdout(), Print("\x1b[6n"))?;
     let input = std::io::stdin();
-    let has_bytes = poll(&mut [PollFd::new(&input, PollFlags::IN)], patience.try_into().ok().as_ref()) == Ok(1);
+    let has_bytes =
+        poll(&mut [PollFd::new(&input, PollFlags::IN)], patience.try_into().ok().as_ref()) == Ok(1);
     let is_terminal = std::io::IsTerminal::is_terminal(&input);
     Ok(is_terminal && has_bytes && !crossterm::event::poll(Duration::from_millis(1))?)
 }

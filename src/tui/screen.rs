@@ -2,6 +2,7 @@
 
 use super::draw::Picture;
 use super::editor;
+use crate::render::terminal::FrameWriter;
 use crate::render::theme::Theme;
 use crate::say::{Text, tr};
 use crossterm::clipboard::CopyToClipboard;
@@ -14,7 +15,8 @@ use crossterm::terminal::{
 use crossterm::{cursor, execute};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
-use std::io::{BufWriter, Result, Stdout, stdout};
+use std::io::{Result, Stdout, stdout};
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -71,7 +73,10 @@ impl Screen {
             }
         }));
         let screen = Self {
-            terminal: ManuallyDrop::new(Terminal::new(CrosstermBackend::new(FrameWriter::new(stdout(), theme)))?),
+            terminal: ManuallyDrop::new(Terminal::new(CrosstermBackend::new(FrameWriter::new(
+                stdout(),
+                theme,
+            )))?),
             has_mouse: true,
             is_taken,
         };
@@ -180,7 +185,6 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        
         restore(&self.is_taken);
     }
 }

@@ -17,7 +17,11 @@ pub fn address_key(service: &Service) -> &'static str {
 
 /// As it is written; `None` where the SDK's own is used.
 pub fn written_address(service: &Service) -> Option<&str> {
-    if address_key(service) == "host" { service.ollama_host.as_deref() } else { service.base_url.as_deref() }
+    if address_key(service) == "host" {
+        service.ollama_host.as_deref()
+    } else {
+        service.base_url.as_deref()
+    }
 }
 
 pub fn address(service: &Service) -> Option<String> {
@@ -56,7 +60,8 @@ pub fn defaults_to_pin(service: &Service, upstream: &str) -> Vec<String> {
             compat.push("  supportsReasoningContent: true");
         }
     }
-    if is_compatible && !is_local_url(upstream) && service.compat["midConversationSystem"].is_null() {
+    if is_compatible && !is_local_url(upstream) && service.compat["midConversationSystem"].is_null()
+    {
         compat.push("  midConversationSystem: system");
     }
     if !compat.is_empty() {

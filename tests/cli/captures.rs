@@ -5,12 +5,22 @@ use crate::terminal::Terminal;
 use serde_json::{Value, json};
 use std::io::Write;
 
+pub const FORMATS: [&str; 7] = [
+    "openai-compatible",
+    "deepseek",
+    "openai-chat",
+    "openai-responses",
+    "anthropic",
+    "minimax",
+    "google",
+];
+
 fn events(events: &[Value]) -> String {
     events.iter().map(|event| format!("event: x\r\ndata: {event}\r\n\r\n")).collect()
 }
 
 /// A format's path, and its reply whole and streamed. Each counts 900 tokens, 600 of them cached.
-fn exchange(provider: &str) -> (&'static str, [String; 2]) {
+pub fn exchange(provider: &str) -> (&'static str, [String; 2]) {
     match provider {
         "anthropic" | "minimax" => {
             let usage = json!({"input_tokens": 200, "cache_read_input_tokens": 600, "cache_creation_input_tokens": 100, "output_tokens": 7});
@@ -38,15 +48,7 @@ fn exchange(provider: &str) -> (&'static str, [String; 2]) {
 
 #[test]
 fn every_format_is_tied_by_content_with_or_without_its_trace() {
-    for provider in [
-        "openai-compatible",
-        "deepseek",
-        "openai-chat",
-        "openai-responses",
-        "anthropic",
-        "minimax",
-        "google",
-    ] {
+    for provider in FORMATS {
         let bot = Bot::sample();
         // With its state change as a system message, some SDKs would refuse the call.
         bot.replace(

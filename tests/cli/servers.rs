@@ -109,6 +109,10 @@ fn reads_like_sqlite_and_survives_a_crash(kind: &'static str, dialect: &str) {
             "show row:1",
             "show 4a2f20aa",
             "replay",
+            "replay --all",
+            "find 书 --turn last",
+            "overview --since 2026-11-01 --until 2026-12-01",
+            "why --since 2026-11-01 --until 2026-12-01",
         ] {
             let args: Vec<&str> = command.split(' ').collect();
             assert_eq!(
@@ -125,6 +129,18 @@ fn reads_like_sqlite_and_survives_a_crash(kind: &'static str, dialect: &str) {
         format!("?sslmode=verify-full&sslrootcert={}", authority.display()),
     ] {
         assert_same(&(url.clone() + &options));
+    }
+    // The certificate names only localhost.
+    let by_address = url.replace("localhost", "127.0.0.1");
+    let stranger = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
+    bot.write("stranger.pem", stranger.cert.pem());
+    for (options, code) in [
+        (format!("verify-ca&sslrootcert={}", authority.display()), 0),
+        (format!("verify-full&sslrootcert={}", authority.display()), 2),
+        ("require&sslrootcert=stranger.pem".into(), 2),
+    ] {
+        let run = bot.run(&["sessions", "--db", &format!("{by_address}?sslmode={options}")]);
+        assert_eq!(run.code, code, "{options}: {}", run.err);
     }
     for (url, cause) in [
         (url.clone() + "?sslmode=verify-full", "certificate"),

@@ -8,7 +8,6 @@ use crate::analysis::prices;
 use crate::model::Cost;
 use crate::model::Snapshot;
 use crate::model::{BlockId, ProviderCount, ToolCounts};
-use crate::project::Conversation;
 use crate::project::tools_called;
 use crate::project::{CallFacts, CallRef, Projector, Request};
 use crate::zhin::release::RuleSet;

@@ -6,6 +6,7 @@ use crate::model::Severity;
 use crate::render::Presenter;
 use crate::render::doc::{Doc, Line, Link, Tone, line};
 use crate::render::escape::visible;
+use crate::render::row::Ruler;
 
 use crate::say::{Text, text, tr};
 use std::path::Path;

@@ -92,8 +92,10 @@ pub fn side_by_side(left: &[Line], right: &[Line], sheet: Sheet) -> Doc {
     let join = |index: usize| {
         let [left, right] =
             [&left, &right].map(|rows| rows.get(index).cloned().unwrap_or_default());
-        let divider =
-            Run { text: " ".repeat(half - sheet.presenter.ruler.row_width(&left)) + " │ ", tone: Tone::Border };
+        let divider = Run {
+            text: " ".repeat(half - sheet.presenter.ruler.row_width(&left)) + " │ ",
+            tone: Tone::Border,
+        };
         Line::of(spans_of([left, vec![divider], right].concat())).clipped()
     };
     (0..left.len().max(right.len())).map(join).collect()

@@ -2,6 +2,7 @@
 
 use super::summary;
 use crate::query::RequestReport;
+use crate::render::Presenter;
 use crate::render::Sheet;
 use crate::render::conceal::with_concealed_blocks;
 use crate::render::doc::{Doc, Line, Tone, span};

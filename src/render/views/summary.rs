@@ -2,8 +2,7 @@
 
 use super::cells;
 use crate::analysis::{Inspection, Inspector, Verdict};
-use crate::bot::naming::session_entry;
-use crate::model::{SessionDigest, short_id};
+use crate::model::short_id;
 use crate::project::{CallRef, Conversation, Request, TurnRef, ZoneFrom};
 use crate::render::Sheet;
 use crate::render::doc::{Line, Span, Tone, line, span};

@@ -1,8 +1,7 @@
 //! Where the store is: from the config, or from `--db`.
 
-use crate::model::{Database, Dialect, Server, Tls, scalar_text, string_at};
+use crate::model::{Database, Dialect, scalar_text};
 use crate::say::{Text, tr};
-use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use std::path::Path;
 
@@ -47,10 +46,15 @@ pub fn from_config(config: &Value, root: &Path, variables: Variables) -> Option<
         other => return Some(unreadable(other)),
     };
     let server = || {
-        let in_url = field("connectionString").or(field("uri")).map(|url| of_url(&url)).transpose()?;
+        let in_url =
+            field("connectionString").or(field("uri")).map(|url| of_url(&url)).transpose()?;
         let in_url = in_url.map(|(_, parts)| parts).unwrap_or_default();
         // node-postgres lets the URL win, and mysql2 the fields.
-        let layers = if dialect == Dialect::Postgres { vec![&in_url, settings] } else { vec![settings, &in_url] };
+        let layers = if dialect == Dialect::Postgres {
+            vec![&in_url, settings]
+        } else {
+            vec![settings, &in_url]
+        };
         let settings = Settings { dialect, layers, variables, folder: root };
         settings.server(settings.tls_of_drivers()?)
     };
@@ -74,7 +78,12 @@ fn from_url(text: &str) -> Result<Database, Text> {
         "rediss" => return Ok(unreadable("redis")),
         other => return Ok(unreadable(other)),
     };
-    let settings = Settings { dialect, layers: vec![&parts], variables: &|name| std::env::var(name).ok(), folder: Path::new("") };
+    let settings = Settings {
+        dialect,
+        layers: vec![&parts],
+        variables: &|name| std::env::var(name).ok(),
+        folder: Path::new(""),
+    };
     let mut server = settings.server(settings.tls_of_clients()?)?;
     if dialect == Dialect::MySql && server.password.is_none() {
         server.password = std::env::var("MYSQL_PWD").ok();

@@ -2,7 +2,9 @@
 
 use super::{Result, Sql};
 use crate::model::Server;
+use crate::model::Tls;
 use crate::source::file;
+use crate::source::store::StoreError;
 use std::time::Duration;
 
 use rustls::pki_types::CertificateDer;
@@ -24,7 +26,9 @@ pub fn pem(given: &str) -> Result<String> {
 }
 
 pub fn certificates(given: &str) -> Result<Vec<CertificateDer<'static>>> {
-    CertificateDer::pem_slice_iter(pem(given)?.as_bytes()).collect::<std::result::Result<_, _>>().map_err(StoreError::driver)
+    CertificateDer::pem_slice_iter(pem(given)?.as_bytes())
+        .collect::<std::result::Result<_, _>>()
+        .map_err(StoreError::driver)
 }
 
 /// Those that may have signed the server's certificate; none if it is not checked.
@@ -32,5 +36,8 @@ pub fn authorities(server: &Server) -> Result<Vec<CertificateDer<'static>>> {
     if !matches!(server.tls, Tls::VerifyAuthority | Tls::Verify) {
         return Ok(Vec::new());
     }
-    server.authority.as_deref().map_or_else(|| Ok(crate::source::tls::usual_authorities()), certificates)
+    server
+        .authority
+        .as_deref()
+        .map_or_else(|| Ok(crate::source::tls::usual_authorities()), certificates)
 }

@@ -5,9 +5,9 @@ mod connection;
 mod mysql;
 mod pgpass;
 mod postgres;
-mod settings;
 mod queries;
 mod server;
+mod settings;
 mod sqlite;
 mod usage_tables;
 

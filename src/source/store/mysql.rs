@@ -29,10 +29,15 @@ pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
     }
     // The driver takes certificates only as files.
     let folder = crate::source::file::private_folder()?;
-    let connection = match at_any_address(plain.clone().ssl_opts(tls_options(server, folder.path())?)) {
-        Err(mysql::Error::DriverError(DriverError::TlsNotSupported)) if server.tls == Tls::Prefer => at_any_address(plain),
-        other => other,
-    };
+    let connection =
+        match at_any_address(plain.clone().ssl_opts(tls_options(server, folder.path())?)) {
+            Err(mysql::Error::DriverError(DriverError::TlsNotSupported))
+                if server.tls == Tls::Prefer =>
+            {
+                at_any_address(plain)
+            }
+            other => other,
+        };
     Ok(Box::new(connection.map_err(plainly)?))
 }
 
@@ -43,11 +48,18 @@ fn tls_options(server: &Server, folder: &Path) -> Result<SslOpts> {
         // The driver wants an authority even when it checks nothing.
         authorities = crate::source::tls::usual_authorities();
     }
-    let as_pem = |der: &CertificateDer| format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", BASE64_STANDARD.encode(der));
+    let as_pem = |der: &CertificateDer| {
+        format!(
+            "-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n",
+            BASE64_STANDARD.encode(der)
+        )
+    };
     let path = folder.join("authorities.pem");
     std::fs::write(&path, authorities.iter().map(as_pem).collect::<String>())?;
     let options = SslOpts::default().with_root_cert_path(Some(path));
-    Ok(options.with_danger_accept_invalid_certs(trusts_any).with_danger_skip_domain_validation(server.tls != Tls::Verify))
+    Ok(options
+        .with_danger_accept_invalid_certs(trusts_any)
+        .with_danger_skip_domain_validation(server.tls != Tls::Verify))
 }
 
 /// The driver tries only a name's first address, unless it is bound to a family of addresses.

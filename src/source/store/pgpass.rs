@@ -8,7 +8,11 @@ fn path() -> Option<PathBuf> {
     if let Some(named) = std::env::var_os("PGPASSFILE") {
         return Some(named.into());
     }
-    if cfg!(windows) { Some(dirs::config_dir()?.join("postgresql").join("pgpass.conf")) } else { Some(std::env::home_dir()?.join(".pgpass")) }
+    if cfg!(windows) {
+        Some(dirs::config_dir()?.join("postgresql").join("pgpass.conf"))
+    } else {
+        Some(std::env::home_dir()?.join(".pgpass"))
+    }
 }
 
 pub fn password(server: &Server) -> Option<String> {
@@ -23,7 +27,9 @@ pub fn password(server: &Server) -> Option<String> {
     let wanted = [host, &server.port.to_string(), server.database.as_ref().unwrap_or(&user), &user];
     for line in file::read_named(&path, file::CONFIG_LIMIT).ok()?.lines() {
         let fields = fields(line);
-        if fields.len() > wanted.len() && fields.iter().zip(wanted).all(|(field, wanted)| field == "*" || field == wanted) {
+        if fields.len() > wanted.len()
+            && fields.iter().zip(wanted).all(|(field, wanted)| field == "*" || field == wanted)
+        {
             return Some(fields[wanted.len()].clone());
         }
     }

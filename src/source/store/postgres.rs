@@ -1,15 +1,16 @@
-use super::connection::{CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authorities, certificates, pem};
+use super::connection::{
+    CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authorities, certificates, pem,
+};
 use super::{Cell, Record, Result, Sql, Visit};
 use crate::model::{Server, Tls};
 use crate::source::error::StoreError;
 use postgres::Client;
 use postgres::config::SslMode;
 use postgres::fallible_iterator::FallibleIterator;
-use serde_json::{Map, Value};
-use std::sync::Arc;
 use rustls::ClientConfig;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
+use serde_json::{Map, Value};
 
 pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
     let mut config = postgres::Config::new();
@@ -35,12 +36,17 @@ pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
     if let Some(database) = &server.database {
         config.dbname(database);
     }
-    Ok(Box::new(config.connect(tokio_postgres_rustls::MakeRustlsConnect::new(tls_config(server)?))?))
+    Ok(Box::new(
+        config.connect(tokio_postgres_rustls::MakeRustlsConnect::new(tls_config(server)?))?,
+    ))
 }
 
 fn tls_config(server: &Server) -> Result<ClientConfig> {
-    let builder = crate::source::tls::checking(server.tls, authorities(server)?).map_err(StoreError::driver)?;
-    let Some((certificate, key)) = &server.identity else { return Ok(builder.with_no_client_auth()) };
+    let builder = crate::source::tls::checking(server.tls, authorities(server)?)
+        .map_err(StoreError::driver)?;
+    let Some((certificate, key)) = &server.identity else {
+        return Ok(builder.with_no_client_auth());
+    };
     let key = PrivateKeyDer::from_pem_slice(pem(key)?.as_bytes()).map_err(StoreError::driver)?;
     builder.with_client_auth_cert(certificates(certificate)?, key).map_err(StoreError::driver)
 }

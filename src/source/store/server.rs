@@ -4,6 +4,7 @@ use super::connection::{CONNECT_TIMEOUT, Connection};
 use super::{Result, Sql, mysql, postgres};
 use crate::model::{Dialect, Server};
 use crate::source::error::StoreError;
+use crate::source::store::connection::QUERY_TIMEOUT;
 use std::sync::mpsc;
 
 #[derive(Default)]

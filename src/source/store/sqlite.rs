@@ -174,7 +174,8 @@ fn open(path: &Path, options: &str) -> Result<Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
         | OpenFlags::SQLITE_OPEN_URI
         | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    let connection = guarded(Connection::open_with_flags(format!("{}?{options}", uri(&url)), flags)?)?;
+    let connection =
+        guarded(Connection::open_with_flags(format!("{}?{options}", uri(&url)), flags)?)?;
     if options.contains(LOCKLESS_VFS) {
         connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
     }
@@ -246,7 +247,10 @@ impl Sql for Connection {
 #[test]
 fn a_share_is_spelt_as_sqlite_takes_it() {
     let folder = tempfile::tempdir_in("/tmp").unwrap();
-    Connection::open(folder.path().join("bot.db")).unwrap().execute_batch("CREATE TABLE t (a)").unwrap();
+    Connection::open(folder.path().join("bot.db"))
+        .unwrap()
+        .execute_batch("CREATE TABLE t (a)")
+        .unwrap();
     // Here the first folder of the path plays the host.
     let share = url::Url::parse(&format!("file:/{}/bot.db", folder.path().display())).unwrap();
     assert_eq!(share.host_str(), Some("tmp"));

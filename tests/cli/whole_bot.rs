@@ -1,0 +1,184 @@
+//! `overview`, `why` over a period, `find` and `replay --all`, and the JSON that agents read.
+
+use crate::harness::{
+    Bot, CAPTURED, GROUP, assert_has, bot_with_rows, list, reply, tool_step, user,
+};
+use crate::terminal::{DOWN, ESC, Terminal};
+use crate::traces::{Call, bot_with_traces, trace};
+use serde_json::{Value, json};
+
+const ALWAYS: [&str; 3] = ["overview", "--since", "2026-01-01"];
+
+fn counts(bot: &Bot, args: &[&str]) -> Value {
+    let total = &bot.json(&[&ALWAYS, args].concat())["total"];
+    json!([total["input"], total["output"]])
+}
+
+fn sums(bot: &Bot, query: &str) -> Value {
+    bot.db()
+        .query_row(query, [], |row| Ok(json!([row.get::<_, i64>(0)?, row.get::<_, i64>(1)?])))
+        .unwrap()
+}
+
+/// The demo's files, which stay for as long as its screen is open.
+fn demo() -> (Bot, Terminal, String) {
+    let bot = Bot::empty();
+    let terminal = Terminal::start(&bot, &["demo"], (80, 24), &[]);
+    terminal.wait_for("in the period before");
+    let mut paths = bot.root().join("..").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let folder = paths.find(|path| path.join("AGENTS.md").exists()).unwrap();
+    (bot, terminal, folder.to_str().unwrap().into())
+}
+
+#[test]
+fn a_real_bots_totals_are_those_of_its_rows_and_captures_add_only_what_rows_lack() {
+    let bot = Bot::real("day");
+    let stored = sums(
+        &bot,
+        "SELECT sum(payload ->> '$.usage.input'), sum(payload ->> '$.usage.output') FROM agent_messages",
+    );
+    assert_eq!(counts(&bot, &[]), stored);
+    let figure = |name: &str| -> u64 {
+        let pattern = regex::Regex::new(&format!(r#""{name}":\s*(\d+)"#)).unwrap();
+        let of_reply = |capture: &Value| {
+            pattern.captures(capture["response"].as_str()?)?[1].parse::<u64>().ok()
+        };
+        bot.real_captures().iter().filter_map(of_reply).sum()
+    };
+    assert_eq!(
+        counts(&bot, &["--captures", CAPTURED]),
+        json!([figure("prompt_tokens"), figure("completion_tokens")])
+    );
+}
+
+#[test]
+fn a_call_counts_once_whichever_sources_have_it() {
+    let bot = Bot::newest();
+    let logged = sums(&bot, "SELECT sum(input_tokens), sum(output_tokens) FROM agent_usage_calls");
+    assert_eq!(counts(&bot, &[]), logged);
+    assert_eq!(counts(&bot, &["--db", "none.db"]), logged);
+    std::fs::remove_dir_all(bot.root().join("data/agent-traces")).unwrap();
+    assert_eq!(counts(&bot, &[]), logged);
+    let names: Vec<Value> =
+        list(&bot.json(&ALWAYS)["chats"]).iter().map(|chat| chat["scene_id"].clone()).collect();
+    assert_eq!(
+        names.iter().filter(|id| *id == "42").count(),
+        1,
+        "two people's sessions are one chat"
+    );
+    bot.db().execute_batch("DELETE FROM agent_messages").unwrap();
+    assert_eq!(counts(&bot, &[]), logged);
+}
+
+#[test]
+fn a_period_is_set_against_the_one_before_with_traces_only() {
+    let call = Call::new("deepseek-chat", 1, 0);
+    let turn =
+        |id: &str, key: &str, days: i64| trace(id, key, days * 1_440, std::slice::from_ref(&call));
+    let bot = bot_with_traces(
+        "deepseek",
+        &[
+            turn("a", GROUP, -9),
+            turn("b", GROUP, -2),
+            turn("c", GROUP, 0),
+            turn("d", GROUP, 0),
+            turn("e", "demo:bot1:group:7", 1),
+            turn("f", GROUP, 5),
+        ],
+    );
+    let period = ["--since", "2026-11-06", "--until", "2026-11-09"];
+    let report = bot.json(&[&["overview"], &period[..]].concat());
+    assert_eq!([&report["total"]["input"], &report["previous"]["input"]], [3 * 6_050, 6_050]);
+    let chats: Value = list(&report["chats"])
+        .iter()
+        .map(|chat| json!([chat["scene_id"], chat["turns"]]))
+        .collect();
+    assert_eq!(chats, json!([["42", 2], ["7", 1]]));
+    assert_eq!(bot.json(&[&["why"], &period[..]].concat())["judged_turns"], 3);
+    assert_eq!(list(&bot.json(&["find", "MESSAGE 0"])["matches"]).len(), 2);
+    assert_eq!(bot.json(&["replay", "--all"])["scenes"][0]["turns"], 6);
+    assert_has(&bot.run(&["usage", "--since", "2026-01-01"]).out, &["zhin-inspect overview"]);
+}
+
+#[test]
+fn the_demos_bill_leads_to_its_two_causes_and_to_one_budget() {
+    let (bot, _screen, folder) = demo();
+    let report = bot.json(&["why", "--days", "7", "--cwd", &folder]);
+    let first_two = Value::from(&list(&report["findings"])[..2]).to_string();
+    assert_has(&first_two, &["web_fetch", "年度书单", "\"file\":\"AGENTS.md\""]);
+    assert!(
+        report["total"]["cost"].as_f64()
+            > report["previous"]["cost"].as_f64().map(|cost| cost * 1.4)
+    );
+    let worst = report["findings"][0]["worst_turn"].as_str().unwrap();
+    assert_has(&bot.run(&["why", worst, "--cwd", &folder]).out, &["web_fetch"]);
+
+    let replayed = bot.json(&["replay", "--all", "--cwd", &folder]);
+    let groups = list(&replayed["scenes"]).iter().find(|scene| scene["scene"] == "group").unwrap();
+    let budgets = list(&groups["budgets"]);
+    assert!(budgets.is_sorted_by_key(|budget| budget["turns_remembered"].as_u64()));
+    assert!(budgets.iter().any(|budget| budget["budget"] == groups["recommended"]));
+    assert_eq!(groups["sessions"], 4);
+}
+
+#[test]
+fn enter_goes_down_from_the_bill_to_a_call_and_esc_comes_back() {
+    let (_bot, mut terminal, _) = demo();
+    terminal.press("\r").wait_for("question");
+    terminal.press(DOWN).press("\r").wait_for("web_fetch");
+    terminal.press(ESC).wait_for("question");
+    terminal.press(ESC).wait_for("in the period before");
+    terminal.press("W").wait_for("年度书单");
+    terminal.press("1F江边茶室\r").wait_for("dropped by the history budget");
+    assert_eq!(terminal.press("q").finish(), 0);
+}
+
+#[test]
+fn find_names_the_rule_that_removed_a_phrase_and_its_fix_works() {
+    let mut messages = vec![
+        user("暗号是青梅"),
+        reply("好"),
+        user(&"填".repeat(3_000)),
+        reply("好"),
+        user("查一下"),
+    ];
+    messages.extend(tool_step(1, "fetch", json!({}), &format!("开头{}结尾", "中".repeat(20_000))));
+    messages.extend([reply("好"), user("现在呢"), reply("稍后的话")]);
+    let bot = bot_with_rows(json!({"context": {"historyTokens": {"group": 2_500}}}), &messages);
+    let found = |phrase: &str, args: &[&str]| {
+        bot.json(&[&["find", phrase, "--turn", "last"], args].concat())["matches"][0].clone()
+    };
+    for (phrase, fate) in
+        [("青梅", "outside-window"), ("开头", "sent"), ("结尾", "trimmed"), ("稍后", "later")]
+    {
+        assert_eq!(found(phrase, &[])["fate"], fate, "{phrase}");
+    }
+    let fix = found("青梅", &[])["fix"].as_str().unwrap().to_owned();
+    assert_eq!(
+        found("青梅", &["--budget", fix.split(' ').nth(1).unwrap()])["fate"],
+        "sent",
+        "{fix}"
+    );
+}
+
+#[test]
+fn json_can_be_short_and_its_errors_are_json() {
+    let bot = Bot::sample();
+    let shown = bot.json(&["show", "--no-text", "--limit", "2"]);
+    assert!(shown["request"].is_null() && shown["omitted"]["blocks"].as_u64() > Some(0));
+    assert_eq!(
+        (list(&shown["blocks"]).len(), &shown["tokens"]),
+        (2, &bot.json(&["show"])["tokens"])
+    );
+    for args in [&["show", "no-such-turn"][..], &["show", "--budget", "x"], &["find", " "]] {
+        assert!(bot.json(args)["error"]["message"].is_string(), "{args:?}");
+    }
+}
+
+#[test]
+fn help_lists_only_the_flags_that_matter_and_the_others_are_accepted() {
+    let bot = Bot::sample();
+    let help = bot.run(&["overview", "--help"]).out;
+    assert!(help.contains("--prices") && !help.contains("--draft"));
+    assert_eq!(bot.run(&["overview", "--draft", "x"]).code, 0);
+}
