@@ -6,6 +6,7 @@ use super::lists::percentile;
 use super::prices;
 use super::span::{Half, Span};
 use crate::model::{Area, Bound, BudgetKey, Cancel, Cancelled, Config, Cost, Known, ProviderCount};
+use crate::project::recalled_session;
 use crate::project::{FirstCall, TurnRef, WindowStart, first_calls};
 use crate::zhin::release::Setting;
 use std::collections::BTreeMap;
@@ -70,7 +71,11 @@ impl<'a> SessionModel<'a> {
         cancel: &Cancel,
     ) -> Result<Vec<ReplayedTurn>, Cancelled> {
         let inspector = self.inspector.with_what_if(|what_if| what_if.budget = Some(budget));
-        let calls = first_calls(&inspector.projector, &inspector.what_if, cancel)?;
+        Ok(self.priced(&first_calls(&inspector.projector, &inspector.what_if, cancel)?, span))
+    }
+
+    pub fn priced(&self, calls: &[FirstCall], span: Option<&Span>) -> Vec<ReplayedTurn> {
+        let inspector = self.inspector;
         let mut replayed = Vec::new();
         let mut previous: Option<(&FirstCall, i64)> = None;
         for (call, &turn) in calls.iter().zip(&self.turns) {
@@ -85,7 +90,7 @@ impl<'a> SessionModel<'a> {
             }
             previous = Some((call, started_at));
         }
-        Ok(replayed)
+        replayed
     }
 
     /// The provider's count shows whether its cache was alive; without one, its lifetime does.
@@ -160,6 +165,7 @@ fn unknown_fixed(inspector: &Inspector, turn: TurnRef) -> usize {
 /// One session under every budget.
 pub struct ReplayedSession {
     key: BudgetKey,
+    is_from_recordings: bool,
     is_upgraded: bool,
     by_budget: Vec<(Bound, Vec<ReplayedTurn>)>,
 }
@@ -170,6 +176,12 @@ pub fn replay_session(
     span: &Span,
     cancel: &Cancel,
 ) -> Result<Option<ReplayedSession>, Cancelled> {
+    let recalled = recalled_session(&inspector.projector);
+    let is_from_recordings = recalled.is_some();
+    let inspector = Inspector {
+        projector: recalled.unwrap_or_else(|| inspector.projector.clone()),
+        ..inspector.clone()
+    };
     let last = inspector.conversation().last_turn();
     let is_upgraded = !inspector.release(last).rules.has(Setting::HistoryTokens);
     let inspector = inspector.with_what_if(|what_if| {
@@ -189,6 +201,7 @@ pub fn replay_session(
     }
     Ok(by_budget.iter().any(|(_, turns)| !turns.is_empty()).then_some(ReplayedSession {
         key,
+        is_from_recordings,
         is_upgraded,
         by_budget,
     }))
@@ -237,6 +250,8 @@ pub struct SceneBudgets {
     pub sessions: usize,
     pub turns: usize,
     pub is_upgraded: bool,
+    /// Some session has no rows, so its turns were taken from their recordings.
+    pub is_from_recordings: bool,
     /// By rising budget. The next two are places in it.
     pub outcomes: Vec<BudgetOutcome>,
     pub configured: usize,
@@ -263,6 +278,7 @@ pub fn by_scene(sessions: Vec<ReplayedSession>, config: &Config) -> Vec<SceneBud
             sessions: sessions.len(),
             turns: turns.values().next().map_or(0, Vec::len),
             is_upgraded: sessions.iter().any(|session| session.is_upgraded),
+            is_from_recordings: sessions.iter().any(|session| session.is_from_recordings),
             recommended: recommend(&outcomes, configured),
             outcomes,
             configured,

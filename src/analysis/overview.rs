@@ -8,6 +8,9 @@ use jiff::civil::Date;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
+/// A platform, where it is known, and the place of its chat in a list.
+type ChatOfPlatform = (Option<String>, usize);
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Compared {
     pub current: Tally,
@@ -53,7 +56,7 @@ pub struct Overview {
 fn group_by_chat(mut entries: Vec<SessionEntry>) -> (Vec<Chat>, HashMap<String, usize>) {
     entries.sort_by_key(|entry| !entry.is_titled);
     let mut chats = Vec::new();
-    let mut by_id: HashMap<(SceneKind, String), Vec<(Option<String>, usize)>> = HashMap::new();
+    let mut by_id: HashMap<(SceneKind, String), Vec<ChatOfPlatform>> = HashMap::new();
     let mut places = HashMap::new();
     for entry in entries {
         if places.contains_key(&entry.info.key) {

@@ -4,11 +4,11 @@
 use super::Inspector;
 use super::lists::percentile;
 use crate::model::{Area, Bound, BudgetKey, Cancel, Cancelled, Config, Known, Scene};
+use crate::project::Request;
 use crate::project::{CallRef, Conversation, FirstCall, WindowStart, first_calls};
 use crate::say::Text;
 use crate::zhin::release::{Detected, RuleSet, Setting};
 use std::collections::HashMap;
-use std::sync::Arc;
 use strum::VariantArray;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -48,142 +48,109 @@ pub struct Replay {
     pub by_budget: Vec<Outcome>,
     /// The config that gives the chosen budget; empty in a release that has none.
     pub config_lines: Text,
+    /// Kept for the next replay, since reading recordings is most of the work.
+    pub sizes: HashMap<CallRef, RecordedSizes>,
 }
 
 /// What a call holds besides its messages' own text.
 #[derive(Clone, Copy)]
-struct Overhead {
+pub struct Overhead {
     fixed: usize,
     /// The part of `fixed` that a recording lends.
     borrowed: usize,
     per_turn: usize,
-    is_complete: bool,
+    pub is_complete: bool,
 }
 
-pub fn replay(inspector: &Inspector, cancel: &Cancel) -> Result<Replay, Cancelled> {
-    let chosen = Inspector {
-        tokenizer: Arc::default(),
-        ..inspector.with_what_if(|what_if| what_if.window = None)
-    };
-    let current = chosen.with_what_if(|what_if| *what_if = what_if.baseline());
-    let is_changed = chosen.what_if != current.what_if;
-    let conversation = inspector.conversation();
-    let scene = inspector.scene(conversation.last_turn());
-    let release = inspector.release(conversation.last_turn());
-
-    let current_overheads = overheads(&current, cancel)?;
-    let overheads_of =
-        |other: &Inspector| Ok(with_same_built_ins(overheads(other, cancel)?, &current_overheads));
-    let chosen_overheads =
-        if is_changed { overheads_of(&chosen)? } else { current_overheads.clone() };
-    let mut replay = Replay {
-        release,
-        scene,
-        turns: chosen_overheads.len(),
-        is_complete: chosen_overheads.iter().all(|overhead| overhead.is_complete),
-        provider: observed(conversation, cancel, |at| {
-            Some(conversation.provider_count(at)?.input)
-        })?,
-        recorded: observed(conversation, cancel, |at| Some(current.recorded(at)?.total()))?,
-        current: outcome(&current, &current_overheads, cancel)?,
-        chosen: None,
-        upgraded: None,
-        by_budget: Vec::new(),
-        config_lines: Text::default(),
-        pricing: super::prices::Pricing::of(&inspector.projector.snapshot),
-    };
-    if is_changed {
-        replay.chosen = Some(outcome(&chosen, &chosen_overheads, cancel)?);
-    }
-    if let Some(rules) = release.rules.upgrade() {
-        let upgraded = chosen.with_what_if(|what_if| what_if.rules = Some(rules));
-        replay.upgraded = Some((rules, outcome(&upgraded, &overheads_of(&upgraded)?, cancel)?));
-    }
-    if release.rules.has(Setting::HistoryTokens) {
-        let [current_budget, chosen_budget] =
-            [&current, &chosen].map(|each| each.projector.limits(scene, &each.what_if).budget);
-        let model = super::budgets::SessionModel::of(&chosen, cancel)?;
-        for budget in budgets_around([current_budget, chosen_budget]) {
-            let with_budget = chosen.with_what_if(|what_if| what_if.budget = Some(budget));
-            let turns =
-                model.as_ref().map(|model| model.replay(budget, None, cancel)).transpose()?;
-            let cost = turns.map(|turns| turns.iter().map(|turn| turn.cost).sum());
-            replay
-                .by_budget
-                .push(Outcome { cost, ..outcome(&with_budget, &chosen_overheads, cancel)? });
+impl Overhead {
+    fn of(request: &Request) -> Self {
+        let borrowed = |is_wanted: fn(Area) -> bool| {
+            request.tokens_where(|block| is_wanted(block.area) && block.known == Known::Borrowed)
+        };
+        Self {
+            fixed: request.tokens_where(|block| block.area <= Area::System),
+            borrowed: borrowed(|area| area <= Area::System),
+            per_turn: borrowed(|area| area == Area::Turn),
+            is_complete: request.is_complete(),
         }
-        replay.config_lines = budget_config(
-            &inspector.workspace().config,
-            scene,
-            chosen_budget,
-            inspector.what_if.max_messages,
-        );
     }
-    Ok(replay)
+
+    /// No window changes it, so the one that is quickest to find is used.
+    pub fn under(inspector: &Inspector, at: CallRef) -> Self {
+        Self::of(
+            &inspector
+                .with_what_if(|what_if| what_if.window = Some(WindowStart::Cold))
+                .projected(at),
+        )
+    }
 }
 
-fn stored_first_calls(conversation: &Conversation) -> impl DoubleEndedIterator<Item = CallRef> {
+/// Of a recorded call, with no what-if.
+#[derive(Clone, Copy)]
+pub struct RecordedSizes {
+    pub overhead: Overhead,
+    pub recorded: Option<usize>,
+}
+
+impl RecordedSizes {
+    pub fn of(inspector: &Inspector, at: CallRef) -> Self {
+        let unchanged = inspector.unchanged(at);
+        Self {
+            overhead: Overhead::of(&unchanged.projected),
+            recorded: unchanged.recorded.as_ref().map(Request::total),
+        }
+    }
+}
+
+impl Observed {
+    pub fn of(totals: Vec<usize>) -> Option<Self> {
+        (!totals.is_empty()).then(|| Self {
+            turns: totals.len(),
+            p50: percentile(totals.clone(), 50),
+            p90: percentile(totals, 90),
+        })
+    }
+}
+
+pub fn stored_first_calls(conversation: &Conversation) -> impl DoubleEndedIterator<Item = CallRef> {
     conversation
         .past_turns()
         .filter(|(_, turn)| turn.is_stored())
         .map(|(turn, _)| turn.first_call())
 }
 
-fn observed(
-    conversation: &Conversation,
-    cancel: &Cancel,
-    figure: impl Fn(CallRef) -> Option<usize>,
-) -> Result<Option<Observed>, Cancelled> {
-    let mut totals = Vec::new();
-    for at in stored_first_calls(conversation) {
-        cancel.check()?;
-        totals.extend(figure(at));
-    }
-    if totals.is_empty() {
-        return Ok(None);
-    }
-    Ok(Some(Observed {
-        turns: totals.len(),
-        p50: percentile(totals.clone(), 50),
-        p90: percentile(totals, 90),
-    }))
-}
-
-/// A recorded turn has its own; the others share that of their scene's newest turn.
-fn overheads(inspector: &Inspector, cancel: &Cancel) -> Result<Vec<Overhead>, Cancelled> {
-    let cold = inspector.with_what_if(|what_if| what_if.window = Some(WindowStart::Cold));
-    let measure = |at: CallRef| {
-        let request = cold.projected(at);
-        Overhead {
-            fixed: request.tokens_where(|block| block.area <= Area::System),
-            borrowed: request
-                .tokens_where(|block| block.area <= Area::System && block.known == Known::Borrowed),
-            per_turn: request
-                .tokens_where(|block| block.area == Area::Turn && block.known == Known::Borrowed),
-            is_complete: request.is_complete(),
-        }
-    };
+/// A recorded turn has its `own`; the others share that of their scene's newest turn.
+pub fn overheads(
+    inspector: &Inspector,
+    own: impl Fn(CallRef) -> Option<Overhead>,
+) -> Vec<Overhead> {
     let mut by_scene: HashMap<Scene, Overhead> = HashMap::new();
     let mut overheads = Vec::new();
     for at in stored_first_calls(inspector.conversation()).rev() {
-        cancel.check()?;
-        if inspector.conversation().attempts(at).is_empty() {
-            overheads
-                .push(*by_scene.entry(inspector.scene(at.turn)).or_insert_with(|| measure(at)));
-        } else {
-            overheads.push(measure(at));
-        }
+        let shared = || {
+            *by_scene
+                .entry(inspector.scene(at.turn))
+                .or_insert_with(|| Overhead::under(inspector, at))
+        };
+        overheads.push(own(at).unwrap_or_else(shared));
     }
     overheads.reverse();
-    Ok(overheads)
+    overheads
 }
 
-fn outcome(
+pub fn outcome(
     inspector: &Inspector,
     overheads: &[Overhead],
     cancel: &Cancel,
 ) -> Result<Outcome, Cancelled> {
-    let calls = first_calls(&inspector.projector, &inspector.what_if, cancel)?;
+    Ok(outcome_of(
+        inspector,
+        &first_calls(&inspector.projector, &inspector.what_if, cancel)?,
+        overheads,
+    ))
+}
+
+pub fn outcome_of(inspector: &Inspector, calls: &[FirstCall], overheads: &[Overhead]) -> Outcome {
     let mut inputs = Vec::new();
     let mut shared = 0;
     let mut previous: Option<(&FirstCall, &Overhead)> = None;
@@ -206,7 +173,7 @@ fn outcome(
     if inspector.release(last_turn).rules.has(Setting::HistoryTokens) {
         budget = inspector.projector.limits(inspector.scene(last_turn), &inspector.what_if).budget;
     }
-    Ok(Outcome {
+    Outcome {
         budget,
         p50: percentile(inputs.clone(), 50),
         p90: percentile(inputs, 90),
@@ -214,11 +181,11 @@ fn outcome(
         window_moves: calls.iter().filter(|call| call.moved).count(),
         shared_prefix: shared as f64 / total,
         cost: None,
-    })
+    }
 }
 
 /// A release that has not run has lent nothing, so its own text is taken to be as long as today's.
-fn with_same_built_ins(mut overheads: Vec<Overhead>, current: &[Overhead]) -> Vec<Overhead> {
+pub fn with_same_built_ins(mut overheads: Vec<Overhead>, current: &[Overhead]) -> Vec<Overhead> {
     for (overhead, today) in overheads.iter_mut().zip(current) {
         if overhead.borrowed == 0 {
             overhead.fixed += today.borrowed;
@@ -228,7 +195,7 @@ fn with_same_built_ins(mut overheads: Vec<Overhead>, current: &[Overhead]) -> Ve
 }
 
 /// Round budgets from a quarter to four times those in use, and those themselves.
-fn budgets_around(in_use: [Bound; 2]) -> Vec<Bound> {
+pub fn budgets_around(in_use: [Bound; 2]) -> Vec<Bound> {
     let middle = match in_use {
         [Bound::AtMost(budget), _] | [_, Bound::AtMost(budget)] => budget.max(400),
         _ => 8_000,

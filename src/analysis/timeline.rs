@@ -9,7 +9,8 @@ use crate::analysis::diff::is_comparable;
 use crate::analysis::diff::prefix_since;
 use crate::model::{Cancel, Cancelled, ProviderCount, Segment};
 use crate::project::CallFacts;
-use crate::project::{CallRef, Conditions, Conversation, Request};
+use crate::project::TurnRef;
+use crate::project::{CallRef, Conversation, Request};
 use crate::zhin::turns::Turn;
 use jiff::tz::TimeZone;
 
@@ -18,8 +19,11 @@ use crate::project::{Event, events, tools_called};
 /// Each call is projected or read in full, so a long session is shown around the chosen turn.
 const MOST_CALLS: usize = 200;
 
+#[derive(Clone)]
 pub struct Bar {
     pub at: CallRef,
+    /// Neither it nor the call before has a part that a later recording could change.
+    pub is_final: bool,
     pub is_recorded: bool,
     pub is_complete: bool,
     pub segments: Vec<(Segment, usize)>,
@@ -64,19 +68,31 @@ impl Timeline {
     }
 }
 
-pub fn timeline(
-    inspector: &Inspector,
-    around: CallRef,
-    cancel: &Cancel,
-) -> Result<Timeline, Cancelled> {
-    let conversation = inspector.conversation();
+/// The calls that get a bar, and how many do not.
+pub fn calls_around(conversation: &Conversation, around: TurnRef) -> (Vec<CallRef>, usize) {
     let calls: Vec<CallRef> =
         conversation.past_turns().flat_map(|(turn, _)| conversation.calls_of(turn)).collect();
-    let up_to_turn = calls.partition_point(|at| at.turn <= around.turn);
+    let up_to_turn = calls.partition_point(|at| at.turn <= around);
     let end = (up_to_turn + MOST_CALLS / 4).max(MOST_CALLS).min(calls.len());
+    let shown = &calls[end.saturating_sub(MOST_CALLS)..end];
+    (shown.into(), calls.len() - shown.len())
+}
+
+fn is_final(request: &Request) -> bool {
+    request.is_complete()
+        && !request.blocks.iter().any(|block| request.is_borrowed_from_elsewhere(block))
+}
+
+/// The calls must follow each other.
+pub fn bars(
+    inspector: &Inspector,
+    calls: &[CallRef],
+    cancel: &Cancel,
+) -> Result<Vec<Bar>, Cancelled> {
+    let conversation = inspector.conversation();
     let mut bars = Vec::new();
     let mut previous: Option<Request> = None;
-    for &at in &calls[end.saturating_sub(MOST_CALLS)..end] {
+    for &at in calls {
         cancel.check()?;
         let request = inspector.request(at);
         let mut bar = bar_of(conversation, &request);
@@ -86,6 +102,9 @@ pub fn timeline(
         if !conversation.turn(at.turn).is_some_and(Turn::is_nested)
             && !conversation.is_side_call(at)
         {
+            previous =
+                previous.or_else(|| Some(inspector.request(conversation.previous_call(at)?)));
+            bar.is_final &= previous.as_ref().is_none_or(is_final);
             bar.window_moved =
                 previous.as_ref().is_some_and(|previous| has_moved(previous, &request));
             let before =
@@ -99,14 +118,14 @@ pub fn timeline(
         }
         bars.push(bar);
     }
-    let zone = Conditions::of(&inspector.projector, around, &inspector.what_if).zone;
-    Ok(Timeline { left_out: calls.len() - bars.len(), bars, zone })
+    Ok(bars)
 }
 
 fn bar_of(conversation: &Conversation, request: &Request) -> Bar {
     let at = request.at;
     Bar {
         at,
+        is_final: is_final(request),
         is_recorded: request.is_recorded(),
         is_complete: request.is_complete(),
         segments: request.segments(),

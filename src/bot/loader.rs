@@ -11,6 +11,7 @@ use crate::recording::link::UNPLACED_KEY;
 use crate::say::Text;
 use crate::say::tr;
 use crate::source::captures::{CaptureFiles, default_folder};
+use crate::source::error::MIB;
 use crate::source::secrets::secrets_of_database;
 use crate::source::store::Store;
 use crate::source::store::address;
@@ -173,6 +174,11 @@ impl Loader {
             self.has_partial_captures = false;
             self.joined = None;
         }
+    }
+
+    /// Reading them all would take longer than the rest of a command.
+    pub fn has_long_traces(&self) -> bool {
+        self.trace_folder.bytes() > 2 * MIB as u64
     }
 
     pub fn has_captures(&self) -> bool {

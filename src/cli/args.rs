@@ -56,7 +56,7 @@ pub struct Choice {
     pub tz: Option<String>,
 }
 
-#[derive(Group)]
+#[derive(Default, PartialEq, Group)]
 pub struct WhatIfFlags {
     #[arg(long, global = true, ignore_case = true, value_name = "RELEASE", value_parser = values::releases(), help = both!("Whose rules to apply; auto goes by the evidence", "使用哪个 Zhin 版本的规则；auto 表示根据线索判断"))]
     pub rules: Option<RulesChoice>,

@@ -61,7 +61,7 @@ pub fn run_tui(
 }
 
 /// From the newest recordings alone; `None` if they are not enough.
-fn open_latest(loader: &mut Loader, target: &Target) -> Option<(Projector, CallRef)> {
+pub fn open_latest(loader: &mut Loader, target: &Target) -> Option<(Projector, CallRef)> {
     loader.load_newest_recordings();
     loader.reload_store();
     let session = loader.bot().session(None);

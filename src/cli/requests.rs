@@ -5,10 +5,14 @@ use super::choices;
 use super::console::Console;
 use super::context::Context;
 use crate::analysis::Inspector;
+use crate::analysis::SourceChoice;
 use crate::analysis::lint::misread;
 use crate::bot::Bot;
 use crate::cli::args::ReportFormat;
+use crate::cli::args::WhatIfFlags;
 use crate::model::{Diagnostic, Workspace};
+use crate::project::CallRef;
+use crate::project::Projector;
 use crate::project::{Request, TurnName};
 use crate::query::RequestReport;
 use crate::query::{self, Against, Failure, Query, Report, Subject};
@@ -18,12 +22,41 @@ use crate::render::markdown;
 use crate::render::views::request::Look;
 use crate::render::{html, views, wire};
 use crate::say::tr;
+use crate::zhin::turns::Turn;
 use std::io::{IsTerminal, Write};
 
 pub fn open(context: &mut Context, turn: Option<TurnName>) -> Result<(Bot, Subject), Failure> {
     let target = choices::target(&context.args, turn)?;
     let bot = context.whole_bot()?;
     let (projector, at) = query::open(&bot, &target)?;
+    inspect(context, bot, projector, at)
+}
+
+/// The last turn as it was recorded needs no trace but its own.
+fn open_briefly(context: &mut Context, turn: Option<TurnName>) -> Result<(Bot, Subject), Failure> {
+    let target = choices::target(&context.args, turn.clone())?;
+    let is_as_recorded = context.args.what_if == WhatIfFlags::default()
+        && context.args.choice.source != Some(SourceChoice::Projected);
+    if target.turn == TurnName::Last
+        && target.session.is_none()
+        && is_as_recorded
+        && context.loader.has_long_traces()
+        && let Some((projector, at)) = super::interactive::open_latest(&mut context.loader, &target)
+        && !context.loader.has_captures()
+        && projector.conversation.turn(at.turn).is_some_and(Turn::is_stored)
+    {
+        let bot = context.loader.bot();
+        return inspect(context, bot, projector, at);
+    }
+    open(context, turn)
+}
+
+fn inspect(
+    context: &mut Context,
+    bot: Bot,
+    projector: Projector,
+    at: CallRef,
+) -> Result<(Bot, Subject), Failure> {
     let inspector =
         Inspector::new(projector, context.tokenizer()?, choices::what_if(&context.args)?);
     context.console.report(inspector.projector.snapshot.diagnostics());
@@ -77,7 +110,11 @@ pub fn show(
     format: ShowFormat,
     look: Look,
 ) -> Result<(), Failure> {
-    let (bot, subject) = open(context, turn)?;
+    let (bot, subject) = if format == ShowFormat::Html {
+        open(context, turn)?
+    } else {
+        open_briefly(context, turn)?
+    };
     if look.token_boundaries && subject.inspector.tokenizer.is_estimate() {
         return Err(tr!(
             "Zhin's estimate has no token boundaries; add --tokenizer o200k",

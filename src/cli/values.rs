@@ -42,7 +42,7 @@ pub fn scenes() -> impl TypedValueParser<Value = Scene> {
 }
 
 /// `None` is `auto`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct RulesChoice(pub Option<&'static RuleSet>);
 
 pub fn releases() -> impl TypedValueParser<Value = RulesChoice> {

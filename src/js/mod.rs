@@ -6,7 +6,7 @@ mod surrogate;
 mod text;
 
 pub use json::{number, ordered_entries, parse, pretty, quote, stringify};
-pub use scan::{parse_raw, pick_fields, top_level_fields};
+pub use scan::{parse_raw, pick_fields, raw_string, top_level_fields};
 pub use surrogate::{export, first_escaped_half, first_half, import, lone_surrogate, utf16};
 pub use text::{
     array_index, clip_chars, collapse_spaces, common_prefix, common_suffix, compare, cut, head,

@@ -2,6 +2,7 @@
 
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
+use std::borrow::Cow;
 
 /// Calls `visit` with each top-level key and its raw value. False if the text ends in a string.
 pub fn top_level_fields<'a>(text: &'a str, mut visit: impl FnMut(&'a str, &'a str)) -> bool {
@@ -46,7 +47,7 @@ fn string_end(bytes: &[u8], start: usize) -> Option<usize> {
 /// Checks one JSON text as `JSON.parse` would, and returns the raw values of the wanted top-level
 /// keys. The last of two equal keys wins; a text that is no object has none.
 pub fn pick_fields<'a, const N: usize>(
-    json: &'a [u8],
+    json: &'a str,
     keys: [&str; N],
 ) -> serde_json::Result<[Option<&'a RawValue>; N]> {
     struct Picker<'k, const N: usize>([&'k str; N]);
@@ -60,12 +61,7 @@ pub fn pick_fields<'a, const N: usize>(
         fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
             let mut values = [None; N];
             while let Some(key) = map.next_key::<&RawValue>()? {
-                let escaped =
-                    key.get().contains('\\').then(|| super::parse(key.get()).unwrap_or_default());
-                let name = escaped
-                    .as_ref()
-                    .and_then(|key| key.as_str())
-                    .unwrap_or(key.get().trim_matches('"'));
+                let name = raw_string(key).unwrap_or_default();
                 match self.0.iter().position(|wanted| *wanted == name) {
                     Some(index) => values[index] = Some(map.next_value()?),
                     None => _ = map.next_value::<IgnoredAny>()?,
@@ -74,12 +70,21 @@ pub fn pick_fields<'a, const N: usize>(
             Ok(values)
         }
     }
-    if !json.trim_ascii_start().starts_with(b"{") {
-        return serde_json::from_slice::<IgnoredAny>(json).map(|_| [None; N]);
+    if !json.trim_ascii_start().starts_with('{') {
+        return serde_json::from_str::<IgnoredAny>(json).map(|_| [None; N]);
     }
-    let mut reader = serde_json::Deserializer::from_slice(json);
+    let mut reader = serde_json::Deserializer::from_str(json);
     let values = reader.deserialize_map(Picker(keys))?;
     reader.end().map(|()| values)
+}
+
+/// `None` if it is no string.
+pub fn raw_string(raw: &RawValue) -> Option<Cow<'_, str>> {
+    let written = raw.get().strip_prefix('"')?.strip_suffix('"')?;
+    if written.bytes().all(|byte| byte != b'\\' && byte.is_ascii()) {
+        return Some(written.into());
+    }
+    Some(super::parse(raw.get()).ok()?.as_str()?.to_owned().into())
 }
 
 /// A raw value as a value; null if it is absent or nested too deeply.

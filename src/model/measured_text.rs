@@ -59,9 +59,37 @@ pub fn estimate_text(text: &str) -> usize {
 }
 
 fn quarter_tokens(text: &str) -> usize {
-    if text.is_ascii() {
-        return text.len();
+    quarters_by_lead_bytes(text.as_bytes()).unwrap_or_else(|| quarters_by_characters(text))
+}
+
+/// The first two bytes of a character nearly always settle its weight, and a loop over pairs of
+/// bytes vectorises. `None` if the text has one that they do not settle.
+fn quarters_by_lead_bytes(bytes: &[u8]) -> Option<usize> {
+    // So that the sum of a run fits in a byte.
+    const RUN: usize = 128;
+    let Some((last, leads)) = bytes.split_last() else { return Some(0) };
+    let mut quarters = usize::from(last.is_ascii());
+    for (leads, seconds) in leads.chunks(RUN).zip(bytes[1..].chunks(RUN)) {
+        let mut sum = 0_u8;
+        let mut is_unsettled = false;
+        for (&lead, &second) in leads.iter().zip(seconds) {
+            let is_cjk = (0xE4..=0xE9).contains(&lead)
+                | ((lead == 0xE3) & (second <= 0x83))
+                | ((lead == 0xEF) & (second >= 0xBC));
+            is_unsettled |= ((lead >= 0xE3) & !is_cjk & (lead != 0xF0))
+                | ((lead == 0xE4) & (second == 0xB7))
+                | ((lead == 0xEF) & (second == 0xBF));
+            sum += u8::from(lead & 0xC0 != 0x80) + 3 * u8::from(is_cjk) + u8::from(lead == 0xF0);
+        }
+        if is_unsettled {
+            return None;
+        }
+        quarters += usize::from(sum);
     }
+    Some(quarters)
+}
+
+fn quarters_by_characters(text: &str) -> usize {
     text.chars()
         .map(|c| match u32::from(c) {
             0..0x3000 => 1,
@@ -75,4 +103,15 @@ fn quarter_tokens(text: &str) -> usize {
             _ => c.len_utf16(),
         })
         .sum()
+}
+
+#[test]
+fn both_ways_of_counting_agree_on_every_character() {
+    for character in '\0'..=char::MAX {
+        let text = format!("{character}a{character}");
+        assert_eq!(quarter_tokens(&text), quarters_by_characters(&text), "{character:?}");
+    }
+    for long in ["中".repeat(500), "a".repeat(500), "a中🌱".repeat(500)] {
+        assert_eq!(quarters_by_lead_bytes(long.as_bytes()), Some(quarters_by_characters(&long)));
+    }
 }

@@ -93,3 +93,11 @@ pub struct StoredSession {
     /// By rising `created_at`.
     pub summaries: Vec<Summary>,
 }
+
+impl StoredSession {
+    pub fn has_only_grown_since(&self, earlier: &Self) -> bool {
+        self.info.handle() == earlier.info.handle()
+            && self.rows.starts_with(&earlier.rows)
+            && self.summaries == earlier.summaries
+    }
+}

@@ -19,9 +19,9 @@ pub struct UsageTurn {
     pub id: Option<String>,
     pub session_key: String,
     pub started_at: f64,
-    pub display_name: Option<String>,
-    /// Whose session it is, where each member of a chat has their own.
-    pub member: Option<String>,
+    /// Few turns are ever named, so these two stay unparsed.
+    pub origin_json: String,
+    pub principal_json: String,
     pub calls: Vec<UsageCall>,
     pub segments: Option<Vec<(String, f64)>>,
     pub reached_limit: bool,

@@ -4,6 +4,7 @@ use super::{CallRef, Conversation};
 use crate::model::{count, items, string_at};
 use crate::say::{Text, shown};
 
+#[derive(Clone)]
 pub struct Event {
     pub at_ms: usize,
     pub kind: String,

@@ -53,8 +53,7 @@ impl ReplayMemory {
     /// What still holds after a reload. If the session has only grown, that is its old turns' costs.
     pub fn carried_over(&self, then: &Conversation, now: &Conversation) -> Self {
         let has_only_grown = now.session.rows.len() <= VISIBLE_ROWS
-            && now.session.rows.starts_with(&then.session.rows)
-            && now.session.summaries == then.session.summaries;
+            && now.session.has_only_grown_since(&then.session);
         if !has_only_grown {
             return Self::default();
         }

@@ -8,6 +8,7 @@ mod report;
 mod request;
 mod run;
 mod search;
+pub mod session;
 mod tokenizer;
 mod whole_bot;
 
@@ -20,7 +21,7 @@ pub use open::{Subject, Target, find_call, open, session_of};
 pub use period::{BudgetsReport, OverviewReport, PeriodQuery, entry_of};
 pub use report::Report;
 pub use request::{Against, Groundwork, RequestReport};
-pub use run::{Query, run};
+pub use run::{Query, run, run_again};
 pub use search::{FindQuery, FindReport};
 pub use tokenizer::{check_tokenizer_name, load_tokenizer};
 pub use whole_bot::UsageQuery;

@@ -6,8 +6,7 @@ use super::{
 };
 use crate::analysis::Tokenizer;
 use crate::analysis::ledger::ledger;
-use crate::analysis::replay::replay;
-use crate::analysis::timeline::timeline;
+
 use crate::bot::Bot;
 use crate::model::Cancel;
 use crate::project::WhatIf;
@@ -66,6 +65,16 @@ impl Query {
 }
 
 pub fn run(bot: &Bot, query: &Query, cancel: &Cancel) -> Result<Report, Failure> {
+    run_again(bot, query, None, cancel)
+}
+
+/// An earlier answer only saves work; the result is the same without it.
+pub fn run_again(
+    bot: &Bot,
+    query: &Query,
+    earlier: Option<&Report>,
+    cancel: &Cancel,
+) -> Result<Report, Failure> {
     let report = match query {
         Query::Sessions { filter, zone } => {
             Report::Sessions(whole_bot::sessions(bot, filter.as_deref(), zone.as_ref()))
@@ -84,11 +93,12 @@ pub fn run(bot: &Bot, query: &Query, cancel: &Cancel) -> Result<Report, Failure>
             Report::Diff(subject.clone(), Box::new(request::diff(bot, subject, against)?))
         }
         Query::Timeline(subject) => {
-            Report::Timeline(subject.clone(), timeline(&subject.inspector, subject.at, cancel)?)
+            Report::Timeline(subject.clone(), super::session::timeline(subject, earlier, cancel)?)
         }
-        Query::Replay(subject) => {
-            Report::Replay(subject.clone(), Box::new(replay(&subject.inspector, cancel)?))
-        }
+        Query::Replay(subject) => Report::Replay(
+            subject.clone(),
+            Box::new(super::session::replay(&subject.inspector, earlier, cancel)?),
+        ),
         Query::Scope(query) => Report::Scope(authoring::scope(bot, query)?),
         Query::Check(query) => Report::Check(authoring::check(bot, query)?),
         Query::Overview(query) => {

@@ -96,7 +96,7 @@ fn results_of<'a>(rows: impl Iterator<Item = &'a Row>) -> Vec<(String, usize)> {
             replies += 1;
         }
         if row.role == Role::ToolResult
-            && let Ok([id]) = crate::js::pick_fields(row.payload.as_bytes(), ["toolCallId"])
+            && let Ok([id]) = crate::js::pick_fields(&row.payload, ["toolCallId"])
             && let Value::String(id) = crate::js::parse_raw(id)
         {
             results.push((id, replies));

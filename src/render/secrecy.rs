@@ -9,7 +9,6 @@ use crate::analysis::Inspector;
 use crate::analysis::diff::{compare, previous_request};
 use crate::analysis::ledger::ledger;
 use crate::analysis::matrix::matrix;
-use crate::analysis::timeline::timeline;
 use crate::analysis::why::Surroundings;
 use crate::analysis::why::why;
 use crate::model::{Block, Cancel, Secret, SourceFile, StoredSession};
@@ -86,7 +85,10 @@ fn every_output(inspector: Inspector, presenter: &Presenter) -> Vec<String> {
         Report::Request(Box::new(shown)),
         Report::Why(subject.clone(), Box::new(why), ledger),
         Report::Diff(subject.clone(), Box::new(diff)),
-        Report::Timeline(subject.clone(), timeline(&inspector, at, cancel).unwrap()),
+        Report::Timeline(
+            subject.clone(),
+            crate::query::session::timeline(&subject, None, cancel).unwrap(),
+        ),
         Report::Check(CheckReport {
             release,
             findings: groundwork.lints,

@@ -30,7 +30,7 @@ impl Indexable for Arc<Capture> {
     fn parse(line: &LineText) -> Result<(Vec<Self>, Option<Flaw>), Flaw> {
         let keys = ["version", "time", "path", "body", "status", "response", "redacted"];
         let [version, time, path, body, status, response, redacted] =
-            js::pick_fields(line.json.as_bytes(), keys).map_err(|error| line.flaw(&error))?;
+            js::pick_fields(line.json, keys).map_err(|error| line.flaw(&error))?;
         if version.is_some() && count(&parse_raw(version)) != Some(VERSION) {
             return Err(Flaw::LaterVersion);
         }

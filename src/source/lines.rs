@@ -1,12 +1,14 @@
 //! Reading JSON Lines files in bounded memory.
 
 use super::error::MIB;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 
 /// Twice what Zhin lets its whole trace folder hold by default.
 pub const LINE_LIMIT: usize = 128 * MIB;
 pub const FILE_LIMIT: usize = 4095 * MIB;
 const CHUNK: usize = 256 * 1024;
+const STRETCH: u64 = 4 * MIB as u64;
 
 pub struct Line<'a> {
     /// Empty if the line is over the limit.
@@ -67,6 +69,20 @@ pub fn each_line(
         buffer.drain(..start);
         offset += start as u64;
     }
+}
+
+/// Ranges that cover a file and each start a line, so that they can be read side by side.
+pub fn stretches(file: impl Read + Seek, length: u64) -> std::io::Result<Vec<Range<u64>>> {
+    let mut reader = BufReader::new(file);
+    let mut stretches = Vec::new();
+    let mut start = 0;
+    while start < length {
+        let earliest_end = reader.seek(SeekFrom::Start(start + STRETCH))?;
+        let end = length.min(earliest_end + reader.skip_until(b'\n')? as u64);
+        stretches.push(start..end);
+        start = end;
+    }
+    Ok(stretches)
 }
 
 /// The last line that is not blank, and its offset. `None` if it is over a few MiB.

@@ -20,5 +20,6 @@ pub mod tls;
 mod trace_record;
 pub mod traces;
 pub mod usage;
+mod usage_record;
 pub mod watch;
 pub mod workspace;

@@ -65,6 +65,14 @@ impl TraceFolder {
         legacy.chain(names.iter().filter(is_day)).map(|name| self.path.join(name)).collect()
     }
 
+    pub fn bytes(&self) -> u64 {
+        self.paths()
+            .iter()
+            .filter_map(|path| path.metadata().ok())
+            .map(|metadata| metadata.len())
+            .sum()
+    }
+
     /// Only the last line of the newest file.
     pub fn newest(&self) -> RecordIndex {
         let turns = self.paths().last().map(|path| newest_records(path, 1)).unwrap_or_default();

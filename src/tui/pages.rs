@@ -13,6 +13,7 @@ use crate::render::doc::{Doc, Line, Tone, line};
 use crate::say::tr;
 use ratatui::layout::Rect;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 /// What a page's lines were made for.
 #[derive(PartialEq)]
@@ -44,7 +45,7 @@ pub struct Pages {
     /// Of the running query, in percent.
     progress: Option<u64>,
     panels: HashMap<Page, Panel>,
-    answers: HashMap<Page, Box<Answer>>,
+    answers: HashMap<Page, Arc<Answer>>,
     running: Option<(Question, Job)>,
     /// The open page's lines are out of date, or not there yet.
     is_working: bool,
@@ -181,7 +182,7 @@ impl Pages {
 
     pub fn accept(&mut self, answer: Box<Answer>) {
         if self.running.take_if(|(question, _)| *question == answer.question).is_some() {
-            self.answers.insert(answer.question.page.clone(), answer);
+            self.answers.insert(answer.question.page.clone(), answer.into());
         }
     }
 
@@ -235,10 +236,12 @@ impl Pages {
         let query = query_of(&question.page, selection, self.background.progress(question.clone()));
         self.progress = None;
         let asked = question.clone();
+        let earlier = self.answers.get(&question.page).cloned();
         let job = self.background.start(move |cancel| {
+            let earlier = earlier.as_ref().and_then(|answer| answer.report.as_ref().ok());
             let report = match query
                 .map_err(Failure::from)
-                .and_then(|query| query::run(&bot, &query, cancel))
+                .and_then(|query| query::run_again(&bot, &query, earlier, cancel))
             {
                 Err(Failure::Cancelled) => return None,
                 result => result.map_err(|failure| failure.text()),

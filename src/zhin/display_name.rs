@@ -1,6 +1,7 @@
 //! What Zhin's own commands call a session.
 
 use crate::js;
+use crate::model::UsageTurn;
 use crate::model::{Actor, hashed_key, scalar_text};
 use serde_json::Value;
 
@@ -55,4 +56,19 @@ pub fn is_personal(session_key: &str) -> bool {
 /// Two members can have one name.
 pub fn member_label(member: &Actor) -> String {
     member.name.as_ref().map_or(member.id.clone(), |name| format!("{name} {}", member.id))
+}
+
+fn parsed(json: &str) -> Value {
+    js::parse(json).unwrap_or_default()
+}
+
+pub fn name_of_turn(turn: &UsageTurn) -> Option<String> {
+    display_name(&parsed(&turn.origin_json), &parsed(&turn.principal_json))
+}
+
+/// Whose session it is, where each member of a chat has their own.
+pub fn member_of_turn(turn: &UsageTurn) -> Option<String> {
+    let is_members_own =
+        is_personal(&turn.session_key) && parsed(&turn.origin_json)["scope"] != "private";
+    sender_of(&parsed(&turn.principal_json)).filter(|_| is_members_own).as_ref().map(member_label)
 }

@@ -13,6 +13,7 @@ mod harness;
 mod live;
 mod money;
 mod newest;
+mod npm;
 mod privacy;
 mod real_bot;
 mod recordings;

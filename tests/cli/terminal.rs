@@ -47,16 +47,15 @@ impl Terminal {
         command
     }
 
-    pub fn start(
-        bot: &Bot,
-        args: &[&str],
-        (cols, rows): (u16, u16),
-        variables: &[(&str, &str)],
-    ) -> Self {
-        let pair =
-            native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
+    pub fn start(bot: &Bot, args: &[&str], size: (u16, u16), variables: &[(&str, &str)]) -> Self {
         let mut command = Self::command(bot, args);
         variables.iter().for_each(|(name, value)| command.env(name, value));
+        Self::of(command, size)
+    }
+
+    pub fn of(command: CommandBuilder, (cols, rows): (u16, u16)) -> Self {
+        let pair =
+            native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         let seen =
             Arc::new(Mutex::new((vt100::Parser::new(size(rows), size(cols), 0), Vec::new())));
         let (mut output, shared) = (pair.master.try_clone_reader().unwrap(), seen.clone());

@@ -31,6 +31,7 @@ pub enum Reason {
     NotKnown,
 }
 
+#[derive(Clone)]
 pub struct Expectation {
     pub rules: CacheRules,
     /// Milliseconds since the call before.

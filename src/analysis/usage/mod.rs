@@ -12,6 +12,8 @@ use crate::model::is_catalog_id;
 use crate::model::{UsageCall, UsageScan, UsageTurn, local_time};
 use crate::project::CallFacts;
 use crate::say::{Text, counted, tr};
+use crate::zhin::display_name::member_of_turn;
+use crate::zhin::display_name::name_of_turn;
 use options::Options;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -193,8 +195,8 @@ fn day(day: String, turns: &[&UsageTurn]) -> Day {
     let cache_read_tokens = sum(calls().filter_map(|call| call.cached));
     let session = |turns: Vec<&&UsageTurn>| SessionUse {
         key: turns[0].session_key.clone(),
-        display_name: turns.iter().find_map(|turn| turn.display_name.clone()),
-        member: turns[0].member.clone(),
+        display_name: turns.iter().find_map(|turn| name_of_turn(turn)),
+        member: member_of_turn(turns[0]),
         turns: turns.len(),
         calls: turns.iter().map(|turn| turn.calls.len()).sum(),
         input_tokens: sum(turns.iter().map(|turn| input_of(turn))),
@@ -218,7 +220,7 @@ fn day(day: String, turns: &[&UsageTurn]) -> Day {
         grouped(calls(), |call| model_key(call)).into_iter().map(model).collect();
     models.sort_by(|a, b| b.input_tokens.total_cmp(&a.input_tokens));
     let mut largest = turns.to_vec();
-    largest.sort_by(|a, b| input_of(b).total_cmp(&input_of(a)));
+    largest.sort_by_cached_key(|turn| std::cmp::Reverse(input_of(turn) as u64));
     Day {
         day,
         turns: turns.len(),

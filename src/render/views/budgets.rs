@@ -92,6 +92,9 @@ fn one_scene(scene: &SceneBudgets, pricing: &Pricing, sheet: Sheet) -> Doc {
             ),
         ));
     }
+    if scene.is_from_recordings {
+        doc.push(line(Tone::Note, tr!("Chats with no stored rows are replayed from their recordings, so turns before those are not remembered.", "没有数据库记录的会话按实录重放，因此实录之前的轮次不计入记忆。")));
+    }
     let header = [
         tr!("budget", "预算"),
         tr!("cost", "花费"),

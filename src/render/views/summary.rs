@@ -27,6 +27,17 @@ pub fn position(inspector: &Inspector, at: CallRef) -> Text {
         turn if turn.abandoned => tr!(" (left branch)", "（已放弃的分支）"),
         _ => Text::default(),
     };
+    // Only the older recordings tell how many turns were never stored.
+    if inspector.conversation().recorded.partial && at.turn == inspector.conversation().last_turn()
+    {
+        return tr!(
+            "last turn{kind} · call {call}/{calls}",
+            "最后一轮{kind} · 调用 {call}/{calls}",
+            kind = kind,
+            call = at.call,
+            calls = turn.calls()
+        );
+    }
     tr!(
         "turn {turn}/{turns}{kind} · call {call}/{calls}",
         "第 {turn}/{turns} 轮{kind} · 调用 {call}/{calls}",

@@ -10,6 +10,8 @@ use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::say::{Text, counted, pick, shown, text, tr};
+use crate::zhin::display_name::member_of_turn;
+use crate::zhin::display_name::name_of_turn;
 
 fn count(value: f64) -> Span {
     span(Tone::Plain, shown(value as usize))
@@ -216,8 +218,11 @@ fn largest_turns(day: &Day, pricing: &Pricing) -> Table {
     );
     for turn in day.largest_turns.iter().take(5) {
         let id = turn.id.as_deref().map(short_id).unwrap_or_default();
-        let session =
-            session_name(&turn.session_key, turn.display_name.as_deref(), turn.member.as_deref());
+        let session = session_name(
+            &turn.session_key,
+            name_of_turn(turn).as_deref(),
+            member_of_turn(turn).as_deref(),
+        );
         turns.row(
             [
                 span(Tone::Key, id),
