@@ -35,7 +35,7 @@ def filled(templates: list[str], count: int = 1) -> str:
 
 
 def reading_list() -> str:
-    return LIST_HEADING + "".join(f"\n- 《{book}》：{filled(REMARKS, 2)}" for book in BOOKS) + "\n"
+    return LIST_HEADING + "".join(f"\n- 《{book}》：{filled(REMARKS, 4)}" for book in BOOKS) + "\n"
 
 
 def play(bot: Bot, chat: Chat, speaker: Json, fetches: bool, traced: bool) -> None:
@@ -65,7 +65,7 @@ def live(bot: Bot, agents: Path) -> None:
             if chat.scene_id == "42" and days_left == 12:
                 bot.turn(chat, PEOPLE[0], "小竹记一下，十二月的讨论会改到江边茶室", ["记下了，十二月在江边茶室。"], traced=traced)
             for place in range(turns + rng.randint(-1, 1)):
-                play(bot, chat, rng.choice(PEOPLE), has_risen and chat.scene_id == "42" and place > 1, traced)
+                play(bot, chat, rng.choice(PEOPLE), has_risen and chat.scene_id == "42" and place > 0, traced)
 
 
 def main() -> None:

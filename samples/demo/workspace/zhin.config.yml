@@ -13,6 +13,9 @@ ai:
       provider: deepseek
       model: deepseek-v4-flash
       nickname: 小竹
+  agent:
+    compaction:
+      auto: false
   context:
     historyTokens:
       group: 8k
