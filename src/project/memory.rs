@@ -5,7 +5,7 @@ use crate::zhin::history::roles::RoleLabels;
 use crate::zhin::history::{Anchor, Limits, Passes};
 use crate::zhin::release::RuleSet;
 use crate::zhin::rows::VISIBLE_ROWS;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// What the window's costs depend on, apart from the rows.
@@ -31,8 +31,8 @@ pub struct Remembered {
     basis: Basis,
     /// By turn index, with the release that they were measured for.
     pub passes: HashMap<usize, (&'static RuleSet, Arc<Passes>)>,
-    /// The anchor after each turn replayed so far.
-    pub anchors: HashMap<ReplayKey, Vec<Option<Anchor>>>,
+    /// The anchor before a turn, by the turn's index.
+    pub anchors: HashMap<ReplayKey, BTreeMap<usize, Option<Anchor>>>,
     pub recorded_starts: HashMap<CallRef, usize>,
 }
 

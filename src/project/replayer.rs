@@ -10,11 +10,13 @@ use crate::zhin::history::{
 use crate::zhin::release::RuleSet;
 use crate::zhin::turns::Turn;
 use jiff::tz::TimeZone;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 use std::sync::MutexGuard;
 
 const MOST_REMEMBERED_REPLAYS: usize = 32;
+/// How many turns back a replay tries to begin, before it begins at the first.
+const LOOKBACKS: [usize; 3] = [24, 96, 384];
 
 /// One session under one what-if and one release.
 #[derive(Clone, Copy)]
@@ -120,16 +122,38 @@ impl<'a> Replayer<'a> {
         passes
     }
 
-    /// Moves the anchor as a past turn's passes did.
-    pub fn replay_turn(&self, index: usize, anchor: &mut Option<Anchor>) {
+    /// `None` if the turn ran no window.
+    fn for_windowed_turn(&self, index: usize) -> Option<Self> {
         if !self.projector.conversation.turns[index].is_stored() {
-            return;
+            return None;
         }
         let own = self.for_turn(index);
-        let HistoryLimit::TokenWindow = own.rules.history.limit else { return };
+        matches!(own.rules.history.limit, HistoryLimit::TokenWindow).then_some(own)
+    }
+
+    /// Moves each anchor as a past turn's passes would have.
+    pub fn replay_turn(&self, index: usize, anchors: &mut [Option<Anchor>]) {
+        let Some(own) = self.for_windowed_turn(index) else { return };
         let list = own.lazy_list(index);
         let passes = own.passes(index, &list);
-        own.windows(TurnRef::Past(index), &passes, &list).run(anchor);
+        let windows = own.windows(TurnRef::Past(index), &passes, &list);
+        for anchor in anchors {
+            windows.run(anchor);
+        }
+    }
+
+    /// The anchor after `turns`, if every anchor before them leads to the same one. Windows that
+    /// move in the same turn move to the same place, so a long session seldom needs its early turns.
+    fn anchor_from_any_past(&self, turns: Range<usize>) -> Option<Option<Anchor>> {
+        let first = turns.clone().find_map(|index| Some((index, self.for_windowed_turn(index)?)));
+        let (start, own) = first?;
+        let mut possible = own.passes(start, &own.lazy_list(start)).distinct_anchors()?;
+        for index in start..turns.end {
+            self.replay_turn(index, &mut possible);
+            possible.dedup();
+        }
+        let [only] = <[Option<Anchor>; 1]>::try_from(possible).ok()?;
+        Some(only)
     }
 
     pub fn anchor_before(&self, turn: TurnRef) -> Option<Anchor> {
@@ -141,17 +165,59 @@ impl<'a> Replayer<'a> {
             limits_by_scene: Scene::ALL.map(limits),
         };
         let mut anchors = self.memory().anchors.remove(&key).unwrap_or_default();
-        for index in anchors.len()..earlier {
-            let mut anchor = anchors.last().cloned().flatten();
-            self.replay_turn(index, &mut anchor);
-            anchors.push(anchor);
+        let nearest = anchors.range(..=earlier).next_back();
+        let (known_at, mut anchor) = nearest.map_or((0, None), |(&index, anchor)| (index, anchor.clone()));
+        let mut shortcuts = LOOKBACKS.into_iter().filter(|lookback| 2 * lookback <= earlier - known_at);
+        match shortcuts.find_map(|lookback| self.anchor_from_any_past(earlier - lookback..earlier)) {
+            Some(settled) => {
+                anchors.insert(earlier, settled.clone());
+                anchor = settled;
+            }
+            None => {
+                for index in known_at..earlier {
+                    self.replay_turn(index, std::slice::from_mut(&mut anchor));
+                    anchors.insert(index + 1, anchor.clone());
+                }
+            }
         }
-        let anchor = anchors[..earlier].last().cloned().flatten();
         let mut memory = self.memory();
         if memory.anchors.len() > MOST_REMEMBERED_REPLAYS {
             memory.anchors.clear();
         }
         memory.anchors.insert(key, anchors);
         anchor
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Bound, StoredSession};
+    use crate::testing::{random, snapshot_of};
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(random::seeded(12))]
+
+        #[test]
+        fn a_replay_that_begins_late_ends_where_a_whole_one_does(rows in random::rows_of(500), budget in 200..3_000_usize) {
+            let projector = Projector::new(snapshot_of(StoredSession { rows, ..StoredSession::default() }));
+            let what_if = WhatIf { budget: Some(Bound::AtMost(budget)), ..WhatIf::default() };
+            let conditions = Conditions::of(&projector, TurnRef::Next.first_call(), &what_if);
+            let replayer = Replayer::new(&projector, &what_if, &conditions);
+            let mut whole = [None];
+            let mut settled = 0;
+            for end in 1..=projector.conversation.turns.len() {
+                replayer.replay_turn(end - 1, &mut whole);
+                for lookback in [1, 6, 24, 60] {
+                    if let Some(late) = replayer.anchor_from_any_past(end.saturating_sub(lookback)..end) {
+                        prop_assert_eq!(&late, &whole[0]);
+                        settled += 1;
+                    }
+                }
+            }
+            prop_assert!(settled > 0);
+            prop_assert_eq!(&replayer.anchor_before(TurnRef::Next), &whole[0]);
+        }
     }
 }

@@ -168,7 +168,7 @@ fn anchor_from_earlier_recording<'a>(
         }
         let mut anchor = windows.last().candidates.anchor_at(start);
         for later in index + 1..earlier.len() {
-            replayer.replay_turn(later, &mut anchor);
+            replayer.replay_turn(later, std::slice::from_mut(&mut anchor));
         }
         return Some((anchor, past));
     }

@@ -59,7 +59,11 @@ pub fn bootstrap_files() -> impl Strategy<Value = Vec<SourceFile>> {
 
 /// A chain of rows in which calls, results and events come in any order.
 pub fn rows() -> impl Strategy<Value = Vec<Row>> {
-    vec((0..10u8, words(200), words(2), 0..2i64), 49).prop_map(|drawn| {
+    rows_of(49)
+}
+
+pub fn rows_of(count: usize) -> impl Strategy<Value = Vec<Row>> {
+    vec((0..10u8, words(200), words(2), 0..2i64), count).prop_map(|drawn| {
         let mut payloads = Vec::new();
         for (id, (kind, words, name, pick)) in (1i64..).zip(drawn) {
             let text = json!([{"type": "text", "text": words}]);
