@@ -1,12 +1,8 @@
 //! The sizes of Zhin's built-in parts, in a file that can be committed. It holds no text.
 
 use super::{Inspector, Tokenizer};
-use crate::model::BlockId;
-use crate::model::Skill;
-use crate::model::{Area, Scene, Snapshot, count};
-use crate::project::Request;
-use crate::project::WhatIf;
-use crate::project::{Projector, TurnRef, newest_lender};
+use crate::model::{Area, BlockId, Scene, Skill, Snapshot, count};
+use crate::project::{Projector, Request, TurnRef, WhatIf, newest_lender};
 use crate::say::{Text, tr};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;

@@ -1,13 +1,11 @@
 //! What each history budget would cost with the cache taken into account, and what it would remember.
 
-use super::Inspector;
 use super::cache::{CacheRules, HitEnds, LONG_PAUSE, rules_of};
 use super::lists::percentile;
-use super::prices;
 use super::span::{Half, Span};
+use super::{Inspector, prices};
 use crate::model::{Area, Bound, BudgetKey, Cancel, Cancelled, Config, Cost, Known, ProviderCount};
-use crate::project::recalled_session;
-use crate::project::{FirstCall, TurnRef, WindowStart, first_calls};
+use crate::project::{FirstCall, TurnRef, WindowStart, first_calls, recalled_session};
 use crate::zhin::release::Setting;
 use std::collections::BTreeMap;
 

@@ -4,8 +4,7 @@ use super::lists::take_first;
 use super::{Inspector, Tokenizer};
 use crate::js;
 use crate::model::{Area, Block, BlockId, Origin};
-use crate::project::Conversation;
-use crate::project::{CallRef, Request};
+use crate::project::{CallRef, Conversation, Request};
 use crate::say::{Text, tr};
 use std::ops::RangeInclusive;
 

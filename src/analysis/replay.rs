@@ -4,8 +4,7 @@
 use super::Inspector;
 use super::lists::percentile;
 use crate::model::{Area, Bound, BudgetKey, Cancel, Cancelled, Config, Known, Scene};
-use crate::project::Request;
-use crate::project::{CallRef, Conversation, FirstCall, WindowStart, first_calls};
+use crate::project::{CallRef, Conversation, FirstCall, Request, WindowStart, first_calls};
 use crate::say::Text;
 use crate::zhin::release::{Detected, RuleSet, Setting};
 use std::collections::HashMap;

@@ -5,16 +5,13 @@ use super::cache::expect;
 use super::diff::has_moved;
 use super::lists::percentile;
 use crate::analysis::cache::Expectation;
-use crate::analysis::diff::is_comparable;
-use crate::analysis::diff::prefix_since;
+use crate::analysis::diff::{is_comparable, prefix_since};
 use crate::model::{Cancel, Cancelled, ProviderCount, Segment};
-use crate::project::CallFacts;
-use crate::project::TurnRef;
-use crate::project::{CallRef, Conversation, Request};
+use crate::project::{
+    CallFacts, CallRef, Conversation, Event, Request, TurnRef, events, tools_called,
+};
 use crate::zhin::turns::Turn;
 use jiff::tz::TimeZone;
-
-use crate::project::{Event, events, tools_called};
 
 /// Each call is projected or read in full, so a long session is shown around the chosen turn.
 const MOST_CALLS: usize = 200;

@@ -1,8 +1,7 @@
 //! What the last reading of the store found.
 
 use super::linking::Linker;
-use crate::model::ModelCatalog;
-use crate::model::{Config, Database, Diagnostic, SessionInfo};
+use crate::model::{Config, Database, Diagnostic, ModelCatalog, SessionInfo};
 use crate::say::tr;
 use crate::source::error::StoreError;
 use crate::source::store::Store;

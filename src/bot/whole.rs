@@ -3,12 +3,9 @@
 use super::StoreState;
 use super::naming::session_entry;
 use crate::bot::naming::tell_apart;
-use crate::model::ModelCatalog;
-use crate::model::ToolCounts;
-use crate::model::sha256;
 use crate::model::{
-    Diagnostic, RecordIndex, SessionDigest, SessionEntry, SessionInfo, SessionStatus, Snapshot,
-    StoredSession, Workspace,
+    Diagnostic, ModelCatalog, RecordIndex, SessionDigest, SessionEntry, SessionInfo, SessionStatus,
+    Snapshot, StoredSession, ToolCounts, Workspace, sha256,
 };
 use crate::recording::link::UNPLACED_KEY;
 use jiff::tz::TimeZone;

@@ -9,14 +9,13 @@ use crate::analysis::baseline::Baseline;
 use crate::analysis::lint::limits::Limit;
 use crate::analysis::lint::misread;
 use crate::bot::Bot;
-use crate::cli::args::ReportFormat;
-use crate::cli::args::ScopeFlags;
+use crate::cli::args::{ReportFormat, ScopeFlags};
 use crate::model::Diagnostic;
-use crate::query::ScopeReport;
-use crate::query::ScopeView;
-use crate::query::{CheckQuery, Failure, Query, Report, ScopeQuery, ScopeShape, next_release};
-use crate::render::markdown;
-use crate::render::{json, views};
+use crate::query::{
+    CheckQuery, Failure, Query, Report, ScopeQuery, ScopeReport, ScopeShape, ScopeView,
+    next_release,
+};
+use crate::render::{json, markdown, views};
 use crate::say::{Text, text, tr};
 use crate::source::{document, file};
 use crate::zhin::release::Detected;

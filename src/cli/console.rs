@@ -7,12 +7,10 @@ use crate::model::{Diagnostic, Severity};
 use crate::query::{Failure, Report};
 use crate::render::doc::Doc;
 use crate::render::row::Ruler;
-use crate::render::terminal::FrameWriter;
-use crate::render::terminal::Printer;
+use crate::render::terminal::{FrameWriter, Printer};
 use crate::render::theme::Theme;
 use crate::render::{Presenter, Sheet, json, views};
-use crate::say::Language;
-use crate::say::Text;
+use crate::say::{Language, Text};
 use std::io::{IsTerminal, Write};
 
 pub const FAILED_CHECK: u8 = 1;

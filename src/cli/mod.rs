@@ -25,9 +25,7 @@ mod values;
 mod whole_bot;
 
 use crate::analysis::overview::ChatOrder;
-use crate::cli::args::PeriodFlags;
-use crate::cli::args::ReportFormat;
-use crate::cli::args::ShowFormat;
+use crate::cli::args::{PeriodFlags, ReportFormat, ShowFormat};
 use crate::cli::console::Console;
 use crate::cli::context::Context;
 use crate::model::Diagnostic;

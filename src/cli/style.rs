@@ -3,8 +3,7 @@
 use super::args::Output;
 use crate::cli::args::AmbiguousWidth;
 use crate::render::theme::{BUILT_IN, Theme};
-use crate::say::Language;
-use crate::say::{Text, text, tr};
+use crate::say::{Language, Text, text, tr};
 use crate::source::{document, file};
 use clap::ColorChoice;
 use std::io::IsTerminal;

@@ -139,10 +139,18 @@ fn write_members<'a>(
     out.push(close);
 }
 
+/// With no early end, the loop vectorises.
+fn has_byte_to_escape(text: &str) -> bool {
+    text.bytes().fold(false, |found, byte| found | (byte < b' ') | (byte == b'"') | (byte == b'\\'))
+}
+
 fn write_string(out: &mut String, text: &str) {
     let strict = |text: &str| serde_json::to_string(text).unwrap_or_default();
     if !may_hold_stand_ins(text) {
-        return out.push_str(&strict(text));
+        if has_byte_to_escape(text) {
+            return out.push_str(&strict(text));
+        }
+        return out.extend(["\"", text, "\""]);
     }
     out.push('"');
     for decoded in char::decode_utf16(utf16(text)) {

@@ -254,6 +254,17 @@ impl Tool {
         value[schema_key] = self.schema.clone();
         value
     }
+
+    /// [`Self::to_json`] as text, for each key. The schema is written only once.
+    pub fn json_texts<const N: usize>(&self, schema_keys: [&str; N]) -> [String; N] {
+        let mut head = format!("{{\"name\":{}", js::quote(&self.name));
+        if let Some(description) = &self.description {
+            head.push_str(",\"description\":");
+            head.push_str(&js::quote(description));
+        }
+        let schema = js::stringify(&self.schema);
+        schema_keys.map(|key| [&head, ",\"", key, "\":", &schema, "}"].concat())
+    }
 }
 
 /// The system prompt before the bridge.
@@ -312,5 +323,14 @@ impl Body {
             tools: items(&value["tools"]).iter().map(tool).collect(),
             output_schema: value.get("output_schema").cloned(),
         }
+    }
+}
+
+#[test]
+fn a_tools_text_is_its_json() {
+    for description in [None, Some("说 \"好\"\n".to_owned())] {
+        let schema = json!({"b": 1.0, "2": []});
+        let tool = Tool { name: "a\\b".into(), description, schema, ..Tool::default() };
+        assert_eq!(tool.json_texts(["schema"]), [js::stringify(&tool.to_json("schema"))]);
     }
 }

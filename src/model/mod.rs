@@ -39,6 +39,7 @@ pub use diagnostic::*;
 pub use json::*;
 pub use logged::*;
 pub use mark::*;
+pub use measured_text::*;
 pub use message::*;
 pub use origin::*;
 pub use price::*;
@@ -52,13 +53,10 @@ pub use session_entry::*;
 pub use snapshot::*;
 pub use store::*;
 pub use switch::*;
-
-pub use measured_text::*;
 pub use tool_counts::*;
 pub use usage::*;
 pub use workspace::*;
 
 mod cancel;
 pub use cancel::{Cancel, Cancelled};
-
 pub use recorded::BodyStatus;

@@ -2,8 +2,7 @@
 //! memory; the bulky fields are fetched when asked for.
 
 use super::{Diagnostic, ProviderCount, Scene, SessionInfo, Writers};
-use crate::say::tr;
-use crate::say::{Text, shown, text};
+use crate::say::{Text, shown, text, tr};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;

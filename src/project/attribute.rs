@@ -4,7 +4,7 @@ use super::provenance::explain_sources;
 use super::recorded_system::{RecordedSystem, confirmed};
 use super::request::{HistoryInfo, StartFrom};
 use super::schema::schema_block;
-use super::{Projector, Recorded, Request, WhatIf, WindowStart, project, recording_of};
+use super::{Projector, Recorded, Request, WhatIf, WindowStart, project, recording_of, unsent};
 use crate::model::{Block, Body, Diagnostic, Known, MarkKind, Model, Part, SdkMessage, SdkRole};
 use crate::recording::{RawBody, Recording};
 use crate::say::tr;
@@ -12,8 +12,6 @@ use crate::sdk::as_carried;
 use crate::zhin::bridge;
 use std::borrow::Cow;
 use std::mem::discriminant;
-
-use super::unsent;
 
 /// `projected` is the call's projection under `what_if`, which must change nothing.
 pub fn recorded(

@@ -1,6 +1,7 @@
 //! What one call is projected under: the release, the scene, the model, the zone and the lenders.
 
 use super::borrow::Lenders;
+use super::call_model::call_model;
 use super::request::ZoneInfo;
 use super::{CallRef, Conversation, Projector, TurnRef, WhatIf, ZoneFrom};
 use crate::model::{Model, Scene};
@@ -8,8 +9,6 @@ use crate::project::forms::Forms;
 use crate::zhin::history::turn_context::TurnContext;
 use crate::zhin::release::{Detected, RuleSet};
 use jiff::tz::TimeZone;
-
-use super::call_model::call_model;
 
 pub struct Conditions {
     pub release: Detected,

@@ -2,10 +2,9 @@
 
 use super::{CallRef, TurnName, TurnRef, by_prefix};
 use crate::js;
-use crate::model::CallFailure;
 use crate::model::{
-    Actor, Attempt, Config, Message, ProviderCount, RecordIndex, RecordedCall, RecordedTurn, Scene,
-    SessionInfo, Snapshot, StoredSession, without_sender_prefix,
+    Actor, Attempt, CallFailure, Config, Message, ProviderCount, RecordIndex, RecordedCall,
+    RecordedTurn, Scene, SessionInfo, Snapshot, StoredSession, without_sender_prefix,
 };
 use crate::say::{Text, excerpt};
 use crate::zhin::history::strip;

@@ -6,7 +6,7 @@ use super::provenance::explain_sources;
 use super::replayer::Replayer;
 use super::schema::OutputSchema;
 use super::tools::call_tools;
-use super::{CallRef, Conditions, Projector, Request, WhatIf, WindowStart};
+use super::{CallRef, Conditions, Projector, Request, WhatIf, WindowStart, unsent};
 use crate::model::{Body, Diagnostic, Message, Scene, Switch, Workspace};
 use crate::say::tr;
 use crate::zhin::bridge;
@@ -16,8 +16,6 @@ use crate::zhin::prompt::section::Kind;
 use crate::zhin::prompt::{Sources, assemble};
 use crate::zhin::release::{Detected, RuleSet, Setting};
 use serde_json::Value;
-
-use super::unsent;
 
 pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request {
     let conditions = Conditions::of(projector, at, what_if);

@@ -11,8 +11,7 @@ use crate::zhin::release::RuleSet;
 use crate::zhin::turns::Turn;
 use jiff::tz::TimeZone;
 use std::ops::{Deref, Range};
-use std::sync::Arc;
-use std::sync::MutexGuard;
+use std::sync::{Arc, MutexGuard};
 
 const MOST_REMEMBERED_REPLAYS: usize = 32;
 /// How many turns back a replay tries to begin, before it begins at the first.
@@ -166,9 +165,12 @@ impl<'a> Replayer<'a> {
         };
         let mut anchors = self.memory().anchors.remove(&key).unwrap_or_default();
         let nearest = anchors.range(..=earlier).next_back();
-        let (known_at, mut anchor) = nearest.map_or((0, None), |(&index, anchor)| (index, anchor.clone()));
-        let mut shortcuts = LOOKBACKS.into_iter().filter(|lookback| 2 * lookback <= earlier - known_at);
-        match shortcuts.find_map(|lookback| self.anchor_from_any_past(earlier - lookback..earlier)) {
+        let (known_at, mut anchor) =
+            nearest.map_or((0, None), |(&index, anchor)| (index, anchor.clone()));
+        let mut shortcuts =
+            LOOKBACKS.into_iter().filter(|lookback| 2 * lookback <= earlier - known_at);
+        match shortcuts.find_map(|lookback| self.anchor_from_any_past(earlier - lookback..earlier))
+        {
             Some(settled) => {
                 anchors.insert(earlier, settled.clone());
                 anchor = settled;

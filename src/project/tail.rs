@@ -1,16 +1,14 @@
 //! The per-turn blocks behind the current message. Zhin does not store them.
 
 use super::borrow::Lenders;
-use crate::model::Block;
-use crate::model::joined;
 use crate::model::{
-    BlockSource, Content, Message, Meta, PartKind, SdkMessage, TextBlock, UnknownPart,
+    Block, BlockSource, Content, Message, Meta, PartKind, SdkMessage, TextBlock, UnknownPart,
+    joined,
 };
 use crate::project::replayer::Replayer;
 use crate::recording::Recording;
 use crate::zhin::history::is_user;
-use crate::zhin::history::strip::is_tool_index;
-use crate::zhin::history::strip::is_turn_catalog;
+use crate::zhin::history::strip::{is_tool_index, is_turn_catalog};
 use crate::zhin::prompt::catalog::catalog_blocks;
 use serde_json::{Value, json};
 use std::sync::Arc;

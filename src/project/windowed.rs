@@ -2,7 +2,6 @@
 
 use super::CallRef;
 use super::borrow::Lenders;
-
 use super::loading::{CallMessages, LoadedTurn, edge_note};
 use super::replayer::Replayer;
 use super::request::HistoryInfo;

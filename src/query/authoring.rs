@@ -2,20 +2,17 @@
 
 use crate::analysis::baseline::Baseline;
 use crate::analysis::lint::limits::{Limit, check_bootstrap_limits, check_fixed_limits};
-use crate::analysis::lint::lint;
+use crate::analysis::lint::{lint, widening};
 use crate::analysis::matrix::{Matrix, matrix};
+use crate::analysis::revision::{self, Comparison, Side};
 use crate::analysis::{Finding, Inspector, Tokenizer};
 use crate::bot::{Bot, Session};
-use crate::model::Severity;
-use crate::model::{Scene, SourceFile};
+use crate::model::{Scene, Severity, SourceFile};
 use crate::project::{Projector, TurnRef, WhatIf};
 use crate::say::Text;
 use crate::source::git;
 use crate::zhin::release::Detected;
 use std::sync::Arc;
-
-use crate::analysis::lint::widening;
-use crate::analysis::revision::{self, Comparison, Side};
 
 /// The release that will make the bot's next request, for a command that shows no session.
 pub fn next_release(bot: &Bot, what_if: &WhatIf) -> Detected {

@@ -24,6 +24,4 @@ pub use request::{Against, Groundwork, RequestReport};
 pub use run::{Query, run, run_again};
 pub use search::{FindQuery, FindReport};
 pub use tokenizer::{check_tokenizer_name, load_tokenizer};
-pub use whole_bot::UsageQuery;
-
-pub use whole_bot::{SessionsReport, VerifyReport};
+pub use whole_bot::{SessionsReport, UsageQuery, VerifyReport};

@@ -6,12 +6,10 @@ use super::{
 };
 use crate::analysis::Tokenizer;
 use crate::analysis::ledger::ledger;
-
 use crate::bot::Bot;
 use crate::model::Cancel;
 use crate::project::WhatIf;
-use crate::query::FindQuery;
-use crate::query::PeriodQuery;
+use crate::query::{FindQuery, PeriodQuery};
 use jiff::tz::TimeZone;
 
 pub enum Query {

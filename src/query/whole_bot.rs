@@ -4,24 +4,19 @@ use super::Failure;
 use super::open::find_session;
 use crate::analysis::Inspector;
 use crate::analysis::audit::Audit;
+use crate::analysis::stability::{SceneStability, stability};
 use crate::analysis::usage::options::Options;
 use crate::analysis::usage::{UsageReport, report};
-use crate::bot::Bot;
-use crate::bot::Session;
-use crate::model::Fit;
-use crate::model::ModelCatalog;
-use crate::model::UsageScan;
-use crate::model::is_catalog_id;
-use crate::model::{Cancel, Cancelled, Diagnostic, SessionEntry};
+use crate::bot::{Bot, Session};
+use crate::model::{
+    Cancel, Cancelled, Diagnostic, Fit, ModelCatalog, SessionEntry, UsageScan, is_catalog_id,
+};
 use crate::project::{Projector, WhatIf};
 use crate::query::open::best_fits;
 use crate::source::usage::scan;
 use jiff::tz::TimeZone;
-use std::sync::Arc;
-
-use crate::analysis::stability::{SceneStability, stability};
-
 use rayon::prelude::*;
+use std::sync::Arc;
 
 pub struct SessionsReport {
     pub entries: Vec<SessionEntry>,

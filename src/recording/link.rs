@@ -2,8 +2,9 @@
 
 use super::capture::{Capture, CapturedCall, Digest};
 use super::landmarks::{SummaryLandmark, TurnLandmarks};
-use crate::model::CallFailure;
-use crate::model::{Config, PromptLayout, RecordIndex, RecordedCall, RecordedTurn, SessionInfo};
+use crate::model::{
+    CallFailure, Config, PromptLayout, RecordIndex, RecordedCall, RecordedTurn, SessionInfo,
+};
 use crate::zhin::scene::scene_of;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};

@@ -8,12 +8,10 @@ use super::row::Run;
 use super::theme::{Theme, named_tones};
 use super::transcript::{self, Entry, Item};
 use crate::analysis::why::Why;
-use crate::model::Area;
-use crate::model::Block;
+use crate::model::{Area, Block};
 use crate::project::Request;
 use crate::query::RequestReport;
-use crate::say::text;
-use crate::say::{Text, percent, shown, tr};
+use crate::say::{Text, percent, shown, text, tr};
 use crate::zhin::redaction::redact_text;
 use ratatui::style::{Color, Modifier};
 

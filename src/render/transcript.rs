@@ -9,9 +9,8 @@ use crate::analysis::Tokenizer;
 use crate::model::{Area, Block, Known, Mark, MarkKind, Origin, SdkRole};
 use crate::project::Request;
 use crate::say::{Text, shown, text, tr};
-use std::ops::Range;
-
 use crate::zhin::release::Setting;
+use std::ops::Range;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Item {

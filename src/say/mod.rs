@@ -149,7 +149,8 @@ macro_rules! text {
     };
 }
 
-pub(crate) use {text, tr};
+pub(crate) use text;
+pub(crate) use tr;
 
 /// Words from a table of both languages. They must hold no braces.
 pub fn pick(english: &'static str, chinese: &'static str) -> Text {

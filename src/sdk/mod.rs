@@ -10,17 +10,15 @@ mod responses;
 #[cfg(test)]
 mod vectors;
 
-pub use decode::{as_carried, decode, identify, model_id, read_reply};
-
 use crate::js;
 use crate::model::{
     Block, Body, Format, MediaSource, Model, Part, PartKind, SdkMessage, SdkRole, present,
 };
 use crate::say::{Text, tr};
 use crate::zhin::redaction::MEDIA_OMITTED;
-use serde_json::{Value, json};
-
+pub use decode::{as_carried, decode, identify, model_id, read_reply};
 pub use dropped::why_dropped;
+use serde_json::{Value, json};
 
 /// A key that tells which block an object came from. It spells U+10000 in stand-ins, which no
 /// key that was read from outside does.

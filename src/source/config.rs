@@ -5,15 +5,10 @@ use super::env::Env;
 use super::file::{self, CONFIG_LIMIT};
 use super::store::address;
 use crate::js;
-use crate::model::Refusal;
-use crate::model::Service;
-use crate::model::SettingOrigin;
-use crate::model::SettingOrigins;
-use crate::model::UnreadableFile;
-use crate::model::is_local_url;
 use crate::model::{
     BUDGET_KEY, Bound, BudgetKey, CompactionConfig, Config, Diagnostic, Format, IgnoredBudget,
-    Model, Thinking, count, items, parse_tokens, scalar_text, string_at, strings,
+    Model, Refusal, Service, SettingOrigin, SettingOrigins, Thinking, UnreadableFile, count,
+    is_local_url, items, parse_tokens, scalar_text, string_at, strings,
 };
 use crate::say::{Text, text, tr};
 use serde_json::Value;

@@ -4,13 +4,10 @@ use super::document::parse_yaml;
 use super::file::names_in;
 use super::workspace::Reader;
 use crate::js;
-use crate::model::items;
-use crate::model::strings;
-use crate::model::{IgnoredFile, Located, Skill, SourceFile, scalar_text};
+use crate::model::{IgnoredFile, Located, Skill, SourceFile, items, scalar_text, strings};
 use crate::say::{Text, tr};
 use serde_json::Value;
-use std::path::Path;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub const SKILLS_FOLDER: &str = "skills";
 const CONDITION_KEYS: [&str; 2] = ["permissions", "botRoles"];

@@ -2,17 +2,15 @@
 
 use super::flaw::Flaw;
 use crate::js::parse_raw;
-use crate::model::CallFailure;
 use crate::model::{
-    Attempt, Deferred, PromptLayout, ProviderCount, RecordedCall, RecordedTurn, Scene, SceneKind,
-    count, has_master_role, items, millis, scalar_text, string_at, strings,
+    Attempt, CallFailure, Deferred, PromptLayout, ProviderCount, RecordedCall, RecordedTurn, Scene,
+    SceneKind, count, has_master_role, items, millis, scalar_text, string_at, strings,
 };
+use crate::zhin::display_name::{display_name, sender_of};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use std::sync::Arc;
-
-use crate::zhin::display_name::{display_name, sender_of};
 
 type Raw<'a> = Option<&'a RawValue>;
 

@@ -6,9 +6,9 @@ use super::file::{self, TEXT_LIMIT, names_in};
 use super::secrets::find_secrets;
 use super::skills;
 use crate::js;
-use crate::model::Severity;
-use crate::model::UnreadableFile;
-use crate::model::{Diagnostic, IgnoredFile, SourceFile, Workspace, string_at};
+use crate::model::{
+    Diagnostic, IgnoredFile, Severity, SourceFile, UnreadableFile, Workspace, string_at,
+};
 use crate::say::{Text, tr};
 use std::path::{Path, PathBuf};
 

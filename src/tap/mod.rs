@@ -7,19 +7,18 @@ mod relay;
 mod upstream;
 
 pub use call::{BODY_LIMIT, Ending};
-pub use journal::{Journal, Retention};
-pub use recorder::{Loss, Outcome, Recorder};
-pub use upstream::Upstream;
-
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use hyper_util::server::graceful::GracefulShutdown;
+pub use journal::{Journal, Retention};
+pub use recorder::{Loss, Outcome, Recorder};
 use std::io::Result;
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 use std::time::Duration;
 use tokio::net::TcpListener;
+pub use upstream::Upstream;
 
 /// Running out of file handles fails every `accept` at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(20);

@@ -1,17 +1,14 @@
 //! Painting a picture. It knows nothing of the state, and so cannot change it.
 
 use crate::render::doc::Tone;
-use crate::render::row::Ruler;
-use crate::render::row::{Run, TextRow};
+use crate::render::row::{Ruler, Run, TextRow};
 use crate::render::theme::Theme;
 use ratatui::Frame;
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, CellDiffOption};
 use ratatui::layout::{Margin, Position, Rect};
 use ratatui::style::Style;
-use ratatui::widgets::{Block, Widget};
-
-use ratatui::buffer::CellDiffOption;
 use ratatui::symbols::border;
+use ratatui::widgets::{Block, Widget};
 use std::num::NonZeroU16;
 use unicode_segmentation::UnicodeSegmentation;
 

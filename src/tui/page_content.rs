@@ -6,22 +6,18 @@ use super::page::{Page, View};
 use super::selection::Selection;
 use crate::analysis::find::Phrase;
 use crate::analysis::overview::ChatOrder;
-use crate::analysis::usage::options::Options;
+use crate::analysis::span::Span;
+use crate::analysis::usage::options::{Flags, Options};
 use crate::model::Diagnostic;
 use crate::project::Request;
-use crate::query::FindQuery;
-use crate::query::PeriodQuery;
-use crate::query::Progress;
-use crate::query::{Against, Query, Report, ScopeQuery, ScopeShape, UsageQuery};
+use crate::query::{
+    Against, FindQuery, PeriodQuery, Progress, Query, Report, ScopeQuery, ScopeShape, UsageQuery,
+};
 use crate::render::doc::{Doc, Line, Link, Tone, line};
 use crate::render::views::{self, summary};
 use crate::render::wire::wire;
 use crate::render::{Presenter, Sheet};
-use crate::say::Text;
-use crate::say::tr;
-
-use crate::analysis::span::Span;
-use crate::analysis::usage::options::Flags;
+use crate::say::{Text, tr};
 
 /// What pages are made from.
 pub struct Material<'a> {

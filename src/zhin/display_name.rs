@@ -1,8 +1,7 @@
 //! What Zhin's own commands call a session.
 
 use crate::js;
-use crate::model::UsageTurn;
-use crate::model::{Actor, hashed_key, scalar_text};
+use crate::model::{Actor, UsageTurn, hashed_key, scalar_text};
 use serde_json::Value;
 
 fn field(value: &Value, key: &str) -> Option<String> {

@@ -1,7 +1,6 @@
 //! Which tools are sent with their schemas, and which a session has used.
 
-use crate::model::SceneKind;
-use crate::model::{Config, Message, Role, Scene};
+use crate::model::{Config, Message, Role, Scene, SceneKind};
 use std::collections::HashSet;
 
 /// The tools through which the model reaches all others.

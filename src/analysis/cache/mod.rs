@@ -2,13 +2,12 @@
 
 mod rules;
 
-pub use rules::{CacheRules, HitEnds, Order};
-
 use super::diff::{Cause, SharedPrefix, in_cache_order};
 use crate::model::{Area, Block, MarkKind};
 use crate::project::Request;
 use crate::say::{Text, tr};
 use crate::zhin::bridge::marked_parts;
+pub use rules::{CacheRules, HitEnds, Order};
 
 /// Estimates and counts differ, so a smaller gap than this share of the input says nothing.
 const TOLERANCE: f64 = 0.15;

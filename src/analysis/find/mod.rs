@@ -2,14 +2,13 @@
 
 mod fate;
 
-pub use fate::{Fate, Judge};
-
 use super::spending::{TurnPlace, place_of};
 use crate::js;
 use crate::model::{Cancel, Cancelled, Content, Message, Role, SdkRole};
 use crate::project::{Projector, TurnRef, recording_of};
 use crate::say::{Text, tr};
 use crate::zhin::reply::readable;
+pub use fate::{Fate, Judge};
 use regex::{Regex, RegexBuilder};
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};

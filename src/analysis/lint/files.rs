@@ -2,20 +2,14 @@
 
 use crate::analysis::{Excerpt, Finding, Tokenizer, Topic};
 use crate::js;
-use crate::model::Block;
-use crate::model::MarkKind;
-use crate::model::Refusal;
-use crate::model::SourceFile;
-use crate::model::UnreadableFile;
-use crate::model::{IgnoredFile, Severity, Skill, Workspace};
+use crate::model::{
+    Block, IgnoredFile, MarkKind, Refusal, Severity, Skill, SourceFile, UnreadableFile, Workspace,
+};
 use crate::say::{Text, text, tr};
 use crate::zhin::prompt::bootstrap::{CAP, CappedFile, section_title};
-use crate::zhin::prompt::catalog::CatalogRules;
-use crate::zhin::prompt::catalog::LONGEST_TRIGGER;
+use crate::zhin::prompt::catalog::{CatalogRules, LONGEST_TRIGGER};
 use crate::zhin::prompt::outline::Outline;
-use crate::zhin::release::ADR_0043;
-use crate::zhin::release::RuleSet;
-use crate::zhin::release::Version;
+use crate::zhin::release::{ADR_0043, RuleSet, Version};
 
 pub fn lost_to_cap(file: &CappedFile, tokenizer: &Tokenizer) -> Option<Finding> {
     if file.lost.is_empty() {

@@ -5,15 +5,12 @@ pub mod options;
 mod vectors;
 
 use super::lists::percentile;
-use crate::model::Cost;
-use crate::model::ProviderCount;
-use crate::model::Snapshot;
-use crate::model::is_catalog_id;
-use crate::model::{UsageCall, UsageScan, UsageTurn, local_time};
+use crate::model::{
+    Cost, ProviderCount, Snapshot, UsageCall, UsageScan, UsageTurn, is_catalog_id, local_time,
+};
 use crate::project::CallFacts;
 use crate::say::{Text, counted, tr};
-use crate::zhin::display_name::member_of_turn;
-use crate::zhin::display_name::name_of_turn;
+use crate::zhin::display_name::{member_of_turn, name_of_turn};
 use options::Options;
 use std::collections::{BTreeMap, HashMap, HashSet};
 

@@ -1,7 +1,6 @@
 //! The flags of `zhin usage report`, read as Zhin reads them.
 
-use crate::model::is_part_of_key;
-use crate::model::{Period, UsageTurn, local_time};
+use crate::model::{Period, UsageTurn, is_part_of_key, local_time};
 use crate::say::{Text, tr};
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;

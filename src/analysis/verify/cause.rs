@@ -7,10 +7,10 @@ use crate::project::{Projector, Request};
 use crate::say::{Text, tr};
 use crate::zhin::history::strip::is_turn_catalog;
 use crate::zhin::history::turn_context::TurnContext;
-use crate::zhin::prompt::catalog::first_sentence;
-use crate::zhin::prompt::catalog::is_cut_of;
-use crate::zhin::prompt::section::is_new_built_in;
-use crate::zhin::prompt::section::{BOOTSTRAP, CAPABILITIES, GLOBAL, ORCHESTRATION};
+use crate::zhin::prompt::catalog::{first_sentence, is_cut_of};
+use crate::zhin::prompt::section::{
+    BOOTSTRAP, CAPABILITIES, GLOBAL, ORCHESTRATION, is_new_built_in,
+};
 use crate::zhin::prompt::skill_entry::has_several_parts;
 use crate::zhin::release::Version;
 use crate::zhin::turns::Turn;

@@ -3,15 +3,12 @@
 use super::case::Case;
 use crate::analysis::{Finding, Topic};
 use crate::js;
-use crate::model::BlockId;
-use crate::model::{Area, Block, Part, PartKind, SceneKind, SdkMessage, SdkRole, items};
+use crate::model::{Area, Block, BlockId, Part, PartKind, SceneKind, SdkMessage, SdkRole, items};
 use crate::project::Request;
-use crate::say::shown;
-use crate::say::{Text, tr};
+use crate::say::{Text, shown, tr};
+use crate::zhin::release;
 use crate::zhin::tools::DEVELOPMENT_TOOLS;
 use serde_json::Value;
-
-use crate::zhin::release;
 
 const SHORTEST_SPIN: usize = 3;
 const NOTHING_FOUND: [&str; 5] = ["未找到", "没有找到", "没有匹配", "无匹配", "无结果"];

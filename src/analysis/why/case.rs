@@ -1,15 +1,11 @@
 //! One turn as it is, and the measuring of remedies against it.
 
 use super::remedy::{Change, Remedy, changed};
-use crate::analysis::Inspector;
 use crate::analysis::cache::rules_of;
 use crate::analysis::diff::in_cache_order;
-use crate::analysis::prices;
-use crate::model::Cost;
-use crate::model::Snapshot;
-use crate::model::{BlockId, ProviderCount, ToolCounts};
-use crate::project::tools_called;
-use crate::project::{CallFacts, CallRef, Projector, Request};
+use crate::analysis::{Inspector, prices};
+use crate::model::{BlockId, Cost, ProviderCount, Snapshot, ToolCounts};
+use crate::project::{CallFacts, CallRef, Projector, Request, tools_called};
 use crate::zhin::release::RuleSet;
 use std::collections::HashMap;
 

@@ -12,17 +12,16 @@ mod sections;
 mod tools;
 
 use super::story::{Story, story};
-pub use case::{CallSize, Measure};
-pub use remedy::{Setting, config_lines};
-
 use super::upgrade::{Upgrade, upgrade};
 use super::{Finding, Inspector, SourceChoice};
 use crate::model::{Cancel, Cancelled, ToolCounts};
 use crate::project::{CallRef, Request, TurnRef};
 use crate::say::Text;
 use crate::zhin::turns::Turn;
+pub use case::{CallSize, Measure};
 use case::{Case, total};
 use remedy::{Advice, Remedy};
+pub use remedy::{Setting, config_lines};
 
 /// With more of a call unknown than this, having found nothing proves nothing.
 const MOST_UNKNOWN_SHARE: f64 = 0.2;

@@ -4,8 +4,7 @@ use super::case::Case;
 use crate::analysis::lists::take_first;
 use crate::analysis::{Finding, Topic};
 use crate::js;
-use crate::model::SdkRole;
-use crate::model::{Area, Block, Origin, Segment};
+use crate::model::{Area, Block, Origin, SdkRole, Segment};
 use crate::say::{counted, tr};
 use std::collections::{BTreeMap, HashMap};
 

@@ -2,8 +2,7 @@
 
 use super::common::{FindingJson, Keyed, RulesJson, findings, names, rules};
 use crate::analysis::matrix::{SectionChange, SectionRow};
-use crate::analysis::revision::Comparison;
-use crate::analysis::revision::SceneChanges;
+use crate::analysis::revision::{Comparison, SceneChanges};
 use crate::model::Scene;
 use crate::query::{CheckReport, ScopeReport, ScopeView};
 use crate::render::Presenter;

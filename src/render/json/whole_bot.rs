@@ -2,8 +2,7 @@
 
 use super::common::{VerdictJson, verdict};
 use crate::analysis::audit::AuditedCall;
-use crate::analysis::stability::Instability;
-use crate::analysis::stability::SceneStability;
+use crate::analysis::stability::{Instability, SceneStability};
 use crate::model::{SessionEntry, SessionStatus, turn_label};
 use crate::query::VerifyReport;
 use crate::render::Presenter;

@@ -7,7 +7,6 @@ use crate::render::Presenter;
 use crate::render::doc::{Doc, Line, Link, Tone, line};
 use crate::render::escape::visible;
 use crate::render::row::Ruler;
-
 use crate::say::{Text, text, tr};
 use std::path::Path;
 

@@ -9,8 +9,7 @@ use crate::project::Request;
 use crate::render::Presenter;
 use crate::render::doc::{Doc, Line, Link, Tone, concealed, line};
 use crate::render::row::{Run, paint, spans_of};
-use crate::say::duration;
-use crate::say::{Text, change, excerpt, percent, pick, text, tr};
+use crate::say::{Text, change, duration, excerpt, percent, pick, text, tr};
 use similar::{ChangeTag, DiffOp, TextDiff};
 use std::time::Duration;
 

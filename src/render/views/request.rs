@@ -2,11 +2,10 @@
 
 use super::summary;
 use crate::query::RequestReport;
-use crate::render::Presenter;
-use crate::render::Sheet;
 use crate::render::conceal::with_concealed_blocks;
 use crate::render::doc::{Doc, Line, Tone, span};
 use crate::render::transcript::{self, Item};
+use crate::render::{Presenter, Sheet};
 
 #[derive(Clone, Copy, Default)]
 pub struct Look {

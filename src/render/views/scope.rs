@@ -3,11 +3,8 @@
 use super::side_by_side;
 use crate::analysis::Finding;
 use crate::analysis::matrix::{Delivery, Fate, Matrix, SectionChangeKind, SectionRow};
-use crate::analysis::revision::Comparison;
-use crate::analysis::revision::Parting;
-use crate::analysis::revision::SceneChanges;
-use crate::model::Scene;
-use crate::model::SceneKind;
+use crate::analysis::revision::{Comparison, Parting, SceneChanges};
+use crate::model::{Scene, SceneKind};
 use crate::query::{ScopeReport, ScopeView};
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
 use crate::render::table::{Column, Table};

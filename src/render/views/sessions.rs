@@ -1,8 +1,7 @@
 //! The list of sessions.
 
 use super::clock_time;
-use crate::model::short_key;
-use crate::model::{SessionEntry, SessionStatus};
+use crate::model::{SessionEntry, SessionStatus, short_key};
 use crate::query::SessionsReport;
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Link, Tone, line, span};

@@ -6,7 +6,6 @@ use crate::model::short_id;
 use crate::project::{CallRef, Conversation, Request, TurnRef, ZoneFrom};
 use crate::render::Sheet;
 use crate::render::doc::{Line, Span, Tone, line, span};
-
 use crate::say::{Text, change, pick, shown, text, tr};
 use crate::zhin::release::{Detected, Setting};
 

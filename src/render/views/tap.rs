@@ -3,7 +3,6 @@
 use crate::analysis::prices::Pricing;
 use crate::model::{Cost, ProviderCount, Service, local_time};
 use crate::render::doc::{Doc, Line, Tone, line};
-
 use crate::say::{Text, percent, public, shown, text, tr};
 use crate::zhin::endpoint;
 use jiff::tz::TimeZone;

@@ -4,15 +4,12 @@ use super::{bar, clock_time, heading};
 use crate::analysis::Inspector;
 use crate::analysis::prices::Pricing;
 use crate::analysis::timeline::{Bar, Gap, Timeline};
-use crate::model::Cost;
-use crate::model::{Segment, short_id};
-use crate::project::Event;
-use crate::project::{CallRef, Conversation};
+use crate::model::{Cost, Segment, short_id};
+use crate::project::{CallRef, Conversation, Event};
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
-use crate::say::duration;
-use crate::say::{Text, counted, shown, text, tr};
+use crate::say::{Text, counted, duration, shown, text, tr};
 use crate::zhin::turns::Turn;
 use jiff::tz::TimeZone;
 

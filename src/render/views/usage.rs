@@ -3,15 +3,12 @@
 use super::{gauge, repeated};
 use crate::analysis::prices::Pricing;
 use crate::analysis::usage::{Day, Spread, UsageReport, input_of};
-use crate::model::Cost;
-use crate::model::short_key;
-use crate::model::{Segment, short_id};
+use crate::model::{Cost, Segment, short_id, short_key};
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::say::{Text, counted, pick, shown, text, tr};
-use crate::zhin::display_name::member_of_turn;
-use crate::zhin::display_name::name_of_turn;
+use crate::zhin::display_name::{member_of_turn, name_of_turn};
 
 fn count(value: f64) -> Span {
     span(Tone::Plain, shown(value as usize))

@@ -2,13 +2,10 @@
 
 use crate::analysis::Verdict;
 use crate::analysis::audit::{Audit, AuditedCall};
-use crate::analysis::stability::Instability;
-use crate::analysis::stability::SceneStability;
+use crate::analysis::stability::{Instability, SceneStability};
 use crate::model::{CapturePlace, short_id};
 use crate::render::doc::{Doc, Line, Tone, line};
-use crate::say::shown;
-use crate::say::text;
-use crate::say::{Text, counted, tr};
+use crate::say::{Text, counted, shown, text, tr};
 
 pub fn verify(audit: &Audit) -> Doc {
     if audit.calls.is_empty() {

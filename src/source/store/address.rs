@@ -1,11 +1,10 @@
 //! Where the store is: from the config, or from `--db`.
 
+use super::settings::{Settings, Variables, of_url};
 use crate::model::{Database, Dialect, scalar_text};
 use crate::say::{Text, tr};
 use serde_json::Value;
 use std::path::Path;
-
-use super::settings::{Settings, Variables, of_url};
 
 pub const DEFAULT_FILE: &str = ".zhin/data.sqlite";
 

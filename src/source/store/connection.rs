@@ -1,14 +1,12 @@
 //! What the two database servers have in common.
 
 use super::{Result, Sql};
-use crate::model::Server;
-use crate::model::Tls;
+use crate::model::{Server, Tls};
 use crate::source::file;
 use crate::source::store::StoreError;
-use std::time::Duration;
-
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
+use std::time::Duration;
 
 pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 pub const QUERY_TIMEOUT: Duration = Duration::from_secs(20);

@@ -11,14 +11,13 @@ mod settings;
 mod sqlite;
 mod usage_tables;
 
-pub use queries::{SessionSummary, StoredTurn};
-
 use super::error::StoreError;
-use crate::model::ModelCatalog;
-use crate::model::ToolCounts;
-use crate::model::{Database, Dialect, Row, SessionDigest, SessionInfo, StoredSession};
+use crate::model::{
+    Database, Dialect, ModelCatalog, Row, SessionDigest, SessionInfo, StoredSession, ToolCounts,
+};
 use crate::say::{Text, shown, text};
 use crate::zhin::history::alias::scan;
+pub use queries::{SessionSummary, StoredTurn};
 use rayon::prelude::*;
 use server::Link;
 use std::borrow::Cow;

@@ -2,10 +2,9 @@ use super::connection::{CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authorities}
 use super::{Cell, Record, Result, Sql, Visit};
 use crate::model::{Server, Tls};
 use crate::source::error::StoreError;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mysql::prelude::Queryable;
 use mysql::{Conn, DriverError, OptsBuilder, Params, SslOpts, Value};
-
-use base64::prelude::{BASE64_STANDARD, Engine};
 use rustls::pki_types::CertificateDer;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::path::Path;

@@ -2,9 +2,10 @@
 
 use super::{Record, Result, Sql, Visit};
 use crate::js;
-use crate::model::ModelCatalog;
-use crate::model::ToolCounts;
-use crate::model::{Actor, Role, Row, RowIds, SessionDigest, SessionInfo, StoredSession, Summary};
+use crate::model::{
+    Actor, ModelCatalog, Role, Row, RowIds, SessionDigest, SessionInfo, StoredSession, Summary,
+    ToolCounts,
+};
 use crate::source::error::{MIB, StoreError};
 use std::collections::HashMap;
 

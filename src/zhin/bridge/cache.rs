@@ -1,8 +1,7 @@
 //! Anthropic's cache markers, which Zhin works out afresh for each request.
 
 use crate::js;
-use crate::model::Part;
-use crate::model::{Body, Known, PartKind, SdkMessage, SdkRole};
+use crate::model::{Body, Known, Part, PartKind, SdkMessage, SdkRole};
 
 pub fn mark_prefix(body: &mut Body, on: bool) {
     body.system_cache_marker = on;

@@ -1,19 +1,15 @@
 //! Zhin's messages as SDK messages, each part with the place that it came from.
 
 use super::{BridgeRules, ReplyPart};
-use crate::model::CallScope;
 use crate::model::{
-    Block, BlockId, BlockSource, Content, Group, Known, Mark, MarkKind, MediaSource, Message,
-    Model, Origin, Part, PartKind, Role, SdkMessage, SdkRole, Segment, TextBlock, UnknownPart,
-    is_runtime_marker, without_sender_prefix,
+    Block, BlockId, BlockSource, CallScope, Content, Group, Known, Mark, MarkKind, MediaSource,
+    Message, Model, Origin, Part, PartKind, Role, SdkMessage, SdkRole, Segment, TextBlock,
+    UnknownPart, is_runtime_marker, without_sender_prefix,
 };
 use crate::say::{Text, shown, text, tr};
-use crate::zhin::history::MEDIA_TOKENS;
 use crate::zhin::history::covered::EVENTS_LABEL;
-use crate::zhin::history::estimate_block;
 use crate::zhin::history::facts::Facts;
-use crate::zhin::history::is_user;
-use crate::zhin::history::last_turn_start;
+use crate::zhin::history::{MEDIA_TOKENS, estimate_block, is_user, last_turn_start};
 use serde_json::Value;
 
 pub fn convert(messages: &[Message], model: &Model, rules: &BridgeRules) -> Vec<SdkMessage> {

@@ -1,28 +1,26 @@
 //! Completing the blocks of a body's parts, the same way for a recording and a projection.
 
-use crate::js;
 use crate::model::{
     Area, Block, BlockId, Body, Group, Known, Part, PartKind, SdkMessage, SdkRole, Segment, Tool,
     Within, is_runtime_marker,
 };
 use crate::say::{Text, shown, text, tr};
 use crate::zhin::history::facts::Facts;
-use crate::zhin::history::strip::is_turn_catalog;
-use crate::zhin::history::strip::{context_key, is_tool_index};
+use crate::zhin::history::strip::{context_key, is_tool_index, is_turn_catalog};
 use crate::zhin::history::turn_context::split_block;
 use crate::zhin::history::{HistoryRules, MEDIA_TOKENS, MESSAGE_TOKENS, last_turn_start};
 use std::collections::HashMap;
 
 pub fn label_tools(tools: &mut [Tool]) {
     for tool in tools {
+        let [text, counted] = tool.json_texts(["input_schema", "parameters"]);
         tool.block = Block {
             id: BlockId::Tool(tool.name.clone()),
             area: Area::Tools,
             segment: Segment::ToolSchemas,
             title: shown(&tool.name),
-
-            text: js::stringify(&tool.to_json("input_schema")),
-            counted: Some(vec![js::stringify(&tool.to_json("parameters"))]),
+            text,
+            counted: Some(vec![counted]),
             is_json: true,
             ..std::mem::take(&mut tool.block)
         };

@@ -5,13 +5,12 @@ mod convert;
 mod gemini;
 mod label;
 
-pub use cache::marked_parts;
-pub use convert::convert;
-pub use label::{label_messages, label_tools, request_blocks};
-
 use crate::js;
 use crate::model::{Block, Body, Format, Model, Part, PartKind, SdkMessage, SdkRole, SystemPrompt};
 use crate::say::tr;
+pub use cache::marked_parts;
+pub use convert::convert;
+pub use label::{label_messages, label_tools, request_blocks};
 use serde_json::{Value, json};
 
 /// Stands in for a missing thought, which some providers insist on.

@@ -2,9 +2,7 @@
 
 use crate::js;
 use crate::model::{Actor, Meta, Role};
-use crate::zhin::history::roles::RoleLabels;
-use crate::zhin::history::roles::member_roles;
-use crate::zhin::history::roles::merge_roles;
+use crate::zhin::history::roles::{RoleLabels, member_roles, merge_roles};
 use std::borrow::Cow;
 
 /// Two mute expiries closer than this are one mute.

@@ -22,14 +22,13 @@ pub mod turn_context;
 mod vectors;
 mod window;
 
-pub use estimate::{MEDIA_TOKENS, MESSAGE_TOKENS, estimate_block, estimate_messages};
-pub use events::EventForm;
-pub use passes::{LazyList, PassWindow, Passes, TurnList, TurnWindows};
-pub use window::{Anchor, Limits};
-
 use crate::model::{Message, Role, Switch};
 use compaction::CompactionRules;
+pub use estimate::{MEDIA_TOKENS, MESSAGE_TOKENS, estimate_block, estimate_messages};
+pub use events::EventForm;
 use jiff::tz::TimeZone;
+pub use passes::{LazyList, PassWindow, Passes, TurnList, TurnWindows};
+pub use window::{Anchor, Limits};
 
 /// How one release makes its message list.
 pub struct HistoryRules {

@@ -92,7 +92,8 @@ impl Passes {
     /// Every anchor that the turn can tell apart, if its first pass has any to choose from.
     pub fn distinct_anchors(&self) -> Option<Vec<Option<Anchor>>> {
         let candidates = &self.0[0].candidates;
-        let anchors: Vec<Option<Anchor>> = candidates.starts().map(|start| candidates.anchor_at(start)).collect();
+        let anchors: Vec<Option<Anchor>> =
+            candidates.starts().map(|start| candidates.anchor_at(start)).collect();
         (anchors.len() > 1).then_some(anchors)
     }
 }

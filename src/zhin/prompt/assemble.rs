@@ -10,10 +10,9 @@ use super::section::{
     BOOTSTRAP, CAPABILITIES, GLOBAL, Kind, ORCHESTRATION, Rank, Section, lay_out, title_of,
 };
 use crate::js;
-use crate::model::Segment;
 use crate::model::{
-    Block, BlockId, Bound, Diagnostic, Mark, MarkKind, Model, Scene, SceneKind, SystemPrompt,
-    Workspace, count, items,
+    Block, BlockId, Bound, Diagnostic, Mark, MarkKind, Model, Scene, SceneKind, Segment,
+    SystemPrompt, Workspace, count, items,
 };
 use crate::say::tr;
 use crate::zhin::prompt::bootstrap::has_nickname_slot;

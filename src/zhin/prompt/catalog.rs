@@ -1,10 +1,9 @@
 //! The skill and agent catalogs, and the folded index of deferred tools.
 
 use crate::js;
-use crate::model::Scene;
-use crate::model::SceneKind;
-use crate::model::Workspace;
-use crate::model::{Block, BlockId, Group, Mark, MarkKind, Origin, Segment, Skill};
+use crate::model::{
+    Block, BlockId, Group, Mark, MarkKind, Origin, Scene, SceneKind, Segment, Skill, Workspace,
+};
 use crate::say::{shown, tr};
 use crate::zhin::prompt::bootstrap::fill_nickname;
 use crate::zhin::prompt::skill_entry::has_several_parts;

@@ -15,14 +15,13 @@ pub mod split;
 mod vectors;
 pub mod workspace_last;
 
-pub use assemble::{Sources, assemble};
-
 use crate::js;
 use crate::model::{PromptLayout, Scene, SourceFile, Workspace};
 use crate::zhin::prompt::catalog::CatalogRules;
 use crate::zhin::prompt::scope::Scoping;
 use crate::zhin::prompt::section::{BuiltIn, Rank};
 use crate::zhin::prompt::split::{Split, SplitHints};
+pub use assemble::{Sources, assemble};
 
 /// How one release builds its system prompt.
 pub struct PromptRules {

@@ -1,21 +1,17 @@
 //! Zhin as the ADRs 0042 and 0043 landed: scopes, aliases and a token budget for the history.
 
 use super::{RuleSet, Setting, Version};
-use crate::model::Part;
-use crate::model::SdkMessage;
-use crate::model::{Body, Format, Model, PartKind, PromptLayout, Switch};
+use crate::model::{Body, Format, Model, Part, PartKind, PromptLayout, SdkMessage, Switch};
 use crate::zhin::bridge::{BridgeRules, EMPTY_THOUGHT, ReplyPart};
 use crate::zhin::history::{
     HistoryLimit, HistoryRules, Step, binary, covered, dedup, escape, events, headers, strip, trim,
 };
 use crate::zhin::prompt::PromptRules;
-use crate::zhin::prompt::catalog::HintLine;
-use crate::zhin::prompt::catalog::{CatalogRules, trigger_entries};
+use crate::zhin::prompt::catalog::{CatalogRules, HintLine, trigger_entries};
 use crate::zhin::prompt::section::RANKED_SECTIONS;
 use crate::zhin::prompt::skill_entry::fitted_entries;
 use crate::zhin::prompt::split::split_ranked;
-use crate::zhin::tools::LOADERS;
-use crate::zhin::tools::{DEVELOPMENT_TOOLS, ResidentTools};
+use crate::zhin::tools::{DEVELOPMENT_TOOLS, LOADERS, ResidentTools};
 
 pub const ADR_0043: RuleSet = RuleSet {
     name: "adr-0043",

@@ -5,17 +5,16 @@ mod adr_0068;
 mod august_2026;
 mod detect;
 
-pub use adr_0043::ADR_0043;
-pub use adr_0068::ADR_0068;
-pub use august_2026::AUGUST_2026;
-pub use detect::{Detected, Sign, Version, detect};
-
 use super::bridge::BridgeRules;
 use super::history::HistoryRules;
 use super::prompt::PromptRules;
 use super::tools::ResidentTools;
 use crate::model::Switch;
 use crate::say::Text;
+pub use adr_0043::ADR_0043;
+pub use adr_0068::ADR_0068;
+pub use august_2026::AUGUST_2026;
+pub use detect::{Detected, Sign, Version, detect};
 use std::ops::RangeInclusive;
 
 /// Oldest first.
