@@ -157,11 +157,15 @@ impl Loader {
         if self.workspace.is_gone {
             return;
         }
+        self.reload_traces();
+        self.reload_captures();
+    }
+
+    pub fn reload_traces(&mut self) {
         if self.trace_folder.refresh() || self.traces.partial {
             self.traces = Arc::new(self.trace_folder.index(&self.locations.root));
             self.joined = None;
         }
-        self.reload_captures();
     }
 
     pub fn reload_captures(&mut self) {
@@ -172,9 +176,9 @@ impl Loader {
         }
     }
 
-    /// Reading them all would take longer than the rest of a command.
-    pub fn has_long_traces(&self) -> bool {
-        self.trace_folder.bytes() > 2 * MIB as u64
+    /// Reading them all would take longer than the rest of a command, and none looks broken.
+    pub fn may_skim_traces(&self) -> bool {
+        self.trace_folder.bytes() > 2 * MIB as u64 && self.trace_folder.ends_soundly()
     }
 
     pub fn has_captures(&self) -> bool {
@@ -225,7 +229,10 @@ impl Loader {
         let stored = self.stored.sessions.iter().find(|info| info.key == *key).cloned();
         let info =
             stored.unwrap_or_else(|| SessionInfo { key: key.clone(), ..SessionInfo::default() });
-        Some(super::naming::session_entry(&info, &SessionDigest::default(), &joined, config).name)
+        // Only traces have a chat's title.
+        let is_traced = self.traces.of_session(key).next().is_some();
+        let recorded = if is_traced { &self.traces } else { &joined };
+        Some(super::naming::session_entry(&info, &SessionDigest::default(), recorded, config).name)
     }
 
     fn join(&self, diagnostics: &[Diagnostic]) -> Arc<RecordIndex> {

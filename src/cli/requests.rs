@@ -34,7 +34,7 @@ fn open_briefly(context: &mut Context, turn: Option<TurnName>) -> Result<(Bot, S
     if target.turn == TurnName::Last
         && target.session.is_none()
         && is_as_recorded
-        && context.loader.has_long_traces()
+        && context.loader.may_skim_traces()
         && let Some((projector, at)) = super::interactive::open_latest(&mut context.loader, &target)
         && !context.loader.has_captures()
         && projector.conversation.turn(at.turn).is_some_and(Turn::is_stored)

@@ -31,6 +31,7 @@ pub fn tap(
     folder: Option<PathBuf>,
 ) -> Result<(), Failure> {
     context.load_prices_early();
+    context.loader.reload_traces();
     context.loader.reload_landmarks();
     let snapshot = context.loader.bot().snapshot(&Session::default());
     let workspace = &snapshot.workspace;

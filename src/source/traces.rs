@@ -73,6 +73,12 @@ impl TraceFolder {
             .sum()
     }
 
+    /// A file that is torn, or is no trace at all, shows that in its last line.
+    pub fn ends_soundly(&self) -> bool {
+        let last_turns = |path: &PathBuf| newest_records::<Arc<RecordedTurn>>(path, 1);
+        self.paths().iter().all(|path| path.ends_with(LEGACY_FILE) || !last_turns(path).is_empty())
+    }
+
     /// Only the last line of the newest file.
     pub fn newest(&self) -> RecordIndex {
         let turns = self.paths().last().map(|path| newest_records(path, 1)).unwrap_or_default();

@@ -45,7 +45,7 @@ fn a_real_day_goes_through_untouched_and_verify_needs_no_flag() {
         let (sent, got) = upstream.answer(tap.post(path, body), &streamed(response));
         assert!(sent.text() == body && got.text() == response && got.is_whole);
     }
-    assert_has(&tap.stop(), &["group qq-ride", "tokens in", "cached"]);
+    assert_has(&tap.stop(), &["group 720301", "tokens in", "cached"]);
     let outcomes = |args: &[&str]| -> Vec<Value> {
         let outcome = |call: &Value| json!([call["turn_id"], call["call"], call["status"]]);
         list(&bot.json(args)["calls"]).iter().map(outcome).collect()

@@ -54,11 +54,23 @@ fn a_real_bots_totals_are_those_of_its_rows_and_captures_add_only_what_rows_lack
 #[test]
 fn a_call_counts_once_whichever_sources_have_it() {
     let bot = Bot::newest();
-    let logged = sums(&bot, "SELECT sum(input_tokens), sum(output_tokens) FROM agent_usage_calls");
-    assert_eq!(counts(&bot, &[]), logged);
-    assert_eq!(counts(&bot, &["--db", "none.db"]), logged);
+    let input = |args: &[&str]| counts(&bot, args)[0].as_u64().unwrap();
+    // The tables have 12 turns from before the traces. A sub-agent's call has no row.
+    let (logged_turn, sub_agent) = (5_000, 9_000);
+    let stored = sums(&bot, "SELECT sum(payload ->> '$.usage.input'), 0 FROM agent_messages");
+    let stored = stored[0].as_u64().unwrap();
+    assert_eq!(input(&["--db", "none.db"]), stored + sub_agent);
+    assert_eq!(input(&[]), stored + sub_agent + 12 * logged_turn);
+
+    // One of them becomes the turn of row 15, which all three sources then have.
+    let moved = "UPDATE agent_usage_turns SET started_at = 1798205041831, ended_at = 1798205043231 WHERE started_at = 1797514147631";
+    let turn_id = bot.json(&["show", "row:15", "-s", "30001"])["turn_id"].clone();
+    bot.db().execute(moved, []).unwrap();
+    let named = "UPDATE agent_usage_turns SET turn_id = ?1 WHERE started_at = 1798205041831";
+    bot.db().execute(named, [turn_id.as_str()]).unwrap();
+    assert_eq!(input(&[]), stored + sub_agent + 11 * logged_turn);
     std::fs::remove_dir_all(bot.root().join("data/agent-traces")).unwrap();
-    assert_eq!(counts(&bot, &[]), logged);
+    assert_eq!(input(&[]), stored + 11 * logged_turn);
     let names: Vec<Value> =
         list(&bot.json(&ALWAYS)["chats"]).iter().map(|chat| chat["scene_id"].clone()).collect();
     assert_eq!(
@@ -67,7 +79,7 @@ fn a_call_counts_once_whichever_sources_have_it() {
         "two people's sessions are one chat"
     );
     bot.db().execute_batch("DELETE FROM agent_messages").unwrap();
-    assert_eq!(counts(&bot, &[]), logged);
+    assert_eq!(input(&[]), 12 * logged_turn);
 }
 
 #[test]
@@ -129,7 +141,7 @@ fn enter_goes_down_from_the_bill_to_a_call_and_esc_comes_back() {
     terminal.press(ESC).wait_for("question");
     terminal.press(ESC).wait_for("in the period before");
     terminal.press("W").wait_for("年度书单");
-    terminal.press("1F江边茶室\r").wait_for("dropped by the history budget");
+    terminal.press("1F江边茶室\r").wait_for("too many rows back");
     assert_eq!(terminal.press("q").finish(), 0);
 }
 
