@@ -55,19 +55,17 @@ fn a_real_bots_totals_are_those_of_its_rows_and_captures_add_only_what_rows_lack
 fn a_call_counts_once_whichever_sources_have_it() {
     let bot = Bot::newest();
     let input = |args: &[&str]| counts(&bot, args)[0].as_u64().unwrap();
-    // The tables have 12 turns from before the traces. A sub-agent's call has no row.
-    let (logged_turn, sub_agent) = (5_000, 9_000);
+    // The tables have 12 turns from before the traces. A sub-agent's call has no row, and one
+    // stored turn has no trace.
+    let (logged_turn, sub_agent, untraced) = (5_000, 9_000, 1_770);
     let stored = sums(&bot, "SELECT sum(payload ->> '$.usage.input'), 0 FROM agent_messages");
     let stored = stored[0].as_u64().unwrap();
-    assert_eq!(input(&["--db", "none.db"]), stored + sub_agent);
+    assert_eq!(input(&["--db", "none.db"]), stored + sub_agent - untraced);
     assert_eq!(input(&[]), stored + sub_agent + 12 * logged_turn);
 
-    // One of them becomes the turn of row 15, which all three sources then have.
-    let moved = "UPDATE agent_usage_turns SET started_at = 1798205041831, ended_at = 1798205043231 WHERE started_at = 1797514147631";
-    let turn_id = bot.json(&["show", "row:15", "-s", "30001"])["turn_id"].clone();
-    bot.db().execute(moved, []).unwrap();
-    let named = "UPDATE agent_usage_turns SET turn_id = ?1 WHERE started_at = 1798205041831";
-    bot.db().execute(named, [turn_id.as_str()]).unwrap();
+    // One of them becomes the last turn, which all three sources then have.
+    let moved = "UPDATE agent_usage_turns SET turn_id = '7eed8d14-f06d-4fef-b019-66a0c381e88f', started_at = 1798205346231, ended_at = 1798205347631 WHERE started_at = 1797514147631";
+    assert_eq!(bot.db().execute(moved, []).unwrap(), 1);
     assert_eq!(input(&[]), stored + sub_agent + 11 * logged_turn);
     std::fs::remove_dir_all(bot.root().join("data/agent-traces")).unwrap();
     assert_eq!(input(&[]), stored + 11 * logged_turn);
