@@ -30,7 +30,7 @@ fn in_a_real_browser_markup_in_a_message_stays_text() {
             "<title>zhin-inspect</title>",
             "&lt;/style&gt;&lt;script&gt;document.title='run'&lt;/script&gt;",
             "<nav>",
-            "unused-tools",
+            "unscoped-section",
             "cache breakpoint",
         ],
     );
