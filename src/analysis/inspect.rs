@@ -72,6 +72,11 @@ impl Inspector {
         changed
     }
 
+    /// For requests that are measured and never shown.
+    pub fn measuring(&self) -> Self {
+        Self { projector: self.projector.measuring(), ..self.clone() }
+    }
+
     pub fn is_what_if(&self, turn: TurnRef) -> bool {
         self.what_if.is_what_if(self.projector.own_release(turn).rules)
     }

@@ -78,6 +78,7 @@ impl Overhead {
     pub fn under(inspector: &Inspector, at: CallRef) -> Self {
         Self::of(
             &inspector
+                .measuring()
                 .with_what_if(|what_if| what_if.window = Some(WindowStart::Cold))
                 .projected(at),
         )
@@ -93,7 +94,7 @@ pub struct RecordedSizes {
 
 impl RecordedSizes {
     pub fn of(inspector: &Inspector, at: CallRef) -> Self {
-        let unchanged = inspector.unchanged(at);
+        let unchanged = inspector.measuring().unchanged(at);
         Self {
             overhead: Overhead::of(&unchanged.projected),
             recorded: unchanged.recorded.as_ref().map(Request::total),

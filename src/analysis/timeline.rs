@@ -86,6 +86,7 @@ pub fn bars(
     calls: &[CallRef],
     cancel: &Cancel,
 ) -> Result<Vec<Bar>, Cancelled> {
+    let inspector = &inspector.measuring();
     let conversation = inspector.conversation();
     let mut bars = Vec::new();
     let mut previous: Option<Request> = None;

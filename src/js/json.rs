@@ -2,15 +2,20 @@
 
 use super::surrogate::{import, may_hold_stand_ins, stand_in, utf16};
 use super::text::array_index;
+use memchr::memmem::Finder;
 use serde_json::{Map, Value};
 use std::fmt::Write;
+use std::sync::LazyLock;
+
+/// An escaped pair that starts so would decode to a stand-in.
+static STAND_IN_ESCAPES: LazyLock<[Finder; 2]> =
+    LazyLock::new(|| ["\\udbf", "\\uDBF"].map(Finder::new));
 
 /// Accepts the lone surrogates and overflowing numbers that `serde_json` refuses.
 pub fn parse(text: &str) -> serde_json::Result<Value> {
     let text = import(text);
-    // An escaped pair that starts so would decode to a stand-in.
-    let escapes_a_stand_in = memchr::memchr_iter(b'\\', text.as_bytes())
-        .any(|at| matches!(text.as_bytes().get(at + 1..at + 5), Some(b"udbf" | b"uDBF")));
+    let escapes_a_stand_in =
+        STAND_IN_ESCAPES.iter().any(|escape| escape.find(text.as_bytes()).is_some());
     if !escapes_a_stand_in && let Ok(value) = serde_json::from_str(&text) {
         return Ok(value);
     }

@@ -4,37 +4,49 @@ use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 
-/// Calls `visit` with each top-level key and its raw value. False if the text ends in a string.
-pub fn top_level_fields<'a>(text: &'a str, mut visit: impl FnMut(&'a str, &'a str)) -> bool {
-    let bytes = text.as_bytes();
-    let mut at = 0;
-    let mut depth = 0_usize;
-    let mut last_string = "";
-    let mut open_field: Option<(&str, usize)> = None;
-    while let Some(&byte) = bytes.get(at) {
-        if depth == 1
-            && matches!(byte, b',' | b'}')
-            && let Some((key, start)) = open_field.take()
-        {
-            visit(key, text[start..at].trim());
-        }
-        match byte {
-            b'"' => {
-                let Some(end) = string_end(bytes, at + 1) else { return false };
-                last_string = &text[at + 1..end];
-                at = end;
+/// Each top-level key and its raw value. The text is not checked, and is read no further than needed.
+pub fn top_level_fields(text: &str) -> TopLevelFields<'_> {
+    TopLevelFields { text, at: 0, depth: 0, ends_in_a_string: false }
+}
+
+pub struct TopLevelFields<'a> {
+    text: &'a str,
+    at: usize,
+    depth: usize,
+    /// Known once the last field has been read.
+    pub ends_in_a_string: bool,
+}
+
+impl<'a> Iterator for TopLevelFields<'a> {
+    type Item = (&'a str, &'a str);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let text = self.text;
+        let mut last_string = "";
+        let mut open_field: Option<(&str, usize)> = None;
+        while let Some(&byte) = text.as_bytes().get(self.at) {
+            if self.depth == 1
+                && matches!(byte, b',' | b'}')
+                && let Some((key, start)) = open_field
+            {
+                return Some((key, text[start..self.at].trim()));
             }
-            b':' if depth == 1 => open_field = Some((last_string, at + 1)),
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' => depth = depth.saturating_sub(1),
-            _ => {}
+            match byte {
+                b'"' => {
+                    let end = string_end(text.as_bytes(), self.at + 1);
+                    self.ends_in_a_string = end.is_none();
+                    last_string = &text[self.at + 1..end?];
+                    self.at = end?;
+                }
+                b':' if self.depth == 1 => open_field = Some((last_string, self.at + 1)),
+                b'{' | b'[' => self.depth += 1,
+                b'}' | b']' => self.depth = self.depth.saturating_sub(1),
+                _ => {}
+            }
+            self.at += 1;
         }
-        at += 1;
+        open_field.map(|(key, start)| (key, text[start..].trim()))
     }
-    if let Some((key, start)) = open_field {
-        visit(key, text[start..].trim());
-    }
-    true
 }
 
 fn string_end(bytes: &[u8], start: usize) -> Option<usize> {

@@ -33,15 +33,37 @@ pub fn units(text: &str) -> usize {
     if may_hold_stand_ins(text) {
         return utf16(text).count();
     }
-    // Sums that fit in a byte are the ones that vectorise.
+    text.as_bytes().chunks(96).map(units_begun).sum()
+}
+
+/// Of up to 127 bytes without stand-ins. Sums that fit in a byte are the ones that vectorise.
+fn units_begun(bytes: &[u8]) -> usize {
     let of_byte = |&byte: &u8| u8::from(byte & 0xC0 != 0x80) + u8::from(byte >= 0xF0);
-    text.as_bytes().chunks(96).map(|chunk| usize::from(chunk.iter().map(of_byte).sum::<u8>())).sum()
+    usize::from(bytes.iter().map(of_byte).sum::<u8>())
+}
+
+/// A character boundary shortly before unit `limit`, and the units up to it.
+fn approach(text: &str, limit: usize) -> (usize, usize) {
+    const STRIDE: usize = 32;
+    let mut at = 0;
+    let mut used = 0;
+    for stride in text.as_bytes().as_chunks::<STRIDE>().0 {
+        let further = used + units_begun(stride);
+        if further > limit {
+            break;
+        }
+        at += STRIDE;
+        used = further;
+    }
+    at = text.ceil_char_boundary(at);
+    if may_hold_stand_ins(&text[..at]) { (0, 0) } else { (at, used) }
 }
 
 /// The byte at which unit `limit` falls, and the two units of a character that it splits.
 fn locate(text: &str, limit: usize) -> (usize, Option<[u16; 2]>) {
-    let mut used = 0;
-    for (at, c) in text.char_indices() {
+    let (start, mut used) = approach(text, limit);
+    for (offset, c) in text[start..].char_indices() {
+        let at = start + offset;
         if used == limit {
             return (at, None);
         }
@@ -107,4 +129,17 @@ pub fn without_lines(text: &str, lines: &[String]) -> String {
     text.split_inclusive('\n')
         .filter(|line| !lines.iter().any(|unwanted| unwanted == trim(line)))
         .collect()
+}
+
+#[test]
+fn a_cut_falls_at_its_unit_in_a_long_text() {
+    let plain = "a中🌱é".repeat(30);
+    for text in [format!("{plain}{}{plain}", stand_in(0xD83C)), plain] {
+        let all: Vec<u16> = utf16(&text).collect();
+        for limit in 0..=all.len() {
+            let (head, rest) = cut(&text, limit);
+            assert!(utf16(&head).eq(all[..limit].iter().copied()), "{limit}");
+            assert!(utf16(&rest).eq(all[limit..].iter().copied()), "{limit}");
+        }
+    }
 }

@@ -1,6 +1,6 @@
 //! The input to the AI SDK: what a trace records, one step before the HTTP body.
 
-use super::{Block, REDACTED, items, string_at};
+use super::{Block, REDACTED, Schema, items, string_at};
 use crate::js;
 use crate::model::Mark;
 use crate::say::{Text, shown};
@@ -222,7 +222,7 @@ impl SdkMessage {
         json!({"role": self.role.to_string(), "content": content})
     }
 
-    fn from_json(value: &Value) -> Self {
+    pub fn from_json(value: &Value) -> Self {
         let content = &value["content"];
         let parts = match content {
             Value::String(text) => vec![Part::new(PartKind::Text(text.clone()), Block::default())],
@@ -238,7 +238,7 @@ impl SdkMessage {
 pub struct Tool {
     pub name: String,
     pub description: Option<String>,
-    pub schema: Value,
+    pub schema: Schema,
     pub defer_loading: bool,
     pub cache_marker: bool,
     pub block: Block,
@@ -251,19 +251,27 @@ impl Tool {
         if let Some(description) = &self.description {
             value["description"] = description.as_str().into();
         }
-        value[schema_key] = self.schema.clone();
+        value[schema_key] = Value::clone(&self.schema);
         value
     }
 
-    /// [`Self::to_json`] as text, for each key. The schema is written only once.
+    /// [`Self::to_json`] as text, for each key.
     pub fn json_texts<const N: usize>(&self, schema_keys: [&str; N]) -> [String; N] {
         let mut head = format!("{{\"name\":{}", js::quote(&self.name));
         if let Some(description) = &self.description {
             head.push_str(",\"description\":");
             head.push_str(&js::quote(description));
         }
-        let schema = js::stringify(&self.schema);
-        schema_keys.map(|key| [&head, ",\"", key, "\":", &schema, "}"].concat())
+        schema_keys.map(|key| [&head, ",\"", key, "\":", self.schema.text(), "}"].concat())
+    }
+
+    pub fn from_json(declared: &Value, schema_key: &str) -> Self {
+        Self {
+            name: string_at(declared, "name").unwrap_or_default(),
+            description: string_at(declared, "description"),
+            schema: declared[schema_key].clone().into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -310,12 +318,7 @@ impl Body {
     }
 
     pub fn from_json(value: &Value) -> Self {
-        let tool = |tool: &Value| Tool {
-            name: string_at(tool, "name").unwrap_or_default(),
-            description: string_at(tool, "description"),
-            schema: tool["input_schema"].clone(),
-            ..Tool::default()
-        };
+        let tool = |tool: &Value| Tool::from_json(tool, "input_schema");
         Self {
             system: string_at(value, "system").into_iter().collect(),
             system_cache_marker: false,
@@ -329,7 +332,7 @@ impl Body {
 #[test]
 fn a_tools_text_is_its_json() {
     for description in [None, Some("说 \"好\"\n".to_owned())] {
-        let schema = json!({"b": 1.0, "2": []});
+        let schema = json!({"b": 1.0, "2": []}).into();
         let tool = Tool { name: "a\\b".into(), description, schema, ..Tool::default() };
         assert_eq!(tool.json_texts(["schema"]), [js::stringify(&tool.to_json("schema"))]);
     }

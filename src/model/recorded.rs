@@ -18,7 +18,7 @@ pub struct ByteSpan {
 
 /// How the core gets at a value that was left in its file, without reading files itself.
 pub trait Fetch: Send + Sync {
-    fn fetch(&self, span: ByteSpan) -> Option<Value>;
+    fn fetch(&self, span: ByteSpan) -> Option<Arc<str>>;
 }
 
 #[derive(Clone)]
@@ -28,8 +28,12 @@ pub struct Deferred {
 }
 
 impl Deferred {
-    pub fn value(&self) -> Option<Value> {
+    pub fn json(&self) -> Option<Arc<str>> {
         self.file.fetch(self.span)
+    }
+
+    pub fn value(&self) -> Option<Value> {
+        crate::js::parse(&self.json()?).ok()
     }
 }
 

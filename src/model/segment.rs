@@ -5,7 +5,18 @@ use strum::{IntoStaticStr, VariantArray};
 
 /// Named as in a trace's `context_budget`.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, IntoStaticStr, VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    IntoStaticStr,
+    VariantArray,
+    strum::EnumString,
 )]
 #[strum(serialize_all = "snake_case")]
 pub enum Segment {

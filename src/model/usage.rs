@@ -23,7 +23,8 @@ pub struct UsageTurn {
     pub origin_json: String,
     pub principal_json: String,
     pub calls: Vec<UsageCall>,
-    pub segments: Option<Vec<(String, f64)>>,
+    /// A segment that we do not know has no name.
+    pub segments: Option<Vec<(Option<super::Segment>, f64)>>,
     pub reached_limit: bool,
     /// The calls of nested sub-agent turns, which the report leaves out.
     pub nested_calls: Vec<UsageCall>,

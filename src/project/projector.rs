@@ -16,12 +16,25 @@ pub struct Projector {
     pub conversation: Arc<Conversation>,
     pub(super) recordings: Arc<RecordingCache>,
     pub(super) replays: Arc<ReplayMemory>,
+    /// Its requests have the marks that are only there to be read.
+    pub(super) annotates: bool,
 }
 
 impl Projector {
     pub fn new(snapshot: Snapshot) -> Self {
         let conversation = Arc::new(Conversation::new(&snapshot));
-        Self { snapshot, conversation, recordings: Arc::default(), replays: Arc::default() }
+        Self {
+            snapshot,
+            conversation,
+            recordings: Arc::default(),
+            replays: Arc::default(),
+            annotates: true,
+        }
+    }
+
+    /// For requests that are measured and never shown.
+    pub fn measuring(&self) -> Self {
+        Self { annotates: false, ..self.clone() }
     }
 
     /// Keeps what has been worked out, as far as it holds for the new snapshot.

@@ -11,6 +11,9 @@ use crate::zhin::release::RuleSet;
 pub const MOST_REDACTION_MARKS: usize = 50;
 
 pub fn explain_sources(projector: &Projector, blocks: &mut [Block], scene: Scene, rules: &RuleSet) {
+    if !projector.annotates {
+        return;
+    }
     for block in blocks {
         if block.known == Known::Borrowed {
             let label =

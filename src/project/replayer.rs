@@ -70,7 +70,7 @@ impl<'a> Replayer<'a> {
         Shaping {
             event_form: EventForm::of(self.model),
             without: &self.what_if.without,
-            annotate: true,
+            annotate: self.projector.annotates,
             ..self.measuring()
         }
     }

@@ -63,7 +63,7 @@ fn gathered_from_other_scenes(
             "本场景的常驻工具，除非被策略禁止"
         );
         tool.block.marks.push(Mark::new(MarkKind::Unconfirmed, label));
-        tools.known.push(Tool { schema: tool_schema(&tool.schema), ..tool });
+        tools.known.push(Tool { schema: tool_schema(&tool.schema).into(), ..tool });
     }
     tools
 }

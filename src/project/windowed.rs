@@ -45,7 +45,10 @@ pub fn windowed_messages(
         list.messages[..list.stored].iter().any(|message| message.meta.origin == Origin::Row(*id))
     };
     let row_limit = loaded.hit_row_limit.then(|| replayer.row_limit());
-    let edge = window_edge(&dropped, why_here(&window, index), &start.reason, row_limit);
+    let mut edge = None;
+    if replayer.projector.annotates {
+        edge = window_edge(&dropped, why_here(&window, index), &start.reason, row_limit);
+    }
     let history = HistoryInfo {
         budget: window.limits.budget,
         cost: Some(window.cost(index)),

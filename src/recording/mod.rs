@@ -3,6 +3,7 @@
 pub mod capture;
 pub mod landmarks;
 pub mod link;
+mod traced_body;
 
 use crate::model::{Attempt, Block, Body, Format, Known, Origin, RecordedTurn, Writers};
 use crate::sdk;
@@ -11,6 +12,7 @@ use crate::zhin::prompt::section::{Kind, RUNTIME, SCENE, Section, block_id, segm
 use crate::zhin::prompt::split::{Split, SplitHints, split_ranked};
 use serde_json::Value;
 use std::sync::{Arc, Mutex, PoisonError};
+use traced_body::Places;
 
 /// Enough for the calls that one projection borrows from, and their neighbours.
 const KEPT_RECORDINGS: usize = 12;
@@ -26,13 +28,14 @@ pub struct Recording {
     pub body: Body,
     pub split: Split,
     pub budget: Value,
+    places: Places,
 }
 
 /// A request as it was recorded.
 #[derive(Clone, Debug)]
 pub enum RawBody {
     /// What Zhin gave the SDK, less what it redacted.
-    SdkInput(Arc<Value>),
+    SdkInput(Arc<str>),
     /// The bytes that went to the provider.
     Http { writers: Writers, text: Arc<str> },
 }
@@ -51,10 +54,11 @@ impl Recording {
         at: AttemptRef,
         rules: &PromptRules,
         own_rules: &dyn Fn() -> usize,
+        neighbour: Option<&Self>,
     ) -> Option<Self> {
         let call = turn.calls.get(at.call.checked_sub(1)?)?;
         let attempt = call.attempts.get(at.attempt.checked_sub(1)?)?;
-        let (raw, body) = read_body(attempt)?;
+        let (raw, body, places) = read_body(attempt, neighbour)?;
         let budget = turn.context_budget();
         let first_part = if let [first, _] = &body.system[..] { Some(first.len()) } else { None };
         let sizes = if call.is_side_call { &Value::Null } else { &budget };
@@ -72,6 +76,7 @@ impl Recording {
             body,
             split,
             budget,
+            places,
         };
         if recording.split.is_guess
             && matches!(recording.format(), Some(Format::Anthropic | Format::Google))
@@ -134,15 +139,17 @@ impl Recording {
     }
 }
 
-fn read_body(attempt: &Attempt) -> Option<(RawBody, Body)> {
-    let value = attempt.body.value()?;
+fn read_body(attempt: &Attempt, neighbour: Option<&Recording>) -> Option<(RawBody, Body, Places)> {
     let Some(exchange) = &attempt.exchange else {
-        let body = Body::from_json(&value);
-        return Some((RawBody::SdkInput(Arc::new(value)), body));
+        let json = attempt.body.json()?;
+        let neighbour = neighbour.map(|known| (&known.body, &known.places));
+        let (body, places) = traced_body::read(&json, neighbour)?;
+        return Some((RawBody::SdkInput(json), body, places));
     };
+    let value = attempt.body.value()?;
     let text = value.as_str()?;
     let body = sdk::decode(exchange.writers.likeliest, &crate::js::parse(text).ok()?);
-    Some((RawBody::Http { writers: exchange.writers, text: text.into() }, body))
+    Some((RawBody::Http { writers: exchange.writers, text: text.into() }, body, Places::default()))
 }
 
 /// The recordings used last.
@@ -162,8 +169,13 @@ impl RecordingCache {
             Arc::ptr_eq(&known.turn, turn) && known.call == at.call && known.attempt == at.attempt
         };
         let known = kept().extract_if(.., is_wanted).next();
-        let recording =
-            known.or_else(|| Recording::read(turn, at, rules, own_rules).map(Arc::new))?;
+        let recording = known.or_else(|| {
+            let distance = |known: &&Arc<Recording>| {
+                (known.turn.started_at.abs_diff(turn.started_at), known.call.abs_diff(at.call))
+            };
+            let nearest = kept().iter().min_by_key(distance).cloned();
+            Recording::read(turn, at, rules, own_rules, nearest.as_deref()).map(Arc::new)
+        })?;
         let mut kept = kept();
         kept.insert(0, recording.clone());
         kept.truncate(KEPT_RECORDINGS);

@@ -1,8 +1,7 @@
 //! Anthropic's Messages API, which MiniMax also speaks.
 
 use super::decode::{
-    Reply, media_at, message_of, part_from, push_user_parts, result, text_at, text_of, tool_from,
-    unrecognised,
+    Reply, media_at, message_of, part_from, push_user_parts, result, text_at, text_of, unrecognised,
 };
 use super::{filled, from_block, media_data, option, parts, system_texts};
 use crate::js;
@@ -89,7 +88,7 @@ pub fn encode(body: &Body, model: &Model) -> Value {
     };
     let tools = body.tools.iter().chain(&schema_tool).map(|tool| {
         let encoded = json!({
-            "name": tool.name, "description": tool.description, "input_schema": tool.schema, "cache_control": marker(tool.cache_marker),
+            "name": tool.name, "description": tool.description, "input_schema": *tool.schema, "cache_control": marker(tool.cache_marker),
             "eager_input_streaming": model.stream.then_some(true), "defer_loading": (tool.defer_loading && !tool.cache_marker).then_some(true),
         });
         from_block(&tool.block, present(encoded))
@@ -115,7 +114,7 @@ pub fn encode(body: &Body, model: &Model) -> Value {
 
 fn schema_tool(schema: &Value) -> Tool {
     let description = Some("Respond with a JSON object.".into());
-    Tool { name: SCHEMA_TOOL.into(), description, schema: schema.clone(), ..Tool::default() }
+    Tool { name: SCHEMA_TOOL.into(), description, schema: schema.clone().into(), ..Tool::default() }
 }
 
 fn messages(body: &Body) -> Vec<Value> {
@@ -255,7 +254,7 @@ pub fn decode(json: &Value) -> Body {
         body.tools.push(Tool {
             defer_loading: declared["defer_loading"] == true,
             cache_marker: is_marked(declared),
-            ..tool_from(declared, "input_schema")
+            ..Tool::from_json(declared, "input_schema")
         });
     }
     for message in items(&json["messages"]) {

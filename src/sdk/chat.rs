@@ -1,8 +1,7 @@
 //! Chat completions: OpenAI's own, DeepSeek's, and that of compatible servers.
 
 use super::decode::{
-    Reply, call_with_text, media_at, message_of, part_from, result, text_at, text_of, tool_from,
-    unrecognised,
+    Reply, call_with_text, media_at, message_of, part_from, result, text_at, text_of, unrecognised,
 };
 use super::{
     OpenAi, SCHEMA_DESCRIPTION, SCHEMA_NAME, filled, from_block, from_message, media_data,
@@ -11,7 +10,7 @@ use super::{
 use crate::js;
 use crate::model::{
     Body, Format, MediaSource, Model, Part, PartKind, RUNTIME_MARKERS, SdkMessage, SdkRole,
-    Thinking, Writers, count, items, present, string_at,
+    Thinking, Tool, Writers, count, items, present, string_at,
 };
 use crate::zhin::history::turn_context::OPEN;
 use serde_json::{Value, json};
@@ -202,7 +201,7 @@ pub fn decode(json: &Value) -> Body {
     let mut body = Body {
         tools: items(&json["tools"])
             .iter()
-            .map(|tool| tool_from(&tool["function"], "parameters"))
+            .map(|tool| Tool::from_json(&tool["function"], "parameters"))
             .collect(),
         output_schema: json["response_format"]["json_schema"].get("schema").cloned(),
         ..Body::default()

@@ -4,7 +4,7 @@ use super::{SOURCE_KEY, anthropic, chat, encode, gemini, responses, without_sour
 use crate::js;
 use crate::model::{
     Api, Block, BlockId, Body, Format, MediaSource, Model, Part, PartKind, ProviderCount,
-    SdkMessage, SdkRole, Tool, Writers, count, string_at,
+    SdkMessage, SdkRole, Writers, count, string_at,
 };
 use serde_json::Value;
 use std::collections::HashMap;
@@ -131,15 +131,6 @@ pub(super) fn media_at(url: &str, media_type: &str) -> PartKind {
         None => {
             PartKind::File { media_type: media_type.into(), source: MediaSource::Url(url.into()) }
         }
-    }
-}
-
-pub(super) fn tool_from(declared: &Value, schema_key: &str) -> Tool {
-    Tool {
-        name: text_at(declared, "name"),
-        description: string_at(declared, "description"),
-        schema: declared[schema_key].clone(),
-        ..Tool::default()
     }
 }
 

@@ -1,12 +1,12 @@
 //! Gemini's generateContent. The model and streaming are in the URL, not the body.
 
 use super::decode::{
-    Reply, media_at, message_of, part_from, push_user_parts, result, text_at, tool_from,
-    unrecognised,
+    Reply, media_at, message_of, part_from, push_user_parts, result, text_at, unrecognised,
 };
 use super::{filled, from_block, media_data, option, parts, system_texts};
 use crate::model::{
-    Body, MediaSource, Model, Part, PartKind, SdkRole, Thinking, count, items, present, string_at,
+    Body, MediaSource, Model, Part, PartKind, SdkRole, Thinking, Tool, count, items, present,
+    string_at,
 };
 use serde_json::{Map, Value, json};
 
@@ -169,7 +169,7 @@ pub fn decode(json: &Value) -> Body {
             .iter()
             .map(|part| text_at(part, "text"))
             .collect(),
-        tools: declarations.map(|declared| tool_from(declared, "parameters")).collect(),
+        tools: declarations.map(|declared| Tool::from_json(declared, "parameters")).collect(),
         output_schema: json["generationConfig"].get("responseSchema").cloned(),
         ..Body::default()
     };

@@ -1,8 +1,7 @@
 //! OpenAI's Responses API.
 
 use super::decode::{
-    Reply, call_with_text, media_at, message_of, part_from, result, text_at, text_of, tool_from,
-    unrecognised,
+    Reply, call_with_text, media_at, message_of, part_from, result, text_at, text_of, unrecognised,
 };
 use super::{
     OpenAi, SCHEMA_DESCRIPTION, SCHEMA_NAME, filled, from_block, from_message, media_url, option,
@@ -10,7 +9,7 @@ use super::{
 };
 use crate::js;
 use crate::model::{
-    Body, MediaSource, Model, Part, PartKind, SdkRole, count, items, present, string_at,
+    Body, MediaSource, Model, Part, PartKind, SdkRole, Tool, count, items, present, string_at,
 };
 use serde_json::{Value, json};
 
@@ -40,7 +39,7 @@ pub fn encode(body: &Body, model: &Model) -> Value {
         json!({"format": {"type": "json_schema", "strict": true, "name": SCHEMA_NAME, "description": SCHEMA_DESCRIPTION, "schema": schema}})
     });
     let tools = body.tools.iter().map(|tool| {
-        from_block(&tool.block, present(json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": tool.schema})))
+        from_block(&tool.block, present(json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": *tool.schema})))
     });
     let effort = if model.is_openai_reasoner() { openai.effort() } else { None };
     let (cache_key, retention) = openai.cache(body);
@@ -100,7 +99,10 @@ fn item(part: &Part) -> Option<Value> {
 
 pub fn decode(json: &Value) -> Body {
     let mut body = Body {
-        tools: items(&json["tools"]).iter().map(|tool| tool_from(tool, "parameters")).collect(),
+        tools: items(&json["tools"])
+            .iter()
+            .map(|tool| Tool::from_json(tool, "parameters"))
+            .collect(),
         output_schema: json["text"]["format"].get("schema").cloned(),
         ..Body::default()
     };

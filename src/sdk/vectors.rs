@@ -43,8 +43,7 @@ fn bridged(case: &Value) -> (Body, Model) {
         description: string_at(tool, "description"),
         schema: tool.get("inputJsonSchema").map_or_else(
             || json!({"$schema": "http://json-schema.org/draft-07/schema#", "type": "object", "properties": {}, "additionalProperties": false}),
-            bridge::tool_schema,
-        ),
+            bridge::tool_schema).into(),
         defer_loading: tool["deferLoading"] == true,
         ..Tool::default()
     }

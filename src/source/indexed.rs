@@ -7,7 +7,7 @@ use super::lines::{self, FILE_LIMIT, Line, each_line};
 use crate::model::{ByteSpan, Deferred, Diagnostic, Fetch};
 use crate::say::Text;
 use rayon::prelude::*;
-use serde_json::Value;
+
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::fs::File;
@@ -79,8 +79,8 @@ impl OnDisk {
 }
 
 impl Fetch for OnDisk {
-    fn fetch(&self, span: ByteSpan) -> Option<Value> {
-        crate::js::parse(&file::utf8(&self.bytes(span)?)).ok()
+    fn fetch(&self, span: ByteSpan) -> Option<Arc<str>> {
+        Some(file::utf8(&self.bytes(span)?).into())
     }
 }
 
@@ -88,9 +88,9 @@ impl Fetch for OnDisk {
 struct InMemory(Vec<u8>);
 
 impl Fetch for InMemory {
-    fn fetch(&self, span: ByteSpan) -> Option<Value> {
+    fn fetch(&self, span: ByteSpan) -> Option<Arc<str>> {
         let bytes = self.0.get(span.offset as usize..)?.get(..span.length)?;
-        crate::js::parse(&file::utf8(bytes)).ok()
+        Some(file::utf8(bytes).into())
     }
 }
 

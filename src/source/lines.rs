@@ -8,6 +8,7 @@ use std::ops::Range;
 pub const LINE_LIMIT: usize = 128 * MIB;
 pub const FILE_LIMIT: usize = 4095 * MIB;
 const CHUNK: usize = 256 * 1024;
+const LONG_LINE: usize = 2 * MIB;
 const STRETCH: u64 = 4 * MIB as u64;
 
 pub struct Line<'a> {
@@ -39,7 +40,9 @@ pub fn each_line(
             is_skipping = true;
         }
         let searched = buffer.len();
-        buffer.try_reserve(CHUNK)?;
+        // Growing by steps would hold a long line twice. Room that is never filled costs nothing.
+        let room = if searched > LONG_LINE { limit - searched + CHUNK } else { CHUNK };
+        buffer.try_reserve(room)?;
         if reader.by_ref().take(CHUNK as u64).read_to_end(&mut buffer)? == 0 {
             if is_skipping || !buffer.is_empty() {
                 let bytes = if is_skipping { &[][..] } else { &buffer };

@@ -2,8 +2,9 @@
 
 use super::flaw::Flaw;
 use crate::js::{self, parse_raw, raw_string};
-use crate::model::{Cost, UsageCall, UsageTurn, items};
+use crate::model::{Cost, Segment, UsageCall, UsageTurn, items};
 use serde_json::value::RawValue;
+use strum::VariantArray;
 
 type Raw<'a> = Option<&'a RawValue>;
 
@@ -71,20 +72,20 @@ fn raw_items(list: Raw<'_>) -> Vec<&RawValue> {
     list.and_then(|list| serde_json::from_str(list.get()).ok()).unwrap_or_default()
 }
 
-fn segments(budget: Raw) -> Option<Vec<(String, f64)>> {
-    let [segments] = js::pick_fields(budget?.get(), ["segments"]).ok()?;
-    let written = segments.map(RawValue::get).filter(|json| json.starts_with(['{', '[']))?;
-    let mut found = Vec::new();
+fn segments(budget: Raw) -> Option<Vec<(Option<Segment>, f64)>> {
+    let (_, written) = js::top_level_fields(budget?.get()).find(|(key, _)| *key == "segments")?;
     if written.starts_with('[') {
-        found.extend(
-            raw_items(segments)
-                .into_iter()
-                .filter_map(|tokens| Some((String::new(), number(Some(tokens))?))),
+        let items: Vec<&RawValue> = serde_json::from_str(written).ok()?;
+        return Some(
+            items.into_iter().filter_map(|tokens| Some((None, number(Some(tokens))?))).collect(),
         );
-    } else {
-        js::top_level_fields(written, |name, tokens| {
-            found.extend(written_number(tokens).map(|tokens| (name.into(), tokens)))
-        });
+    }
+    if !written.starts_with('{') {
+        return None;
+    }
+    let mut found = Vec::with_capacity(Segment::VARIANTS.len());
+    for (name, tokens) in js::top_level_fields(written) {
+        found.extend(written_number(tokens).map(|tokens| (name.parse().ok(), tokens)));
     }
     Some(found)
 }

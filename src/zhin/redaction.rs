@@ -3,6 +3,7 @@
 
 use crate::js;
 use crate::model::REDACTED;
+use memchr::memmem::Finder;
 use regex::{Regex, RegexSet};
 use serde_json::{Value, json};
 use std::borrow::Cow;
@@ -189,12 +190,12 @@ fn map_children(value: &Value, redact: impl Fn(&str, &Value) -> Value) -> Value 
 
 /// Where a text has lost bytes to redaction.
 pub fn redacted_spans(text: &str) -> Vec<Range<usize>> {
-    let markers = [REDACTED, MEDIA_OMITTED, r#""omitted":"media""#];
-    let mut spans: Vec<_> = markers
-        .iter()
-        .flat_map(|marker| text.match_indices(marker))
-        .map(|(at, found)| at..at + found.len())
-        .collect();
+    static MARKERS: LazyLock<[Finder; 3]> =
+        LazyLock::new(|| [REDACTED, MEDIA_OMITTED, r#""omitted":"media""#].map(Finder::new));
+    let mut spans = Vec::new();
+    for marker in &*MARKERS {
+        spans.extend(marker.find_iter(text.as_bytes()).map(|at| at..at + marker.needle().len()));
+    }
     spans.sort_by_key(|span| span.start);
     spans
 }

@@ -6,7 +6,8 @@ mod vectors;
 
 use super::lists::percentile;
 use crate::model::{
-    Cost, ProviderCount, Snapshot, UsageCall, UsageScan, UsageTurn, is_catalog_id, local_time,
+    Cost, ProviderCount, Segment, Snapshot, UsageCall, UsageScan, UsageTurn, is_catalog_id,
+    local_time,
 };
 use crate::project::CallFacts;
 use crate::say::{Text, counted, tr};
@@ -15,15 +16,15 @@ use options::Options;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 const TOP_SESSIONS: usize = 5;
-const FIXED_SEGMENTS: [&str; 8] = [
-    "system",
-    "tool_schemas",
-    "output_schema",
-    "tool_index",
-    "skill_catalog",
-    "agent_catalog",
-    "memory",
-    "bootstrap",
+const FIXED_SEGMENTS: [Segment; 8] = [
+    Segment::System,
+    Segment::ToolSchemas,
+    Segment::OutputSchema,
+    Segment::ToolIndex,
+    Segment::SkillCatalog,
+    Segment::AgentCatalog,
+    Segment::Memory,
+    Segment::Bootstrap,
 ];
 
 pub struct UsageReport {
@@ -245,17 +246,17 @@ fn model_key(call: &UsageCall) -> (&str, &str) {
     )
 }
 
-fn segments<'a>(turns: &[&'a UsageTurn]) -> impl Iterator<Item = &'a (String, f64)> {
+fn segments<'a>(turns: &[&'a UsageTurn]) -> impl Iterator<Item = &'a (Option<Segment>, f64)> {
     turns.iter().flat_map(|turn| turn.segments.iter().flatten())
 }
 
 fn shares(turns: &[&UsageTurn]) -> Option<Shares> {
     let [mut history, mut fixed, mut user, mut other] = [0.0; 4];
-    for (name, tokens) in segments(turns) {
-        match name.as_str() {
-            "history" => history += tokens,
-            "user" => user += tokens,
-            name if FIXED_SEGMENTS.contains(&name) => fixed += tokens,
+    for (segment, tokens) in segments(turns) {
+        match segment {
+            Some(Segment::History) => history += tokens,
+            Some(Segment::User) => user += tokens,
+            Some(segment) if FIXED_SEGMENTS.contains(segment) => fixed += tokens,
             _ => other += tokens,
         }
     }
@@ -276,7 +277,7 @@ fn notes(turns: &[&UsageTurn]) -> Vec<Text> {
     let unreported =
         turns.iter().flat_map(|turn| &turn.calls).filter(|call| call.cached.is_none()).count();
     let knowledge = sum(segments(turns)
-        .filter(|(name, _)| name == "knowledge_index")
+        .filter(|(segment, _)| *segment == Some(Segment::KnowledgeIndex))
         .map(|(_, tokens)| *tokens)) as usize;
     let captured = turns.iter().filter(|turn| turn.is_captured).map(|turn| turn.calls.len()).sum();
     let calls = || turns.iter().flat_map(|turn| &turn.calls);

@@ -215,7 +215,9 @@ struct ZoneJson {
 pub fn show(report: &RequestReport, presenter: &Presenter) -> ShowJson {
     let request = &with_concealed_blocks(&report.inspection.request, presenter);
     let body = match &request.recorded {
-        Some(Recorded { raw: RawBody::SdkInput(json), .. }) => Value::clone(json),
+        Some(Recorded { raw: RawBody::SdkInput(json), .. }) => {
+            crate::js::parse(json).unwrap_or_default()
+        }
         _ => request.body.to_json(),
     };
     let messages =

@@ -372,11 +372,12 @@ pub fn tool_counts(sql: &mut dyn Sql) -> Result<ToolCounts> {
         "SELECT payload FROM agent_messages WHERE role = 'toolResult'",
         None,
         &mut |record| {
-            js::top_level_fields(&record.text("payload").unwrap_or_default(), |key, raw| {
-                if key == "toolName" {
-                    counts.add(js::parse(raw).unwrap_or_default().as_str().unwrap_or_default());
-                }
-            });
+            let payload = record.text("payload").unwrap_or_default();
+            if let Some((_, name)) =
+                js::top_level_fields(&payload).find(|(key, _)| *key == "toolName")
+            {
+                counts.add(js::parse(name).unwrap_or_default().as_str().unwrap_or_default());
+            }
             Ok(())
         },
     )?;

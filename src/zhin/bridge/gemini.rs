@@ -10,7 +10,9 @@ const LONGEST_NAME: usize = 128;
 pub fn adapt(body: &mut Body) {
     rename_tools(body);
     for tool in &mut body.tools {
-        type_leaves(&mut tool.schema);
+        let mut schema = Value::clone(&tool.schema);
+        type_leaves(&mut schema);
+        tool.schema = schema.into();
     }
     body.messages = order_turns(std::mem::take(&mut body.messages));
 }

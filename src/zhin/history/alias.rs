@@ -9,17 +9,18 @@ use std::sync::Arc;
 pub fn scan(payload: &str) -> RowIds {
     let [mut id, mut ids, mut cause] = [const { Value::Null }; 3];
     let mut is_stamped = false;
-    let ends_outside_a_string = js::top_level_fields(payload, |key, raw| {
+    let mut fields = js::top_level_fields(payload);
+    for (key, raw) in &mut fields {
         is_stamped |= key == "providerStateScope" && raw.starts_with('{');
         let field = match key {
             "messageId" => &mut id,
             "messageIds" => &mut ids,
             "cause" => &mut cause,
-            _ => return,
+            _ => continue,
         };
         *field = js::parse(raw).unwrap_or_default();
-    });
-    let slots = if ends_outside_a_string { model::slots(&id, &ids) } else { Vec::new() };
+    }
+    let slots = if fields.ends_in_a_string { Vec::new() } else { model::slots(&id, &ids) };
     let steers =
         if cause["intent"] == "steer" { model::string_at(&cause, "targetTurnId") } else { None };
     RowIds { slots, turn_id: model::string_at(&cause, "turnId"), steers, is_stamped }
