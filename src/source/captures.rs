@@ -100,7 +100,7 @@ impl CaptureLine {
             sent_at: self.time,
             place: CapturePlace { file: "tap".into(), line: None },
             path: &self.path,
-            body: self.body.as_deref().map(|body| (body, super::indexed::nowhere())),
+            body: self.body.as_deref().map(|body| (body, super::span::nowhere())),
             status: self.status,
             response: self.response.as_deref().unwrap_or_default(),
             is_redacted: self.redacted,

@@ -3,7 +3,9 @@
 use super::error::{FileError, MIB};
 use super::file;
 use super::flaw::{Flaw, flaw_diagnostics};
-use super::lines::{self, FILE_LIMIT, Line, each_line};
+use super::lines::{self, FILE_LIMIT, LONG_LINE, Line, each_line};
+use super::long_line::{Omission, abridge, unabridged};
+use super::span::{InMemory, OnDisk, nowhere, read_at, span_in_file, span_of};
 use crate::model::{ByteSpan, Deferred, Diagnostic, Fetch};
 use crate::say::Text;
 use rayon::prelude::*;
@@ -45,6 +47,7 @@ pub struct LineText<'a> {
     /// Unknown when reading began in the middle of the file.
     pub number: Option<u32>,
     bytes: &'a [u8],
+    omissions: &'a [Omission],
     source: Arc<dyn Fetch>,
     /// Of `json` in `source`.
     offset: u64,
@@ -53,11 +56,16 @@ pub struct LineText<'a> {
 impl LineText<'_> {
     /// `value` must be a part of this line.
     pub fn defer(&self, value: &RawValue) -> Deferred {
-        let within = value.get().as_ptr().addr() - self.json.as_ptr().addr();
-        Deferred {
-            file: self.source.clone(),
-            span: span_of(value.get().as_bytes(), self.offset + within as u64),
-        }
+        let json = value.get();
+        let within = json.as_ptr().addr() - self.json.as_ptr().addr();
+        let [start, end] = [within, within + json.len()].map(|at| unabridged(at, self.omissions));
+        let offset = self.offset + start as u64;
+        let span = if end - start == json.len() {
+            Some(span_of(json.as_bytes(), offset))
+        } else {
+            span_in_file(self.path, offset, end - start)
+        };
+        span.map_or_else(nowhere, |span| Deferred { file: self.source.clone(), span })
     }
 
     pub fn flaw(&self, error: &serde_json::Error) -> Flaw {
@@ -65,56 +73,14 @@ impl LineText<'_> {
     }
 }
 
-/// Opened by name each time, since pruning replaces the file.
-struct OnDisk(PathBuf);
-
-impl OnDisk {
-    fn bytes(&self, span: ByteSpan) -> Option<Vec<u8>> {
-        let mut file = File::open(&self.0).ok()?;
-        let mut bytes = vec![0; span.length];
-        file.seek(SeekFrom::Start(span.offset)).ok()?;
-        file.read_exact(&mut bytes).ok()?;
-        (span_of(&bytes, span.offset) == span).then_some(bytes)
-    }
-}
-
-impl Fetch for OnDisk {
-    fn fetch(&self, span: ByteSpan) -> Option<Arc<str>> {
-        Some(file::utf8(&self.bytes(span)?).into())
-    }
-}
-
-/// An unpacked file, or a line with bad UTF-8, whose text no longer lines up with its file.
-struct InMemory(Vec<u8>);
-
-impl Fetch for InMemory {
-    fn fetch(&self, span: ByteSpan) -> Option<Arc<str>> {
-        let bytes = self.0.get(span.offset as usize..)?.get(..span.length)?;
-        Some(file::utf8(bytes).into())
-    }
-}
-
-/// For a value that is in no file.
-pub fn nowhere() -> Deferred {
-    Deferred { file: Arc::new(InMemory(Vec::new())), span: span_of(&[], 0) }
-}
-
-/// The fingerprint is cheap enough for every body: its length and both ends.
-fn span_of(bytes: &[u8], offset: u64) -> ByteSpan {
-    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-    let edge = bytes.len().min(96);
-    let ends = (&bytes[..edge], &bytes[bytes.len() - edge..]);
-    let fingerprint = BuildHasherDefault::<DefaultHasher>::default().hash_one(ends);
-    ByteSpan { offset, length: bytes.len(), fingerprint }
-}
-
 fn parse_line<T: Indexable>(
     line: &Line,
+    omissions: &[Omission],
     number: Option<u32>,
     path: &Path,
     source: &Arc<dyn Fetch>,
 ) -> Result<(Vec<T>, Option<Flaw>), Flaw> {
-    if line.is_oversized {
+    if line.is_passed_over {
         return Err(Flaw::Oversized { limit: T::LINE_LIMIT });
     }
     let text = file::utf8(line.bytes);
@@ -124,7 +90,7 @@ fn parse_line<T: Indexable>(
     };
     let json = text.trim_start_matches('\u{feff}');
     let offset = offset + (text.len() - json.len()) as u64;
-    T::parse(&LineText { json, path, number, bytes: line.bytes, source, offset })
+    T::parse(&LineText { json, path, number, bytes: line.bytes, omissions, source, offset })
 }
 
 /// The records of a plain file's last lines, going back until they hold `bytes`.
@@ -134,8 +100,8 @@ pub fn newest_records<T: Indexable>(path: &Path, bytes: u64) -> Vec<T> {
     let mut records = Vec::new();
     let mut end = metadata.len();
     while let Some((offset, text)) = lines::last_line(&mut file, end) {
-        let line = Line { bytes: &text, number: 0, offset, is_ended: false, is_oversized: false };
-        if let Ok((found, _)) = parse_line(&line, None, path, &source) {
+        let line = Line::unended(&text, offset);
+        if let Ok((found, _)) = parse_line(&line, &[], None, path, &source) {
             records.splice(0..0, found);
         }
         end = offset;
@@ -217,7 +183,9 @@ impl<T: Indexable> IndexedFile<T> {
             return None;
         }
         let has_grown = earlier.is_some_and(|earlier| stamp.length > earlier.length);
-        let is_in_place = |resume: &Resume| OnDisk(self.path.clone()).bytes(resume.line).is_some();
+        let is_in_place = |&Resume { line, .. }: &Resume| {
+            span_in_file(&self.path, line.offset, line.length) == Some(line)
+        };
         self.resume = self.resume.filter(|resume| has_grown && is_in_place(resume));
         self.records.truncate(self.resume.map_or(0, |resume| resume.records));
         self.flaws.truncate(self.resume.map_or(0, |resume| resume.flaws));
@@ -227,20 +195,45 @@ impl<T: Indexable> IndexedFile<T> {
     fn read_lines(&mut self, mut file: File, (offset, number): (u64, u32)) -> std::io::Result<()> {
         let source: Arc<dyn Fetch> = Arc::new(OnDisk(self.path.clone()));
         file.seek(SeekFrom::Start(offset))?;
-        each_line(file, T::LINE_LIMIT, |line| {
+        let mut outcome = Ok(());
+        each_line(file, LONG_LINE, |line| {
             let number = number.saturating_add(line.number - 1);
-            self.add(&Line { offset: offset + line.offset, number, ..line }, &source);
-        })
+            let line = Line { offset: offset + line.offset, number, ..line };
+            if !line.is_passed_over || line.length > T::LINE_LIMIT {
+                self.add(&line, &source);
+            } else if let Err(error) = self.add_long(line, &source) {
+                outcome = Err(error);
+            }
+        })?;
+        outcome
+    }
+
+    fn add_long(&mut self, line: Line, source: &Arc<dyn Fetch>) -> std::io::Result<()> {
+        let mut file = File::open(&self.path)?;
+        file.seek(SeekFrom::Start(line.offset))?;
+        let abridged = abridge(file.take(line.length as u64))?;
+        let short = Line { bytes: &abridged.bytes, is_passed_over: false, ..line };
+        // A flaw's place, and the places in a repaired text, are only right in the whole line.
+        if short.bytes.starts_with(b"{")
+            && str::from_utf8(short.bytes).is_ok()
+            && let Ok(parsed) =
+                parse_line(&short, &abridged.omissions, Some(line.number), &self.path, source)
+            && let Some(span) = span_in_file(&self.path, line.offset, line.length)
+        {
+            self.keep(&line, span, parsed);
+            return Ok(());
+        }
+        drop(abridged);
+        let bytes = read_at(&self.path, line.offset, line.length)?;
+        self.add(&Line { bytes: &bytes, is_passed_over: false, ..line }, source);
+        Ok(())
     }
 
     fn read_whole(&mut self, mut file: File) -> std::io::Result<()> {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes)?;
         let source: Arc<dyn Fetch> = Arc::new(OnDisk(self.path.clone()));
-        self.add(
-            &Line { bytes: &bytes, number: 1, offset: 0, is_ended: false, is_oversized: false },
-            &source,
-        );
+        self.add(&Line::unended(&bytes, 0), &source);
         Ok(())
     }
 
@@ -263,16 +256,19 @@ impl<T: Indexable> IndexedFile<T> {
     }
 
     fn add(&mut self, line: &Line, source: &Arc<dyn Fetch>) {
-        if !line.is_oversized && lines::is_blank(line.bytes) {
+        if !line.is_passed_over && lines::is_blank(line.bytes) {
             return;
         }
-        let (records, flaw) = match parse_line(line, Some(line.number), &self.path, source) {
-            Ok(parsed) => parsed,
-            Err(flaw) => return self.flaws.push((line.number, flaw)),
-        };
+        match parse_line(line, &[], Some(line.number), &self.path, source) {
+            Ok(parsed) => self.keep(line, span_of(line.bytes, line.offset), parsed),
+            Err(flaw) => self.flaws.push((line.number, flaw)),
+        }
+    }
+
+    fn keep(&mut self, line: &Line, span: ByteSpan, (records, flaw): (Vec<T>, Option<Flaw>)) {
         if line.is_ended {
             self.resume = Some(Resume {
-                line: span_of(line.bytes, line.offset),
+                line: span,
                 number: line.number,
                 records: self.records.len(),
                 flaws: self.flaws.len(),

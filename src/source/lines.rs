@@ -8,18 +8,33 @@ use std::ops::Range;
 pub const LINE_LIMIT: usize = 128 * MIB;
 pub const FILE_LIMIT: usize = 4095 * MIB;
 const CHUNK: usize = 256 * 1024;
-const LONG_LINE: usize = 2 * MIB;
+pub const LONG_LINE: usize = 4 * MIB;
 const STRETCH: u64 = 4 * MIB as u64;
 
+#[derive(Clone, Copy)]
 pub struct Line<'a> {
-    /// Empty if the line is over the limit.
+    /// Empty if the line was passed over.
     pub bytes: &'a [u8],
+    pub length: usize,
     /// From where reading began, as is the offset.
     pub number: u32,
     pub offset: u64,
     /// False for a last line that the writer may not have finished.
     pub is_ended: bool,
-    pub is_oversized: bool,
+    pub is_passed_over: bool,
+}
+
+impl<'a> Line<'a> {
+    pub fn unended(bytes: &'a [u8], offset: u64) -> Self {
+        Self {
+            bytes,
+            length: bytes.len(),
+            number: 1,
+            offset,
+            is_ended: false,
+            is_passed_over: false,
+        }
+    }
 }
 
 /// A line ends at LF, CRLF or CR, as in Node. One of over `limit` bytes is passed over unread.
@@ -32,41 +47,46 @@ pub fn each_line(
     let mut offset = 0;
     let mut number: u32 = 1;
     let mut is_after_return = false;
-    let mut is_skipping = false;
+    // Of the line under way, once it is over the limit.
+    let mut dropped = 0;
+    let mut report = |held: &[u8], dropped: usize, offset: u64, number: u32, is_ended: bool| {
+        let length = dropped + held.len();
+        let is_passed_over = length > limit;
+        let bytes = if is_passed_over { &[] } else { held };
+        visit(Line {
+            bytes,
+            length,
+            number,
+            offset: offset - dropped as u64,
+            is_ended,
+            is_passed_over,
+        });
+    };
     loop {
         if buffer.len() > limit {
             offset += buffer.len() as u64;
+            dropped += buffer.len();
             buffer.clear();
-            is_skipping = true;
         }
         let searched = buffer.len();
         // Growing by steps would hold a long line twice. Room that is never filled costs nothing.
         let room = if searched > LONG_LINE { limit - searched + CHUNK } else { CHUNK };
         buffer.try_reserve(room)?;
         if reader.by_ref().take(CHUNK as u64).read_to_end(&mut buffer)? == 0 {
-            if is_skipping || !buffer.is_empty() {
-                let bytes = if is_skipping { &[][..] } else { &buffer };
-                visit(Line { bytes, number, offset, is_ended: false, is_oversized: is_skipping });
+            if dropped > 0 || !buffer.is_empty() {
+                report(&buffer, dropped, offset, number, false);
             }
             return Ok(());
         }
         let mut start = 0;
         for end in memchr::memchr2_iter(b'\n', b'\r', &buffer[searched..]).map(|at| searched + at) {
-            let ends_crlf = is_after_return && end == start && buffer[end] == b'\n' && !is_skipping;
+            let ends_crlf = is_after_return && end == start && buffer[end] == b'\n' && dropped == 0;
             if !ends_crlf {
-                let is_oversized = is_skipping || end - start > limit;
-                let bytes = if is_oversized { &[][..] } else { &buffer[start..end] };
-                visit(Line {
-                    bytes,
-                    number,
-                    offset: offset + start as u64,
-                    is_ended: true,
-                    is_oversized,
-                });
+                report(&buffer[start..end], dropped, offset + start as u64, number, true);
                 number = number.saturating_add(1);
             }
             is_after_return = buffer[end] == b'\r';
-            is_skipping = false;
+            dropped = 0;
             start = end + 1;
         }
         buffer.drain(..start);

@@ -71,7 +71,7 @@ struct Scanned {
 impl Scanned {
     fn add(&mut self, line: &Line) {
         self.lines = line.number;
-        if line.is_oversized {
+        if line.is_passed_over {
             return self.flaws.push((line.number, Flaw::Oversized { limit: LINE_LIMIT }));
         }
         if lines::is_blank(line.bytes) {

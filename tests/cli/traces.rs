@@ -55,3 +55,30 @@ pub fn bot_with_traces(sdk: &str, traces: &[Value]) -> Bot {
     write_traces(&bot, traces);
     bot
 }
+
+#[test]
+fn a_line_of_many_megabytes_reads_like_a_short_one() {
+    let call =
+        |n: usize| Call { system: format!("{n}守").repeat(300_000), ..Call::new("m", n, 0) };
+    let long = trace("long", GROUP, 0, &[1, 3, 5, 7].map(call));
+    let bot = bot_with_traces("deepseek", &[long.clone(), trace("short", GROUP, 1, &[call(1)])]);
+    let file = "data/agent-traces/2026-11-06.jsonl";
+    let clean = bot.read(file);
+    let bad_byte = [&b"{\"note\":\"\xff\","[..], &clean.as_bytes()[1..]].concat();
+    for saved in [
+        clean.clone().into_bytes(),
+        format!("\u{feff}{clean}").replace('\n', "\r\n").into_bytes(),
+        bad_byte,
+    ] {
+        bot.write(file, saved);
+        let shown = bot.json(&["show", "long", "--call", "3"]);
+        assert!(shown["request"] == long["requests"][2]["body"]);
+    }
+    let broken = clean.replacen(r#""model_calls":"#, r#""model_calls"#, 1);
+    let column = broken.find("model_calls[").unwrap() + "model_calls[{\"r".len();
+    bot.write(file, broken);
+    assert_has(
+        &bot.run(&["sessions"]).err,
+        &[&format!(":1: line skipped: it is no valid record at column {column}")],
+    );
+}
