@@ -16,6 +16,9 @@ use traced_body::Places;
 
 /// Enough for the calls that one projection borrows from, and their neighbours.
 const KEPT_RECORDINGS: usize = 12;
+/// Beyond so many bytes of bodies, fewer are kept.
+const KEPT_BYTES: usize = 2 << 20;
+const FEWEST_KEPT: usize = 4;
 
 /// One attempt at a call, parsed and split into its sections.
 pub struct Recording {
@@ -38,6 +41,13 @@ pub enum RawBody {
     SdkInput(Arc<str>),
     /// The bytes that went to the provider.
     Http { writers: Writers, text: Arc<str> },
+}
+
+impl RawBody {
+    fn bytes(&self) -> usize {
+        let (Self::SdkInput(text) | Self::Http { text, .. }) = self;
+        text.len()
+    }
 }
 
 /// Which attempt at which call; both count from 1.
@@ -179,6 +189,11 @@ impl RecordingCache {
         let mut kept = kept();
         kept.insert(0, recording.clone());
         kept.truncate(KEPT_RECORDINGS);
+        while kept.len() > FEWEST_KEPT
+            && kept.iter().map(|known| known.raw.bytes()).sum::<usize>() > KEPT_BYTES
+        {
+            kept.pop();
+        }
         Some(recording)
     }
 }

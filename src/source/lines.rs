@@ -8,7 +8,7 @@ use std::ops::Range;
 pub const LINE_LIMIT: usize = 128 * MIB;
 pub const FILE_LIMIT: usize = 4095 * MIB;
 const CHUNK: usize = 256 * 1024;
-pub const LONG_LINE: usize = 4 * MIB;
+pub const LONG_LINE: usize = 2 * MIB;
 const STRETCH: u64 = 4 * MIB as u64;
 
 #[derive(Clone, Copy)]

@@ -8,7 +8,7 @@ use std::io::Read;
 /// Inside a string its quotes would be escaped.
 const BODY_KEY: &[u8] = br#""body":"#;
 const EMPTY_BODY: &[u8] = b"{}";
-const STEP: u64 = 2 << 20;
+const STEP: u64 = 1 << 20;
 
 /// A line with an empty object in place of each body.
 #[derive(Default)]
