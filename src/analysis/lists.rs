@@ -1,13 +1,18 @@
 //! Small operations on lists that several analyses need.
 
+use std::cmp::Ordering;
+
 /// Item ⌈p ÷ 100 × n⌉ of the sorted values, as in Zhin's report; the default when there are none.
 pub fn percentile<T: Copy + Default + PartialOrd>(
     values: impl IntoIterator<Item = T>,
     p: usize,
 ) -> T {
     let mut values: Vec<T> = values.into_iter().collect();
-    values.sort_by(|a, b| a.partial_cmp(b).unwrap_or(std::cmp::Ordering::Equal));
-    values.get((p * values.len()).div_ceil(100).max(1) - 1).copied().unwrap_or_default()
+    let place = (p * values.len()).div_ceil(100).max(1) - 1;
+    if place >= values.len() {
+        return T::default();
+    }
+    *values.select_nth_unstable_by(place, |a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal)).1
 }
 
 /// Removes the first item that is wanted, so that no item is paired twice.

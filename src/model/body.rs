@@ -1,6 +1,6 @@
 //! The input to the AI SDK: what a trace records, one step before the HTTP body.
 
-use super::{Block, REDACTED, Schema, items, string_at};
+use super::{Block, REDACTED, Schema, string_at};
 use crate::js;
 use crate::model::Mark;
 use crate::say::{Text, shown};
@@ -315,17 +315,6 @@ impl Body {
             value["output_schema"] = schema.clone();
         }
         value
-    }
-
-    pub fn from_json(value: &Value) -> Self {
-        let tool = |tool: &Value| Tool::from_json(tool, "input_schema");
-        Self {
-            system: string_at(value, "system").into_iter().collect(),
-            system_cache_marker: false,
-            messages: items(&value["messages"]).iter().map(SdkMessage::from_json).collect(),
-            tools: items(&value["tools"]).iter().map(tool).collect(),
-            output_schema: value.get("output_schema").cloned(),
-        }
     }
 }
 

@@ -1,22 +1,11 @@
 //! Reading the body in a trace. A call repeats nearly all of the call before it, so a tool or a
 //! message that is written as it was there is not parsed again.
 
-use crate::js::{self, parse_raw};
+use crate::js::{self, Cursor};
 use crate::model::{Body, SdkMessage, Tool};
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 use std::ops::Range;
 use std::sync::Arc;
-
-#[derive(Deserialize)]
-struct Outline<'a> {
-    #[serde(borrow)]
-    system: Option<&'a RawValue>,
-    messages: Vec<&'a RawValue>,
-    tools: Vec<&'a RawValue>,
-    output_schema: Option<&'a RawValue>,
-}
 
 /// Where a body's messages and tools are written.
 #[derive(Default)]
@@ -33,45 +22,56 @@ impl Places {
 }
 
 pub fn read(json: &Arc<str>, neighbour: Option<(&Body, &Places)>) -> Option<(Body, Places)> {
-    let Ok(outline) = serde_json::from_str::<Outline>(json) else {
-        return Some((Body::from_json(&js::parse(json).ok()?), Places::default()));
-    };
     let nothing = (Body::default(), Places::default());
-    let (known, places) = neighbour.unwrap_or((&nothing.0, &nothing.1));
-    let known_messages = places.texts(&places.messages).zip(&known.messages);
-    let known_tools = places.texts(&places.tools).zip(&known.tools);
-    let body = Body {
-        system: parse_raw(outline.system).as_str().map(Into::into).into_iter().collect(),
-        system_cache_marker: false,
-        messages: each(&outline.messages, known_messages, SdkMessage::from_json)?,
-        tools: each(&outline.tools, known_tools, |tool| Tool::from_json(tool, "input_schema"))?,
-        output_schema: outline.output_schema.map(|schema| parse_raw(Some(schema))),
+    let (known, known_places) = neighbour.unwrap_or((&nothing.0, &nothing.1));
+    let mut body = Body::default();
+    let mut places = Places { json: json.clone(), ..Places::default() };
+    let field = |cursor: &mut Cursor, key: &str| {
+        match key {
+            "messages" => {
+                let known = known_places.texts(&known_places.messages).zip(&known.messages);
+                (body.messages, places.messages) =
+                    items(cursor, json, known, SdkMessage::from_json)?;
+            }
+            "tools" => {
+                let known = known_places.texts(&known_places.tools).zip(&known.tools);
+                let tool = |declared: &Value| Tool::from_json(declared, "input_schema");
+                (body.tools, places.tools) = items(cursor, json, known, tool)?;
+            }
+            "system" => {
+                body.system = Vec::from_iter(js::raw_string(cursor.written()?).map(Into::into))
+            }
+            "output_schema" => body.output_schema = Some(js::parse(cursor.written()?).ok()?),
+            _ => _ = cursor.written()?,
+        }
+        Some(())
     };
-    let place_of = |item: &&RawValue| {
-        let start = item.get().as_ptr().addr() - json.as_ptr().addr();
-        start..start + item.get().len()
-    };
-    let places = Places {
-        json: json.clone(),
-        messages: outline.messages.iter().map(place_of).collect(),
-        tools: outline.tools.iter().map(place_of).collect(),
-    };
+    js::read(json, |cursor| cursor.object(field)).ok()?;
     Some((body, places))
 }
 
-fn each<'a, T: Clone + 'a>(
-    written: &[&RawValue],
+/// The items of a list, and their places in `json`.
+fn items<'a, T: Clone + 'a>(
+    cursor: &mut Cursor,
+    json: &str,
     mut known: impl Iterator<Item = (&'a str, &'a T)>,
     convert: fn(&Value) -> T,
-) -> Option<Vec<T>> {
-    let mut items = Vec::with_capacity(written.len());
-    for item in written {
-        match known.next() {
-            Some((text, same)) if text == item.get() => items.push(same.clone()),
-            _ => items.push(convert(&js::parse(item.get()).ok()?)),
-        }
-    }
-    Some(items)
+) -> Option<(Vec<T>, Vec<Range<usize>>)> {
+    let mut places = Vec::new();
+    let items = cursor.list(|cursor| {
+        let repeated = known.next().and_then(|(text, same)| Some((cursor.repeats(text)?, same)));
+        let (text, item) = match repeated {
+            Some((text, same)) => (text, same.clone()),
+            None => {
+                let text = cursor.written()?;
+                (text, convert(&js::parse(text).ok()?))
+            }
+        };
+        let start = text.as_ptr().addr() - json.as_ptr().addr();
+        places.push(start..start + text.len());
+        Some(item)
+    })?;
+    Some((items, places))
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn a_neighbour_changes_no_result() {
         let (known, places) = read(&neighbour.into(), None).unwrap();
         for json in bodies {
             let (body, _) = read(&json.into(), Some((&known, &places))).unwrap();
-            assert_eq!(body, Body::from_json(&js::parse(json).unwrap()));
+            assert_eq!(body, read(&json.into(), None).unwrap().0);
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::error::MIB;
 use crate::model::Diagnostic;
 use crate::say::{Text, counted, text, tr};
-use serde_json::value::RawValue;
+
 use std::path::Path;
 
 const MOST_FAULTS_NAMED: usize = 5;
@@ -38,16 +38,15 @@ impl Flaw {
     }
 
     /// The first of a record's figures that is written as text, as after a trip through a tool.
-    pub fn quoted_figure(started_at: Option<&RawValue>, calls: Option<&RawValue>) -> Option<Self> {
-        let calls = calls.map_or("", RawValue::get);
+    pub fn quoted_figure(started_at: Option<&str>, calls: Option<&str>) -> Option<Self> {
+        let calls = calls.unwrap_or_default();
         let is_quoted = |key: &&str| {
             let values = calls.split(key).skip(1).filter_map(|rest| rest.strip_prefix('"'));
             values
                 .filter_map(|rest| rest.trim_start().strip_prefix(':'))
                 .any(|value| value.trim_start().starts_with('"'))
         };
-        let start =
-            started_at.is_some_and(|raw| raw.get().starts_with('"')).then_some("started_at");
+        let start = started_at.is_some_and(|raw| raw.starts_with('"')).then_some("started_at");
         start.or_else(|| CALL_FIGURES.into_iter().find(is_quoted)).map(Self::Quoted)
     }
 

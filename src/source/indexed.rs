@@ -10,7 +10,6 @@ use crate::model::{ByteSpan, Deferred, Diagnostic, Fetch};
 use crate::say::Text;
 use rayon::prelude::*;
 
-use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -54,9 +53,8 @@ pub struct LineText<'a> {
 }
 
 impl LineText<'_> {
-    /// `value` must be a part of this line.
-    pub fn defer(&self, value: &RawValue) -> Deferred {
-        let json = value.get();
+    /// `json` must be a part of this line.
+    pub fn defer(&self, json: &str) -> Deferred {
         let within = json.as_ptr().addr() - self.json.as_ptr().addr();
         let [start, end] = [within, within + json.len()].map(|at| unabridged(at, self.omissions));
         let offset = self.offset + start as u64;

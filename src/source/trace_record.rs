@@ -1,22 +1,23 @@
 //! One turn record, read without building its bodies.
 
 use super::flaw::Flaw;
-use crate::js::parse_raw;
+use crate::js::{Cursor, parse_raw};
 use crate::model::{
     Attempt, CallFailure, Deferred, PromptLayout, ProviderCount, RecordedCall, RecordedTurn, Scene,
     SceneKind, count, has_master_role, items, millis, scalar_text, string_at, strings,
 };
 use crate::zhin::display_name::{display_name, sender_of};
-use serde::Deserialize;
+
 use serde_json::Value;
-use serde_json::value::RawValue;
+
 use std::sync::Arc;
 
-type Raw<'a> = Option<&'a RawValue>;
+type Raw<'a> = Option<&'a str>;
 
-#[derive(Deserialize)]
+const DEEPEST_SUB_AGENT: usize = 60;
+
+#[derive(Default)]
 pub struct Record<'a> {
-    #[serde(borrow)]
     turn_id: Raw<'a>,
     version: Raw<'a>,
     model_selection: Raw<'a>,
@@ -30,13 +31,11 @@ pub struct Record<'a> {
     context_budget: Raw<'a>,
     timeline: Raw<'a>,
     tool_calls: Raw<'a>,
-    requests: Option<Vec<RequestRecord<'a>>>,
-    subagents: Option<Vec<Record<'a>>>,
+    requests: Vec<RequestRecord<'a>>,
+    subagents: Vec<Record<'a>>,
 }
 
-#[derive(Deserialize)]
 struct RequestRecord<'a> {
-    #[serde(borrow)]
     request_id: Raw<'a>,
     provider: Raw<'a>,
     model: Raw<'a>,
@@ -47,16 +46,83 @@ struct RequestRecord<'a> {
     estimated_tokens: Raw<'a>,
 }
 
+impl<'a> RequestRecord<'a> {
+    fn read(cursor: &mut Cursor<'a>) -> Option<Self> {
+        let keys = [
+            "request_id",
+            "provider",
+            "model",
+            "status",
+            "started_at",
+            "body_status",
+            "body",
+            "estimated_tokens",
+        ];
+        let [request_id, provider, model, status, started_at, body_status, body, estimated_tokens] =
+            cursor.pick(keys)?;
+        Some(Self {
+            request_id,
+            provider,
+            model,
+            status,
+            started_at,
+            body_status,
+            body,
+            estimated_tokens,
+        })
+    }
+}
+
 fn text(raw: Raw) -> Option<String> {
     parse_raw(raw).as_str().map(Into::into)
 }
 
-impl Record<'_> {
+impl<'a> Record<'a> {
+    pub fn read(cursor: &mut Cursor<'a>) -> Option<Self> {
+        Self::read_nested(cursor, 0)
+    }
+
+    fn read_nested(cursor: &mut Cursor<'a>, depth: usize) -> Option<Self> {
+        let mut record = Self::default();
+        cursor.object(|cursor, key| {
+            match key {
+                "requests" => record.requests = cursor.list(RequestRecord::read)?,
+                "subagents" if depth < DEEPEST_SUB_AGENT => {
+                    record.subagents =
+                        cursor.list(|cursor| Self::read_nested(cursor, depth + 1))?;
+                }
+                _ => record.set(key, cursor.written()?),
+            }
+            Some(())
+        })?;
+        Some(record)
+    }
+
+    fn set(&mut self, key: &str, json: &'a str) {
+        let field = match key {
+            "turn_id" => &mut self.turn_id,
+            "version" => &mut self.version,
+            "model_selection" => &mut self.model_selection,
+            "session_key" => &mut self.session_key,
+            "principal" => &mut self.principal,
+            "origin" => &mut self.origin,
+            "trigger" => &mut self.trigger,
+            "started_at" => &mut self.started_at,
+            "ended_at" => &mut self.ended_at,
+            "model_calls" => &mut self.model_calls,
+            "context_budget" => &mut self.context_budget,
+            "timeline" => &mut self.timeline,
+            "tool_calls" => &mut self.tool_calls,
+            _ => return,
+        };
+        *field = Some(json).filter(|json| *json != "null");
+    }
+
     /// The turn, then its nested turns. Nothing if it has no id.
     pub fn turns(
         &self,
         parent: Option<&RecordedTurn>,
-        defer: &dyn Fn(&RawValue) -> Deferred,
+        defer: &dyn Fn(&str) -> Deferred,
     ) -> Vec<Arc<RecordedTurn>> {
         let Some(id) = text(self.turn_id) else { return Vec::new() };
         let [principal, origin, trigger] =
@@ -109,8 +175,7 @@ impl Record<'_> {
             started_at,
             id,
         });
-        let nested =
-            self.subagents.iter().flatten().flat_map(|nested| nested.turns(Some(&turn), defer));
+        let nested = self.subagents.iter().flat_map(|nested| nested.turns(Some(&turn), defer));
         [turn.clone()].into_iter().chain(nested).collect()
     }
 
@@ -118,11 +183,12 @@ impl Record<'_> {
         Flaw::quoted_figure(self.started_at, self.model_calls)
     }
 
-    fn calls(&self, started_at: i64, defer: &dyn Fn(&RawValue) -> Deferred) -> Vec<RecordedCall> {
+    fn calls(&self, started_at: i64, defer: &dyn Fn(&str) -> Deferred) -> Vec<RecordedCall> {
         let answers = parse_raw(self.model_calls);
-        let Some(requests) = self.requests.as_ref().filter(|requests| !requests.is_empty()) else {
+        let requests = &self.requests;
+        if requests.is_empty() {
             return items(&answers).iter().map(answered_call).collect();
-        };
+        }
         let estimates: Vec<Value> =
             requests.iter().map(|request| parse_raw(request.estimated_tokens)).collect();
         let largest_system =
@@ -132,7 +198,7 @@ impl Record<'_> {
             let answer =
                 items(&answers).iter().find(|answer| !id.is_null() && answer["request_id"] == id);
             let has_tools = count(&estimate["tools"]) != Some(0);
-            let body = request.body.filter(|body| body.get().starts_with('{'));
+            let body = request.body.filter(|body| body.starts_with('{'));
             let sent_at = millis(&parse_raw(request.started_at));
             let attempt = body.map(|body| Attempt {
                 body: defer(body),

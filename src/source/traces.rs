@@ -5,16 +5,23 @@ use super::flaw::Flaw;
 use super::indexed::{FileSet, Indexable, LineText, Packing, newest_records};
 use super::lines::LINE_LIMIT;
 use super::trace_record::Record;
+use crate::js::{self, Cursor};
 use crate::model::{RecordIndex, RecordedTurn};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const LEGACY_FILE: &str = "recent.json";
 
-#[derive(serde::Deserialize)]
-struct LegacyFile<'a> {
-    #[serde(borrow)]
-    traces: Vec<Record<'a>>,
+fn legacy_records<'a>(cursor: &mut Cursor<'a>) -> Option<Vec<Record<'a>>> {
+    let mut records = None;
+    cursor.object(|cursor, key| {
+        match key {
+            "traces" => records = Some(cursor.list(Record::read)?),
+            _ => _ = cursor.written()?,
+        }
+        Some(())
+    })?;
+    records
 }
 
 impl Indexable for Arc<RecordedTurn> {
@@ -27,9 +34,9 @@ impl Indexable for Arc<RecordedTurn> {
     fn parse(line: &LineText) -> Result<(Vec<Self>, Option<Flaw>), Flaw> {
         let is_legacy = line.path.ends_with(LEGACY_FILE);
         let records = if is_legacy {
-            serde_json::from_str(line.json).map(|legacy: LegacyFile| legacy.traces)
+            js::read(line.json, legacy_records)
         } else {
-            serde_json::from_str(line.json).map(|record| vec![record])
+            js::read(line.json, Record::read).map(|record| vec![record])
         };
         let records = records.map_err(|error| line.flaw(&error))?;
         let mut turns = Vec::new();

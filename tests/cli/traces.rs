@@ -78,7 +78,7 @@ fn a_line_of_many_megabytes_reads_like_a_short_one() {
     let column = broken.find("model_calls[").unwrap() + "model_calls[{\"r".len();
     bot.write(file, broken);
     assert_has(
-        &bot.run(&["sessions"]).err,
+        &bot.run(&["sessions"]).err.replace(',', ""),
         &[&format!(":1: line skipped: it is no valid record at column {column}")],
     );
 }
