@@ -8,6 +8,7 @@ use crate::model::{BlockId, Cost, ProviderCount, Snapshot, ToolCounts};
 use crate::project::{CallFacts, CallRef, Projector, Request, tools_called};
 use crate::zhin::release::RuleSet;
 use std::collections::HashMap;
+use std::sync::Arc;
 
 /// A call without its text, so that a long turn fits in memory.
 pub struct CallSize {
@@ -20,17 +21,22 @@ pub struct CallSize {
     pub cost: Option<Cost>,
     /// Those that the answer called.
     pub tools: Vec<String>,
-    /// In the order that its provider caches.
-    blocks: Vec<(BlockId, usize)>,
+    /// In the order that its provider caches. Ids are shared with the call before.
+    blocks: Box<[(Arc<BlockId>, usize)]>,
 }
 
 impl CallSize {
-    pub fn of(request: &Request, projector: &Projector) -> Self {
+    pub fn of(request: &Request, projector: &Projector, before: Option<&Self>) -> Self {
         let facts =
             CallFacts { model: request.model_id().map(Into::into), ..request.facts.clone() };
         let blocks = in_cache_order(request, rules_of(request).order)
             .into_iter()
             .filter(|block| block.tokens > 0);
+        let mut known = before.iter().flat_map(|call| &call.blocks).map(|(id, _)| id);
+        let mut shared = |id: &BlockId| match known.next() {
+            Some(same) if **same == *id => same.clone(),
+            _ => Arc::new(id.clone()),
+        };
         Self {
             at: request.at,
             tools: tools_called(&projector.conversation, request.at),
@@ -39,12 +45,12 @@ impl CallSize {
             provider: request.provider,
             cost: request.provider.map(|count| prices::cost(&projector.snapshot, &facts, count)),
             facts,
-            blocks: blocks.map(|block| (block.id.clone(), block.tokens)).collect(),
+            blocks: blocks.map(|block| (shared(&block.id), block.tokens)).collect(),
         }
     }
 
     pub fn carries(&self, id: &BlockId) -> bool {
-        self.blocks.iter().any(|(other, _)| other == id)
+        self.blocks.iter().any(|(other, _)| **other == *id)
     }
 
     /// What the call would cost less. Our tokens are scaled to the provider's where both count the whole.
@@ -136,7 +142,7 @@ impl Case<'_> {
             };
             let mut cache_left = call.cached_tokens();
             for (id, tokens) in &call.blocks {
-                let saved = match resizes.get(id) {
+                let saved = match resizes.get(&**id) {
                     _ if saving.is_skipped => *tokens as i64,
                     Some(Resize::To(kept)) => tokens.saturating_sub(*kept) as i64,
                     Some(Resize::By(growth)) => -(*growth as i64),

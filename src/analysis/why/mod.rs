@@ -99,13 +99,13 @@ pub fn judge(
     let failed_calls = steps.len() - answered.len();
     let judged = if answered.is_empty() { steps } else { answered };
     let first = request(judged.first().copied().unwrap_or(turn.first_call()));
-    let mut calls = vec![CallSize::of(&first, &inspector.projector)];
+    let mut calls = vec![CallSize::of(&first, &inspector.projector, None)];
     let mut largest: Option<Request> = None;
     let mut last: Option<Request> = None;
     for &at in judged.iter().skip(1) {
         surroundings.cancel.check()?;
         let next = request(at);
-        calls.push(CallSize::of(&next, &inspector.projector));
+        calls.push(CallSize::of(&next, &inspector.projector, calls.last()));
         if let Some(earlier) = last
             .replace(next)
             .filter(|earlier| earlier.total() >= largest.as_ref().unwrap_or(&first).total())
