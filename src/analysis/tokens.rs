@@ -59,6 +59,11 @@ impl Tokenizer {
         if self.is_from_file() { shown(&self.name) } else { Text::own(self.name.clone()) }
     }
 
+    /// For a reader, to whom `zhin` beside a figure says nothing.
+    pub fn description(&self) -> Text {
+        if self.is_estimate() { tr!("estimate", "估算") } else { self.label() }
+    }
+
     pub fn check(&self) -> Result<(), Text> {
         let Some(error) = self.failure.get() else { return Ok(()) };
         Err(tr!(

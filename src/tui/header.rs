@@ -8,6 +8,7 @@ use crate::project::Request;
 use crate::render::Sheet;
 use crate::render::doc::{Line, Span, Tone, line, span};
 use crate::render::row::{Run, TextRow, spans_of};
+use crate::render::views::summary::Room;
 use crate::render::views::{self, summary};
 use crate::render::wrap::wrapped;
 use crate::say::{percent, text, tr};
@@ -37,10 +38,11 @@ fn call_lines(selection: &Selection, Sheet { presenter, columns }: Sheet) -> [Li
     let inspection = selection.inspection();
     let request = &inspection.request;
     let width_of = |spans: &[Span]| presenter.ruler.row_width(&presenter.row(spans));
-    let identity = Line {
-        right: summary::settings(inspector, request),
-        ..summary::identity(inspector, request)
-    };
+    let mut identity = summary::identity(inspector, request);
+    identity.right = summary::settings(inspector, request, Room::Enough);
+    if width_of(&identity.spans) + 1 + width_of(&identity.right) > columns {
+        identity.right = summary::settings(inspector, request, Room::Short);
+    }
     let mut size = summary::size(inspector, inspection);
     let room = columns.saturating_sub(width_of(&size.spans) + 2).min(WIDEST_SPARKLINE);
     size.right = summary::sparkline(inspector.conversation(), request.at.turn, room);

@@ -91,7 +91,7 @@ fn facts(inspector: &Inspector, diff: &Diff) -> Doc {
         "{n} tokens ({name}), {share} of the call; {rest} after that",
         "{n} tokens（{name}），占本次调用的 {share}；其后还有 {rest}",
         n = prefix.tokens,
-        name = inspector.tokenizer.label(),
+        name = inspector.tokenizer.description(),
         share = percent(prefix.tokens, after.total()),
         rest = diff.changed_tokens()
     );

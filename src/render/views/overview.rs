@@ -153,12 +153,12 @@ fn plot(overview: &Overview, columns: usize) -> Doc {
     } else {
         text!("{n} tokens", n = highest.input)
     };
-    let unit = if days_a_column == 1 {
-        tr!("a day", "每天")
+    let scale = if days_a_column == 1 {
+        tr!(" highest day {peak}", " 单日最高 {peak}", peak = peak)
     } else {
-        tr!("in {n} days", "每 {n} 天", n = days_a_column)
+        tr!(" highest {n} days {peak}", " {n} 天最高 {peak}", n = days_a_column, peak = peak)
     };
-    doc[0].spans.push(span(Tone::Dim, text!(" {peak} {unit}", peak = peak, unit = unit)));
+    doc[0].spans.push(span(Tone::Dim, scale));
     let label_step = 6usize.div_ceil(width);
     let label = |index: usize| {
         first

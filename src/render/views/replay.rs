@@ -66,8 +66,10 @@ pub fn replay(replay: &Replay, sheet: Sheet) -> Doc {
         pick("; lower bounds, as parts are unknown", "；有未知部分，数值为下限")
     };
     let mut doc = vec![
-        line(Tone::Heading, title)
-            .add(Tone::Dim, tr!(" (zhin tokens{bound})", "（zhin tokens{bound}）", bound = bound)),
+        line(Tone::Heading, title).add(
+            Tone::Dim,
+            tr!(" (estimated tokens{bound})", "（估算的 tokens{bound}）", bound = bound),
+        ),
         Line::default(),
     ];
     let mut table = Table::new(

@@ -60,21 +60,30 @@ pub fn identity(inspector: &Inspector, request: &Request) -> Line {
         .add(Tone::Dim, Text::join(model, ""))
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Room {
+    Enough,
+    /// The detected rules are left to the pane's border.
+    Short,
+}
+
 /// A changed setting stands out.
-pub fn settings(inspector: &Inspector, request: &Request) -> Vec<Span> {
+pub fn settings(inspector: &Inspector, request: &Request, room: Room) -> Vec<Span> {
     let settings = &inspector.what_if;
     let tone = |is_changed: bool| {
         if is_changed && !request.is_recorded() { Tone::Key } else { Tone::Plain }
     };
-    let mut spans =
-        vec![span(tone(settings.scene.is_some()), shown(request.scene)), span(Tone::Dim, " · ")];
+    let mut spans = vec![span(tone(settings.scene.is_some()), shown(request.scene))];
     let rules = request.release.rules;
     if rules.has(Setting::HistoryTokens) {
         let budget =
             tr!("budget {budget}", "预算 {budget}", budget = request.history.budget.label());
-        spans.extend([span(tone(settings.budget.is_some()), budget), span(Tone::Dim, " · ")]);
+        spans.extend([span(Tone::Dim, " · "), span(tone(settings.budget.is_some()), budget)]);
     }
-    spans.push(span(tone(request.release.is_what_if()), rules.label()));
+    let is_what_if = request.release.is_what_if();
+    if is_what_if || room == Room::Enough {
+        spans.extend([span(Tone::Dim, " · "), span(tone(is_what_if), rules.label())]);
+    }
     if !settings.without.is_empty() && !request.is_recorded() {
         let rules = Text::join(settings.without.iter().map(|rule| Text::own(rule.name())), ",");
         spans.extend([
@@ -98,12 +107,7 @@ pub fn size(inspector: &Inspector, Inspection { request, reference, .. }: &Inspe
         Tone::Strong,
         text!("{total} tokens", total = total(request.total(), request.is_complete())),
     );
-    let counted_by = if inspector.tokenizer.is_estimate() {
-        tr!("estimate", "估算")
-    } else {
-        inspector.tokenizer.label()
-    };
-    line = line.add(Tone::Dim, text!(" ({name})", name = counted_by));
+    line = line.add(Tone::Dim, text!(" ({name})", name = inspector.tokenizer.description()));
     if let Some(reference) = *reference {
         let tone = if request.total() > reference { Tone::Warn } else { Tone::Good };
         line = line.add(tone, text!(" {change}", change = change(reference, request.total())));
@@ -250,7 +254,7 @@ pub fn sparkline(conversation: &Conversation, current: TurnRef, columns: usize) 
 pub fn header(inspector: &Inspector, inspection: &Inspection) -> Vec<Line> {
     let request = &inspection.request;
     let mut size = size(inspector, inspection).add(Tone::Dim, " · ");
-    size.spans.extend(settings(inspector, request));
+    size.spans.extend(settings(inspector, request, Room::Enough));
     vec![
         identity(inspector, request),
         size,

@@ -175,8 +175,10 @@ fn legend(inspector: &Inspector, timeline: &Timeline) -> Doc {
     if let Some(own) = timeline.gap(|bar| Some(bar.total)) {
         let traced =
             timeline.gap(|bar| bar.estimated).map(|gap| spell(text!("estimated_tokens"), &gap));
-        let gaps =
-            Text::join([spell(inspector.tokenizer.label(), &own)].into_iter().chain(traced), ", ");
+        let gaps = Text::join(
+            [spell(inspector.tokenizer.description(), &own)].into_iter().chain(traced),
+            ", ",
+        );
         doc.push(line(
             Tone::Dim,
             tr!(

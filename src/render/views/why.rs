@@ -100,7 +100,7 @@ pub fn turn_size(inspector: &Inspector, why: &Why) -> Text {
         "{sum} tokens ({name}) in {calls}, {source}",
         "{calls} 次调用，共 {sum} tokens（{name}），{source}",
         sum = total(why.total(), why.is_complete()),
-        name = inspector.tokenizer.label(),
+        name = inspector.tokenizer.description(),
         calls = counted(why.calls.len(), "call", "calls"),
         source = source
     );
