@@ -10,8 +10,8 @@ use crate::model::{
     Cancel, Period, REDACTED, RecordIndex, Role, Row, SessionInfo, Snapshot, SourceFile,
     StoredSession, Workspace,
 };
-use crate::project::{Projector, WhatIf};
 use crate::query::{Groundwork, Report, Subject};
+use crate::rebuild::{Projector, WhatIf};
 use crate::render::{Presenter, Sheet, json, views, wire};
 use crate::source::workspace::read_workspace;
 use crate::source::{config, dotenv, file, usage};

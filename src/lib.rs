@@ -8,17 +8,18 @@ mod cli;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod js;
+mod mask;
 mod model;
-mod project;
 mod query;
+mod rebuild;
 mod recording;
 mod render;
-mod say;
 mod sdk;
 mod source;
 mod tap;
 #[cfg(test)]
 mod testing;
+mod text;
 mod tui;
 mod zhin;
 

@@ -3,47 +3,26 @@
 use std::path::Path;
 
 /// A layer names only layers above it in this list, so no import can run in a circle.
-const LAYERS: [(&str, &[&str]); 15] = [
-    ("js", &[]),
-    ("say", &[]),
-    ("model", &["js", "say"]),
-    ("zhin", &["js", "say", "model"]),
-    ("sdk", &["js", "say", "model", "zhin"]),
-    ("recording", &["js", "say", "model", "zhin", "sdk"]),
-    ("project", &["js", "say", "model", "zhin", "sdk", "recording"]),
-    ("analysis", &["js", "say", "model", "zhin", "sdk", "recording", "project"]),
-    ("source", &["js", "say", "model", "zhin", "sdk", "recording"]),
-    ("bot", &["say", "model", "zhin", "recording", "source"]),
-    ("tap", &["js", "model", "say", "recording", "source"]),
-    ("query", &["say", "model", "zhin", "project", "analysis", "source", "bot"]),
-    (
-        "render",
-        &["js", "say", "model", "zhin", "sdk", "recording", "project", "analysis", "bot", "query"],
-    ),
-    (
-        "tui",
-        &["js", "say", "model", "zhin", "project", "analysis", "source", "bot", "query", "render"],
-    ),
-    (
-        "cli",
-        &[
-            "say",
-            "model",
-            "zhin",
-            "recording",
-            "project",
-            "analysis",
-            "source",
-            "bot",
-            "tap",
-            "query",
-            "render",
-            "tui",
-        ],
-    ),
+const LAYERS: &[(&str, &str)] = &[
+    ("js", ""),
+    ("text", ""),
+    ("model", "js text"),
+    ("mask", "js text model"),
+    ("zhin", "js text model"),
+    ("sdk", "js text model zhin"),
+    ("recording", "js text model zhin sdk"),
+    ("rebuild", "js text model zhin sdk recording"),
+    ("analysis", "js text model mask zhin sdk recording rebuild"),
+    ("source", "js text model mask zhin sdk recording"),
+    ("bot", "text model zhin recording source"),
+    ("tap", "js text model mask recording source"),
+    ("query", "text model zhin rebuild analysis source bot"),
+    ("render", "js text model mask zhin sdk recording rebuild analysis bot query"),
+    ("tui", "js text model zhin rebuild analysis source bot query render"),
+    ("cli", "text model mask zhin recording rebuild analysis source bot tap query render tui"),
 ];
-const PURE: [&str; 9] =
-    ["js", "say", "model", "zhin", "sdk", "recording", "project", "analysis", "render"];
+const PURE: [&str; 10] =
+    ["js", "mask", "text", "model", "zhin", "sdk", "recording", "rebuild", "analysis", "render"];
 const TEST_FILES: [&str; 3] = ["vectors.rs", "properties.rs", "secrecy.rs"];
 
 /// The name and text of each file of a layer, without its tests.
@@ -70,6 +49,7 @@ fn files_of(layer: &str) -> Vec<(String, String)> {
 fn a_layer_imports_only_what_it_may() {
     let import = regex::Regex::new(r"crate::(\w+|\{[^;]*)").unwrap();
     for (place, (layer, allowed)) in LAYERS.iter().enumerate() {
+        let allowed: Vec<&str> = allowed.split_whitespace().collect();
         let is_earlier = |name: &&str| LAYERS[..place].iter().any(|(earlier, _)| earlier == name);
         assert!(allowed.iter().all(is_earlier), "{layer} may import a later layer");
         for (path, code) in files_of(layer) {
@@ -109,7 +89,7 @@ fn no_static_is_mutable() {
         r"static mut|thread_local|static \w+: [^=]*(Mutex|RwLock|Atomic|Cell|OnceLock)",
     )
     .unwrap();
-    for (path, code) in LAYERS.into_iter().flat_map(|(layer, _)| files_of(layer)) {
+    for (path, code) in LAYERS.iter().flat_map(|(layer, _)| files_of(layer)) {
         assert_eq!(mutable.find(&code).map(|found| found.as_str()), None, "{path}");
     }
 }

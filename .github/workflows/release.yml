@@ -24,7 +24,7 @@ jobs:
     env:
       CARGO_PROFILE_RELEASE_STRIP: "true"
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - if: runner.os == 'Linux'
         run: |
           sudo apt-get update -q
@@ -35,7 +35,7 @@ jobs:
       - run: cargo build --release --locked --target ${{ matrix.target }}
       - if: matrix.platform != 'darwin-x64'
         run: target/${{ matrix.target }}/release/zhin-inspect demo --json --no-text
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.platform }}
           path: target/${{ matrix.target }}/release/zhin-inspect${{ matrix.suffix }}
@@ -45,15 +45,15 @@ jobs:
     needs: build
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/download-artifact@v4
+      - uses: actions/checkout@v6
+      - uses: actions/download-artifact@v8
         with:
           path: binaries
       - run: |
           pairs=()
           for file in binaries/*/*; do pairs+=("$(basename "$(dirname "$file")")=$file"); done
           node npm/pack.js packages "${pairs[@]}"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: npm-packages
           path: packages

@@ -3,8 +3,8 @@
 use super::diff::{Cause, FirstChange, previous_request, shared_prefix};
 use super::{Excerpt, Finding, Inspector};
 use crate::model::{Mark, MarkKind, Origin};
-use crate::project::Request;
-use crate::say::{Text, text, tr};
+use crate::rebuild::Request;
+use crate::text::{Text, text, tr};
 
 /// Each finding goes on the block that holds its line, at its words if they are sent.
 pub fn mark_lints(request: &mut Request, lints: &[Finding]) {

@@ -4,7 +4,7 @@ use super::verify::Difference;
 use super::{Inspector, Verdict};
 use crate::model::{Cancel, Cancelled, CapturePlace, OtherRequest};
 use crate::recording::link::UNPLACED_KEY;
-use crate::say::tr;
+use crate::text::tr;
 use crate::zhin::release::{RELEASES, RuleSet};
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -49,7 +49,7 @@ impl Audit {
                     continue;
                 }
                 let projected =
-                    crate::project::project(&inspector.projector, at, &inspector.what_if);
+                    crate::rebuild::project(&inspector.projector, at, &inspector.what_if);
                 for (attempt, sending) in (1..).zip(&call.attempts) {
                     self.calls.push(AuditedCall {
                         sent_at: sending.sent_at,

@@ -2,8 +2,8 @@
 
 use super::{Inspector, Tokenizer};
 use crate::model::{Area, BlockId, Scene, Skill, Snapshot, count};
-use crate::project::{Projector, Request, TurnRef, WhatIf, newest_lender};
-use crate::say::{Text, tr};
+use crate::rebuild::{Projector, Request, TurnRef, WhatIf, newest_lender};
+use crate::text::{Text, tr};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;

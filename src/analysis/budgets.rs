@@ -5,7 +5,7 @@ use super::lists::percentile;
 use super::span::{Half, Span};
 use super::{Inspector, prices};
 use crate::model::{Area, Bound, BudgetKey, Cancel, Cancelled, Config, Cost, Known, ProviderCount};
-use crate::project::{FirstCall, TurnRef, WindowStart, first_calls, recalled_session};
+use crate::rebuild::{FirstCall, TurnRef, WindowStart, first_calls, recalled_session};
 use crate::zhin::release::Setting;
 use std::collections::BTreeMap;
 
@@ -310,7 +310,7 @@ fn recommend(outcomes: &[BudgetOutcome], configured: usize) -> usize {
         .unwrap_or(configured)
 }
 
-pub fn config_for(scenes: &[SceneBudgets], config: &Config) -> Option<crate::say::Text> {
+pub fn config_for(scenes: &[SceneBudgets], config: &Config) -> Option<crate::text::Text> {
     let settings: Vec<super::why::Setting> = scenes
         .iter()
         .map(|scene| {

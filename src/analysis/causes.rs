@@ -5,8 +5,8 @@ use super::spending::{TurnPlace, place_of};
 use super::why::{Measure, Surroundings, judge};
 use super::{Finding, Inspector, Topic};
 use crate::model::{Area, BlockId, Cancelled, Cost, Scene};
-use crate::project::TurnRef;
-use crate::say::Text;
+use crate::rebuild::TurnRef;
+use crate::text::Text;
 use std::collections::{HashMap, HashSet};
 
 pub struct JudgedTurn {

@@ -4,8 +4,8 @@ use super::lists::take_first;
 use super::{Inspector, Tokenizer};
 use crate::js;
 use crate::model::{Area, Block, BlockId, Origin};
-use crate::project::{CallRef, Conversation, Request};
-use crate::say::{Text, tr};
+use crate::rebuild::{CallRef, Conversation, Request};
+use crate::text::{Text, tr};
 use std::ops::RangeInclusive;
 
 /// The later in this list, the more is shared.

@@ -1,5 +1,5 @@
 use crate::model::{Block, BlockId, Origin, Severity};
-use crate::say::Text;
+use crate::text::Text;
 use strum::IntoStaticStr;
 
 /// What a finding is about. The names are published.

@@ -3,8 +3,8 @@
 use super::verify::verify;
 use super::{Tokenizer, Verdict};
 use crate::model::{BodyStatus, Scene, Workspace};
-use crate::project::{self, CallRef, Conversation, Projector, Request, TurnRef, WhatIf, project};
-use crate::say::{Text, tr};
+use crate::rebuild::{self, CallRef, Conversation, Projector, Request, TurnRef, WhatIf, project};
+use crate::text::{Text, tr};
 use crate::zhin::release::Detected;
 use crate::zhin::turns::Turn;
 use std::borrow::Cow;
@@ -98,7 +98,7 @@ impl Inspector {
     fn recording_beside(&self, unchanged: &Request) -> Option<Request> {
         let attempt = self.attempt_of(unchanged.at);
         let recorded =
-            project::recorded(&self.projector, unchanged, attempt, &self.what_if.baseline())?;
+            rebuild::recorded(&self.projector, unchanged, attempt, &self.what_if.baseline())?;
         Some(self.counted(recorded))
     }
 
@@ -143,7 +143,7 @@ impl Inspector {
         if self.is_what_if(projected.at.turn) {
             unchanged = Cow::Owned(project(&self.projector, projected.at, &baseline));
         }
-        match project::recorded(&self.projector, &unchanged, Some(attempt), &baseline) {
+        match rebuild::recorded(&self.projector, &unchanged, Some(attempt), &baseline) {
             Some(recorded) => verify(&self.projector, projected, &recorded, &self.what_if),
             None => Verdict::Unavailable(unreadable_recording()),
         }

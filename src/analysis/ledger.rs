@@ -2,7 +2,7 @@
 
 use super::Inspector;
 use crate::model::Switch;
-use crate::project::Request;
+use crate::rebuild::Request;
 use crate::zhin::turns::Turn;
 
 pub struct Ledger {

@@ -1,7 +1,7 @@
 //! What a call costs: by the user's file, else by the built-in table, at the time of the call.
 
 use crate::model::{Cost, Currency, ProviderCount, Rates, Snapshot};
-use crate::project::CallFacts;
+use crate::rebuild::CallFacts;
 use genai_prices::{Calculator, PriceRequest, Usage, UsageKey};
 use std::path::PathBuf;
 

@@ -5,7 +5,7 @@ use super::{Inspector, Tokenizer};
 use crate::model::{
     Area, Bound, Cancel, PartKind, Scene, SdkMessage, Segment, StoredSession, estimate_text,
 };
-use crate::project::{Projector, Request, TurnRef, WhatIf, first_calls};
+use crate::rebuild::{Projector, Request, TurnRef, WhatIf, first_calls};
 use crate::render::Presenter;
 use crate::render::transcript::{self, Item};
 use crate::testing::random::{self, seeded};

@@ -4,8 +4,8 @@
 use super::Inspector;
 use super::lists::percentile;
 use crate::model::{Area, Bound, BudgetKey, Cancel, Cancelled, Config, Known, Scene};
-use crate::project::{CallRef, Conversation, FirstCall, Request, WindowStart, first_calls};
-use crate::say::Text;
+use crate::rebuild::{CallRef, Conversation, FirstCall, Request, WindowStart, first_calls};
+use crate::text::Text;
 use crate::zhin::release::{Detected, RuleSet, Setting};
 use std::collections::HashMap;
 use strum::VariantArray;

@@ -4,8 +4,8 @@ use super::Inspector;
 use super::baseline::{Baseline, fixed_tokens, from_files_alone};
 use super::matrix::{Matrix, SectionChange, SectionChangeKind, changes};
 use crate::model::{Area, Block, BlockId, Origin, Scene, SceneKind};
-use crate::project::Request;
-use crate::say::Text;
+use crate::rebuild::Request;
+use crate::text::Text;
 
 /// A workspace at one revision.
 #[derive(Clone, Copy)]

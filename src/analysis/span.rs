@@ -1,7 +1,7 @@
 //! A period, and the one of the same length before it.
 
 use super::usage::options::{Flags, Options};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use jiff::tz::TimeZone;
 
 pub const DAY: i64 = 86_400_000;

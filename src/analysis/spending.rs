@@ -3,8 +3,8 @@
 use super::prices;
 use super::span::Span;
 use crate::model::{Cost, LoggedTurn, ProviderCount, Snapshot};
-use crate::project::{CallFacts, Conversation, Projector, TurnRef};
-use crate::say::Text;
+use crate::rebuild::{CallFacts, Conversation, Projector, TurnRef};
+use crate::text::Text;
 use std::collections::HashMap;
 
 /// A row is stamped with its message's time, which is a little before its turn begins.

@@ -2,9 +2,9 @@
 
 use crate::js;
 use crate::model::{Cancel, Cancelled, Known, RecordedTurn, Scene};
-use crate::project::{Projector, first_recording};
+use crate::rebuild::{Projector, first_recording};
 use crate::recording::Recording;
-use crate::say::{Text, text, tr};
+use crate::text::{Text, text, tr};
 use crate::zhin::prompt::section::{BOOTSTRAP, Kind, SCENE, UNRECOGNISED, block_id, title_of};
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};

@@ -2,7 +2,7 @@
 
 use super::prices::Pricing;
 use super::spending::{Tally, calls_of};
-use crate::project::{Conditions, Projector, TurnRef, WhatIf};
+use crate::rebuild::{Conditions, Projector, TurnRef, WhatIf};
 use crate::zhin::reply::readable;
 use jiff::tz::TimeZone;
 

@@ -7,7 +7,7 @@ use super::lists::percentile;
 use crate::analysis::cache::Expectation;
 use crate::analysis::diff::{is_comparable, prefix_since};
 use crate::model::{Cancel, Cancelled, ProviderCount, Segment};
-use crate::project::{
+use crate::rebuild::{
     CallFacts, CallRef, Conversation, Event, Request, TurnRef, events, tools_called,
 };
 use crate::zhin::turns::Turn;

@@ -2,8 +2,8 @@
 
 use crate::js;
 use crate::model::{Area, Block, Segment, estimate_text, joined};
-use crate::project::Request;
-use crate::say::{Text, shown, tr};
+use crate::rebuild::Request;
+use crate::text::{Text, shown, tr};
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, OnceLock, PoisonError};

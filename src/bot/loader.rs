@@ -6,7 +6,6 @@ use super::{Bot, Session, StoreState};
 use crate::model::{Database, Diagnostic, RecordIndex, SessionDigest, SessionInfo, Workspace};
 use crate::recording::capture::Capture;
 use crate::recording::link::UNPLACED_KEY;
-use crate::say::{Text, tr};
 use crate::source::captures::{CaptureFiles, default_folder};
 use crate::source::error::MIB;
 use crate::source::secrets::secrets_of_database;
@@ -15,6 +14,7 @@ use crate::source::traces::TraceFolder;
 use crate::source::watch::Watched;
 use crate::source::workspace::{BOOTSTRAP_NAMES, global_paths, read_workspace};
 use crate::source::{config, file, skills};
+use crate::text::{Text, tr};
 use jiff::tz::TimeZone;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -268,8 +268,8 @@ impl Loader {
     /// Whether anything but the workspace's files was named or is to be found.
     pub fn has_other_input(&self) -> bool {
         self.stored.named_by != NamedBy::Nobody
-            || self.database_file().is_some_and(Path::exists)
-            || self.trace_folder.path.exists()
+            || self.database_file().is_some_and(file::may_exist)
+            || file::may_exist(&self.trace_folder.path)
             || self.locations.captures.is_some()
     }
 
@@ -288,12 +288,16 @@ impl Loader {
         {
             files.push(root.join(name));
         }
-        let mut folders = skills::specialist_folders(root);
+        // Reading the workspace reports a folder that cannot be listed.
+        let names_in = |folder: &Path| file::names_in(folder).unwrap_or_default();
+        let agents = root.join(skills::AGENTS_FOLDER);
+        let mut folders: Vec<PathBuf> = names_in(&agents)
+            .iter()
+            .map(|agent| agents.join(agent).join(skills::SKILLS_FOLDER))
+            .collect();
         folders.push(root.join(skills::SKILLS_FOLDER));
         for skills in &folders {
-            files.extend(
-                file::names_in(skills).iter().map(|name| skills.join(name).join("SKILL.md")),
-            );
+            files.extend(names_in(skills).iter().map(|name| skills.join(name).join("SKILL.md")));
         }
         folders.push(root.join("prompts"));
         Watched {

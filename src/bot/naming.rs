@@ -4,7 +4,7 @@ use crate::model::{
     Actor, Config, RecordIndex, SceneKind, SessionDigest, SessionEntry, SessionInfo, short_key,
 };
 use crate::recording::link::UNPLACED_KEY;
-use crate::say::{Text, pick, shown, text, tr};
+use crate::text::{Text, pick, shown, text, tr};
 use crate::zhin::display_name::{is_personal, member_label};
 use crate::zhin::scene::{scene_of, split_key};
 use std::collections::{HashMap, HashSet};
@@ -93,7 +93,7 @@ fn spell(
     };
     words.push(text!(
         "{kind}{id}",
-        kind = crate::say::by_language(spaced(english), spaced(chinese)),
+        kind = crate::text::by_language(spaced(english), spaced(chinese)),
         id = id
     ));
     words.extend(member.map(|member| text!("({member})", member = member)));

@@ -2,9 +2,9 @@
 
 use super::linking::Linker;
 use crate::model::{Config, Database, Diagnostic, ModelCatalog, SessionInfo};
-use crate::say::tr;
 use crate::source::error::StoreError;
 use crate::source::store::Store;
+use crate::text::tr;
 use std::sync::Arc;
 
 /// Who named the database.

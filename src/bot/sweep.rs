@@ -4,7 +4,7 @@ use super::{Bot, Session};
 use crate::model::{
     Cancel, Cancelled, Diagnostic, SessionInfo, Snapshot, StoredSession, short_key,
 };
-use crate::say::tr;
+use crate::text::tr;
 use rayon::prelude::*;
 use std::collections::HashSet;
 use std::sync::Arc;

@@ -16,8 +16,8 @@ use crate::query::{
     next_release,
 };
 use crate::render::{json, markdown, views};
-use crate::say::{Text, text, tr};
 use crate::source::{document, file};
+use crate::text::{Text, text, tr};
 use crate::zhin::release::Detected;
 use std::io::Write;
 use std::path::Path;

@@ -5,17 +5,17 @@ use crate::analysis::usage::options::named_zone;
 use crate::analysis::{Inspector, SourceChoice};
 use crate::bot::Locations;
 use crate::model::{Bound, Database, Role};
-use crate::project::{CallRef, Draft, TurnName, WhatIf, WindowStart};
 use crate::query::{Failure, Subject, Target};
-use crate::say::{Text, tr};
+use crate::rebuild::{CallRef, Draft, TurnName, WhatIf, WindowStart};
 use crate::source::store::address;
 use crate::source::workspace::find_root;
 use crate::source::{document, file};
+use crate::text::{Text, tr};
 use serde_json::Value;
 use std::path::{Component, Path, PathBuf, absolute};
 
 fn existing(path: &Path) -> Result<PathBuf, Failure> {
-    if !path.exists() {
+    if !file::may_exist(path) {
         return Err(tr!("there is nothing at {path}", "{path} 不存在", path = path).into());
     }
     Ok(absolute(path)?.components().collect())

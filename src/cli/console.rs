@@ -10,7 +10,7 @@ use crate::render::row::Ruler;
 use crate::render::terminal::{FrameWriter, Printer};
 use crate::render::theme::Theme;
 use crate::render::{Presenter, Sheet, json, views};
-use crate::say::{Language, Text};
+use crate::text::{Language, Text};
 use std::io::{IsTerminal, Write};
 
 pub const FAILED_CHECK: u8 = 1;

@@ -7,7 +7,7 @@ use crate::analysis::Tokenizer;
 use crate::bot::{Bot, Loader, Locations};
 use crate::model::{Cancel, Diagnostic, PriceFile};
 use crate::query::{self, Failure, Query, Report, load_tokenizer};
-use crate::say::Text;
+use crate::text::Text;
 use std::sync::Arc;
 
 pub struct Context<'a> {

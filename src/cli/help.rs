@@ -2,60 +2,36 @@
 
 use super::args::Args;
 use super::console::{ERROR, tell};
-use super::style::variable;
+use super::language::{LANGUAGE, said};
 use super::values::BadValue;
 use crate::model::Diagnostic;
 use crate::render::Presenter;
-use crate::say::{Language, Text};
+use crate::text::{Language, Text, tr};
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
 
-fn one_of_both(text: impl ToString, language: Language) -> String {
-    let text = text.to_string();
-    match (text.split_once('\0'), language) {
-        (Some((english, _)), Language::English) => english.into(),
-        (Some((_, chinese)), Language::Chinese) => chinese.into(),
-        (None, _) => text,
-    }
-}
-
-/// Looked up before parsing, since the parser's own words depend on it.
-pub fn language() -> Language {
-    let mut named = None;
-    let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-    while let Some(word) = words.next() {
-        if word == "--lang" {
-            named = words.next();
-        } else if let Some(value) = word.strip_prefix("--lang=") {
-            named = Some(value.into());
-        }
-    }
-    let from_environment = || ["LC_ALL", "LC_MESSAGES", "LANG"].into_iter().find_map(variable);
-    let locale =
-        named.or_else(from_environment).or_else(sys_locale::get_locale).unwrap_or_default();
-    if locale.starts_with("zh") { Language::Chinese } else { Language::English }
-}
-
-pub fn command(language: Language) -> Command {
-    let flag = |name: &'static str, short: char, action: ArgAction, help: &'static str| {
+pub fn command() -> Command {
+    let flag = |name: &'static str, short: char, action: ArgAction, help: String| {
         Arg::new(name)
             .short(short)
             .long(name)
             .action(action)
             .help(help)
-            .help_heading(both!("Output", "输出"))
+            .help_heading(said(tr!("Output", "输出")))
     };
     let command = Args::command()
         .disable_help_flag(true)
         .disable_version_flag(true)
-        .disable_help_subcommand(language == Language::Chinese)
-        .arg(flag("help", 'h', ArgAction::Help, both!("Print help", "显示帮助")).global(true))
-        .arg(flag("version", 'V', ArgAction::Version, both!("Print the version", "显示版本")));
-    let mut command =
-        localised(command, language).mut_subcommands(|subcommand| localised(subcommand, language));
+        .arg(flag("help", 'h', ArgAction::Help, said(tr!("Print help", "显示帮助"))).global(true))
+        .arg(flag("version", 'V', ArgAction::Version, said(tr!("Print the version", "显示版本"))));
+    let mut command = with_headings(command).mut_subcommands(with_headings);
     // Only a built command has handed its global flags down.
     command.build();
-    command.mut_subcommands(without_idle_flags)
+    let about_help = said(tr!("Print the help of a command", "显示某个命令的帮助"));
+    command.mut_subcommands(|subcommand| match subcommand.get_name() {
+        "help" => subcommand.about(&about_help),
+        _ => without_idle_flags(subcommand),
+    })
 }
 
 const EVERYWHERE: &str = "help lang color theme ambiguous_width cwd environment";
@@ -94,34 +70,22 @@ fn without_idle_flags(command: Command) -> Command {
     })
 }
 
-fn localised(mut command: Command, language: Language) -> Command {
-    if let Some(about) = command.get_about().cloned() {
-        command = command.about(one_of_both(about, language));
-    }
-    if language == Language::Chinese {
-        command = command
-            .help_template("{about}\n\n用法：{usage}\n\n{all-args}")
-            .subcommand_help_heading("命令");
-    }
-    command.mut_args(|arg| localised_arg(arg, language))
+/// clap's own headings are English.
+fn with_headings(command: Command) -> Command {
+    let usage = said(tr!("Usage: ", "用法："));
+    let command = command
+        .help_template(format!("{{about}}\n\n{usage}{{usage}}\n\n{{all-args}}"))
+        .subcommand_help_heading(said(tr!("Commands", "命令")));
+    command.mut_args(|arg| match arg.get_help_heading() {
+        Some(_) => arg,
+        None if arg.is_positional() => arg.help_heading(said(tr!("Arguments", "参数"))),
+        None => arg.help_heading(said(tr!("Options", "选项"))),
+    })
 }
 
-fn localised_arg(mut arg: Arg, language: Language) -> Arg {
-    if let Some(help) = arg.get_help().cloned() {
-        arg = arg.help(one_of_both(help, language));
-    }
-    let heading = match arg.get_help_heading() {
-        Some(heading) => one_of_both(heading, language),
-        None if language == Language::English => return arg,
-        None if arg.is_positional() => "参数".into(),
-        None => "选项".into(),
-    };
-    arg.help_heading(heading)
-}
-
-pub fn parse(language: Language) -> Args {
-    let parsed =
-        command(language).try_get_matches().and_then(|matches| Args::from_arg_matches(&matches));
+pub fn parse() -> Args {
+    let language = *LANGUAGE;
+    let parsed = command().try_get_matches().and_then(|matches| Args::from_arg_matches(&matches));
     parsed.unwrap_or_else(|error| {
         let presenter = Presenter::new(language, false);
         if error.use_stderr() && std::env::args_os().any(|word| word == "--json") {

@@ -4,9 +4,9 @@ use super::context::Context;
 use super::{choices, style};
 use crate::analysis::{Inspector, SourceChoice};
 use crate::bot::Loader;
-use crate::project::{CallRef, Projector, TurnName};
 use crate::query::{self, Failure, Target, check_tokenizer_name, find_call};
-use crate::say::Text;
+use crate::rebuild::{CallRef, Projector, TurnName};
+use crate::text::Text;
 use crate::tui;
 use std::sync::Arc;
 

@@ -2,7 +2,7 @@
 
 use crate::query::Progress;
 use crate::render::Presenter;
-use crate::say::{percent, tr};
+use crate::text::{percent, tr};
 use std::io::{IsTerminal, Write, stderr};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};

@@ -1,12 +1,5 @@
 //! Flags and commands.
 
-/// A help text in English and in Chinese, of which [`help::command`] keeps one.
-macro_rules! both {
-    ($english:literal, $chinese:literal $(,)?) => {
-        concat!($english, "\0", $chinese)
-    };
-}
-
 mod args;
 mod authoring;
 mod choices;
@@ -14,6 +7,7 @@ mod console;
 mod context;
 mod help;
 mod interactive;
+mod language;
 mod meter;
 mod period;
 mod requests;
@@ -29,12 +23,12 @@ use crate::cli::args::{PeriodFlags, ReportFormat, ShowFormat};
 use crate::cli::console::Console;
 use crate::cli::context::Context;
 use crate::model::Diagnostic;
-use crate::project::TurnName;
 use crate::query::{Failure, Query};
+use crate::rebuild::TurnName;
 use crate::render::views::request::Look;
-use crate::say::{Text, tr};
 use crate::source::demo;
 use crate::source::demo::Sample;
+use crate::text::{Text, tr};
 use args::{Args, Command};
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -42,9 +36,8 @@ use std::process::ExitCode;
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let language = help::language();
-    let args = help::parse(language);
-    let mut console = Console::new(language, args.output.clone());
+    let args = help::parse();
+    let mut console = Console::new(*language::LANGUAGE, args.output.clone());
     match dispatch(args, &mut console) {
         Ok(()) => {}
         Err(Failure::Io(error)) if error.kind() == ErrorKind::BrokenPipe => {
@@ -56,7 +49,6 @@ pub fn run() -> ExitCode {
 }
 
 fn dispatch(mut args: Args, console: &mut Console) -> Result<(), Failure> {
-    let language = console.presenter.language;
     let mut command = args.command.take();
     let mut sample = None;
     let mut demo = None;
@@ -64,18 +56,11 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<(), Failure> {
         Some(Command::Completions { shell }) => {
             // It would panic on a closed pipe, so it writes to memory.
             let mut script = Vec::new();
-            clap_complete::generate(
-                *shell,
-                &mut help::command(language),
-                "zhin-inspect",
-                &mut script,
-            );
+            clap_complete::generate(*shell, &mut help::command(), "zhin-inspect", &mut script);
             return Ok(std::io::stdout().write_all(&script)?);
         }
         Some(Command::Man) => {
-            return Ok(
-                clap_mangen::Man::new(help::command(language)).render(&mut std::io::stdout())?
-            );
+            return Ok(clap_mangen::Man::new(help::command()).render(&mut std::io::stdout())?);
         }
         Some(Command::Demo { faulty }) => {
             let chosen = *demo.insert(if *faulty { Sample::Faulty } else { Sample::Club });

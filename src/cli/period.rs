@@ -10,8 +10,8 @@ use crate::analysis::span::Span;
 use crate::analysis::usage::options::Flags;
 use crate::bot::Bot;
 use crate::model::Cancel;
-use crate::project::TurnName;
 use crate::query::{self, Failure, FindQuery, PeriodQuery, Progress, Query};
+use crate::rebuild::TurnName;
 
 pub fn flags(PeriodFlags { days, since, until }: PeriodFlags, args: &Args) -> Flags {
     Flags { days, since, until, session: args.choice.session.clone(), zone: args.choice.tz.clone() }

@@ -9,13 +9,13 @@ use crate::analysis::{Inspector, SourceChoice};
 use crate::bot::Bot;
 use crate::cli::args::{ReportFormat, WhatIfFlags};
 use crate::model::{Diagnostic, Workspace};
-use crate::project::{CallRef, Projector, Request, TurnName};
 use crate::query::{self, Against, Failure, Query, Report, RequestReport, Subject};
+use crate::rebuild::{CallRef, Projector, Request, TurnName};
 use crate::render::escape::visible;
 use crate::render::highlight::Highlighter;
 use crate::render::views::request::Look;
 use crate::render::{html, markdown, views, wire};
-use crate::say::tr;
+use crate::text::tr;
 use crate::zhin::turns::Turn;
 use std::io::{IsTerminal, Write};
 

@@ -3,8 +3,8 @@
 use super::args::Output;
 use crate::cli::args::AmbiguousWidth;
 use crate::render::theme::{BUILT_IN, Theme};
-use crate::say::{Language, Text, text, tr};
 use crate::source::{document, file};
+use crate::text::{Language, Text, text, tr};
 use clap::ColorChoice;
 use std::io::IsTerminal;
 use std::path::Path;

@@ -7,16 +7,16 @@ use super::tap_route::{Route, route};
 use crate::analysis::prices::{self, Pricing};
 use crate::bot::{Loader, Session};
 use crate::model::{Diagnostic, Snapshot};
-use crate::project::CallFacts;
 use crate::query::Failure;
+use crate::rebuild::CallFacts;
 use crate::recording::capture::Capture;
 use crate::render::views::tap::{Setup, Tapped, call_line, instructions};
-use crate::say::{Text, public, tr};
 use crate::source::captures::default_folder;
 use crate::source::error::MIB;
 use crate::tap::{
     self, BODY_LIMIT, Ending, Journal, Loss, News, Outcome, Recorder, Retention, Upstream,
 };
+use crate::text::{Text, public, tr};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -195,7 +195,7 @@ fn lost(loss: &Loss) -> Text {
             tr!("it is over the limit of {n} MiB", "它超过了 {n} MiB 的上限", n = limit)
         }
         Loss::SlowDisk => tr!("the disk does not keep up", "磁盘跟不上"),
-        Loss::Unwritten(error) => crate::say::shown(error),
+        Loss::Unwritten(error) => crate::text::shown(error),
     };
     tr!(
         "the call was forwarded, but not recorded: {cause}",

@@ -2,8 +2,8 @@
 
 use super::args::TapFlags;
 use crate::model::Service;
-use crate::say::{Text, public, text, tr};
 use crate::tap::{Journal, Upstream};
+use crate::text::{Text, public, text, tr};
 use crate::zhin::endpoint;
 use std::net::TcpListener;
 use url::Url;

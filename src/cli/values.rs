@@ -4,9 +4,9 @@ use crate::analysis::SourceChoice;
 use crate::analysis::lint::limits::Limit;
 use crate::analysis::overview::ChatOrder;
 use crate::model::{Format, Scene, Switch, parse_tokens};
-use crate::project::WindowStart;
+use crate::rebuild::WindowStart;
 use crate::render::Presenter;
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use crate::zhin::release::{RELEASES, RuleSet};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 

@@ -2,7 +2,7 @@
 
 use super::{Area, BlockId, Known, Mark, MarkKind, Origin, SdkRole, Segment, carry_marks};
 use crate::js;
-use crate::say::{Text, text, tr};
+use crate::text::{Text, text, tr};
 
 /// The middle level of the outline: a file, a catalog or a message.
 #[derive(Clone, Debug, PartialEq, Eq)]

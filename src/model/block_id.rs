@@ -1,4 +1,4 @@
-use crate::say::{Text, shown};
+use crate::text::{Text, shown};
 use std::fmt;
 
 /// Names a block, and stays the same across what-ifs and reloads.

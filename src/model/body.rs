@@ -3,7 +3,7 @@
 use super::{Block, REDACTED, Schema, string_at};
 use crate::js;
 use crate::model::Mark;
-use crate::say::{Text, shown};
+use crate::text::{Text, shown};
 use serde_json::{Value, json};
 use strum::EnumString;
 

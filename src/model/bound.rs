@@ -1,5 +1,5 @@
 use crate::js;
-use crate::say::{Text, shown, text, tr};
+use crate::text::{Text, shown, text, tr};
 use serde_json::Value;
 
 /// A limit that may be lifted, which Zhin's config and our JSON spell as 0.

@@ -23,6 +23,12 @@ pub enum Tls {
     Verify,
 }
 
+impl Tls {
+    pub fn checks_signer(self) -> bool {
+        matches!(self, Self::VerifyAuthority | Self::Verify)
+    }
+}
+
 #[derive(Clone, PartialEq, Eq)]
 pub struct Server {
     pub dialect: Dialect,
@@ -45,7 +51,7 @@ pub enum Database {
     Sqlite(PathBuf),
     Server(Server),
     /// A store that cannot be read, with the reason.
-    Unreadable(crate::say::Text),
+    Unreadable(crate::text::Text),
 }
 
 /// `ai.agent.compaction`.
@@ -78,8 +84,8 @@ pub struct IgnoredBudget {
 #[derive(Clone, PartialEq)]
 pub struct Refusal {
     pub line: u32,
-    pub cause: crate::say::Text,
-    pub fix: crate::say::Text,
+    pub cause: crate::text::Text,
+    pub fix: crate::text::Text,
 }
 
 /// What Zhin's config says, with Zhin's defaults where it is silent.

@@ -1,4 +1,4 @@
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use strum::IntoStaticStr;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, IntoStaticStr)]

@@ -2,7 +2,7 @@
 
 use super::Origin;
 use crate::js;
-use crate::say::Text;
+use crate::text::Text;
 use std::ops::Range;
 use strum::IntoStaticStr;
 

@@ -1,7 +1,7 @@
 //! Where a text came from.
 
 use super::CapturePlace;
-use crate::say::{Text, shown, text, tr};
+use crate::text::{Text, shown, text, tr};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Origin {

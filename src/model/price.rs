@@ -1,6 +1,6 @@
 //! Money: a user's price file, and sums that know what they leave out.
 
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 

@@ -1,6 +1,6 @@
 //! The model that a request goes to, and the options of the call.
 
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use serde_json::Value;
 use std::sync::Arc;
 use strum::{EnumString, IntoStaticStr, VariantArray};

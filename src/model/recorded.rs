@@ -2,7 +2,7 @@
 //! memory; the bulky fields are fetched when asked for.
 
 use super::{Diagnostic, ProviderCount, Scene, SessionInfo, Writers};
-use crate::say::{Text, shown, text, tr};
+use crate::text::{Text, shown, text, tr};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,5 +1,5 @@
 use super::Bound;
-use crate::say::{Arg, Text};
+use crate::text::{Arg, Text};
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -1,6 +1,6 @@
 //! The ways in which a request's blocks are classed.
 
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use strum::{IntoStaticStr, VariantArray};
 
 /// Named as in a trace's `context_budget`.

@@ -1,7 +1,7 @@
 //! A session as a list shows it, and the ways in which a user may name it.
 
 use super::{Scene, SessionInfo};
-use crate::say::Text;
+use crate::text::Text;
 
 /// Zhin prints this many hex digits of a hashed key.
 const SHORT_HASH: usize = 8;

@@ -1,4 +1,4 @@
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use strum::IntoStaticStr;
 
 /// A rule that `--without` turns off, in the order that the ledger turns them on.

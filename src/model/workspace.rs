@@ -1,7 +1,7 @@
 //! A project folder's files, as read at one moment.
 
 use super::{Config, Diagnostic, Secret};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -46,8 +46,16 @@ pub struct IgnoredFile {
     pub line: u32,
     pub cause: Text,
     pub fix: Text,
+    pub fault: FileFault,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FileFault {
+    Unread,
     /// Zhin sends garbled text, which is worse than sending none.
-    pub garbled: bool,
+    Garbled,
+    /// A skill's `scopes` has a word that Zhin refuses.
+    UnknownScope,
 }
 
 /// A file that exists and could not be read, so that nothing is known of its text.

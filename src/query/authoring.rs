@@ -8,9 +8,9 @@ use crate::analysis::revision::{self, Comparison, Side};
 use crate::analysis::{Finding, Inspector, Tokenizer};
 use crate::bot::{Bot, Session};
 use crate::model::{Scene, Severity, SourceFile};
-use crate::project::{Projector, TurnRef, WhatIf};
-use crate::say::Text;
+use crate::rebuild::{Projector, TurnRef, WhatIf};
 use crate::source::git;
+use crate::text::Text;
 use crate::zhin::release::Detected;
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 use crate::model::Cancelled;
-use crate::say::{Text, shown, tr};
 use crate::source::error::FileError;
+use crate::text::{Text, shown, tr};
 
 /// Why a command or a query gave no result.
 #[derive(Debug)]

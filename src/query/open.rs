@@ -3,9 +3,9 @@
 use crate::analysis::Inspector;
 use crate::bot::Bot;
 use crate::model::SessionEntry;
-use crate::project::{CallRef, Conversation, Projector, TurnName, by_prefix};
-use crate::say::{Text, tr};
+use crate::rebuild::{CallRef, Conversation, Projector, TurnName, by_prefix};
 use crate::source::store::StoredTurn;
+use crate::text::{Text, tr};
 use std::collections::HashSet;
 
 const MOST_NAMED: usize = 6;

@@ -7,7 +7,7 @@ use crate::analysis::replay::Replay;
 use crate::analysis::timeline::Timeline;
 use crate::analysis::why::Why;
 use crate::model::{Diagnostic, Severity};
-use crate::say::tr;
+use crate::text::tr;
 
 /// The answer to a query. It holds users' data unmasked, and its words in both languages.
 pub enum Report {

@@ -8,8 +8,8 @@ use crate::analysis::why::{Surroundings, Why};
 use crate::analysis::{Finding, Inspection, Inspector, SourceChoice, Unchanged};
 use crate::bot::Bot;
 use crate::model::{Cancel, Cancelled, Diagnostic};
-use crate::project::{CallRef, Request, TurnName};
-use crate::say::{Text, tr};
+use crate::rebuild::{CallRef, Request, TurnName};
+use crate::text::{Text, tr};
 use std::sync::LazyLock;
 
 pub struct RequestReport {

@@ -8,8 +8,8 @@ use crate::analysis::Tokenizer;
 use crate::analysis::ledger::ledger;
 use crate::bot::Bot;
 use crate::model::Cancel;
-use crate::project::WhatIf;
 use crate::query::{FindQuery, PeriodQuery};
+use crate::rebuild::WhatIf;
 use jiff::tz::TimeZone;
 
 pub enum Query {

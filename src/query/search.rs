@@ -5,8 +5,8 @@ use super::{Failure, Subject};
 use crate::analysis::find::{self, Judge, Match, Phrase};
 use crate::bot::{Bot, Progress, Sweep};
 use crate::model::{Cancel, Diagnostic};
-use crate::project::Projector;
-use crate::say::Text;
+use crate::rebuild::Projector;
+use crate::text::Text;
 use jiff::tz::TimeZone;
 use std::collections::HashMap;
 

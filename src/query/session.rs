@@ -10,8 +10,8 @@ use crate::analysis::replay::{
 };
 use crate::analysis::timeline::{self, Bar, Timeline};
 use crate::model::{Bound, Cancel, Cancelled};
-use crate::project::{CallRef, Conditions, TurnRef};
-use crate::say::Text;
+use crate::rebuild::{CallRef, Conditions, TurnRef};
+use crate::text::Text;
 use crate::zhin::release::Setting;
 use rayon::prelude::*;
 use std::collections::HashMap;
@@ -148,7 +148,7 @@ fn by_budget(
     let model = SessionModel::of(chosen, cancel)?;
     let under = |budget: Bound| {
         let inspector = chosen.with_what_if(|what_if| what_if.budget = Some(budget));
-        let calls = crate::project::first_calls(&inspector.projector, &inspector.what_if, cancel)?;
+        let calls = crate::rebuild::first_calls(&inspector.projector, &inspector.what_if, cancel)?;
         let cost = model
             .as_ref()
             .map(|model| model.priced(&calls, None).iter().map(|turn| turn.cost).sum());
@@ -161,7 +161,7 @@ fn by_budget(
 mod tests {
     use super::*;
     use crate::model::{Snapshot, StoredSession};
-    use crate::project::{Projector, WhatIf};
+    use crate::rebuild::{Projector, WhatIf};
     use crate::render::{Presenter, json};
     use crate::testing::{random, snapshot_of};
     use proptest::prelude::*;

@@ -1,9 +1,9 @@
 //! Loading the tokenizer that a user names.
 
 use crate::analysis::Tokenizer;
-use crate::say::{Text, tr};
 use crate::source::error::MIB;
 use crate::source::file;
+use crate::text::{Text, tr};
 use std::path::{Path, PathBuf};
 
 const TOKENIZER_LIMIT: usize = 64 * MIB;

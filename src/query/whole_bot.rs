@@ -11,8 +11,8 @@ use crate::bot::{Bot, Session};
 use crate::model::{
     Cancel, Cancelled, Diagnostic, Fit, ModelCatalog, SessionEntry, UsageScan, is_catalog_id,
 };
-use crate::project::{Projector, WhatIf};
 use crate::query::open::best_fits;
+use crate::rebuild::{Projector, WhatIf};
 use crate::source::usage::scan;
 use jiff::tz::TimeZone;
 use rayon::prelude::*;

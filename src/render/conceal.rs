@@ -3,8 +3,8 @@
 use super::Presenter;
 use crate::js;
 use crate::model::{Block, Mark, MarkKind};
-use crate::project::{MOST_REDACTION_MARKS, Request};
-use crate::say::tr;
+use crate::rebuild::{MOST_REDACTION_MARKS, Request};
+use crate::text::tr;
 use crate::zhin::redaction::{redact_schema, redact_text, redact_value, redacted_spans};
 use serde_json::Value;
 use std::borrow::Cow;

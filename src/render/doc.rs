@@ -1,8 +1,8 @@
 //! Lines of text with meanings, not colours.
 
 use crate::model::{BlockId, Bound, Segment, Severity, Switch};
-use crate::project::CallRef;
-use crate::say::Text;
+use crate::rebuild::CallRef;
+use crate::text::Text;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Tone {

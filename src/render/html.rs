@@ -9,9 +9,9 @@ use super::theme::{Theme, named_tones};
 use super::transcript::{self, Entry, Item};
 use crate::analysis::why::Why;
 use crate::model::{Area, Block};
-use crate::project::Request;
 use crate::query::RequestReport;
-use crate::say::{Text, percent, shown, text, tr};
+use crate::rebuild::Request;
+use crate::text::{Text, percent, shown, text, tr};
 use crate::zhin::redaction::redact_text;
 use ratatui::style::{Color, Modifier};
 

@@ -9,7 +9,7 @@ use crate::analysis::matrix::{SectionChange, SectionChangeKind};
 use crate::analysis::revision::Comparison;
 use crate::analysis::why::Why;
 use crate::model::Format;
-use crate::say::{Text, change, public, shown, text, tr};
+use crate::text::{Text, change, public, shown, text, tr};
 use crate::zhin::prompt::bootstrap::section_title;
 
 /// Of a longer turn, the calls in the middle are left out.

@@ -7,12 +7,10 @@ pub mod highlight;
 pub mod html;
 pub mod json;
 pub mod markdown;
-mod masker;
 mod presenter;
 pub mod row;
 #[cfg(test)]
 mod secrecy;
-mod spellings;
 pub mod table;
 pub mod terminal;
 pub mod theme;

@@ -2,12 +2,12 @@
 
 use super::doc::{Line, Span, Tone};
 use super::highlight::Highlighter;
-use super::masker::{Found, Masker, Opening};
 use super::row::{Run, TextRow, paint};
 use crate::js;
+use crate::mask::{Found, Masker, Opening};
 use crate::model::{REDACTED, Secret};
 use crate::render::row::Ruler;
-use crate::say::{Language, Text};
+use crate::text::{Language, Text};
 use crate::zhin::history::strip::is_own_context_key;
 use crate::zhin::tools::is_built_in;
 use std::borrow::Cow;

@@ -1,7 +1,7 @@
 //! Text that is ready to be shown: in one language, and masked.
 
 use super::doc::{Span, Tone, span};
-use crate::say::Text;
+use crate::text::Text;
 use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;

@@ -5,7 +5,7 @@ use super::doc::{Doc, Line, Link, Span, Tone, span};
 use super::row::{Run, TextRow, spans_of};
 use super::wrap::printable;
 use crate::render::row::Ruler;
-use crate::say::Text;
+use crate::text::Text;
 
 const GAP: usize = 2;
 const NARROWEST_FLEXIBLE: usize = 10;

@@ -3,7 +3,7 @@
 use super::doc::Tone;
 use super::row::Run;
 use crate::model::Segment;
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use ratatui::style::{Color, Modifier, Style};
 use serde_json::Value;
 use std::borrow::Cow;

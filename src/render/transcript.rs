@@ -7,8 +7,8 @@ use super::doc::{Line, Link, Tone, line, span};
 use super::row::{Run, paint, spans_of};
 use crate::analysis::Tokenizer;
 use crate::model::{Area, Block, Known, Mark, MarkKind, Origin, SdkRole};
-use crate::project::Request;
-use crate::say::{Text, shown, text, tr};
+use crate::rebuild::Request;
+use crate::text::{Text, shown, text, tr};
 use crate::zhin::release::Setting;
 use std::ops::Range;
 

@@ -4,10 +4,10 @@ use super::conceal::conceal_value;
 use super::{Presenter, wire_caveats as caveats};
 use crate::js;
 use crate::model::{Diagnostic, Format, Workspace};
-use crate::project::{Recorded, Request};
+use crate::rebuild::{Recorded, Request};
 use crate::recording::RawBody;
-use crate::say::Text;
 use crate::sdk::{encode, without_sources};
+use crate::text::Text;
 use crate::zhin::bridge;
 use serde_json::Value;
 

@@ -1,8 +1,8 @@
 //! Where a body may differ from what the bot sent.
 
 use crate::model::{Body, Diagnostic, Format, MarkKind, SettingOrigin, Workspace};
-use crate::project::Request;
-use crate::say::{Text, counted, shown, text, tr};
+use crate::rebuild::Request;
+use crate::text::{Text, counted, shown, text, tr};
 use crate::zhin::release::Setting;
 
 /// The version of `ai` whose bytes we write.

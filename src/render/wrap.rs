@@ -130,8 +130,8 @@ fn break_rows(whole: TextRow, columns: usize, ruler: Ruler) -> Vec<TextRow> {
 mod tests {
     use super::*;
     use crate::render::doc::line;
-    use crate::say::Text;
     use crate::testing::random::{seeded, text_of};
+    use crate::text::Text;
     use proptest::prelude::*;
 
     const PIECES: &[&str] = &[

@@ -2,7 +2,7 @@
 
 use super::{chat, responses};
 use crate::model::{Body, Format, Model, Part, PartKind, SdkRole};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 
 /// Nothing if the provider is unknown.
 pub fn why_dropped<'a>(body: &'a Body, model: &Model) -> Vec<(&'a Part, Text)> {

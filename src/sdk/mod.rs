@@ -14,7 +14,7 @@ use crate::js;
 use crate::model::{
     Block, Body, Format, MediaSource, Model, Part, PartKind, SdkMessage, SdkRole, present,
 };
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use crate::zhin::redaction::MEDIA_OMITTED;
 pub use decode::{as_carried, decode, identify, model_id, read_reply};
 pub use dropped::why_dropped;

@@ -1,6 +1,6 @@
 //! Capture files: a JSON line for each HTTP request, plain or gzipped.
 
-use super::error::MIB;
+use super::error::{FileError, MIB};
 use super::file::{self, names_in};
 use super::flaw::Flaw;
 use super::indexed::{FileSet, Indexable, LineText, Packing, newest_records};
@@ -127,26 +127,26 @@ impl CaptureFiles {
         Self { path, ..Self::default() }
     }
 
-    fn paths(&self) -> Vec<PathBuf> {
-        let Some(path) = self.path.as_ref().filter(|path| path.exists()) else { return Vec::new() };
-        if !path.is_dir() {
-            return vec![path.clone()];
+    fn paths(&self) -> Result<Vec<PathBuf>, FileError> {
+        let Some(path) = &self.path else { return Ok(Vec::new()) };
+        if path.exists() && !path.is_dir() {
+            return Ok(vec![path.clone()]);
         }
         let is_capture = |name: &String| {
             let name = name.to_ascii_lowercase();
             name.ends_with(".jsonl") || name.ends_with(".jsonl.gz")
         };
-        names_in(path).into_iter().filter(is_capture).map(|name| path.join(name)).collect()
+        Ok(names_in(path)?.into_iter().filter(is_capture).map(|name| path.join(name)).collect())
     }
 
     /// Only the end of the last file; a gzipped one is read whole, or else not yet.
     pub fn newest(&mut self) -> Vec<Arc<Capture>> {
-        let Some(path) = self.paths().pop() else { return Vec::new() };
+        let Some(path) = self.paths().unwrap_or_default().pop() else { return Vec::new() };
         if let Packing::Lines = <Arc<Capture>>::packing(&path) {
             return newest_records(&path, FIRST_FRAME_BYTES);
         }
         if path.metadata().is_ok_and(|metadata| metadata.len() <= FIRST_FRAME_BYTES) {
-            self.files.refresh(vec![path]);
+            self.files.refresh(Ok(vec![path]));
         }
         self.files.records()
     }

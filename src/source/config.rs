@@ -10,7 +10,7 @@ use crate::model::{
     Model, Refusal, Service, SettingOrigin, SettingOrigins, Thinking, UnreadableFile, count,
     is_local_url, items, parse_tokens, scalar_text, string_at, strings,
 };
-use crate::say::{Text, text, tr};
+use crate::text::{Text, text, tr};
 use serde_json::Value;
 use std::path::Path;
 use strum::VariantArray;

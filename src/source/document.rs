@@ -1,7 +1,7 @@
 //! YAML, JSON and TOML as one kind of value, with the line of each key.
 
 use crate::js;
-use crate::say::{Text, shown, text, tr};
+use crate::text::{Text, shown, text, tr};
 use saphyr::{LoadableYamlNode, MarkedYaml, Scalar, YamlData};
 use serde_json::Value;
 use std::borrow::Cow;

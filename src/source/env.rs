@@ -15,16 +15,12 @@ impl Env {
     pub fn read(root: &Path, environment: &str, diagnostics: &mut Vec<Diagnostic>) -> Self {
         let mut env = Self::default();
         for name in [".env".into(), format!(".env.{environment}")] {
-            match file::read(&root.join(&name), CONFIG_LIMIT) {
-                Ok(Some(bytes)) => {
-                    if let Err(error) = file::check_utf8(Path::new(&name), &bytes) {
-                        diagnostics.push(Diagnostic::warning(error.text()));
-                    }
-                    env.0.extend(dotenv::parse(&file::decode(&bytes)));
-                }
-                Ok(None) => {}
-                Err(error) => diagnostics.push(Diagnostic::warning(error.text())),
+            // The search for secrets names a file that cannot be read.
+            let Ok(Some(bytes)) = file::read(&root.join(&name), CONFIG_LIMIT) else { continue };
+            if let Err(error) = file::check_utf8(Path::new(&name), &bytes) {
+                diagnostics.push(Diagnostic::warning(error.text()));
             }
+            env.0.extend(dotenv::parse(&file::decode(&bytes)));
         }
         env
     }

@@ -1,6 +1,6 @@
 //! Why a file or a store could not be read.
 
-use crate::say::{Text, shown, text, tr};
+use crate::text::{Text, shown, text, tr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -22,6 +22,8 @@ pub enum FileError {
     TooLarge { path: PathBuf, limit: usize },
     #[error("{path} unpacks to over {limit} bytes")]
     UnpacksTooLarge { path: PathBuf, limit: usize },
+    #[error("{path} has over {limit} bad lines")]
+    TooManyBadLines { path: PathBuf, limit: usize },
     #[error("{path}:{line} is not UTF-8")]
     NotUtf8 { path: PathBuf, line: u32 },
 }
@@ -55,6 +57,12 @@ impl FileError {
                 "{path} 解压后超过了 {n} MiB 的上限；请先解压",
                 path = path,
                 n = limit / MIB
+            ),
+            Self::TooManyBadLines { path, limit } => tr!(
+                "{path} has over {n} lines that are no records, so the rest of it is not read",
+                "{path} 中有超过 {n} 行不是有效记录，其余部分不再读取",
+                path = path,
+                n = limit
             ),
             Self::NotUtf8 { path, line } => tr!(
                 "{path}:{line}: the file is not UTF-8; save it again as UTF-8",

@@ -14,7 +14,7 @@ pub const TEXT_LIMIT: usize = 16 * MIB;
 /// `None` if there is no such file. A pipe or a device is refused, since reading it may never end.
 pub fn open(path: &Path, limit: usize) -> Result<Option<(File, Metadata)>, FileError> {
     let metadata = match path.metadata() {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+        Err(error) if is_absent(&error) => {
             return Ok(None);
         }
         other => other.map_err(FileError::unreadable(path))?,
@@ -85,13 +85,28 @@ pub fn read_named(path: &Path, limit: usize) -> Result<String, FileError> {
     Ok(text.into_owned())
 }
 
-/// The names in a folder, sorted; none if it cannot be listed.
-pub fn names_in(folder: &Path) -> Vec<String> {
-    let entries = folder.read_dir().into_iter().flatten().flatten();
-    let mut names: Vec<String> =
-        entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).collect();
+/// The names in a folder, sorted; none if there is no such folder.
+pub fn names_in(folder: &Path) -> Result<Vec<String>, FileError> {
+    let entries = match folder.read_dir() {
+        Err(error) if is_absent(&error) => return Ok(Vec::new()),
+        other => other.map_err(FileError::unreadable(folder))?,
+    };
+    let mut names = Vec::new();
+    for entry in entries {
+        let entry = entry.map_err(FileError::unreadable(folder))?;
+        names.push(entry.file_name().to_string_lossy().into_owned());
+    }
     names.sort();
-    names
+    Ok(names)
+}
+
+fn is_absent(error: &std::io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+/// False only if it is known not to exist. What lies in a closed folder may.
+pub fn may_exist(path: &Path) -> bool {
+    !path.metadata().is_err_and(|error| is_absent(&error))
 }
 
 /// When the file was last written, in epoch milliseconds.

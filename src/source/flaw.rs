@@ -2,7 +2,7 @@
 
 use super::error::MIB;
 use crate::model::Diagnostic;
-use crate::say::{Text, counted, text, tr};
+use crate::text::{Text, counted, text, tr};
 
 use std::path::Path;
 
@@ -89,23 +89,57 @@ impl Flaw {
     }
 }
 
-pub fn flaw_diagnostics(path: &Path, flaws: &[(u32, Flaw)]) -> Vec<Diagnostic> {
-    let named = flaws.iter().take(MOST_FAULTS_NAMED).map(|(line, flaw)| {
-        let message = if flaw.skips_line() {
-            tr!("line skipped: {cause}", "已跳过该行：{cause}", cause = flaw.cause())
-        } else {
-            flaw.cause()
-        };
-        text!("{path}:{line}: {message}", path = path, line = line, message = message)
-    });
-    let rest = flaws.len().checked_sub(MOST_FAULTS_NAMED).filter(|&rest| rest > 0);
-    let rest = rest.map(|n| {
-        tr!(
-            "{path}: {n} faults",
-            "{path}：另有 {n} 行有问题",
-            path = path,
-            n = counted(n, "more line has", "more lines have")
-        )
-    });
-    named.chain(rest).map(Diagnostic::warning).collect()
+/// The flaws of one file. Only the first few are kept, since only they are named.
+#[derive(Clone, Default)]
+pub struct Flaws {
+    first: Vec<(u32, Flaw)>,
+    count: usize,
+    /// How many of them cost their line.
+    pub skipped: usize,
+}
+
+impl Flaws {
+    pub fn add(&mut self, line: u32, flaw: Flaw) {
+        self.count += 1;
+        self.skipped += usize::from(flaw.skips_line());
+        if self.first.len() < MOST_FAULTS_NAMED {
+            self.first.push((line, flaw));
+        }
+    }
+
+    /// `later` numbers its lines from after `lines_before`.
+    pub fn append(&mut self, later: Self, lines_before: u32) {
+        self.first.extend(
+            later.first.into_iter().map(|(line, flaw)| (lines_before.saturating_add(line), flaw)),
+        );
+        self.first.truncate(MOST_FAULTS_NAMED);
+        self.count += later.count;
+        self.skipped += later.skipped;
+    }
+
+    pub fn diagnostics(&self, path: &Path) -> Vec<Diagnostic> {
+        let mut messages = Vec::new();
+        for (line, flaw) in &self.first {
+            let mut message = flaw.cause();
+            if flaw.skips_line() {
+                message = tr!("line skipped: {cause}", "已跳过该行：{cause}", cause = message);
+            }
+            messages.push(text!(
+                "{path}:{line}: {message}",
+                path = path,
+                line = line,
+                message = message
+            ));
+        }
+        if self.count > self.first.len() {
+            let rest = counted(self.count - self.first.len(), "more line has", "more lines have");
+            messages.push(tr!(
+                "{path}: {n} faults",
+                "{path}：另有 {n} 行有问题",
+                path = path,
+                n = rest
+            ));
+        }
+        messages.into_iter().map(Diagnostic::warning).collect()
+    }
 }

@@ -4,7 +4,7 @@ use super::file::{self, TEXT_LIMIT};
 use super::skills::{SKILLS_FOLDER, skill_of};
 use super::workspace::BOOTSTRAP_NAMES;
 use crate::model::{SourceFile, Workspace};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};

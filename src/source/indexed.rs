@@ -2,13 +2,15 @@
 
 use super::error::{FileError, MIB};
 use super::file;
-use super::flaw::{Flaw, flaw_diagnostics};
+use super::flaw::{Flaw, Flaws};
 use super::lines::{self, FILE_LIMIT, LONG_LINE, Line, each_line};
 use super::long_line::{Omission, abridge, unabridged};
 use super::span::{InMemory, OnDisk, nowhere, read_at, span_in_file, span_of};
 use crate::model::{ByteSpan, Deferred, Diagnostic, Fetch};
-use crate::say::Text;
+use crate::text::Text;
+use flate2::read::MultiGzDecoder;
 use rayon::prelude::*;
+use std::ops::ControlFlow;
 
 use std::borrow::Cow;
 use std::fs::File;
@@ -19,6 +21,9 @@ use std::time::SystemTime;
 
 /// A gzipped file is held in memory, since its lines cannot be found again without unpacking it.
 pub const UNPACKED_LIMIT: usize = 256 * MIB;
+
+/// A file with more is no file of records, and each line of it would cost time.
+const MOST_BAD_LINES: usize = 10_000;
 
 /// How a file holds its records.
 pub enum Packing {
@@ -120,19 +125,18 @@ struct IndexedFile<T> {
     path: PathBuf,
     stamp: Option<FileStamp>,
     records: Vec<T>,
-    flaws: Vec<(u32, Flaw)>,
+    flaws: Flaws,
     failure: Option<Text>,
     /// The last good line that had its newline: reading resumes there if it is still in place.
     resume: Option<Resume>,
 }
 
-#[derive(Clone, Copy)]
 struct Resume {
     line: ByteSpan,
     number: u32,
-    /// How many records and flaws came before that line.
+    /// The number of records, and the flaws, that came before that line.
     records: usize,
-    flaws: usize,
+    flaws: Flaws,
 }
 
 impl<T: Indexable> IndexedFile<T> {
@@ -141,7 +145,7 @@ impl<T: Indexable> IndexedFile<T> {
             path,
             stamp: None,
             records: Vec::new(),
-            flaws: Vec::new(),
+            flaws: Flaws::default(),
             failure: None,
             resume: None,
         }
@@ -170,6 +174,9 @@ impl<T: Indexable> IndexedFile<T> {
             Packing::Whole => self.read_whole(file).map_err(FileError::unreadable(&path)),
         };
         self.failure = result.err().map(|error| error.text());
+        if self.goes_on().is_break() {
+            self.failure = Some(FileError::TooManyBadLines { path, limit: MOST_BAD_LINES }.text());
+        }
         true
     }
 
@@ -184,10 +191,15 @@ impl<T: Indexable> IndexedFile<T> {
         let is_in_place = |&Resume { line, .. }: &Resume| {
             span_in_file(&self.path, line.offset, line.length) == Some(line)
         };
-        self.resume = self.resume.filter(|resume| has_grown && is_in_place(resume));
-        self.records.truncate(self.resume.map_or(0, |resume| resume.records));
-        self.flaws.truncate(self.resume.map_or(0, |resume| resume.flaws));
-        Some(self.resume.map_or((0, 1), |resume| (resume.line.offset, resume.number)))
+        self.resume = self.resume.take().filter(|resume| has_grown && is_in_place(resume));
+        let Some(resume) = &self.resume else {
+            self.records.clear();
+            self.flaws = Flaws::default();
+            return Some((0, 1));
+        };
+        self.records.truncate(resume.records);
+        self.flaws = resume.flaws.clone();
+        Some((resume.line.offset, resume.number))
     }
 
     fn read_lines(&mut self, mut file: File, (offset, number): (u64, u32)) -> std::io::Result<()> {
@@ -202,6 +214,7 @@ impl<T: Indexable> IndexedFile<T> {
             } else if let Err(error) = self.add_long(line, &source) {
                 outcome = Err(error);
             }
+            self.goes_on()
         })?;
         outcome
     }
@@ -235,22 +248,36 @@ impl<T: Indexable> IndexedFile<T> {
         Ok(())
     }
 
-    /// What comes before a break in the stream is still read.
-    fn read_gzipped(&mut self, file: File) -> Result<(), FileError> {
-        let mut bytes = Vec::new();
-        let mut unpacker = flate2::read::MultiGzDecoder::new(file).take(UNPACKED_LIMIT as u64 + 1);
-        let unpacked = unpacker.read_to_end(&mut bytes);
-        if bytes.len() > UNPACKED_LIMIT {
+    /// What comes before a break in the stream is still read. Only the good lines stay in memory.
+    fn read_gzipped(&mut self, mut file: File) -> Result<(), FileError> {
+        let mut unpacker = MultiGzDecoder::new(&file).take(UNPACKED_LIMIT as u64 + 1);
+        let unpacked = std::io::copy(&mut unpacker, &mut std::io::sink());
+        if unpacker.limit() == 0 {
             return Err(FileError::UnpacksTooLarge {
                 path: self.path.clone(),
                 limit: UNPACKED_LIMIT,
             });
         }
-        let memory = Arc::new(InMemory(bytes));
-        let source: Arc<dyn Fetch> = memory.clone();
-        let indexed = each_line(&memory.0[..], T::LINE_LIMIT, |line| self.add(&line, &source));
+        let sound_length = UNPACKED_LIMIT as u64 + 1 - unpacker.limit();
+        file.rewind().map_err(FileError::unreadable(&self.path))?;
+        let indexed =
+            each_line(MultiGzDecoder::new(file).take(sound_length), T::LINE_LIMIT, |line| {
+                if line.length > 0 {
+                    let source: Arc<dyn Fetch> = Arc::new(InMemory(line.bytes.into()));
+                    self.add(&Line { offset: 0, ..line }, &source);
+                }
+                self.goes_on()
+            });
         self.resume = None;
         unpacked.and(indexed).map_err(FileError::unreadable(&self.path))
+    }
+
+    fn goes_on(&self) -> ControlFlow<()> {
+        if self.flaws.skipped > MOST_BAD_LINES {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 
     fn add(&mut self, line: &Line, source: &Arc<dyn Fetch>) {
@@ -259,7 +286,7 @@ impl<T: Indexable> IndexedFile<T> {
         }
         match parse_line(line, &[], Some(line.number), &self.path, source) {
             Ok(parsed) => self.keep(line, span_of(line.bytes, line.offset), parsed),
-            Err(flaw) => self.flaws.push((line.number, flaw)),
+            Err(flaw) => self.flaws.add(line.number, flaw),
         }
     }
 
@@ -269,36 +296,42 @@ impl<T: Indexable> IndexedFile<T> {
                 line: span,
                 number: line.number,
                 records: self.records.len(),
-                flaws: self.flaws.len(),
+                flaws: self.flaws.clone(),
             });
         }
         self.records.extend(records);
-        self.flaws.extend(flaw.map(|flaw| (line.number, flaw)));
+        if let Some(flaw) = flaw {
+            self.flaws.add(line.number, flaw);
+        }
     }
 }
 
 /// The records of several files, in the files' order.
 pub struct FileSet<T> {
     files: Vec<IndexedFile<T>>,
+    /// Why their folder could not be listed.
+    failure: Option<Text>,
 }
 
 impl<T> Default for FileSet<T> {
     fn default() -> Self {
-        Self { files: Vec::new() }
+        Self { files: Vec::new(), failure: None }
     }
 }
 
 impl<T: Indexable> FileSet<T> {
     /// Reads what has changed, and says whether anything has.
-    pub fn refresh(&mut self, paths: Vec<PathBuf>) -> bool {
+    pub fn refresh(&mut self, listed: Result<Vec<PathBuf>, FileError>) -> bool {
+        let failure = listed.as_ref().err().map(FileError::text);
+        let earlier_failure = std::mem::replace(&mut self.failure, failure);
         let mut known = std::mem::take(&mut self.files);
-        for path in paths {
+        for path in listed.unwrap_or_default() {
             let place = known.iter().position(|file| file.path == path);
             self.files.push(place.map_or_else(|| IndexedFile::new(path), |at| known.remove(at)));
         }
         let changed =
             self.files.par_iter_mut().map(IndexedFile::refresh).filter(|changed| *changed).count();
-        changed > 0 || !known.is_empty()
+        changed > 0 || !known.is_empty() || self.failure != earlier_failure
     }
 
     pub fn records(&self) -> Vec<T> {
@@ -307,13 +340,11 @@ impl<T: Indexable> FileSet<T> {
 
     /// Files under `root` are named from there.
     pub fn diagnostics(&self, root: &Path) -> Vec<Diagnostic> {
-        let mut diagnostics = Vec::new();
+        let mut diagnostics = Vec::from_iter(self.failure.clone().map(Diagnostic::error));
         for file in &self.files {
-            diagnostics.extend(file.failure.clone().map(Diagnostic::warning));
-            diagnostics.extend(flaw_diagnostics(
-                file.path.strip_prefix(root).unwrap_or(&file.path),
-                &file.flaws,
-            ));
+            diagnostics.extend(file.failure.clone().map(Diagnostic::error));
+            diagnostics
+                .extend(file.flaws.diagnostics(file.path.strip_prefix(root).unwrap_or(&file.path)));
         }
         diagnostics
     }

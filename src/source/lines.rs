@@ -2,7 +2,7 @@
 
 use super::error::MIB;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 
 /// Twice what Zhin lets its whole trace folder hold by default.
 pub const LINE_LIMIT: usize = 128 * MIB;
@@ -41,7 +41,7 @@ impl<'a> Line<'a> {
 pub fn each_line(
     mut reader: impl Read,
     limit: usize,
-    mut visit: impl FnMut(Line),
+    mut visit: impl FnMut(Line) -> ControlFlow<()>,
 ) -> std::io::Result<()> {
     let mut buffer: Vec<u8> = Vec::with_capacity(2 * CHUNK);
     let mut offset = 0;
@@ -60,7 +60,7 @@ pub fn each_line(
             offset: offset - dropped as u64,
             is_ended,
             is_passed_over,
-        });
+        })
     };
     loop {
         if buffer.len() > limit {
@@ -74,7 +74,7 @@ pub fn each_line(
         buffer.try_reserve(room)?;
         if reader.by_ref().take(CHUNK as u64).read_to_end(&mut buffer)? == 0 {
             if dropped > 0 || !buffer.is_empty() {
-                report(&buffer, dropped, offset, number, false);
+                _ = report(&buffer, dropped, offset, number, false);
             }
             return Ok(());
         }
@@ -82,7 +82,11 @@ pub fn each_line(
         for end in memchr::memchr2_iter(b'\n', b'\r', &buffer[searched..]).map(|at| searched + at) {
             let ends_crlf = is_after_return && end == start && buffer[end] == b'\n' && dropped == 0;
             if !ends_crlf {
-                report(&buffer[start..end], dropped, offset + start as u64, number, true);
+                if report(&buffer[start..end], dropped, offset + start as u64, number, true)
+                    .is_break()
+                {
+                    return Ok(());
+                }
                 number = number.saturating_add(1);
             }
             is_after_return = buffer[end] == b'\r';

@@ -2,7 +2,7 @@
 
 use super::file;
 use crate::model::{Currency, PriceFile, Rates};
-use crate::say::{Text, text, tr};
+use crate::text::{Text, text, tr};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -3,9 +3,11 @@
 use super::config::{self, parse_config};
 use super::dotenv;
 use super::env::Env;
-use super::file::{self, TEXT_LIMIT};
+use super::file::{self, CONFIG_LIMIT};
 use crate::js;
-use crate::model::{Database, Secret, Server, items, parse_tokens, scalar_text};
+use crate::mask::looks::{self, is_secret_under, sounds_secret};
+use crate::model::{Database, Secret, Server, UnreadableFile, items, scalar_text};
+use crate::text::tr;
 use base64::Engine;
 use regex::Regex;
 use serde_json::Value;
@@ -18,10 +20,6 @@ use std::sync::LazyLock;
 const SHORTEST_SECRET: usize = 6;
 /// A variable's value of this many characters is treated as a secret whatever its name.
 const SHORTEST_UNNAMED_SECRET: usize = 12;
-const SECRET_STEMS: [&str; 6] =
-    ["secret", "passw", "passphrase", "credential", "authorization", "cookie"];
-const SECRET_WORDS: [&str; 9] =
-    ["token", "tokens", "key", "keys", "pass", "pwd", "auth", "salt", "apikey"];
 
 /// `key: value` or `key = value`, however it is quoted, for a config that cannot be parsed.
 static PAIR: LazyLock<Regex> = LazyLock::new(|| {
@@ -29,30 +27,73 @@ static PAIR: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a fixed pattern")
 });
 
+/// `--name value`, `--name=value` or `NAME=value`, in a command line or a connection string.
+static ARGUMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?:(?:^|\s)--?(?<flag>[A-Za-z][\w-]*) +|(?<name>[A-Za-z][\w.-]*)=)(?<value>"[^"]+"|'[^']+'|[^\s;&"'-][^\s;&"']*)"#)
+        .expect("a fixed pattern")
+});
+
+/// `Name: value`, as an argument that gives a header.
+static HEADER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?:^|["'=])(?<name>[A-Za-z][\w-]*): *(?<value>(?:\w+ )?[^\s"']+)(?:$|["'])"#)
+        .expect("a fixed pattern")
+});
+
+/// Such a file is committed, and holds stand-ins.
+pub fn is_example_file(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    name.split('.').any(|part| ["example", "sample", "template", "dist"].contains(&part))
+}
+
 pub fn is_env_file(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     name == ".env" || name.starts_with(".env.")
 }
 
-/// `sent` are values that every request holds as ordinary text.
-pub(super) fn find_secrets(root: &Path, env: &Env, sent: &[&str]) -> Vec<Secret> {
+/// `names` are the files in `root`, and `sent` are values that every request holds as ordinary text.
+/// Also gives the files that could not be searched.
+pub(super) fn find_secrets(
+    root: &Path,
+    names: &[String],
+    env: &Env,
+    sent: &[&str],
+) -> (Vec<Secret>, Vec<UnreadableFile>) {
     let mut found = Found::default();
-    for name in file::names_in(root) {
-        let is_config = config::NAMES.iter().any(|known| known.eq_ignore_ascii_case(&name));
-        if !is_config && !is_env_file(&name) {
+    let mut unread = Vec::new();
+    for name in names {
+        let is_config = config::NAMES.iter().any(|known| known.eq_ignore_ascii_case(name));
+        let path = root.join(name);
+        // Python's virtual environments are often called `.env`.
+        if (!is_config && !is_env_file(name)) || path.is_dir() {
             continue;
         }
-        let Ok(Some(bytes)) = file::read(&root.join(&name), TEXT_LIMIT) else { continue };
+        let bytes = match file::read(&path, CONFIG_LIMIT) {
+            Ok(bytes) => bytes.unwrap_or_default(),
+            Err(error) => {
+                let cause = tr!(
+                    "{cause}; its secrets are not known, so they cannot be masked",
+                    "{cause}；其中的密钥未知，因此无法遮蔽",
+                    cause = error.text()
+                );
+                unread.push(UnreadableFile { path: name.clone(), line: 1, cause });
+                continue;
+            }
+        };
         // Zhin would garble a file with another byte order mark, but its secrets are still secret.
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         let text = js::import(&text);
         if is_config {
-            found.in_config(&name, &text, env);
-        } else {
-            found.in_env_file(&text, sent);
+            found.in_config(name, &text, env);
+            continue;
+        }
+        for (variable, value) in dotenv::parse(&text) {
+            // A real key does get pasted into an example.
+            if !is_example_file(name) || looks::is_generated(&value) {
+                found.in_variable(&variable, &value, sent);
+            }
         }
     }
-    found.into_list()
+    (found.into_list(), unread)
 }
 
 /// Those of a database address that was given on the command line.
@@ -70,7 +111,7 @@ pub fn secrets_of_pairs<'a>(
 ) -> Vec<Secret> {
     let mut found = Found::default();
     for (name, value) in pairs {
-        if sounds_secret(&name) && !is_token_count(&name, &value) {
+        if is_secret_under(&name, &value) {
             found.add_named(&value, None);
         }
     }
@@ -87,7 +128,7 @@ impl Found {
 
     fn add(&mut self, value: &str, variable: Option<&str>, is_named: bool) {
         let shortest = if is_named { SHORTEST_SECRET } else { SHORTEST_UNNAMED_SECRET };
-        if js::trim(value).chars().count() < shortest {
+        if js::trim(value).chars().count() < shortest || looks::is_placeholder(value) {
             return;
         }
         let secret = self.0.entry(value.into()).or_insert(Secret {
@@ -129,44 +170,81 @@ impl Found {
             );
         }
         for (name, value) in url.query_pairs() {
-            if sounds_secret(&name) {
+            if is_secret_under(&name, &value) {
                 self.add(&value, None, true);
             }
         }
     }
 
-    fn in_env_file(&mut self, text: &str, sent: &[&str]) {
-        for (name, value) in dotenv::parse(text) {
-            // Ids and the zone are ordinary text of every request.
-            let is_ordinary = name == "TZ"
-                || sent.contains(&value.as_str())
-                || value.chars().all(|c| c.is_ascii_digit() || c == ',');
-            if sounds_secret(&name) && !is_token_count(&name, &value) {
-                self.add_named(&value, Some(&name));
-                // dotenv keeps the backslash of an escaped quote, which its writer did not mean.
-                self.add_named(&value.replace("\\\"", "\""), Some(&name));
-            } else if !is_ordinary {
-                self.add(&value, Some(&name), false);
+    fn in_variable(&mut self, name: &str, value: &str, sent: &[&str]) {
+        if is_secret_under(name, value) {
+            self.add_named(value, Some(name));
+            // dotenv keeps the backslash of an escaped quote, which its writer did not mean.
+            self.add_named(&value.replace("\\\"", "\""), Some(name));
+        } else if !sent.contains(&value) && !looks::is_ordinary(name, value) {
+            self.add(value, Some(name), false);
+        }
+        self.in_command(value);
+    }
+
+    /// A command line or a part of one, a URL, or a connection string.
+    fn in_command(&mut self, text: &str) {
+        for word in text.split([' ', '"', '\'']).filter(|word| word.contains("://")) {
+            self.in_url(word);
+            self.in_url(word.split_once('=').unwrap_or_default().1);
+        }
+        self.in_url(text);
+        let mut from = 0;
+        while let Some(pair) = ARGUMENT.captures_at(text, from) {
+            let (Some(name), Some(value)) =
+                (pair.name("flag").or(pair.name("name")), pair.name("value"))
+            else {
+                break;
+            };
+            let unquoted = value.as_str().trim_matches(['"', '\'']);
+            let is_secret = is_secret_under(name.as_str(), unquoted);
+            if is_secret {
+                self.add_named(unquoted, None);
             }
-            self.in_url(&value);
+            // The value may be a pair itself, as in `--env TOKEN=…`.
+            from = if is_secret { value.end() } else { value.start() };
+        }
+        if !text.contains(':') {
+            return;
+        }
+        for header in HEADER.captures_iter(text) {
+            if is_secret_under(&header["name"], &header["value"])
+                && !looks::is_plain_words(&header["value"])
+            {
+                self.add_named(&header["value"], None);
+            }
         }
     }
 
     fn in_config(&mut self, name: &str, text: &str, env: &Env) {
-        if let Ok(document) = parse_config(name, text) {
+        let document = parse_config(name, text).ok();
+        if let Some(document) = &document {
             self.in_value(&document.value, None, env);
         }
-        // A parser drops what it cannot read, a repeated key and any second document.
-        self.in_lines(text, env);
+        // A parser gives nothing of a text that it cannot read, or of a second document.
+        if document.is_none_or(|document| document.second_document.is_some()) {
+            self.in_lines(text, env);
+        }
     }
 
     /// `above` is the nearest secret-sounding key above the value.
     fn in_value(&mut self, value: &Value, above: Option<&str>, env: &Env) {
+        let mut flag = None;
         for item in items(value) {
-            self.in_value(item, above, env);
+            let is_flag = item.as_str().is_some_and(|word| word.starts_with('-'));
+            self.in_value(item, flag.filter(|_| !is_flag).or(above), env);
+            flag =
+                item.as_str().filter(|word| is_flag && !word.contains('=') && sounds_secret(word));
         }
         for (key, item) in value.as_object().into_iter().flatten() {
-            self.in_value(item, if sounds_secret(key) { Some(key) } else { above }, env);
+            // A list of variables may be written as `{ name: TOKEN, value: … }`.
+            let name = value["name"].as_str().filter(|_| key == "value").unwrap_or(key);
+            self.in_value(item, nearest_secret_name(name, above), env);
         }
         if let Some(text) = scalar_text(value) {
             self.in_scalar(&text, above, env);
@@ -176,10 +254,10 @@ impl Found {
     fn in_scalar(&mut self, written: &str, key: Option<&str>, env: &Env) {
         // A default is a secret even while its variable is set.
         for text in [env.expand_text(written), Env::default().expand_text(written)] {
-            if key.is_some_and(|key| !is_token_count(key, &text)) {
+            if key.is_some_and(|key| is_secret_under(key, &text)) {
                 self.add_named(&text, None);
             }
-            self.in_url(&text);
+            self.in_command(&text);
         }
     }
 
@@ -187,6 +265,7 @@ impl Found {
     fn in_lines(&mut self, text: &str, env: &Env) {
         let mut open: Option<(&str, usize)> = None;
         let mut table: Option<&str> = None;
+        let mut previous = "";
         for line in text.lines() {
             let words = line.trim();
             if words.is_empty() || words.starts_with('#') {
@@ -201,14 +280,22 @@ impl Found {
                 continue;
             }
             let words = words.split(" #").next().unwrap_or(words);
+            // A list of arguments reads as a command line once its punctuation is gone.
+            self.in_command(
+                &format!("{previous} {words}")
+                    .replace(['"', '\'', ',', '[', ']'], " ")
+                    .replace(" - ", " "),
+            );
+            previous = words;
             let mut above = open.map(|(key, _)| key).or(table);
             if !PAIR.is_match(words) {
                 self.in_written(words.trim_start_matches(['-', ' ']), above, env);
             }
             for pair in PAIR.captures_iter(words) {
-                let key = pair.name("key").map(|key| key.as_str()).filter(|key| sounds_secret(key));
+                let name = pair.name("key").map_or("", |key| key.as_str());
+                let key = sounds_secret(name).then_some(name);
                 let value = pair.name("value").map_or("", |value| value.as_str().trim());
-                self.in_written(value, key.or(above), env);
+                self.in_written(value, nearest_secret_name(name, above), env);
                 if let (Some(key), "" | "|" | ">" | "|-" | ">-" | "[") = (key, value) {
                     above = Some(key);
                     open.get_or_insert((key, indent));
@@ -228,34 +315,10 @@ impl Found {
     }
 }
 
-fn sounds_secret(name: &str) -> bool {
-    let lower = name.to_ascii_lowercase();
-    let unnumbered = lower.trim_end_matches(|c: char| !c.is_ascii_alphabetic());
-    SECRET_STEMS.iter().any(|stem| lower.contains(stem))
-        || SECRET_WORDS.iter().any(|word| unnumbered.ends_with(word))
-        || words_of(name).iter().any(|word| SECRET_WORDS.contains(&word.as_str()))
-}
-
-/// `apiKeyProd` and `API_KEY_PROD` both give api, key and prod.
-fn words_of(name: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut previous = ' ';
-    for c in name.chars() {
-        if !c.is_ascii_alphabetic() || (c.is_ascii_uppercase() && previous.is_ascii_lowercase()) {
-            spaced.push(' ');
-        }
-        if c.is_ascii_alphabetic() {
-            spaced.push(c.to_ascii_lowercase());
-        }
-        previous = c;
+/// Under `auth`, `value` is a secret and `type` is none.
+fn nearest_secret_name<'a>(key: &'a str, above: Option<&'a str>) -> Option<&'a str> {
+    if sounds_secret(key) {
+        return Some(key);
     }
-    spaced.split_whitespace().map(Into::into).collect()
-}
-
-/// `maxTokens: 128000` sounds secret, and is none.
-fn is_token_count(name: &str, value: &str) -> bool {
-    let words = words_of(name);
-    let is_about_amounts = words.len() > 1
-        && words.iter().any(|word| ["tokens", "limit", "budget", "max"].contains(&word.as_str()));
-    is_about_amounts && parse_tokens(&value.into()).is_some_and(|count| count <= 100_000_000)
+    above.filter(|_| !looks::describes_its_value(key))
 }

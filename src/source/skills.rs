@@ -1,39 +1,37 @@
 //! Finding skills as Zhin's loader does: `skills/<name>/SKILL.md`, with optional front matter.
 
 use super::document::parse_yaml;
-use super::file::names_in;
+use crate::model::{FileFault, SceneKind};
+
 use super::workspace::Reader;
 use crate::js;
 use crate::model::{IgnoredFile, Located, Skill, SourceFile, items, scalar_text, strings};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use serde_json::Value;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub const SKILLS_FOLDER: &str = "skills";
+pub const AGENTS_FOLDER: &str = "agents";
 const CONDITION_KEYS: [&str; 2] = ["permissions", "botRoles"];
 const LIST_KEYS: [&str; 6] = ["keywords", "tags", "tools", "platforms", "scopes", "permissions"];
 
 /// The project's own skills. Those of its specialist agents follow them.
 pub fn read_skills(reader: &mut Reader) -> Vec<Skill> {
     let mut skills = skills_in(reader, &reader.root.join(SKILLS_FOLDER));
-    for folder in specialist_folders(reader.root) {
-        for skill in skills_in(reader, &folder) {
+    let agents = reader.root.join(AGENTS_FOLDER);
+    for agent in reader.names_in(&agents) {
+        for skill in skills_in(reader, &agents.join(agent).join(SKILLS_FOLDER)) {
             skills.push(Skill { is_conditional: true, ..skill });
         }
     }
     skills
 }
 
-pub fn specialist_folders(root: &Path) -> Vec<PathBuf> {
-    let agents = root.join("agents");
-    names_in(&agents).iter().map(|agent| agents.join(agent).join(SKILLS_FOLDER)).collect()
-}
-
 fn skills_in(reader: &mut Reader, parent: &Path) -> Vec<Skill> {
     let mut skills = Vec::new();
-    for name in names_in(parent) {
+    for name in reader.names_in(parent) {
         let folder = parent.join(&name);
-        let entries = names_in(&folder);
+        let entries = reader.names_in(&folder);
         let Some(file) = reader.exactly_named(&folder, &entries, "SKILL.md") else {
             report_nested(reader, &folder, &entries);
             continue;
@@ -108,7 +106,10 @@ fn parse_skill(name: String, file: SourceFile) -> Skill {
     let fallback = || Located { text: name.clone(), line: 1 };
     let title = first_heading(&file.text, 0).unwrap_or_else(fallback);
     let (described, refusal) = match describe(&name, &file.text) {
-        Ok(described) => (described, None),
+        Ok(described) => {
+            let refusal = unknown_scope(&described, &file.path);
+            (described, refusal)
+        }
         Err(Mistake(line, cause)) => {
             let refusal = IgnoredFile {
                 path: file.path.clone(),
@@ -122,7 +123,7 @@ fn parse_skill(name: String, file: SourceFile) -> Skill {
                     "mend the lines between the two ---, or remove them",
                     "请修正两行 --- 之间的内容，或把它们删去"
                 ),
-                garbled: false,
+                fault: FileFault::Unread,
             };
             (Described::default(), Some(refusal))
         }
@@ -138,6 +139,25 @@ fn parse_skill(name: String, file: SourceFile) -> Skill {
         title,
         refusal,
     }
+}
+
+fn unknown_scope(described: &Described, path: &str) -> Option<IgnoredFile> {
+    let scopes = strings(&described.front_matter["scopes"]);
+    let word = scopes.iter().find(|word| SceneKind::of_chat(js::trim(word)).is_none())?;
+    Some(IgnoredFile {
+        path: path.into(),
+        line: described.scopes_line,
+        cause: tr!(
+            "Zhin refuses this skill: it knows no scope \"{word}\"",
+            "Zhin 会拒绝这个技能：它不认识作用域“{word}”",
+            word = word
+        ),
+        fix: tr!(
+            "a skill's scopes are private, group and channel",
+            "技能的 scopes 只能是 private、group 和 channel"
+        ),
+        fault: FileFault::UnknownScope,
+    })
 }
 
 fn first_heading(text: &str, skipped_lines: usize) -> Option<Located> {
@@ -156,6 +176,7 @@ struct Described {
     /// The front matter's, else the first heading below it.
     description: Option<Located>,
     front_matter: Value,
+    scopes_line: u32,
 }
 
 fn describe(name: &str, text: &str) -> Result<Described, Mistake> {
@@ -163,7 +184,7 @@ fn describe(name: &str, text: &str) -> Result<Described, Mistake> {
     let is_border = |line: &&str| js::trim_end(line) == "---";
     let closing = (1..lines.len()).find(|&index| is_border(&lines[index]));
     let (true, Some(closing)) = (lines.first().is_some_and(is_border), closing) else {
-        return Ok(Described { description: first_heading(text, 0), front_matter: Value::Null });
+        return Ok(Described { description: first_heading(text, 0), ..Described::default() });
     };
     let front = parse_yaml(&lines[1..closing].join("\n"))
         .map_err(|fault| Mistake(fault.line + 1, fault.cause))?;
@@ -195,5 +216,5 @@ fn describe(name: &str, text: &str) -> Result<Described, Mistake> {
             Some(text) => Some(Located { text, line: line_of("description") }),
             None => first_heading(text, closing + 1),
         };
-    Ok(Described { description, front_matter: front.value })
+    Ok(Described { description, scopes_line: line_of("scopes"), front_matter: front.value })
 }

@@ -1,4 +1,4 @@
-//! Whom to trust: the same servers that Node and libpq do.
+//! Whom to trust: on the web, whom rustls does; for PostgreSQL, whom Node and libpq do.
 
 use crate::model::Tls;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
@@ -37,18 +37,33 @@ pub fn usual_authorities() -> Vec<CertificateDer<'static>> {
     authorities
 }
 
-pub fn for_the_web() -> Result<ClientConfig> {
-    Ok(checking(Tls::Verify, usual_authorities())?.with_no_client_auth())
+/// These, and Mozilla's list, which Node has built in too: Zhin's images have no other.
+fn with_public_roots(authorities: &[CertificateDer<'static>]) -> RootCertStore {
+    let mut roots = RootCertStore { roots: webpki_roots::TLS_SERVER_ROOTS.into() };
+    roots.add_parsable_certificates(authorities.iter().cloned());
+    roots
 }
 
-pub fn checking(
+pub fn for_the_web(authorities: &[CertificateDer<'static>]) -> Result<ClientConfig> {
+    Ok(builder()?.with_root_certificates(with_public_roots(authorities)).with_no_client_auth())
+}
+
+/// With no authority of the user's, the usual ones are trusted.
+pub fn for_postgres(
     check: Tls,
-    authorities: Vec<CertificateDer<'static>>,
+    given: Option<Vec<CertificateDer<'static>>>,
 ) -> Result<ConfigBuilder<ClientConfig, WantsClientCert>> {
     let builder = builder()?;
     let algorithms = builder.crypto_provider().signature_verification_algorithms;
     let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(authorities.iter().cloned());
+    let mut authorities = Vec::new();
+    if let Some(given) = given {
+        roots.add_parsable_certificates(given.iter().cloned());
+        authorities = given;
+    } else if check.checks_signer() {
+        authorities = usual_authorities();
+        roots = with_public_roots(&authorities);
+    }
     Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(Verifier {
         check,
         authorities,
@@ -133,7 +148,7 @@ impl ServerCertVerifier for Verifier {
         _: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified> {
-        if matches!(self.check, Tls::VerifyAuthority | Tls::Verify) {
+        if self.check.checks_signer() {
             self.check_signer(der, intermediates, now)?;
         }
         if self.check == Tls::Verify {

@@ -1,5 +1,6 @@
 //! The trace folder, as `zhin trace` reads it.
 
+use super::error::FileError;
 use super::file::names_in;
 use super::flaw::Flaw;
 use super::indexed::{FileSet, Indexable, LineText, Packing, newest_records};
@@ -62,18 +63,19 @@ impl TraceFolder {
         Self { path, reads_legacy, files: FileSet::default() }
     }
 
-    fn paths(&self) -> Vec<PathBuf> {
-        let names = names_in(&self.path);
+    fn paths(&self) -> Result<Vec<PathBuf>, FileError> {
+        let names = names_in(&self.path)?;
         let is_day = |name: &&String| {
             name.strip_suffix(".jsonl")
                 .is_some_and(|day| day.len() == 10 && day.parse::<jiff::civil::Date>().is_ok())
         };
         let legacy = names.iter().filter(|name| self.reads_legacy && *name == LEGACY_FILE);
-        legacy.chain(names.iter().filter(is_day)).map(|name| self.path.join(name)).collect()
+        Ok(legacy.chain(names.iter().filter(is_day)).map(|name| self.path.join(name)).collect())
     }
 
     pub fn bytes(&self) -> u64 {
         self.paths()
+            .unwrap_or_default()
             .iter()
             .filter_map(|path| path.metadata().ok())
             .map(|metadata| metadata.len())
@@ -83,12 +85,20 @@ impl TraceFolder {
     /// A file that is torn, or is no trace at all, shows that in its last line.
     pub fn ends_soundly(&self) -> bool {
         let last_turns = |path: &PathBuf| newest_records::<Arc<RecordedTurn>>(path, 1);
-        self.paths().iter().all(|path| path.ends_with(LEGACY_FILE) || !last_turns(path).is_empty())
+        self.paths()
+            .unwrap_or_default()
+            .iter()
+            .all(|path| path.ends_with(LEGACY_FILE) || !last_turns(path).is_empty())
     }
 
     /// Only the last line of the newest file.
     pub fn newest(&self) -> RecordIndex {
-        let turns = self.paths().last().map(|path| newest_records(path, 1)).unwrap_or_default();
+        let turns = self
+            .paths()
+            .unwrap_or_default()
+            .last()
+            .map(|path| newest_records(path, 1))
+            .unwrap_or_default();
         let mut index = RecordIndex::new(turns, Vec::new());
         index.partial = true;
         index

@@ -2,11 +2,11 @@
 
 use super::error::FileError;
 use super::file::{self, names_in};
-use super::flaw::{Flaw, flaw_diagnostics};
+use super::flaw::{Flaw, Flaws};
 use super::lines::{self, FILE_LIMIT, LINE_LIMIT, Line, each_line};
 use super::usage_record::parse_turn;
 use crate::model::{Cancel, Diagnostic, Period, UsageScan, UsageTurn};
-use crate::say::Text;
+use crate::text::Text;
 use rayon::prelude::*;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -22,8 +22,16 @@ pub fn scan(
     progress: &(dyn Fn(u64, u64) + Sync),
     cancel: &Cancel,
 ) -> UsageScan {
-    let names: Vec<String> =
-        names_in(folder).into_iter().filter(|name| name.ends_with(".jsonl")).collect();
+    let mut names = match names_in(folder) {
+        Ok(names) => names,
+        Err(error) => {
+            return UsageScan {
+                diagnostics: vec![Diagnostic::error(error.text())],
+                ..UsageScan::default()
+            };
+        }
+    };
+    names.retain(|name| name.ends_with(".jsonl"));
     let may_hold_period = |name: &&String| {
         let day =
             name.get(..10).and_then(|day| format!("{day}T00:00Z").parse::<jiff::Timestamp>().ok());
@@ -46,15 +54,12 @@ pub fn scan(
     };
     let files: Vec<Scanned> = paths.par_iter().map(scan_one).collect();
     for (path, file) in paths.iter().zip(files) {
-        let malformed = file.flaws.iter().filter(|(_, flaw)| flaw.skips_line()).count();
+        let malformed = file.flaws.skipped;
         scan.lines += file.turns.len() + malformed;
         scan.malformed_lines += malformed;
         scan.turns.extend(file.turns);
         scan.diagnostics.extend(
-            file.failure
-                .map(Diagnostic::warning)
-                .into_iter()
-                .chain(flaw_diagnostics(path, &file.flaws)),
+            file.failure.map(Diagnostic::error).into_iter().chain(file.flaws.diagnostics(path)),
         );
     }
     scan
@@ -63,7 +68,7 @@ pub fn scan(
 #[derive(Default)]
 struct Scanned {
     turns: Vec<UsageTurn>,
-    flaws: Vec<(u32, Flaw)>,
+    flaws: Flaws,
     lines: u32,
     failure: Option<Text>,
 }
@@ -72,7 +77,7 @@ impl Scanned {
     fn add(&mut self, line: &Line) {
         self.lines = line.number;
         if line.is_passed_over {
-            return self.flaws.push((line.number, Flaw::Oversized { limit: LINE_LIMIT }));
+            return self.flaws.add(line.number, Flaw::Oversized { limit: LINE_LIMIT });
         }
         if lines::is_blank(line.bytes) {
             return;
@@ -80,23 +85,26 @@ impl Scanned {
         match parse_turn(&file::utf8(line.bytes)) {
             Ok((turn, flaw)) => {
                 self.turns.push(turn);
-                self.flaws.extend(flaw.map(|flaw| (line.number, flaw)));
+                if let Some(flaw) = flaw {
+                    self.flaws.add(line.number, flaw);
+                }
             }
-            Err(flaw) => self.flaws.push((line.number, flaw)),
+            Err(flaw) => self.flaws.add(line.number, flaw),
         }
     }
 
     fn read(&mut self, path: &Path, stretch: &Range<u64>) -> std::io::Result<()> {
         let mut file = std::fs::File::open(path)?;
         file.seek(SeekFrom::Start(stretch.start))?;
-        each_line(file.take(stretch.end - stretch.start), LINE_LIMIT, |line| self.add(&line))
+        each_line(file.take(stretch.end - stretch.start), LINE_LIMIT, |line| {
+            self.add(&line);
+            std::ops::ControlFlow::Continue(())
+        })
     }
 
     fn append(&mut self, later: Self) {
         self.turns.extend(later.turns);
-        self.flaws.extend(
-            later.flaws.into_iter().map(|(line, flaw)| (self.lines.saturating_add(line), flaw)),
-        );
+        self.flaws.append(later.flaws, self.lines);
         self.lines = self.lines.saturating_add(later.lines);
         self.failure = self.failure.take().or(later.failure);
     }

@@ -2,14 +2,15 @@
 
 use super::config::{self, read_config};
 use super::env::Env;
-use super::file::{self, TEXT_LIMIT, names_in};
+use super::file::{self, TEXT_LIMIT};
 use super::secrets::find_secrets;
 use super::skills;
 use crate::js;
+use crate::model::FileFault;
 use crate::model::{
     Diagnostic, IgnoredFile, Severity, SourceFile, UnreadableFile, Workspace, string_at,
 };
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use std::path::{Path, PathBuf};
 
 pub const BOOTSTRAP_NAMES: [&str; 4] = ["SOUL.md", "AGENTS.md", "BOT.md", "TOOLS.md"];
@@ -64,13 +65,21 @@ impl Reader<'_> {
             line,
             cause,
             fix,
-            garbled: false,
+            fault: FileFault::Unread,
         });
     }
 
     fn refuse(&mut self, path: &Path, severity: Severity, cause: Text) {
         self.diagnostics.push(Diagnostic { severity, message: cause.clone() });
         self.unreadable.push(UnreadableFile { path: self.shown_path(path), line: 1, cause });
+    }
+
+    /// A folder that cannot be listed is reported, since it is not known to be empty.
+    pub fn names_in(&mut self, folder: &Path) -> Vec<String> {
+        file::names_in(folder).unwrap_or_else(|error| {
+            self.refuse(folder, Severity::Error, error.text());
+            Vec::new()
+        })
     }
 
     pub fn text(&mut self, path: &Path) -> Option<SourceFile> {
@@ -113,7 +122,7 @@ impl Reader<'_> {
                     "文件不是 UTF-8 编码，Zhin 读到的会是乱码"
                 ),
                 fix: tr!("save it again as UTF-8", "请另存为 UTF-8"),
-                garbled: true,
+                fault: FileFault::Garbled,
                 line,
             });
         }
@@ -182,7 +191,7 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
         reader.unreadable.push(file);
         previous.map(|previous| previous.config.clone()).unwrap_or_default()
     });
-    let names = names_in(root);
+    let names = reader.names_in(root);
     for other in names
         .iter()
         .filter(|other| config.file.is_none() && !config::NAMES.contains(&other.as_str()))
@@ -203,7 +212,7 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
     let global =
         global_paths(root, &config.context_paths).into_iter().filter_map(absolute).collect();
     let prompts_folder = root.join("prompts");
-    let overrides = names_in(&prompts_folder);
+    let overrides = reader.names_in(&prompts_folder);
     let for_provider = overrides.iter().filter(|name| {
         name.starts_with("orchestrator.") && name.ends_with(".md") && *name != "orchestrator.md"
     });
@@ -211,7 +220,15 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
         for_provider.filter_map(|name| reader.text(&prompts_folder.join(name))).collect();
     prompts.extend(reader.exactly_named(&prompts_folder, &overrides, "orchestrator.md"));
     let skills = skills::read_skills(&mut reader);
-    let Reader { ignored, unreadable, diagnostics, .. } = reader;
+    let Reader { ignored, mut unreadable, mut diagnostics, .. } = reader;
+    let (secrets, unsearched) =
+        find_secrets(root, &names, &env, &[&config.nickname, config.model.id()]);
+    for file in unsearched {
+        if unreadable.iter().all(|known| known.path != file.path) {
+            diagnostics.push(Diagnostic::warning(file.cause.clone()));
+            unreadable.push(file);
+        }
+    }
     let sdk_versions = SDK_PACKAGES
         .into_iter()
         .filter_map(|package| Some((package.into(), installed_version(root, package)?)))
@@ -219,7 +236,7 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
     Workspace {
         root: root.into(),
         rival_config: config::rival_of(&config, root),
-        secrets: find_secrets(root, &env, &[&config.nickname, config.model.id()]),
+        secrets,
         config,
         bootstrap,
         global,

@@ -40,7 +40,8 @@ impl Journal {
             let (day, number) = (day.parse().ok()?, number.parse().ok()?);
             Some(Part { day, number, bytes: self.path(day, number).metadata().ok()?.len() })
         };
-        let mut parts: Vec<Part> = names_in(&self.folder).iter().filter_map(part).collect();
+        let mut parts: Vec<Part> =
+            names_in(&self.folder).unwrap_or_default().iter().filter_map(part).collect();
         parts.sort_by_key(|part| (part.day, part.number));
         parts
     }

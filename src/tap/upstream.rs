@@ -1,8 +1,8 @@
 //! The one server that requests go to.
 
-use crate::say::{Text, tr};
 use crate::source::error::with_causes;
 use crate::source::tls;
+use crate::text::{Text, tr};
 use hyper::Uri;
 use reqwest::{Client, NoProxy, Proxy, redirect, retry};
 use std::time::Duration;
@@ -27,7 +27,8 @@ impl Upstream {
                 cause = cause
             )
         };
-        let tls = tls::for_the_web().map_err(|error| failed(error.to_string()))?;
+        let tls = tls::for_the_web(&tls::usual_authorities())
+            .map_err(|error| failed(error.to_string()))?;
         let mut builder = Client::builder()
             .tls_backend_preconfigured(tls)
             .redirect(redirect::Policy::none())

@@ -52,6 +52,6 @@ pub fn snapshot_of(session: StoredSession) -> Snapshot {
     }
 }
 
-pub fn english(text: &crate::say::Text) -> String {
+pub fn english(text: &crate::text::Text) -> String {
     crate::render::Presenter::default().say(text)
 }

@@ -12,9 +12,9 @@ use super::screen::Effect;
 use super::what_if::{self, cycle};
 use crate::analysis::overview::ChatOrder;
 use crate::model::{Bound, Scene};
-use crate::project::Draft;
+use crate::rebuild::Draft;
 use crate::render::doc::Link;
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 
 /// In days.
 const PERIODS: [usize; 6] = [7, 14, 30, 90, 365, 1];

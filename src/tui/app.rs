@@ -17,7 +17,7 @@ use crate::analysis::story::Story;
 use crate::model::Diagnostic;
 use crate::render::Presenter;
 use crate::render::doc::Link;
-use crate::say::{Text, shown, tr};
+use crate::text::{Text, shown, tr};
 
 pub struct App {
     pub selection: Selection,

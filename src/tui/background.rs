@@ -4,12 +4,12 @@ use super::page::Page;
 use crate::analysis::Tokenizer;
 use crate::bot::{Bot, Session, StoreState};
 use crate::model::{Cancel, Diagnostic};
-use crate::project::{CallRef, Projector};
 use crate::query::{Report, Target};
+use crate::rebuild::{CallRef, Projector};
 use crate::render::highlight::Highlighter;
-use crate::say::Text;
 use crate::source::store::Stamp;
 use crate::source::watch::Change;
+use crate::text::Text;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 

@@ -1,6 +1,6 @@
 //! The command that opens the user's editor at a line. No shell sees the path.
 
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use std::path::Path;
 use std::process::Command;
 

@@ -8,7 +8,7 @@ use crate::render::doc::{Line, Tone, line, span};
 use crate::render::escape::visible;
 use crate::render::row::{Run, TextRow, spans_of};
 use crate::render::wrap::wrapped;
-use crate::say::{pick, text};
+use crate::text::{pick, text};
 use crate::zhin::release::Setting;
 
 /// Keys, and what they do in English and in Chinese.

@@ -4,14 +4,14 @@ use super::app::App;
 use super::page::View;
 use super::selection::Selection;
 use crate::model::{Diagnostic, Severity};
-use crate::project::Request;
+use crate::rebuild::Request;
 use crate::render::Sheet;
 use crate::render::doc::{Line, Span, Tone, line, span};
 use crate::render::row::{Run, TextRow, spans_of};
 use crate::render::views::summary::Room;
 use crate::render::views::{self, summary};
 use crate::render::wrap::wrapped;
-use crate::say::{percent, text, tr};
+use crate::text::{percent, text, tr};
 use crate::tui::page::Extent;
 use ratatui::layout::Rect;
 

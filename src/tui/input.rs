@@ -1,6 +1,6 @@
 //! What the user types, and what the last row says back.
 
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tui_input::InputRequest;
 use tui_input::backend::crossterm::to_input_request;

@@ -7,7 +7,7 @@ use super::request_pane::Folding;
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Link, Tone, span};
 use crate::render::table::{Column, Table};
-use crate::say::pick;
+use crate::text::pick;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -11,7 +11,7 @@ use crate::render::row::TextRow;
 use crate::render::views::summary;
 use crate::render::wrap::{printable, wrapped};
 use crate::render::{Presenter, Sheet};
-use crate::say::{text, tr};
+use crate::text::{text, tr};
 use crate::tui::page::Extent;
 use ratatui::layout::{Margin, Position, Rect};
 
@@ -154,7 +154,7 @@ fn page_pane(app: &mut App, area: Rect, presenter: &Presenter) -> Pane {
             " · 计算中…… {share}",
             share = pages
                 .progress()
-                .map(|done| crate::say::percent(done as usize, 100))
+                .map(|done| crate::text::percent(done as usize, 100))
                 .unwrap_or_default()
         ),
     );

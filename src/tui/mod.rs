@@ -33,7 +33,7 @@ use crate::query::Subject;
 use crate::render::Presenter;
 use crate::render::highlight::Highlighter;
 use crate::render::theme::Theme;
-use crate::say::Text;
+use crate::text::Text;
 use crate::tui::app::App;
 use crate::tui::background::Background;
 use crate::tui::screen::{Effect, Screen};
@@ -87,9 +87,6 @@ pub fn run(start: Start) -> std::io::Result<u8> {
     let picture = layout::lay_out(&mut app, screen.area()?);
     screen.draw(&picture, &theme)?;
 
-    // Huge pages hasten the first frame, but would cost 2 MiB for each thread from here on.
-    #[cfg(target_os = "linux")]
-    let _ = rustix::thread::disable_transparent_huge_pages(true);
     reader::start(loader, projector, background.clone(), readings);
     background.spawn(|| Some(Event::Highlighter(Highlighter::load())));
     background.spawn(|| {

@@ -6,11 +6,11 @@ use super::page::{Page, View};
 use super::screen::Effect;
 use crate::analysis::spending::TurnPlace;
 use crate::model::{BlockId, MarkKind, Origin};
-use crate::project::CallRef;
 use crate::query::Target;
+use crate::rebuild::CallRef;
 use crate::render::doc::Link;
 use crate::render::wire::wire;
-use crate::say::tr;
+use crate::text::tr;
 
 fn open(app: &mut App, target: Target, view: View) {
     set_following_bot(app, false);

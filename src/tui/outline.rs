@@ -1,11 +1,11 @@
 //! The tree beside the text: areas, then files and messages, then blocks.
 
 use crate::model::{Area, Block, BlockId, Group, MarkKind, Origin, SdkRole};
-use crate::project::Request;
+use crate::rebuild::Request;
 use crate::render::Presenter;
 use crate::render::doc::{Line, Tone, line};
 use crate::render::transcript::{mark_tone, sign};
-use crate::say::{Text, excerpt, percent, text};
+use crate::text::{Text, excerpt, percent, text};
 use crate::zhin::release::Setting;
 use std::collections::HashMap;
 use std::ops::Range;

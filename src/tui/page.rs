@@ -1,7 +1,7 @@
 //! The views, and the pages that open over them.
 
 use crate::model::BlockId;
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::VariantArray)]
 pub enum View {

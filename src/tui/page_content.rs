@@ -9,15 +9,15 @@ use crate::analysis::overview::ChatOrder;
 use crate::analysis::span::Span;
 use crate::analysis::usage::options::{Flags, Options};
 use crate::model::Diagnostic;
-use crate::project::Request;
 use crate::query::{
     Against, FindQuery, PeriodQuery, Progress, Query, Report, ScopeQuery, ScopeShape, UsageQuery,
 };
+use crate::rebuild::Request;
 use crate::render::doc::{Doc, Line, Link, Tone, line};
 use crate::render::views::{self, summary};
 use crate::render::wire::wire;
 use crate::render::{Presenter, Sheet};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 
 /// What pages are made from.
 pub struct Material<'a> {

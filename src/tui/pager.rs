@@ -1,7 +1,7 @@
 //! Scrolling lines that wrap. Only those on screen are ever rendered.
 
 use crate::analysis::Tokenizer;
-use crate::project::Request;
+use crate::rebuild::Request;
 use crate::render::doc::{Doc, Line, Link, Tone};
 use crate::render::row::{TextRow, paint, row_text, spans_of};
 use crate::render::transcript::{self, Entry, Item};

@@ -6,11 +6,11 @@ use super::page_content::{Material, first_line, own_lines, query_of, question_of
 use super::pager::{Content, Pager};
 use super::selection::Selection;
 use crate::analysis::overview::ChatOrder;
-use crate::project::CallRef;
 use crate::query::{self, Failure};
+use crate::rebuild::CallRef;
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Tone, line};
-use crate::say::tr;
+use crate::text::tr;
 use ratatui::layout::Rect;
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -4,11 +4,11 @@
 use super::background::{Background, Event, Reading};
 use crate::bot::{Loader, Session};
 use crate::model::{Database, Diagnostic, SessionStatus};
-use crate::project::Projector;
 use crate::query::{Target, find_call, session_of};
-use crate::say::tr;
+use crate::rebuild::Projector;
 use crate::source::store::Stamp;
 use crate::source::watch::{Change, Watched, Watcher};
+use crate::text::tr;
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};

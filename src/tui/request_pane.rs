@@ -6,7 +6,7 @@ use super::selection::Selection;
 use crate::analysis::Tokenizer;
 use crate::js;
 use crate::model::{Area, Block, Origin};
-use crate::project::Request;
+use crate::rebuild::Request;
 use crate::render::Presenter;
 use crate::render::conceal::with_concealed_blocks;
 use crate::render::transcript::{self, Entry, Item};

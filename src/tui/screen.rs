@@ -4,7 +4,7 @@ use super::draw::Picture;
 use super::editor;
 use crate::render::terminal::FrameWriter;
 use crate::render::theme::Theme;
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{
     DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,

@@ -4,10 +4,10 @@ use super::background::{Background, Job};
 use crate::analysis::{Inspection, Inspector, SourceChoice, Tokenizer};
 use crate::bot::Bot;
 use crate::model::{Bound, Scene};
-use crate::project::{
+use crate::query::{Groundwork, RequestReport, Subject};
+use crate::rebuild::{
     CallRef, Conversation, Projector, Request, TurnRef, WhatIf, WindowStart, first_calls,
 };
-use crate::query::{Groundwork, RequestReport, Subject};
 use crate::zhin::history::Limits;
 use crate::zhin::release::Detected;
 use std::sync::Arc;

@@ -3,8 +3,8 @@
 use super::background::{Background, Event};
 use super::what_if::cycle;
 use crate::analysis::Tokenizer;
-use crate::project::Request;
 use crate::query::load_tokenizer;
+use crate::rebuild::Request;
 use std::collections::HashMap;
 use std::sync::Arc;
 

@@ -9,9 +9,9 @@ use super::pager::Search;
 use super::screen::Effect;
 use super::{mouse, opening};
 use crate::model::{Bound, Origin, parse_tokens};
-use crate::project::{Draft, TurnRef};
+use crate::rebuild::{Draft, TurnRef};
 use crate::render::doc::Link;
-use crate::say::tr;
+use crate::text::tr;
 use crossterm::event::{Event, KeyCode, KeyEvent};
 
 pub fn handle_input(app: &mut App, input: Event) {

@@ -3,8 +3,8 @@
 use super::selection::Selection;
 use crate::analysis::SourceChoice;
 use crate::model::{Bound, Format, Scene, SceneKind};
-use crate::project::WhatIf;
-use crate::say::{Text, tr};
+use crate::rebuild::WhatIf;
+use crate::text::{Text, tr};
 use crate::zhin::release::{RELEASES, Setting};
 
 const LARGEST_BUDGET: usize = 1_000_000;

@@ -5,7 +5,7 @@ use super::history::load::{Loaded, load, parse_row};
 use super::turns::{Tree, Turn, stored_turns};
 use crate::js;
 use crate::model::{Alias, Message, Role, Row, StoredSession};
-use crate::say::Text;
+use crate::text::Text;
 use std::sync::{Arc, OnceLock};
 
 /// Zhin reads only the oldest this many rows of a session.

@@ -2,7 +2,7 @@
 
 use crate::harness::*;
 use crate::terminal::Terminal;
-use mysql::prelude::Queryable;
+use mysql_async::prelude::Queryable;
 use rusqlite::types::Value as Cell;
 use std::net::TcpListener;
 
@@ -41,9 +41,19 @@ impl Server {
                 .batch_execute(&statements.join(";"))
                 .unwrap();
         } else {
-            let mut connection = mysql::Conn::new(self.url("ZQX-password").as_str()).unwrap();
-            connection.query_drop("SET NAMES utf8mb4, sql_mode = 'NO_BACKSLASH_ESCAPES'").unwrap();
-            statements.iter().for_each(|statement| connection.query_drop(statement).unwrap());
+            let runtime =
+                tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+            runtime.block_on(async {
+                let mut connection =
+                    mysql_async::Conn::from_url(self.url("ZQX-password")).await.unwrap();
+                connection
+                    .query_drop("SET NAMES utf8mb4, sql_mode = 'NO_BACKSLASH_ESCAPES'")
+                    .await
+                    .unwrap();
+                for statement in statements {
+                    connection.query_drop(statement).await.unwrap();
+                }
+            });
         }
     }
 

@@ -4,8 +4,8 @@ mod rules;
 
 use super::diff::{Cause, SharedPrefix, in_cache_order};
 use crate::model::{Area, Block, MarkKind};
-use crate::project::Request;
-use crate::say::{Text, tr};
+use crate::rebuild::Request;
+use crate::text::{Text, tr};
 use crate::zhin::bridge::marked_parts;
 pub use rules::{CacheRules, HitEnds, Order};
 
@@ -121,17 +121,17 @@ impl Expectation {
     }
 
     pub fn explanation(&self) -> Text {
-        let idle = crate::say::duration(self.idle.unwrap_or_default());
+        let idle = crate::text::duration(self.idle.unwrap_or_default());
         let lifetime = self.rules.lifetime.map(|lifetime| match lifetime.at_most {
             Some(longest) => tr!(
                 "its lifetime is at most {time}",
                 "缓存最长保留 {time}",
-                time = crate::say::duration(longest)
+                time = crate::text::duration(longest)
             ),
             None => tr!(
                 "its lifetime is at least {time}",
                 "缓存至少保留 {time}",
-                time = crate::say::duration(lifetime.at_least)
+                time = crate::text::duration(lifetime.at_least)
             ),
         });
         let lifetime = lifetime

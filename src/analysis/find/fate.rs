@@ -3,8 +3,8 @@
 use super::{Match, Phrase};
 use crate::analysis::Inspector;
 use crate::model::{Bound, Cancel, Cancelled, MarkKind, Role};
-use crate::project::{Request, TurnRef, WindowStart};
-use crate::say::{Text, tr};
+use crate::rebuild::{Request, TurnRef, WindowStart};
+use crate::text::{Text, tr};
 use crate::zhin::release::Setting;
 use std::collections::HashSet;
 

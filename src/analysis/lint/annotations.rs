@@ -4,7 +4,7 @@ use super::spelling::{annotation_line, suggest};
 use crate::analysis::{Excerpt, Finding, Tokenizer, Topic};
 use crate::js;
 use crate::model::{Scene, Severity};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use crate::zhin::prompt::bootstrap::{CappedFile, section_title};
 use crate::zhin::prompt::outline::{
     Annotation, Heading, Outline, is_valid_item, parse_annotation, parse_heading,

@@ -3,7 +3,7 @@
 use super::spelling::suggest;
 use crate::analysis::{Excerpt, Finding, Topic};
 use crate::model::{BUDGET_KEY, Config, IgnoredBudget, Scene, Severity};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use crate::zhin::release::{RuleSet, Setting};
 
 pub fn bad_budgets(config: &Config, rules: &RuleSet) -> Vec<Finding> {

@@ -3,7 +3,7 @@
 use crate::analysis::{Excerpt, Finding, Topic};
 use crate::js;
 use crate::model::{REDACTED, Scene, SceneKind, Secret, Severity, SourceFile, Workspace};
-use crate::say::{Text, pick, shown, tr};
+use crate::text::{Text, pick, shown, tr};
 use crate::zhin::prompt::PromptRules;
 use crate::zhin::prompt::bootstrap::apply_cap;
 use crate::zhin::prompt::scope::apply_scope;

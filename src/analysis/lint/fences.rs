@@ -3,7 +3,7 @@
 use crate::analysis::{Excerpt, Finding, Topic};
 use crate::js;
 use crate::model::{Scene, Severity};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use crate::zhin::prompt::bootstrap::{CappedFile, section_title};
 use crate::zhin::prompt::outline::{Outline, fence_border, parse_annotation, parse_heading};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};

@@ -2,10 +2,11 @@
 
 use crate::analysis::{Excerpt, Finding, Tokenizer, Topic};
 use crate::js;
+use crate::model::FileFault;
 use crate::model::{
     Block, IgnoredFile, MarkKind, Refusal, Severity, Skill, SourceFile, UnreadableFile, Workspace,
 };
-use crate::say::{Text, text, tr};
+use crate::text::{Text, text, tr};
 use crate::zhin::prompt::bootstrap::{CAP, CappedFile, section_title};
 use crate::zhin::prompt::catalog::{CatalogRules, LONGEST_TRIGGER};
 use crate::zhin::prompt::outline::Outline;
@@ -90,7 +91,13 @@ pub fn ignored_files(workspace: &Workspace, rules: &RuleSet) -> Vec<IgnoredFile>
                 tr!("move what the bot needs into AGENTS.md", "把机器人需要的内容移到 AGENTS.md"),
             )
         };
-        ignored.push(IgnoredFile { path: unread.into(), line: 1, cause, fix, garbled: false });
+        ignored.push(IgnoredFile {
+            path: unread.into(),
+            line: 1,
+            cause,
+            fix,
+            fault: FileFault::Unread,
+        });
     }
     if rules.prompt.catalog.reads_front_matter {
         ignored.extend(workspace.skills.iter().filter_map(|skill| skill.refusal.clone()));
@@ -99,15 +106,17 @@ pub fn ignored_files(workspace: &Workspace, rules: &RuleSet) -> Vec<IgnoredFile>
 }
 
 pub fn ignored(file: &IgnoredFile) -> Finding {
-    let (severity, effect) = if file.garbled {
-        (
+    let unsent = tr!("nothing of it is sent", "其中的内容都不会发送");
+    let (topic, severity, effect) = match file.fault {
+        FileFault::Unread => (Topic::IgnoredFile, Severity::Warning, unsent),
+        FileFault::UnknownScope => (Topic::UnknownScope, Severity::Error, unsent),
+        FileFault::Garbled => (
+            Topic::IgnoredFile,
             Severity::Error,
             tr!("none of its words reach the model as written", "其中的文字都无法原样到达模型"),
-        )
-    } else {
-        (Severity::Warning, tr!("nothing of it is sent", "其中的内容都不会发送"))
+        ),
     };
-    let finding = Finding::new(Topic::IgnoredFile, file.cause.clone(), file.fix.clone());
+    let finding = Finding::new(topic, file.cause.clone(), file.fix.clone());
     Finding { severity: Some(severity), effect: Some(effect), ..finding }
         .in_file(&file.path, file.line)
 }

@@ -3,8 +3,8 @@
 use crate::analysis::baseline::{Baseline, fixed_tokens, from_files_alone};
 use crate::analysis::{Finding, Inspector, Tokenizer, Topic};
 use crate::model::{Scene, Severity};
-use crate::project::TurnRef;
-use crate::say::{Text, tr};
+use crate::rebuild::TurnRef;
+use crate::text::{Text, tr};
 use crate::zhin::prompt::bootstrap::bootstrap;
 
 #[derive(Clone, Copy, Debug)]

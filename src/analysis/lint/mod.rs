@@ -12,7 +12,7 @@ pub mod widening;
 use super::{Finding, Tokenizer};
 use crate::analysis::Topic;
 use crate::model::{Diagnostic, Workspace};
-use crate::say::{Text, text};
+use crate::text::{Text, text};
 use crate::zhin::prompt::bootstrap::apply_cap;
 use crate::zhin::release::RuleSet;
 

@@ -4,7 +4,7 @@ use crate::analysis::matrix::{Fate, Matrix, SectionRow};
 use crate::analysis::{Finding, Topic};
 use crate::js;
 use crate::model::{Scene, Severity};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use crate::zhin::prompt::bootstrap::section_title;
 use crate::zhin::prompt::outline::{fence_border, parse_annotation, parse_heading};
 use std::collections::HashSet;

@@ -9,8 +9,8 @@ use crate::model::{
     Cost, ProviderCount, Segment, Snapshot, UsageCall, UsageScan, UsageTurn, is_catalog_id,
     local_time,
 };
-use crate::project::CallFacts;
-use crate::say::{Text, counted, tr};
+use crate::rebuild::CallFacts;
+use crate::text::{Text, counted, tr};
 use crate::zhin::display_name::{member_of_turn, name_of_turn};
 use options::Options;
 use std::collections::{BTreeMap, HashMap, HashSet};

@@ -1,7 +1,7 @@
 //! The flags of `zhin usage report`, read as Zhin reads them.
 
 use crate::model::{Period, UsageTurn, is_part_of_key, local_time};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp};

@@ -3,8 +3,8 @@
 use super::compare::Mismatch;
 use crate::js;
 use crate::model::{Block, BlockId, Group, Origin, SourceFile};
-use crate::project::{Projector, Request};
-use crate::say::{Text, tr};
+use crate::rebuild::{Projector, Request};
+use crate::text::{Text, tr};
 use crate::zhin::history::strip::is_turn_catalog;
 use crate::zhin::history::turn_context::TurnContext;
 use crate::zhin::prompt::catalog::{first_sentence, is_cut_of};

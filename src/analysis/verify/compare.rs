@@ -3,7 +3,7 @@
 use super::DifferingPart;
 use crate::js;
 use crate::model::{Area, Block, Part, PartKind, SdkMessage, SdkRole, Segment};
-use crate::project::Request;
+use crate::rebuild::Request;
 use crate::recording::RawBody;
 use crate::zhin::prompt::section::{BOOTSTRAP, CAPABILITIES};
 use crate::zhin::redaction::{is_record_of, redact_value};

@@ -3,8 +3,8 @@
 mod cause;
 mod compare;
 
-use crate::project::{Projector, Request, WhatIf};
-use crate::say::{Text, tr};
+use crate::rebuild::{Projector, Request, WhatIf};
+use crate::text::{Text, tr};
 use compare::Mismatch;
 use strum::IntoStaticStr;
 

@@ -5,7 +5,7 @@ use crate::analysis::cache::rules_of;
 use crate::analysis::diff::in_cache_order;
 use crate::analysis::{Inspector, prices};
 use crate::model::{BlockId, Cost, ProviderCount, Snapshot, ToolCounts};
-use crate::project::{CallFacts, CallRef, Projector, Request, tools_called};
+use crate::rebuild::{CallFacts, CallRef, Projector, Request, tools_called};
 use crate::zhin::release::RuleSet;
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -4,8 +4,8 @@ use super::case::Case;
 use super::remedy::{Advice, Remedy};
 use crate::analysis::{Finding, Topic};
 use crate::model::{Area, Block, ContextPart};
-use crate::project::Request;
-use crate::say::{Text, counted, tr};
+use crate::rebuild::Request;
+use crate::text::{Text, counted, tr};
 
 pub fn advice(case: &Case) -> Vec<Advice> {
     Vec::from_iter(repeated_turn_context(case))

@@ -5,7 +5,7 @@ use super::remedy::{Advice, Change, Remedy, Setting};
 use crate::analysis::{Finding, Topic};
 use crate::js;
 use crate::model::{Area, Block, Bound, Known, MarkKind, PartKind, Segment, Switch};
-use crate::say::{percent, shown, tr};
+use crate::text::{percent, shown, tr};
 use crate::zhin::release;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -193,7 +193,7 @@ fn large_history(case: &Case) -> Option<Advice> {
     let finding = Finding::new(Topic::LargeHistory, message, fix)
         .at_block(case.last.at.call, case.last.in_area(Area::History).next()?);
     Some(Advice {
-        finding: finding.about(crate::say::Text::own(scene.budget_key().name())),
+        finding: finding.about(crate::text::Text::own(scene.budget_key().name())),
         remedy,
     })
 }

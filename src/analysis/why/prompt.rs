@@ -5,7 +5,7 @@ use super::remedy::{Advice, Change, Remedy};
 use crate::analysis::{Finding, Topic};
 use crate::js;
 use crate::model::{Block, BlockId, MarkKind, Segment};
-use crate::say::{shown, tr};
+use crate::text::{shown, tr};
 use crate::zhin::prompt::catalog::first_sentence;
 use serde_json::Value;
 

@@ -2,7 +2,7 @@
 
 use crate::analysis::{Finding, Inspector};
 use crate::model::{Block, BlockId, Bound, BudgetKey, Config};
-use crate::say::{Text, text};
+use crate::text::{Text, text};
 use std::ops::Range;
 use strum::VariantArray;
 

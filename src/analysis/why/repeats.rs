@@ -5,7 +5,7 @@ use crate::analysis::lists::take_first;
 use crate::analysis::{Finding, Topic};
 use crate::js;
 use crate::model::{Area, Block, Origin, SdkRole, Segment};
-use crate::say::{counted, tr};
+use crate::text::{counted, tr};
 use std::collections::{BTreeMap, HashMap};
 
 const SHORTEST_REPEATED_LINE: usize = 24;

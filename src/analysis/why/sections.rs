@@ -5,7 +5,7 @@ use super::remedy::{Advice, Change, Remedy};
 use crate::analysis::lint::spelling::{annotation_line, suggest};
 use crate::analysis::{Finding, Topic};
 use crate::model::{Block, BlockId, SceneKind, Segment};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use crate::zhin::prompt::outline::{Annotation, Outline, parse_heading};
 use crate::zhin::tools::DEVELOPMENT_TOOLS;
 use std::ops::Range;
@@ -226,7 +226,7 @@ fn unscoped(case: &Case, section: &Section) -> Option<Advice> {
         "如果这类会话用不到它，请把下面一行作为标题下的第一行"
     );
     let finding = Finding {
-        snippet: Some(crate::say::public(&comment)),
+        snippet: Some(crate::text::public(&comment)),
         ..Finding::new(Topic::UnscopedSection, message, fix)
     };
     let change = today.map(|(_, lines)| Change::Lines {

@@ -5,7 +5,7 @@ use super::case::Case;
 use super::remedy::{Advice, Remedy, Setting};
 use crate::analysis::{Finding, Topic};
 use crate::model::{Area, Block, PartKind, Scene, ToolCounts};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use crate::zhin::release;
 use crate::zhin::tools::{DEVELOPMENT_TOOLS, LOADERS, REPLY_TOOL};
 

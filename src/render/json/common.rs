@@ -5,7 +5,7 @@ use crate::analysis::verify::Difference;
 use crate::analysis::{Finding, Verdict};
 use crate::model::{BlockId, ProviderCount, Segment};
 use crate::render::Presenter;
-use crate::say::Text;
+use crate::text::Text;
 use crate::zhin::release::Detected;
 use serde::{Serialize, Serializer};
 

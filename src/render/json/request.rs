@@ -10,8 +10,8 @@ use crate::analysis::ledger::Ledger;
 use crate::analysis::why::Why;
 use crate::js;
 use crate::model::{Block, Format, Mark, Message, Model, Origin, Segment, Thinking, turn_label};
-use crate::project::{Recorded, Request};
 use crate::query::RequestReport;
+use crate::rebuild::{Recorded, Request};
 use crate::recording::RawBody;
 use crate::render::Presenter;
 use crate::render::conceal::{conceal_value, with_concealed_blocks};
@@ -319,7 +319,7 @@ pub fn why(
         LedgerJson { stored: ledger.stored, removed: Keyed(removed.collect()), sent: ledger.sent }
     });
     let story = why.story.as_ref();
-    let words = |text: &str| presenter.say(&crate::say::excerpt(text, LONGEST_QUOTATION));
+    let words = |text: &str| presenter.say(&crate::text::excerpt(text, LONGEST_QUOTATION));
     WhyJson {
         call: call(&why.largest, presenter),
         saves_cost: why.saves_cost,

@@ -7,7 +7,7 @@ use crate::analysis::replay::{Observed, Outcome, Replay};
 use crate::analysis::timeline::{Bar, Gap, Timeline};
 use crate::analysis::{Inspector, Tokenizer};
 use crate::model::turn_label;
-use crate::project::Event;
+use crate::rebuild::Event;
 use crate::render::Presenter;
 use crate::render::json::common::CacheJson;
 use crate::zhin::turns::Turn;

@@ -9,7 +9,7 @@ use crate::query::BudgetsReport;
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Tone, line, span};
 use crate::render::table::{Column, Table};
-use crate::say::{Text, counted, duration, shown, text, tr};
+use crate::text::{Text, counted, duration, shown, text, tr};
 
 pub fn budgets(report: &BudgetsReport, sheet: Sheet) -> Doc {
     if report.scenes.is_empty() {

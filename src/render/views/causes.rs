@@ -8,7 +8,7 @@ use crate::analysis::{Finding, Topic};
 use crate::model::short_id;
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Tone, line};
-use crate::say::{Text, counted, text, tr};
+use crate::text::{Text, counted, text, tr};
 
 /// A cause in words that hold for all of its turns.
 pub fn title(finding: &Finding) -> Text {

@@ -7,7 +7,7 @@ use crate::render::Presenter;
 use crate::render::doc::{Doc, Line, Link, Tone, line};
 use crate::render::escape::visible;
 use crate::render::row::Ruler;
-use crate::say::{Text, text, tr};
+use crate::text::{Text, text, tr};
 use std::path::Path;
 
 const LONGEST_SOURCE_LINE: usize = 200;

@@ -3,12 +3,12 @@
 use super::{heading, side_by_side};
 use crate::js;
 use crate::model::{Block, Mark, MarkKind, Message};
-use crate::project::{Conversation, Request};
+use crate::rebuild::{Conversation, Request};
 use crate::render::doc::{Doc, Line, Link, Tone, line, lines};
 use crate::render::row::spans_of;
 use crate::render::transcript::{mark_tone, sign};
 use crate::render::{Presenter, Sheet};
-use crate::say::{text, tr};
+use crate::text::{text, tr};
 
 /// One mark, or all of the block's.
 pub fn detail(

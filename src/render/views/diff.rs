@@ -5,11 +5,11 @@ use crate::analysis::Inspector;
 use crate::analysis::cache::Order;
 use crate::analysis::diff::{BlockChange, Cause, Diff, tools_are_assumed};
 use crate::model::{Block, ProviderCount, short_id};
-use crate::project::Request;
+use crate::rebuild::Request;
 use crate::render::Presenter;
 use crate::render::doc::{Doc, Line, Link, Tone, concealed, line};
 use crate::render::row::{Run, paint, spans_of};
-use crate::say::{Text, change, duration, excerpt, percent, pick, text, tr};
+use crate::text::{Text, change, duration, excerpt, percent, pick, text, tr};
 use similar::{ChangeTag, DiffOp, TextDiff};
 use std::time::Duration;
 

@@ -7,7 +7,7 @@ use crate::model::{Role, short_id};
 use crate::query::FindReport;
 use crate::render::doc::{Doc, Line, Link, Tone, concealed, line};
 use crate::render::{Presenter, Sheet};
-use crate::say::{Text, counted, shown, text, tr};
+use crate::text::{Text, counted, shown, text, tr};
 
 const MOST_SHOWN: usize = 500;
 const CHARACTERS_BEFORE: usize = 16;

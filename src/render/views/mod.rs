@@ -27,7 +27,7 @@ use super::doc::{Doc, Line, Span, Tone, line, span};
 use super::row::{Run, TextRow, spans_of};
 use super::wrap::wrapped;
 use crate::model::{Diagnostic, Segment, local_time};
-use crate::say::{Text, text};
+use crate::text::{Text, text};
 use jiff::tz::TimeZone;
 
 pub fn heading(title: Text) -> [Line; 2] {

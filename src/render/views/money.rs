@@ -5,7 +5,7 @@ use crate::analysis::spending::Tally;
 use crate::model::Cost;
 use crate::render::Presenter;
 use crate::render::doc::{Doc, Line, Span, Tone, line, lines, span};
-use crate::say::{Text, counted, percent, text, tr};
+use crate::text::{Text, counted, percent, text, tr};
 
 pub fn source(pricing: &Pricing) -> Text {
     match &pricing.file {

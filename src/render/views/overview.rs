@@ -8,7 +8,7 @@ use crate::model::{Segment, local_time, short_id};
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, span};
 use crate::render::table::{Column, Table};
-use crate::say::{Text, percent, shown, text, tr};
+use crate::text::{Text, percent, shown, text, tr};
 use jiff::civil::Date;
 
 const PLOT_ROWS: usize = 3;

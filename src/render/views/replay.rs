@@ -6,7 +6,7 @@ use crate::model::Segment;
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
 use crate::render::table::{Column, Table};
-use crate::say::{Text, counted, pick, shown, text, tr};
+use crate::text::{Text, counted, pick, shown, text, tr};
 use crate::zhin::release::{RuleSet, Setting};
 
 fn figures(outcome: &Outcome) -> [Span; 5] {

@@ -9,7 +9,7 @@ use crate::query::{ScopeReport, ScopeView};
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
 use crate::render::table::{Column, Table};
 use crate::render::{Presenter, Sheet};
-use crate::say::{Text, change, percent, shown, text, tr};
+use crate::text::{Text, change, percent, shown, text, tr};
 use crate::zhin::prompt::bootstrap::{CAP, section_title};
 use std::collections::BTreeSet;
 

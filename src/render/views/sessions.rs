@@ -6,7 +6,7 @@ use crate::query::SessionsReport;
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
-use crate::say::{Text, shown, tr};
+use crate::text::{Text, shown, tr};
 
 /// Only those that match `filter`, which the TUI changes with every key.
 pub fn sessions(report: &SessionsReport, filter: &str, sheet: Sheet) -> Doc {

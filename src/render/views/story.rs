@@ -3,7 +3,7 @@
 use super::{clock_time, money};
 use crate::analysis::story::Story;
 use crate::render::doc::{Doc, Line, Tone, line};
-use crate::say::{excerpt, shown, text, tr};
+use crate::text::{excerpt, shown, text, tr};
 
 const LONGEST_EXCERPT: usize = 200;
 

@@ -3,10 +3,10 @@
 use super::cells;
 use crate::analysis::{Inspection, Inspector, Verdict};
 use crate::model::short_id;
-use crate::project::{CallRef, Conversation, Request, TurnRef, ZoneFrom};
+use crate::rebuild::{CallRef, Conversation, Request, TurnRef, ZoneFrom};
 use crate::render::Sheet;
 use crate::render::doc::{Line, Span, Tone, line, span};
-use crate::say::{Text, change, pick, shown, text, tr};
+use crate::text::{Text, change, pick, shown, text, tr};
 use crate::zhin::release::{Detected, Setting};
 
 pub fn position(inspector: &Inspector, at: CallRef) -> Text {

@@ -3,7 +3,7 @@
 use crate::analysis::prices::Pricing;
 use crate::model::{Cost, ProviderCount, Service, local_time};
 use crate::render::doc::{Doc, Line, Tone, line};
-use crate::say::{Text, percent, public, shown, text, tr};
+use crate::text::{Text, percent, public, shown, text, tr};
 use crate::zhin::endpoint;
 use jiff::tz::TimeZone;
 use std::path::PathBuf;

@@ -5,11 +5,11 @@ use crate::analysis::Inspector;
 use crate::analysis::prices::Pricing;
 use crate::analysis::timeline::{Bar, Gap, Timeline};
 use crate::model::{Cost, Segment, short_id};
-use crate::project::{CallRef, Conversation, Event};
+use crate::rebuild::{CallRef, Conversation, Event};
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
-use crate::say::{Text, counted, duration, shown, text, tr};
+use crate::text::{Text, counted, duration, shown, text, tr};
 use crate::zhin::turns::Turn;
 use jiff::tz::TimeZone;
 

@@ -7,7 +7,7 @@ use crate::model::{Cost, Segment, short_id, short_key};
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, span};
 use crate::render::table::{Column, Table};
-use crate::say::{Text, counted, pick, shown, text, tr};
+use crate::text::{Text, counted, pick, shown, text, tr};
 use crate::zhin::display_name::{member_of_turn, name_of_turn};
 
 fn count(value: f64) -> Span {

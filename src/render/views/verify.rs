@@ -5,7 +5,7 @@ use crate::analysis::audit::{Audit, AuditedCall};
 use crate::analysis::stability::{Instability, SceneStability};
 use crate::model::{CapturePlace, short_id};
 use crate::render::doc::{Doc, Line, Tone, line};
-use crate::say::{Text, counted, shown, text, tr};
+use crate::text::{Text, counted, shown, text, tr};
 
 pub fn verify(audit: &Audit) -> Doc {
     if audit.calls.is_empty() {

@@ -7,11 +7,11 @@ use crate::analysis::ledger::{Ledger, LedgerStep};
 use crate::analysis::upgrade::Upgrade;
 use crate::analysis::why::{Coverage, Why};
 use crate::model::Cost;
-use crate::project::{CallRef, WhatIf};
+use crate::rebuild::{CallRef, WhatIf};
 use crate::render::doc::{Doc, Line, Link, Tone, line, lines, span};
 use crate::render::table::{Column, Table};
 use crate::render::{Presenter, Sheet};
-use crate::say::{Text, change, counted, percent, pick, shown, text, tr};
+use crate::text::{Text, change, counted, percent, pick, shown, text, tr};
 
 pub const LARGEST_SHOWN: usize = 5;
 

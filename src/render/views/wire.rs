@@ -3,11 +3,11 @@
 use super::diagnostic;
 use crate::js;
 use crate::model::{Area, Diagnostic, count};
-use crate::project::Request;
+use crate::rebuild::Request;
 use crate::render::doc::{Doc, Line, Link, Tone, line};
 use crate::render::wire::{Exactness, Wire};
-use crate::say::{Text, pick, tr};
 use crate::sdk::SOURCE_KEY;
+use crate::text::{Text, pick, tr};
 use serde_json::Value;
 
 /// The lines' JSON is not highlighted yet: that is left for the few that are drawn.

@@ -2,7 +2,7 @@
 
 use super::settings::{Settings, Variables, of_url};
 use crate::model::{Database, Dialect, scalar_text};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use serde_json::Value;
 use std::path::Path;
 

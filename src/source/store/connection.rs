@@ -1,7 +1,7 @@
 //! What the two database servers have in common.
 
 use super::{Result, Sql};
-use crate::model::{Server, Tls};
+use crate::model::Server;
 use crate::source::file;
 use crate::source::store::StoreError;
 use rustls::pki_types::CertificateDer;
@@ -29,13 +29,8 @@ pub fn certificates(given: &str) -> Result<Vec<CertificateDer<'static>>> {
         .map_err(StoreError::driver)
 }
 
-/// Those that may have signed the server's certificate; none if it is not checked.
-pub fn authorities(server: &Server) -> Result<Vec<CertificateDer<'static>>> {
-    if !matches!(server.tls, Tls::VerifyAuthority | Tls::Verify) {
-        return Ok(Vec::new());
-    }
-    server
-        .authority
-        .as_deref()
-        .map_or_else(|| Ok(crate::source::tls::usual_authorities()), certificates)
+/// Those that the user has named as the only signers of the server's certificate.
+pub fn given_authorities(server: &Server) -> Result<Option<Vec<CertificateDer<'static>>>> {
+    let given = server.authority.as_deref().filter(|_| server.tls.checks_signer());
+    given.map(certificates).transpose()
 }

@@ -15,7 +15,7 @@ use super::error::StoreError;
 use crate::model::{
     Database, Dialect, ModelCatalog, Row, SessionDigest, SessionInfo, StoredSession, ToolCounts,
 };
-use crate::say::{Text, shown, text};
+use crate::text::{Text, shown, text};
 use crate::zhin::history::alias::scan;
 pub use queries::{SessionSummary, StoredTurn};
 use rayon::prelude::*;

@@ -1,104 +1,91 @@
-use super::connection::{CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authorities};
+//! MySQL and MariaDB. The driver is asynchronous, since only that one can trust a given `ca` alone.
+
+use super::connection::{Connection, QUERY_TIMEOUT, given_authorities, pem};
 use super::{Cell, Record, Result, Sql, Visit};
 use crate::model::{Server, Tls};
 use crate::source::error::StoreError;
-use base64::prelude::{BASE64_STANDARD, Engine};
-use mysql::prelude::Queryable;
-use mysql::{Conn, DriverError, OptsBuilder, Params, SslOpts, Value};
-use rustls::pki_types::CertificateDer;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
-use std::path::Path;
+use crate::source::tls::usual_authorities;
+use mysql_async::prelude::Queryable;
+use mysql_async::{ClientIdentity, Conn, DriverError, Error, OptsBuilder, Params, SslOpts, Value};
+use tokio::runtime::Runtime;
+
+struct MySql {
+    connection: Conn,
+    runtime: Runtime,
+}
 
 pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let is_socket = server.host.starts_with('/');
-    let plain = OptsBuilder::new()
-        .ip_or_hostname(Some(if is_socket { "localhost" } else { &server.host }))
+    let plain = OptsBuilder::default()
+        .ip_or_hostname(if is_socket { "localhost" } else { &server.host })
         .tcp_port(server.port)
         .socket(is_socket.then_some(&server.host))
         .prefer_socket(false)
         .user(server.user.as_ref())
         .pass(server.password.as_ref())
         .db_name(server.database.as_ref())
-        .init(vec!["SET NAMES utf8mb4"])
-        .tcp_connect_timeout(Some(CONNECT_TIMEOUT))
-        .read_timeout(Some(QUERY_TIMEOUT))
-        .write_timeout(Some(QUERY_TIMEOUT));
-    if server.tls == Tls::Off || is_socket {
-        return Ok(Box::new(at_any_address(plain).map_err(plainly)?));
-    }
-    // The driver takes certificates only as files.
-    let folder = crate::source::file::private_folder()?;
-    let connection =
-        match at_any_address(plain.clone().ssl_opts(tls_options(server, folder.path())?)) {
-            Err(mysql::Error::DriverError(DriverError::TlsNotSupported))
+        .init(vec!["SET NAMES utf8mb4"]);
+    let tls = if server.tls == Tls::Off || is_socket { None } else { Some(tls_options(server)?) };
+    let connection = wait(&runtime, async {
+        match Conn::new(plain.clone().ssl_opts(tls)).await {
+            Err(Error::Driver(DriverError::NoClientSslFlagFromServer))
                 if server.tls == Tls::Prefer =>
             {
-                at_any_address(plain)
+                Conn::new(plain).await
             }
             other => other,
-        };
-    Ok(Box::new(connection.map_err(plainly)?))
-}
-
-fn tls_options(server: &Server, folder: &Path) -> Result<SslOpts> {
-    let trusts_any = matches!(server.tls, Tls::Prefer | Tls::Require);
-    let mut authorities = authorities(server)?;
-    if trusts_any {
-        // The driver wants an authority even when it checks nothing.
-        authorities = crate::source::tls::usual_authorities();
-    }
-    let as_pem = |der: &CertificateDer| {
-        format!(
-            "-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n",
-            BASE64_STANDARD.encode(der)
-        )
-    };
-    let path = folder.join("authorities.pem");
-    std::fs::write(&path, authorities.iter().map(as_pem).collect::<String>())?;
-    let options = SslOpts::default().with_root_cert_path(Some(path));
-    Ok(options
-        .with_danger_accept_invalid_certs(trusts_any)
-        .with_danger_skip_domain_validation(server.tls != Tls::Verify))
-}
-
-/// The driver tries only a name's first address, unless it is bound to a family of addresses.
-fn at_any_address(options: OptsBuilder) -> mysql::Result<Conn> {
-    let mut result = Conn::new(options.clone());
-    for own in [IpAddr::from(Ipv4Addr::UNSPECIFIED), IpAddr::from(Ipv6Addr::UNSPECIFIED)] {
-        if !is_unreachable(&result) {
-            break;
         }
-        let again = Conn::new(options.clone().bind_address(Some((own, 0))));
-        if !is_unreachable(&again) {
-            result = again;
-        }
+    })?;
+    Ok(Box::new(MySql { connection, runtime }))
+}
+
+fn tls_options(server: &Server) -> Result<SslOpts> {
+    let given = given_authorities(server)?;
+    let mut options = SslOpts::default()
+        .with_disable_built_in_roots(given.is_some())
+        .with_danger_accept_invalid_certs(!server.tls.checks_signer())
+        .with_danger_skip_domain_validation(server.tls != Tls::Verify);
+    if server.tls.checks_signer() {
+        let authorities = given.unwrap_or_else(usual_authorities);
+        options =
+            options.with_root_certs(authorities.iter().map(|der| der.to_vec().into()).collect());
     }
-    result
+    if let Some((certificate, key)) = &server.identity {
+        let identity = ClientIdentity::new(
+            pem(certificate)?.into_bytes().into(),
+            pem(key)?.into_bytes().into(),
+        );
+        options = options.with_client_identity(Some(identity));
+    }
+    Ok(options)
 }
 
-fn is_unreachable(result: &mysql::Result<Conn>) -> bool {
-    matches!(result, Err(mysql::Error::DriverError(DriverError::CouldNotConnect(_))))
-}
-
-/// The driver wraps each cause in its variant's name and braces.
-fn plainly(error: mysql::Error) -> StoreError {
-    match error {
-        mysql::Error::MySqlError(error) => StoreError::Driver(error.message),
-        mysql::Error::IoError(error) => error.into(),
-        mysql::Error::DriverError(error) => StoreError::Driver(error.to_string()),
-        other => StoreError::Driver(other.to_string()),
+fn wait<T>(runtime: &Runtime, work: impl Future<Output = mysql_async::Result<T>>) -> Result<T> {
+    match runtime.block_on(async { tokio::time::timeout(QUERY_TIMEOUT, work).await }) {
+        Ok(Ok(result)) => Ok(result),
+        Ok(Err(Error::Server(error))) => Err(StoreError::Driver(error.message)),
+        Ok(Err(error)) => Err(innermost_cause(&error)),
+        Err(_) => Err(StoreError::TimedOut(QUERY_TIMEOUT)),
     }
 }
 
-impl Sql for Conn {
+/// Each of the driver's layers repeats the message of the one below.
+fn innermost_cause(error: &dyn std::error::Error) -> StoreError {
+    match error.source() {
+        Some(cause) => innermost_cause(cause),
+        None => StoreError::Driver(error.to_string()),
+    }
+}
+
+impl Sql for MySql {
     fn each(&mut self, sql: &str, parameter: Option<&str>, visit: Visit) -> Result<()> {
-        let rows = self
-            .exec_iter(sql, parameter.map_or(Params::Empty, |text| (text,).into()))
-            .map_err(plainly)?;
+        let parameters = parameter.map_or(Params::Empty, |text| (text,).into());
+        let mut rows = wait(&self.runtime, self.connection.exec_iter(sql, parameters))?;
         let columns: Vec<String> =
-            rows.columns().as_ref().iter().map(|column| column.name_str().into_owned()).collect();
-        for row in rows {
-            let values = row.map_err(plainly)?.unwrap();
+            rows.columns_ref().iter().map(|column| column.name_str().into_owned()).collect();
+        while let Some(row) = wait(&self.runtime, rows.next())? {
+            let values = row.unwrap();
             let cells = values.iter().map(|value| match value {
                 Value::Int(number) => Cell::Number(*number),
                 Value::UInt(number) => Cell::Number(*number as i64),
@@ -113,12 +100,14 @@ impl Sql for Conn {
 
     fn has_table(&mut self, name: &str) -> Result<bool> {
         let query = "SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ?";
-        Ok(self.exec_first::<mysql::Row, _, _>(query, (name,)).map_err(plainly)?.is_some())
+        let found: Option<mysql_async::Row> =
+            wait(&self.runtime, self.connection.exec_first(query, (name,)))?;
+        Ok(found.is_some())
     }
 }
 
-impl Connection for Conn {
+impl Connection for MySql {
     fn execute(&mut self, sql: &str) -> Result<()> {
-        self.query_drop(sql).map_err(plainly)
+        wait(&self.runtime, self.connection.query_drop(sql))
     }
 }

@@ -1,5 +1,5 @@
 use super::connection::{
-    CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, authorities, certificates, pem,
+    CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, certificates, given_authorities, pem,
 };
 use super::{Cell, Record, Result, Sql, Visit};
 use crate::model::{Server, Tls};
@@ -42,7 +42,7 @@ pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
 }
 
 fn tls_config(server: &Server) -> Result<ClientConfig> {
-    let builder = crate::source::tls::checking(server.tls, authorities(server)?)
+    let builder = crate::source::tls::for_postgres(server.tls, given_authorities(server)?)
         .map_err(StoreError::driver)?;
     let Some((certificate, key)) = &server.identity else {
         return Ok(builder.with_no_client_auth());

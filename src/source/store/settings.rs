@@ -1,7 +1,7 @@
 //! A server's settings, read as the bot's own driver reads them, or as libpq reads a URL.
 
 use crate::model::{Dialect, Server, Tls, items, scalar_text};
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 use std::path::Path;

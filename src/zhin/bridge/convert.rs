@@ -6,7 +6,7 @@ use crate::model::{
     Message, Model, Origin, Part, PartKind, Role, SdkMessage, SdkRole, Segment, TextBlock,
     UnknownPart, is_runtime_marker, without_sender_prefix,
 };
-use crate::say::{Text, shown, text, tr};
+use crate::text::{Text, shown, text, tr};
 use crate::zhin::history::covered::EVENTS_LABEL;
 use crate::zhin::history::facts::Facts;
 use crate::zhin::history::{MEDIA_TOKENS, estimate_block, is_user, last_turn_start};

@@ -4,7 +4,7 @@ use crate::model::{
     Area, Block, BlockId, Body, Group, Known, Part, PartKind, SdkMessage, SdkRole, Segment, Tool,
     Within, is_runtime_marker,
 };
-use crate::say::{Text, shown, text, tr};
+use crate::text::{Text, shown, text, tr};
 use crate::zhin::history::facts::Facts;
 use crate::zhin::history::strip::{context_key, is_tool_index, is_turn_catalog};
 use crate::zhin::history::turn_context::split_block;

@@ -7,7 +7,7 @@ mod label;
 
 use crate::js;
 use crate::model::{Block, Body, Format, Model, Part, PartKind, SdkMessage, SdkRole, SystemPrompt};
-use crate::say::tr;
+use crate::text::tr;
 pub use cache::marked_parts;
 pub use convert::convert;
 pub use label::{label_messages, label_tools, request_blocks};

@@ -2,7 +2,7 @@
 
 use super::{Shaping, is_user, last_turn_start};
 use crate::model::{Mark, MarkKind, Message, Role, TextBlock};
-use crate::say::tr;
+use crate::text::tr;
 use regex::Regex;
 use std::sync::LazyLock;
 

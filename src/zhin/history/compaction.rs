@@ -10,7 +10,7 @@ use crate::model::{
     CompactionConfig, Content, Mark, MarkKind, Message, Model, Role, Summary, TextBlock,
     estimate_text,
 };
-use crate::say::{counted, tr};
+use crate::text::{counted, tr};
 
 const CLEARED: &str = "[旧工具结果已清理]";
 /// In the result of a tool that changed the tool list.

@@ -2,7 +2,7 @@
 
 use super::{Shaping, is_user};
 use crate::model::{Content, Mark, MarkKind, Message, Role};
-use crate::say::tr;
+use crate::text::tr;
 use serde_json::Value;
 use std::collections::HashSet;
 

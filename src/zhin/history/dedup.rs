@@ -3,7 +3,7 @@
 use super::Shaping;
 use crate::js;
 use crate::model::{Content, ContextRef, Mark, MarkKind, Message, Role, TextBlock};
-use crate::say::tr;
+use crate::text::tr;
 use serde_json::{Map, Value, json};
 use std::collections::HashMap;
 

@@ -2,7 +2,7 @@
 
 use super::{Shaping, is_user};
 use crate::model::{Mark, MarkKind, Message};
-use crate::say::tr;
+use crate::text::tr;
 
 const MARKERS: [&str; 5] =
     ["[Runtime context", "[Context source:", "[Turn context]", "[/Turn context]", "[Host context]"];

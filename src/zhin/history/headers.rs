@@ -8,7 +8,7 @@ use crate::js;
 use crate::model::{
     Content, Mark, MarkKind, Message, Meta, Origin, Quote, Role, TextBlock, local_time,
 };
-use crate::say::{Text, text, tr};
+use crate::text::{Text, text, tr};
 use jiff::civil::{Date, DateTime};
 use serde_json::json;
 use std::borrow::Cow;

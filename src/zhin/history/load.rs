@@ -3,7 +3,7 @@
 use super::facts::Facts;
 use crate::js;
 use crate::model::{Actor, Content, Message, Origin, Role, Row, Summary, TextBlock};
-use crate::say::{Text, shown, tr};
+use crate::text::{Text, shown, tr};
 use serde_json::json;
 use std::sync::Arc;
 

@@ -1,7 +1,7 @@
 //! Giving every tool call exactly one result.
 
 use crate::model::{Mark, MarkKind, Message, Origin, Role, ToolCall};
-use crate::say::tr;
+use crate::text::tr;
 use serde_json::json;
 
 const MISSING_RESULT: &str =

@@ -3,7 +3,7 @@
 use super::is_user;
 use crate::js;
 use crate::model::{Actor, Content, Mark, MarkKind, Message, TextBlock, without_sender_prefix};
-use crate::say::tr;
+use crate::text::tr;
 
 const LONGEST_NAME: usize = 64;
 

@@ -4,7 +4,7 @@ use super::turn_context::{CLOSE, OPEN};
 use super::{Shaping, is_user};
 use crate::js;
 use crate::model::{Mark, MarkKind, Message, TextBlock};
-use crate::say::{shown, text, tr};
+use crate::text::{shown, text, tr};
 use crate::zhin::prompt::catalog::TOOLS_HEADING;
 
 const KEYS: [&str; 7] = [

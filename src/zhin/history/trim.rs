@@ -3,7 +3,7 @@
 use super::{Shaping, is_user, last_turn_start};
 use crate::js;
 use crate::model::{Content, Mark, MarkKind, Message, Role, TextBlock, ToolCall};
-use crate::say::tr;
+use crate::text::tr;
 use std::sync::Arc;
 
 const KEPT_UNITS: usize = 200;

@@ -4,7 +4,7 @@ use crate::model::{
     Area, Block, BlockId, Content, ContextPart, Mark, MarkKind, Message, SdkRole, Segment,
     without_sender_prefix,
 };
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 use std::ops::Range;
 
 pub const OPEN: &str = "[Turn context]";

@@ -14,7 +14,7 @@ use crate::model::{
     Block, BlockId, Bound, Diagnostic, Mark, MarkKind, Model, Scene, SceneKind, Segment,
     SystemPrompt, Workspace, count, items,
 };
-use crate::say::tr;
+use crate::text::tr;
 use crate::zhin::prompt::bootstrap::has_nickname_slot;
 use crate::zhin::prompt::catalog::CatalogRules;
 use crate::zhin::prompt::section::KNOWLEDGE;

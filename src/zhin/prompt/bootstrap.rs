@@ -3,7 +3,7 @@
 use super::scope::{Piece, Scoping, apply_scope, skipped_titles};
 use crate::js;
 use crate::model::{Block, BlockId, Group, Mark, MarkKind, Origin, Segment, SourceFile, joined};
-use crate::say::{Text, shown, tr};
+use crate::text::{Text, shown, tr};
 use regex::{NoExpand, Regex};
 use std::sync::LazyLock;
 

@@ -4,7 +4,7 @@ use crate::js;
 use crate::model::{
     Block, BlockId, Group, Mark, MarkKind, Origin, Scene, SceneKind, Segment, Skill, Workspace,
 };
-use crate::say::{shown, tr};
+use crate::text::{shown, tr};
 use crate::zhin::prompt::bootstrap::fill_nickname;
 use crate::zhin::prompt::skill_entry::has_several_parts;
 use std::cmp::Ordering;

@@ -2,7 +2,7 @@
 
 use crate::js;
 use crate::model::{Block, BlockId, Group, Mark, MarkKind, Origin, SourceFile};
-use crate::say::{shown, tr};
+use crate::text::{shown, tr};
 
 pub const HEADING: &str = "# User Context";
 const FILE_CAP: usize = 8_192;

@@ -3,7 +3,7 @@
 use super::section::{ORCHESTRATION, title_of};
 use crate::js;
 use crate::model::{Block, BlockId, Group, Origin, SourceFile};
-use crate::say::{shown, tr};
+use crate::text::{shown, tr};
 
 /// `None` when the workspace overrides nothing. `recorded` is the section as a recording has it.
 pub fn orchestration_blocks(

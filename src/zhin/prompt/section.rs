@@ -6,7 +6,7 @@ use super::workspace_last::WORKSPACE_LAST_SECTIONS;
 use crate::model::{
     Block, BlockId, Mark, MarkKind, SECTION_SEPARATOR, Segment, SystemPrompt, Within, joined,
 };
-use crate::say::{Text, pick, shown, tr};
+use crate::text::{Text, pick, shown, tr};
 use strum::EnumString;
 
 pub const BOOTSTRAP: &str = "§11_bootstrap";
@@ -121,7 +121,7 @@ pub fn title_of(id: &str, text: &str) -> Text {
             pick(section.titles[0], section.titles[1])
         }
         _ if id == UNRECOGNISED || id == APPENDED => {
-            heading.unwrap_or_else(|| crate::say::excerpt(text, 30))
+            heading.unwrap_or_else(|| crate::text::excerpt(text, 30))
         }
         _ => shown(id),
     }

@@ -3,7 +3,7 @@
 use super::catalog::entry_block;
 use crate::js;
 use crate::model::{Block, Mark, MarkKind, Skill};
-use crate::say::tr;
+use crate::text::tr;
 use regex::Regex;
 use std::collections::HashSet;
 use std::sync::LazyLock;

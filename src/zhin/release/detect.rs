@@ -2,7 +2,7 @@
 
 use super::{RELEASES, RuleSet, Setting};
 use crate::model::PromptLayout;
-use crate::say::{Text, tr};
+use crate::text::{Text, tr};
 
 /// Major, minor and patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

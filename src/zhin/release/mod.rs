@@ -10,7 +10,7 @@ use super::history::HistoryRules;
 use super::prompt::PromptRules;
 use super::tools::ResidentTools;
 use crate::model::Switch;
-use crate::say::Text;
+use crate::text::Text;
 pub use adr_0043::ADR_0043;
 pub use adr_0068::ADR_0068;
 pub use august_2026::AUGUST_2026;

@@ -1,0 +1,134 @@
+//! Which recording lends each part that only the running bot has.
+
+use super::{CallRef, Projector};
+use crate::model::{Known, Mark, MarkKind, RecordedTurn, Scene};
+use crate::recording::{AttemptRef, Recording};
+use crate::text::tr;
+use crate::zhin::prompt::bootstrap::bootstrap;
+use crate::zhin::prompt::section::{Kind, SCENE, Section};
+use crate::zhin::prompt::split::own_rules;
+use crate::zhin::release::{RuleSet, Sign, detect};
+use std::sync::Arc;
+
+type Lender = Option<Arc<Recording>>;
+
+#[derive(Default)]
+pub struct Lenders {
+    pub same_call: Lender,
+    /// The scene on view is not the turn's own.
+    pub scene_changed: bool,
+    /// For tools and their index: the same call, else the newest of the scene.
+    pub of_scene: Lender,
+    /// For sections and the output schema: that one, else any.
+    pub any: Lender,
+    /// For the scene line and per-turn context, which are personal.
+    pub of_session: Lender,
+}
+
+impl Lenders {
+    pub fn find(projector: &Projector, at: CallRef, scene: Scene, rules: &RuleSet) -> Self {
+        let conversation = &projector.conversation;
+        let can_lend = |recording: &Arc<Recording>| {
+            !conversation.is_side_call(at) && recording.turn.layout == Some(rules.prompt.layout)
+        };
+        let same_call = recording_of(projector, at, None).filter(can_lend);
+        let scene_changed = scene != conversation.scene(at.turn, &projector.workspace().config);
+        let of_scene = match &same_call {
+            Some(_) if !scene_changed => same_call.clone(),
+            _ => newest_lender(projector, rules, |turn| turn.scene == scene),
+        };
+        // In a chat that many share, the master gets at least what the others get.
+        let of_scene = of_scene.or_else(|| {
+            let plain = Some(Scene { master: false, ..scene })
+                .filter(|_| scene.master && scene.is_shared())?;
+            let own = same_call.clone().filter(|recording| recording.turn.scene == plain);
+            own.or_else(|| newest_lender(projector, rules, |turn| turn.scene == plain))
+        });
+        let any = of_scene
+            .clone()
+            .or(same_call.clone())
+            .or_else(|| newest_lender(projector, rules, |_| true));
+        let of_session = same_call.clone().or_else(|| {
+            let later = conversation
+                .past_turns()
+                .filter(|(other, _)| *other > at.turn)
+                .map(|(_, turn)| turn);
+            let mut nearest = conversation.turns_back_from(at.turn).chain(later);
+            nearest.find_map(|turn| lender_in(projector, turn.record.as_ref()?, rules))
+        });
+        Self { same_call, scene_changed, of_scene, any, of_session }
+    }
+
+    pub fn shared_sections(&self) -> Option<Vec<Section>> {
+        let sections = self.any.as_ref()?.sections(Known::Borrowed);
+        Some(sections.filter(|section| !is_personal(section)).collect())
+    }
+
+    pub fn personal_sections(&self) -> Option<Vec<Section>> {
+        let lender = self.of_session.as_ref()?;
+        let mut sections: Vec<Section> =
+            lender.sections(Known::Borrowed).filter(is_personal).collect();
+        if self.scene_changed {
+            let label = tr!(
+                "from the original scene, {scene}",
+                "来自原场景 {scene}",
+                scene = lender.turn.scene
+            );
+            for block in sections.iter_mut().flat_map(|section| &mut section.blocks) {
+                block.marks.push(Mark::new(MarkKind::Unconfirmed, label.clone()));
+            }
+        }
+        Some(sections)
+    }
+}
+
+fn is_personal(section: &Section) -> bool {
+    section.rank.kind == Kind::Scene || section.id == SCENE
+}
+
+/// `attempt` is by default the last.
+pub fn recording_of(projector: &Projector, at: CallRef, attempt: Option<usize>) -> Lender {
+    read(projector, projector.conversation.record(at.turn)?, at.call, attempt)
+}
+
+fn read(
+    projector: &Projector,
+    turn: &Arc<RecordedTurn>,
+    call: usize,
+    attempt: Option<usize>,
+) -> Lender {
+    let last_attempt = turn.calls.get(call.checked_sub(1)?)?.attempts.len();
+    let at = AttemptRef { call, attempt: attempt.unwrap_or(last_attempt) };
+    let signs = Vec::from_iter(turn.layout.map(Sign::Recording));
+    let rules = &detect(&signs).rules.prompt;
+    let count_own_rules = || {
+        let files = rules.files_read(&projector.workspace().bootstrap);
+        own_rules(&bootstrap(&files, rules.scoping(turn.scene), None).text())
+    };
+    projector.recordings.get(turn, at, rules, &count_own_rules)
+}
+
+/// The turn's last recorded step of the conversation, if possible one that has tools.
+fn lender_in(projector: &Projector, turn: &Arc<RecordedTurn>, rules: &RuleSet) -> Lender {
+    if turn.layout != Some(rules.prompt.layout) || turn.parent.is_some() {
+        return None;
+    }
+    let usable = (1..).zip(&turn.calls).filter(|(_, call)| call.has_body() && !call.is_side_call);
+    let (call, _) = usable.max_by_key(|(_, call)| call.has_tools)?;
+    read(projector, turn, call, None)
+}
+
+/// The first recorded step of a turn of any session.
+pub fn first_recording(projector: &Projector, turn: &Arc<RecordedTurn>) -> Lender {
+    let place = turn.calls.iter().position(|call| call.has_body() && !call.is_side_call)?;
+    read(projector, turn, place + 1, None)
+}
+
+pub fn newest_lender(
+    projector: &Projector,
+    rules: &RuleSet,
+    is_wanted: impl Fn(&RecordedTurn) -> bool,
+) -> Lender {
+    let newest_first = projector.snapshot.recorded.turns.iter().rev();
+    newest_first.filter(|turn| is_wanted(turn)).find_map(|turn| lender_in(projector, turn, rules))
+}

@@ -1,0 +1,228 @@
+//! One session's rows and recordings, indexed by turn.
+
+use super::{CallRef, TurnName, TurnRef, by_prefix};
+use crate::js;
+use crate::model::{
+    Actor, Attempt, CallFailure, Config, Message, ProviderCount, RecordIndex, RecordedCall,
+    RecordedTurn, Scene, SessionInfo, Snapshot, StoredSession, without_sender_prefix,
+};
+use crate::text::{Text, excerpt};
+use crate::zhin::history::strip;
+use crate::zhin::rows::SessionRows;
+use crate::zhin::scene::scene_of;
+use crate::zhin::tools::ToolUse;
+use crate::zhin::turns::{Turn, add_records};
+use std::sync::{Arc, OnceLock};
+
+/// What the recordings and the rows say of one call, apart from its request.
+#[derive(Clone, Debug, Default)]
+pub struct CallFacts {
+    pub sent_at: Option<i64>,
+    pub model: Option<String>,
+    /// The provider's alias, or an id of the model catalog.
+    pub service: Option<String>,
+    pub failure: Option<CallFailure>,
+    /// It was made in place of one that failed.
+    pub is_retry: bool,
+}
+
+pub struct Conversation {
+    pub session: Arc<StoredSession>,
+    pub recorded: Arc<RecordIndex>,
+    pub rows: SessionRows,
+    pub turns: Vec<Turn>,
+    tool_use: OnceLock<ToolUse>,
+}
+
+impl Conversation {
+    pub fn new(snapshot: &Snapshot) -> Self {
+        let session = snapshot.session.clone();
+        let recorded = snapshot.recorded.clone();
+        let info = &session.info;
+        let rows = SessionRows::new(session.clone());
+        let epochs: Vec<SessionInfo> =
+            snapshot.sessions.iter().filter(|other| other.key == info.key).cloned().collect();
+        let belongs =
+            |record: &RecordedTurn| record.epoch(&epochs).is_none_or(|epoch| epoch.id == info.id);
+        let turns =
+            add_records(rows.turns(), &session.rows, recorded.of_session(&info.key), belongs);
+        Self { session, recorded, rows, turns, tool_use: OnceLock::new() }
+    }
+
+    /// `None` for the next turn.
+    pub fn turn(&self, turn: TurnRef) -> Option<&Turn> {
+        let TurnRef::Past(index) = turn else { return None };
+        self.turns.get(index)
+    }
+
+    pub fn past_turns(&self) -> impl DoubleEndedIterator<Item = (TurnRef, &Turn)> {
+        self.turns.iter().enumerate().map(|(index, turn)| (TurnRef::Past(index), turn))
+    }
+
+    pub fn turns_before(&self, turn: TurnRef) -> &[Turn] {
+        match turn {
+            TurnRef::Past(index) => &self.turns[..index],
+            TurnRef::Next => &self.turns,
+        }
+    }
+
+    /// The turn itself if it is past, then those before it.
+    pub fn turns_back_from(&self, turn: TurnRef) -> impl Iterator<Item = &Turn> {
+        self.turn(turn).into_iter().chain(self.turns_before(turn).iter().rev())
+    }
+
+    /// The turn so many places away, stopping at the first and at the next.
+    pub fn turn_beside(&self, turn: TurnRef, places: isize) -> TurnRef {
+        let index = self.turns_before(turn).len().saturating_add_signed(places);
+        if index < self.turns.len() { TurnRef::Past(index) } else { TurnRef::Next }
+    }
+
+    /// The turn that `last` names; the next in a session without turns.
+    pub fn last_turn(&self) -> TurnRef {
+        let is_ordinary =
+            |turn: &Turn| !turn.abandoned && !turn.is_nested() && !turn.is_side_call();
+        self.turns.iter().rposition(is_ordinary).map_or(TurnRef::Next, TurnRef::Past)
+    }
+
+    pub fn find_turn(&self, name: &TurnName) -> Result<TurnRef, Text> {
+        let id = match name {
+            TurnName::Last => return Ok(self.last_turn()),
+            TurnName::Next => return Ok(TurnRef::Next),
+            TurnName::Id(id) => id,
+        };
+        let row: Option<i64> = id.strip_prefix("row:").and_then(|row| row.parse().ok());
+        let holds_row =
+            |turn: &Turn| turn.rows.iter().any(|&index| Some(self.session.rows[index].id) == row);
+        if let Some(index) = self.turns.iter().rposition(|turn| turn.id == *id || holds_row(turn)) {
+            return Ok(TurnRef::Past(index));
+        }
+        by_prefix(self.turns.iter().map(|turn| turn.id.as_str()), id).map(TurnRef::Past)
+    }
+
+    pub fn turn_id(&self, turn: TurnRef) -> &str {
+        self.turn(turn).map_or("next", |turn| &turn.id)
+    }
+
+    pub fn record(&self, turn: TurnRef) -> Option<&Arc<RecordedTurn>> {
+        self.turn(turn)?.record.as_ref()
+    }
+
+    pub fn recorded_call(&self, at: CallRef) -> Option<&RecordedCall> {
+        self.turn(at.turn)?.recorded_call(at.call)
+    }
+
+    pub fn tool_use(&self) -> &ToolUse {
+        self.tool_use.get_or_init(|| ToolUse::of(self.rows.messages()))
+    }
+
+    /// The next turn is taken to be in the scene of the last.
+    pub fn scene(&self, turn: TurnRef, config: &Config) -> Scene {
+        let turn = if turn == TurnRef::Next { self.last_turn() } else { turn };
+        if let Some(record) = self.record(turn) {
+            return record.scene;
+        }
+        let speaker = self.turn(turn).and_then(|turn| self.speaker(turn));
+        scene_of(&self.session.info, speaker, config)
+    }
+
+    pub fn speaker(&self, turn: &Turn) -> Option<&Actor> {
+        let meta = &self.rows.user_message(turn)?.meta;
+        meta.actor.as_ref().or(meta.extra_sender.as_ref())
+    }
+
+    /// The id of the first row that was saved with a turn.
+    pub fn first_row_of(&self, turn: TurnRef) -> Option<i64> {
+        let &first = self.turn(turn)?.rows.first()?;
+        Some(self.session.rows[first].id)
+    }
+
+    /// The provider's count for a call: from its recording, else from the stored reply.
+    pub fn provider_count(&self, at: CallRef) -> Option<ProviderCount> {
+        if let Some(call) = self.recorded_call(at)
+            && (call.provider.is_some() || !call.answered || call.is_side_call)
+        {
+            return call.provider;
+        }
+        self.reply(at)?.meta.usage
+    }
+
+    /// The stored answer to a call. One that was not answered has none but the row of its error.
+    pub fn reply(&self, at: CallRef) -> Option<&Message> {
+        let reply = self.rows.reply(self.turn(at.turn)?, at.call)?;
+        let is_anothers = |call: &RecordedCall| {
+            call.is_side_call
+                || (call.failure.is_some() && !call.answered && reply.meta.failure.is_none())
+        };
+        (!self.recorded_call(at).is_some_and(is_anothers)).then_some(reply)
+    }
+
+    pub fn facts(&self, at: CallRef) -> CallFacts {
+        let Some(turn) = self.turn(at.turn) else { return CallFacts::default() };
+        let call = turn.recorded_call(at.call);
+        let reply = self.reply(at).map(|reply| &reply.meta);
+        let earlier =
+            turn.recorded_calls().iter().take(at.call - 1).rfind(|call| !call.is_side_call);
+        let by_rows = || self.rows.time_before_reply(turn, at.call);
+        CallFacts {
+            sent_at: Some(
+                call.and_then(|call| call.started_at).or_else(by_rows).unwrap_or(turn.started_at),
+            ),
+            model: call.and_then(|call| call.model.clone()).or_else(|| reply?.model.clone()),
+            service: call.and_then(|call| call.service.clone()),
+            failure: call.and_then(|call| call.failure).or_else(|| reply?.failure),
+            is_retry: !self.is_side_call(at)
+                && earlier.is_some_and(|earlier| earlier.failure.is_some()),
+        }
+    }
+
+    pub fn calls_of(&self, turn: TurnRef) -> impl DoubleEndedIterator<Item = CallRef> + use<> {
+        let calls = self.turn(turn).map_or(1, Turn::calls);
+        (1..=calls).map(move |call| CallRef { turn, call })
+    }
+
+    pub fn has_call(&self, at: CallRef) -> bool {
+        let has_turn = at.turn == TurnRef::Next || self.turn(at.turn).is_some();
+        has_turn && self.calls_of(at.turn).any(|other| other == at)
+    }
+
+    pub fn attempts(&self, at: CallRef) -> &[Attempt] {
+        self.recorded_call(at).map_or(&[], |call| &call.attempts)
+    }
+
+    pub fn is_side_call(&self, at: CallRef) -> bool {
+        self.recorded_call(at).is_some_and(|call| call.is_side_call)
+    }
+
+    /// The conversation's call before this one. A sub-agent's has only its own turn to look in.
+    pub fn previous_call(&self, at: CallRef) -> Option<CallRef> {
+        let is_step = |call: &CallRef| *call < at && !self.is_side_call(*call);
+        if let Some(own) = self.calls_of(at.turn).rfind(is_step) {
+            return Some(own);
+        }
+        if self.turn(at.turn).is_some_and(Turn::is_nested) {
+            return None;
+        }
+        let mut earlier =
+            self.past_turns().rev().filter(|(other, turn)| *other < at.turn && !turn.is_nested());
+        earlier.find_map(|(turn, _)| self.calls_of(turn).rfind(is_step))
+    }
+
+    /// The message that started a turn, without what Zhin put around it.
+    pub fn question<'a>(&'a self, turn: &'a Turn) -> &'a str {
+        let stored = self.rows.user_message(turn).and_then(written_words);
+        let recorded = turn.record.as_ref().and_then(|record| record.trigger.as_deref());
+        without_sender_prefix(stored.or(recorded).unwrap_or_default())
+    }
+
+    pub fn opening_words(&self, turn: &Turn) -> Text {
+        excerpt(self.question(turn), 120)
+    }
+}
+
+fn written_words(message: &Message) -> Option<&str> {
+    let mut bodies = message.texts().filter_map(|block| match strip::after_envelope(&block.text) {
+        None if !strip::is_per_turn(block) => Some(&*block.text),
+        body => body,
+    });
+    bodies.rfind(|words| !js::is_blank(words))
+}

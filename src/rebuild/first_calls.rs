@@ -1,0 +1,131 @@
+//! The window of each stored turn's first call, for a bot that never restarted.
+
+use super::borrow::Lenders;
+use super::messages::call_messages;
+use super::replayer::Replayer;
+use super::{Conditions, Projector, TurnRef, WhatIf};
+use crate::model::{Cancel, Cancelled};
+use crate::rebuild::unsent::unsent_tokens;
+use crate::zhin::history::{Anchor, HistoryLimit, estimate_messages};
+use crate::zhin::turns::Turn;
+
+/// Sizes under Zhin's estimate.
+pub struct FirstCall {
+    /// Without what the window counts and no provider gets.
+    pub history: usize,
+    /// The turns in the window, and the time from the first of them to this one.
+    pub turns_remembered: usize,
+    pub millis_remembered: i64,
+    /// The turn's own messages, without per-turn blocks.
+    pub own: usize,
+    /// The window starts elsewhere than in the turn before.
+    pub moved: bool,
+}
+
+/// What one turn leaves for the next.
+#[derive(Default)]
+struct Carried {
+    anchor: Option<Anchor>,
+    /// Where its first call started.
+    opening: Option<Anchor>,
+    /// The turns so far that are on the session's branch.
+    turns: Vec<EarlierTurn>,
+}
+
+struct EarlierTurn {
+    last_row: i64,
+    started_at: i64,
+    /// What it and the turns before it hold that is not sent.
+    unsent_so_far: usize,
+}
+
+impl Carried {
+    /// The call whose window starts at `opening`, and costs `cost`.
+    fn first_call(&self, turn: &Turn, opening: Option<i64>, cost: usize) -> FirstCall {
+        let first =
+            self.turns.partition_point(|earlier| opening.is_none_or(|row| earlier.last_row < row));
+        let unsent_before =
+            |place: usize| self.turns[..place].last().map_or(0, |earlier| earlier.unsent_so_far);
+        FirstCall {
+            history: cost.saturating_sub(unsent_before(self.turns.len()) - unsent_before(first)),
+            turns_remembered: self.turns.len() - first,
+            millis_remembered: self
+                .turns
+                .get(first)
+                .map_or(0, |earlier| turn.started_at - earlier.started_at),
+            own: 0,
+            moved: false,
+        }
+    }
+
+    fn add(&mut self, replayer: Replayer, turn: &Turn) {
+        let conversation = &replayer.projector.conversation;
+        let ids = turn.rows.iter().map(|&row| conversation.session.rows[row].id);
+        let messages = ids.clone().filter_map(|id| conversation.rows.message_with_id(id));
+        let unsent: usize = messages
+            .map(|message| {
+                unsent_tokens(message, replayer.model, replayer.rules, replayer.measuring())
+            })
+            .sum();
+        let unsent_so_far = unsent + self.turns.last().map_or(0, |earlier| earlier.unsent_so_far);
+        self.turns.push(EarlierTurn {
+            last_row: ids.max().unwrap_or_default(),
+            started_at: turn.started_at,
+            unsent_so_far,
+        });
+    }
+}
+
+pub fn first_calls(
+    projector: &Projector,
+    what_if: &WhatIf,
+    cancel: &Cancel,
+) -> Result<Vec<FirstCall>, Cancelled> {
+    let conversation = &projector.conversation;
+    let conditions = Conditions::of(projector, conversation.last_turn().first_call(), what_if);
+    let replayer = Replayer::new(projector, what_if, &conditions);
+    let mut carried = Carried::default();
+    let mut calls = Vec::new();
+    for (index, turn) in conversation.turns.iter().enumerate().filter(|(_, turn)| turn.is_stored())
+    {
+        cancel.check()?;
+        let own = replayer.for_turn(index);
+        calls.push(match own.rules.history.limit {
+            HistoryLimit::TokenWindow => windowed(own, index, &mut carried),
+            HistoryLimit::Compaction(_) => compacted(own, index, &mut carried),
+        });
+        if !turn.abandoned {
+            carried.add(own, turn);
+        }
+    }
+    Ok(calls)
+}
+
+fn windowed(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCall {
+    let list = replayer.lazy_list(index);
+    let passes = replayer.passes(index, &list);
+    let windows = replayer.windows(TurnRef::Past(index), &passes, &list);
+    let start = windows.of_first_call().run(&mut carried.anchor.clone());
+    windows.run(&mut carried.anchor);
+    let window = windows.of_first_call().last();
+    let opening = window.candidates.anchor_at(start);
+    let moved = match carried.opening {
+        Some(_) => carried.opening != opening,
+        None => start > window.candidates.head,
+    };
+    let turn = &replayer.projector.conversation.turns[index];
+    let call = carried.first_call(turn, opening.as_ref().and_then(Anchor::row), window.cost(start));
+    carried.opening = opening;
+    FirstCall { own: window.tail_cost(), moved, ..call }
+}
+
+fn compacted(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCall {
+    let call = call_messages(&replayer, TurnRef::Past(index).first_call(), &Lenders::default());
+    let history = call.history.cost.unwrap_or(0);
+    let opening = call.messages.first().map(Anchor::of);
+    let moved = carried.opening.is_some() && carried.opening != opening;
+    carried.opening = opening;
+    let turn = &replayer.projector.conversation.turns[index];
+    let own = estimate_messages(&call.messages).saturating_sub(history);
+    FirstCall { own, moved, ..carried.first_call(turn, call.history.first_row, history) }
+}
