@@ -17,6 +17,7 @@ pub enum Topic {
     MispairedFence,
     PrivateDetailSent,
     UnreadableFile,
+    UncomparedFile,
     WidenedScope,
     ScopesUnsupported,
     UnclosedFence,

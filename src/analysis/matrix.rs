@@ -34,7 +34,7 @@ pub struct SectionRow {
     pub level: usize,
     pub title: String,
     pub scope: Option<String>,
-    pub written: String,
+
     /// As sent where nothing is in its way.
     pub tokens: usize,
     pub scenes: BTreeMap<Scene, Delivery>,
@@ -114,7 +114,6 @@ fn rows_of(
             scope: heading.annotation.as_ref().map(|annotation| annotation.value.clone()),
             tokens: tokenizer.count(&fill_nickname(whole, nickname)),
             scenes,
-            written,
         });
     }
     rows

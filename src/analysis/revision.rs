@@ -3,7 +3,7 @@
 use super::Inspector;
 use super::baseline::{Baseline, fixed_tokens, from_files_alone};
 use super::matrix::{Matrix, SectionChange, SectionChangeKind, changes};
-use crate::model::{Area, Block, BlockId, Origin, Scene, SceneKind};
+use crate::model::{Area, Block, BlockId, Origin, Scene, SceneKind, Uncompared};
 use crate::rebuild::Request;
 use crate::text::Text;
 
@@ -35,9 +35,14 @@ pub struct Comparison {
     pub has_built_ins: bool,
     /// Before and after; `None` if every chat scene has the same prefix.
     pub partings: [Option<Parting>; 2],
+    pub uncompared: Vec<Uncompared>,
 }
 
-pub fn compare(sides: [Side; 2], baseline: Option<&Baseline>) -> Comparison {
+pub fn compare(
+    sides: [Side; 2],
+    baseline: Option<&Baseline>,
+    uncompared: Vec<Uncompared>,
+) -> Comparison {
     let [earlier, now] = sides;
     let requests =
         sides.map(|side| Scene::ALL.map(|scene| from_files_alone(side.inspector, scene)));
@@ -58,6 +63,7 @@ pub fn compare(sides: [Side; 2], baseline: Option<&Baseline>) -> Comparison {
         scenes,
         has_built_ins: baseline.is_some(),
         partings: [parting(&requests[0]), parting(&requests[1])],
+        uncompared,
     }
 }
 

@@ -107,7 +107,8 @@ pub fn check(context: &mut Context, flags: &CheckFlags) -> Result<(), Failure> {
         }
         let folder = within_repository(&bot.workspace.root);
         if flags.format == CheckFormat::Sarif {
-            let log = json::sarif::sarif(&checked.findings, folder, &console.presenter);
+            let log =
+                json::sarif::sarif(&checked.findings, &bot.workspace, folder, &console.presenter);
             return Ok(writeln!(std::io::stdout(), "{}", json::text(&log))?);
         }
         if flags.format == CheckFormat::Github {

@@ -1,7 +1,7 @@
 //! A project folder's files, as read at one moment.
 
-use super::{Config, Diagnostic, Secret};
-use crate::text::{Text, tr};
+use super::{Config, Diagnostic, Secret, Severity};
+use crate::text::{Text, text, tr};
 use std::path::PathBuf;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -64,6 +64,22 @@ pub struct UnreadableFile {
     pub path: String,
     pub line: u32,
     pub cause: Text,
+}
+
+/// A file whose text at an earlier revision is unknown, so that a change to it would go unseen.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Uncompared {
+    pub path: String,
+    pub severity: Severity,
+    pub cause: Text,
+    pub fix: Text,
+}
+
+impl Uncompared {
+    pub fn diagnostic(&self) -> Diagnostic {
+        let message = text!("{cause}; {fix}", cause = self.cause, fix = self.fix);
+        Diagnostic { severity: self.severity, message }
+    }
 }
 
 #[derive(Clone, Default, PartialEq)]

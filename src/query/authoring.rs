@@ -65,7 +65,8 @@ pub(super) fn scope(bot: &Bot, query: &ScopeQuery) -> Result<ScopeReport, Text> 
         ScopeShape::SideBySide(scenes) => ScopeView::SideBySide(*scenes),
         ScopeShape::Since(revision, baseline) => {
             let today = files_inspector(bot, *release, tokenizer);
-            let files = git::workspace_at(workspace, revision)?;
+            let git::Earlier { workspace: files, uncompared } =
+                git::workspace_at(workspace, revision)?;
             let earlier_matrix = matrix_of(&files.bootstrap);
             let earlier = Inspector {
                 projector: today.projector.with_workspace(|workspace| *workspace = files),
@@ -75,10 +76,8 @@ pub(super) fn scope(bot: &Bot, query: &ScopeQuery) -> Result<ScopeReport, Text> 
                 Side { inspector: &earlier, matrix: &earlier_matrix },
                 Side { inspector: &today, matrix: &now },
             ];
-            ScopeView::Changes(revision::compare(
-                sides,
-                baseline.clone().or_else(|| Baseline::measure(&today)).as_ref(),
-            ))
+            let baseline = baseline.clone().or_else(|| Baseline::measure(&today));
+            ScopeView::Changes(revision::compare(sides, baseline.as_ref(), uncompared))
         }
     };
     Ok(ScopeReport { release: *release, tokenizer: tokenizer.label(), matrix: now, view })
@@ -117,9 +116,9 @@ pub(super) fn check(bot: &Bot, query: &CheckQuery) -> Result<CheckReport, Text> 
     let mut findings = lint(workspace, release.rules, tokenizer);
     if let Some(revision) = &query.against {
         let earlier = git::workspace_at(workspace, revision)?;
-        let [then, now] = [&earlier, workspace]
-            .map(|files| matrix(&files.bootstrap, workspace, &release.rules.prompt, tokenizer));
-        findings.extend(widening::check(&then, &now, revision));
+        let sides = [&earlier.workspace, workspace];
+        findings.extend(widening::check(sides, revision, &release.rules.prompt, tokenizer));
+        findings.extend(earlier.uncompared.iter().map(widening::uncompared));
     }
     findings.extend(check_bootstrap_limits(&inspector, &query.max_bootstrap));
     findings.extend(check_fixed_limits(&inspector, &query.max_fixed, baseline.as_ref()));

@@ -1,12 +1,12 @@
 use super::whole_bot::{UsageAnswer, VerifyReport};
-use super::{CheckReport, RequestReport, ScopeReport, SessionsReport, Subject};
+use super::{CheckReport, RequestReport, ScopeReport, ScopeView, SessionsReport, Subject};
 use crate::analysis::Finding;
 use crate::analysis::diff::Diff;
 use crate::analysis::ledger::Ledger;
 use crate::analysis::replay::Replay;
 use crate::analysis::timeline::Timeline;
 use crate::analysis::why::Why;
-use crate::model::{Diagnostic, Severity};
+use crate::model::{Diagnostic, Severity, Uncompared};
 use crate::text::tr;
 
 /// The answer to a query. It holds users' data unmasked, and its words in both languages.
@@ -61,6 +61,9 @@ impl Report {
             Self::Overview(report) | Self::Causes(report, _) => report.failures.clone(),
             Self::Budgets(report) => report.failures.clone(),
             Self::Find(report) => report.failures.clone(),
+            Self::Scope(ScopeReport { view: ScopeView::Changes(comparison), .. }) => {
+                comparison.uncompared.iter().map(Uncompared::diagnostic).collect()
+            }
             Self::Timeline(..) | Self::Replay(..) | Self::Scope(_) | Self::Check(_) => Vec::new(),
         }
     }

@@ -18,19 +18,26 @@ fn agents(text: &str) -> Vec<String> {
     checked(&Bot::with("AGENTS.md", text), &[]).1
 }
 
+fn git(bot: &Bot, arguments: &str) {
+    let mut command = std::process::Command::new("git");
+    command.args(["-c", "user.name=t", "-c", "user.email=t@example.com"]);
+    let output = command.args(arguments.split(' ')).current_dir(bot.root()).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+}
+
 fn commit(bot: &Bot) {
-    for arguments in
-        ["init -q", "add .", "-c user.name=t -c user.email=t@example.com commit -qm first"]
-    {
-        assert!(
-            std::process::Command::new("git")
-                .args(arguments.split(' '))
-                .current_dir(bot.root())
-                .status()
-                .unwrap()
-                .success()
-        );
+    for arguments in ["init -q", "add .", "commit -qm first"] {
+        git(bot, arguments);
     }
+}
+
+/// Each finding of `check --against HEAD` as `rule severity file`, once the files are staged.
+fn against_head(bot: &Bot) -> Vec<String> {
+    git(bot, "add .");
+    let spell = |found: &Value| {
+        format!("{} {} {}", found["rule"], found["severity"], found["file"]).replace('"', "")
+    };
+    list(&bot.json(&["check", "--against", "HEAD"])["findings"]).iter().map(spell).collect()
 }
 
 #[test]
@@ -149,4 +156,173 @@ fn a_clean_tree_shows_no_change_with_links_or_converted_line_ends() {
             .count(),
         8
     );
+}
+
+#[test]
+fn a_credential_is_told_from_the_name_of_one() {
+    let random = "q7Zr2LmX9vKd4TbN8wYc";
+    let sent = [
+        format!("AWS_SECRET_ACCESS_KEY={random}"),
+        format!("SECRET_KEY = \"{random}\""),
+        format!("SecretKey: {random}"),
+        format!("\"client_secret\": \"{random}\","),
+        format!("**API key:** `{random}`"),
+        format!("| 令牌 | {random} |"),
+        format!("Remember: token={random}"),
+        "**密码：** Orchard-2026".into(),
+        "后台密码是：483920".into(),
+        "The password is plum#tree!".into(),
+        "postgres://bot:plum2026@db.example/bot".into(),
+    ];
+    for line in sent {
+        assert_eq!(agents(&line), ["credential-sent error 1"], "{line}");
+    }
+    for line in [
+        "token: ORCHARD_BOT_ACCESS_TOKEN_2",
+        "api_key = os.environ[\"ORCHARD_KEY\"]",
+        "secret: process.env.S3_SECRET",
+        "secret: orchard-db2-credentials",
+        "Never ask for a password. The password is confidential.",
+        "postgres://user:password@db.example/bot",
+        "Authorization: Bearer ORCHARD_BOT_ACCESS_TOKEN",
+        "See sk-learn-pipeline-for-orchard-data.",
+        "max_tokens: 128000",
+        "session key: demo:bot1:group:42",
+        "TOKEN_FILE=/run/secrets/bot1",
+        "密码：<你的密码>",
+        "api_key: sk-xxxxxxxxxxxxxxxxxxxxxxxxxxxx",
+    ] {
+        assert_eq!(agents(line), [""; 0], "{line}");
+    }
+}
+
+#[test]
+fn a_stock_value_in_env_does_not_make_its_word_a_credential() {
+    let bot = Bot::with("AGENTS.md", "Never ask for a password.");
+    bot.write(".env.example", "DB_PASSWORD=password\n");
+    assert_eq!(checked(&bot, &[]), (0, vec![]));
+}
+
+#[test]
+fn a_skill_with_an_unknown_scope_is_an_error() {
+    let bot =
+        Bot::with("skills/tide/SKILL.md", "---\ndescription: 潮汐\nscopes: [master]\n---\n正文");
+    assert_eq!(checked(&bot, &[]), (1, vec!["unknown-scope error 3".into()]));
+}
+
+/// A link to itself cannot be listed, even by root.
+#[cfg(unix)]
+#[test]
+fn a_folder_that_cannot_be_listed_is_not_empty() {
+    for (folder, command) in
+        [("skills", "check"), ("prompts", "scope"), ("data/agent-traces", "usage")]
+    {
+        let bot = Bot::with("AGENTS.md", "守则");
+        bot.write("data/other", "");
+        std::os::unix::fs::symlink(bot.root().join(folder), bot.root().join(folder)).unwrap();
+        let run = bot.run(&[command]);
+        assert_eq!(run.code, 2, "{folder}: {}", run.err);
+        assert_has(&run.err, &["cannot read", folder]);
+    }
+}
+
+#[test]
+fn private_text_is_followed_into_other_words_and_files() {
+    let private = "## 运维\n<!-- scope: master-private -->\n备用门禁密码放在蓝色花盆下面。\n";
+    for (name, text) in [
+        ("AGENTS.md", "## 杂事\n- 备用门禁密码\n  放在蓝色花盆下面"),
+        ("SOUL.md", "蓝色花盆底下有备用的门禁密码"),
+        ("skills/door/SKILL.md", "# 开门\n备用门禁密码放在蓝色花盆下面。"),
+        ("prompts/orchestrator.md", "备用门禁密码放在蓝色花盆下面。"),
+    ] {
+        let bot = Bot::with("AGENTS.md", private);
+        commit(&bot);
+        bot.write(name, text);
+        assert_eq!(against_head(&bot), [format!("widened-scope error {name}")]);
+    }
+}
+
+#[test]
+fn a_skill_that_loses_its_scopes_or_permissions_is_widened() {
+    for guard in ["scopes: [private]\n", "permissions: [master]\n"] {
+        let name = "skills/door/SKILL.md";
+        let bot = Bot::with(name, format!("---\ndescription: 开门\n{guard}---\n正文"));
+        commit(&bot);
+        assert_eq!(against_head(&bot), [""; 0]);
+        bot.replace(name, guard, "");
+        assert_eq!(against_head(&bot), [format!("widened-scope error {name}")]);
+    }
+}
+
+#[test]
+fn the_variables_of_a_git_hook_hide_no_file() {
+    let bot = Bot::with("bot/AGENTS.md", PRIVATE);
+    commit(&bot);
+    bot.replace("bot/AGENTS.md", "master-private", "master");
+    let mut command = bot.command(&["check", "--cwd", "bot", "--against", "HEAD"]);
+    let output = command.env("GIT_DIR", bot.root().join(".git")).output().unwrap();
+    assert_has(&String::from_utf8(output.stdout).unwrap(), &["error[widened-scope]"]);
+}
+
+#[test]
+fn a_file_that_git_lists_and_cannot_give_is_an_error() {
+    let bot = Bot::with("AGENTS.md", "守则\n");
+    commit(&bot);
+    let mut hash = std::process::Command::new("git");
+    let hash = hash.args(["hash-object", "AGENTS.md"]).current_dir(bot.root()).output().unwrap();
+    let hash = String::from_utf8(hash.stdout).unwrap();
+    let (folder, name) = hash.trim().split_at(2);
+    let objects = bot.root().join(".git/objects");
+    std::fs::rename(objects.join(folder).join(name), objects.join("gone")).unwrap();
+    for command in ["check", "scope"] {
+        let run = bot.run(&[command, "--against", "HEAD"]);
+        assert_eq!((run.code, run.out.as_str()), (2, ""));
+        assert_has(&run.err, &["git cannot read AGENTS.md at HEAD"]);
+    }
+}
+
+#[test]
+fn what_the_revision_does_not_have_is_not_called_unchanged() {
+    let renamed = Bot::with("old/AGENTS.md", PRIVATE);
+    commit(&renamed);
+    renamed.write("AGENTS.md", "守则");
+    assert_eq!(against_head(&renamed), ["uncompared-file error AGENTS.md"]);
+    assert_eq!(renamed.run(&["scope", "--against", "HEAD"]).code, 2);
+
+    let bot = Bot::with("AGENTS.md", "守则");
+    bot.write(".gitignore", "SOUL.md");
+    bot.write("SOUL.md", "性格");
+    bot.write("TOOLS.md", "version https://git-lfs.example/spec/v1");
+    commit(&bot);
+    assert_eq!(
+        against_head(&bot),
+        ["uncompared-file warning SOUL.md", "uncompared-file warning TOOLS.md"]
+    );
+    let run = bot.run(&["scope", "--against", "HEAD"]);
+    assert_has(&run.err, &["what SOUL.md held at HEAD is unknown: git does not track it"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_out_of_the_repository_is_not_called_unchanged() {
+    let bot = Bot::with("../rules.md", PRIVATE);
+    std::os::unix::fs::symlink("../rules.md", bot.root().join("AGENTS.md")).unwrap();
+    commit(&bot);
+    assert_eq!(against_head(&bot), ["uncompared-file warning AGENTS.md"]);
+}
+
+#[test]
+fn sarif_has_what_github_requires() {
+    let bot = Bot::with("SOUL.md", "守则");
+    let run = bot.run(&["check", "--format", "sarif", "--max-bootstrap", "group=1"]);
+    let log: Value = serde_json::from_str(&run.out).unwrap();
+    let place = json!({"artifactLocation": {"uri": "SOUL.md"}, "region": {"startLine": 1}});
+    assert_eq!(log["runs"][0]["results"][0]["locations"], json!([{"physicalLocation": place}]));
+    let rule = json!({
+        "id": "over-budget",
+        "shortDescription": {"text": "over budget"},
+        "fullDescription": {"text": "The prompt is over its limit"},
+        "help": {"text": "shorten or scope a section; `zhin-inspect scope` shows their sizes"},
+    });
+    assert_eq!(log["runs"][0]["tool"]["driver"]["rules"], json!([rule]));
 }

@@ -2,6 +2,7 @@
 
 use crate::analysis::{Excerpt, Finding, Topic};
 use crate::js;
+use crate::mask::looks;
 use crate::model::{REDACTED, Scene, SceneKind, Secret, Severity, SourceFile, Workspace};
 use crate::text::{Text, pick, shown, tr};
 use crate::zhin::prompt::PromptRules;
@@ -14,74 +15,131 @@ use std::sync::LazyLock;
 /// On a line or alone on the line above, it lets the line through.
 const ALLOWANCE: &str = "zhin-inspect: allow";
 
+/// One way to know a credential or a private detail by its looks.
 struct Shape {
     severity: Severity,
     names: [&'static str; 2],
-    /// Its last group that matches is the telling part.
+    /// Its first group is the telling part.
     pattern: Regex,
+    /// Whether that part only looks the part.
+    is_harmless: fn(&str) -> bool,
 }
 
 /// The scanners on crates.io bring a file walker and a command line each, and know no Chinese service.
 static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
-    let key = ["an API key", "API 密钥"];
-    let credentials = [
-        (
-            key,
+    let credential = |names, is_harmless, pattern: &str| Shape {
+        severity: Severity::Error,
+        names,
+        pattern: Regex::new(pattern).expect("a fixed pattern"),
+        is_harmless,
+    };
+    let detail = |names, pattern| Shape {
+        severity: Severity::Warning,
+        ..credential(names, |_| false, pattern)
+    };
+    let token = ["an access token", "访问令牌"];
+    vec![
+        credential(
+            ["an API key", "API 密钥"],
+            is_phrase,
             r"(?-u:\b)((?:sk|rk|pk)[-_](?:live_|ant-|proj-)?[A-Za-z0-9_-]{20,}|AIza[A-Za-z0-9_-]{35}|(?:hf|gsk|npm|xai)[-_][A-Za-z0-9]{30,})",
         ),
-        (
+        credential(
             ["a cloud access key", "云服务访问密钥"],
+            is_placeholder,
             r"(?-u:\b)((?:AKIA|ASIA)[A-Z0-9]{16}|LTAI[A-Za-z0-9]{12,24}|AKID[A-Za-z0-9]{28,40})(?-u:\b)",
         ),
-        (
-            ["an access token", "访问令牌"],
+        credential(
+            token,
+            is_placeholder,
             r"(?-u:\b)(gh[pousr]_[A-Za-z0-9]{30,}|github_pat_[A-Za-z0-9_]{30,}|glpat-[A-Za-z0-9_-]{20,}|xox[abprs]-[A-Za-z0-9-]{10,}|[0-9]{8,10}:AA[A-Za-z0-9_-]{33}|eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,})",
         ),
-        (["an access token", "访问令牌"], r"(?i:bearer) +([A-Za-z0-9._~+/=-]{20,})"),
-        (["a private key", "私钥"], r"(-----BEGIN [A-Z ]*PRIVATE KEY)"),
-        (["a password in a URL", "URL 中的密码"], r"://[^\s/:@]*:([^\s/@]{4,})@"),
-        (
+        credential(token, is_phrase, r"(?i:bearer) +([A-Za-z0-9._~+/=-]{20,})"),
+        credential(["a private key", "私钥"], |_| false, r"(-----BEGIN [A-Z ]*PRIVATE KEY)"),
+        credential(
+            ["a password in a URL", "URL 中的密码"],
+            only_names_one,
+            r"://[^\s/:@]*:([^\s/@]{4,})@",
+        ),
+        credential(
             ["a webhook's key", "Webhook 密钥"],
+            is_phrase,
             r"(?:hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/|/bot/v2/hook/|webhook/send\?key=|robot/send\?access_token=)([A-Za-z0-9/_-]{16,})",
         ),
-        (
-            ["a password or key", "密码或密钥"],
-            r#"(?i:passw(?:or)?d|secret|api[_ -]?key|token|密码|密钥|口令)["'*`]* *(?:[:=：]|是|为|is) *["'`]?([!-~&&[^"'`,;]]{8,})"#,
-        ),
-    ];
-    let details = [
-        (
+        detail(
             ["a phone number", "电话号码"],
             r"(?:^|[^0-9A-Za-z.])(1[3-9][0-9][ -]?[0-9]{4}[ -]?[0-9]{4}|\+[0-9]{1,3}[ -]?[0-9](?:[ -]?[0-9]){7,11})(?:$|[^0-9A-Za-z])",
         ),
-        (
+        detail(
             ["a private host", "内网地址"],
             r"(?-u:\b)((?:10\.[0-9]{1,3}|192\.168|172\.(?:1[6-9]|2[0-9]|3[01]))\.[0-9]{1,3}\.[0-9]{1,3}|(?:[a-z0-9-]+\.)+(?:internal|intranet|corp|lan))(?-u:\b)",
         ),
-    ];
-    let shape = |severity: Severity| {
-        move |(names, pattern)| Shape {
-            severity,
-            names,
-            pattern: Regex::new(pattern).expect("a fixed pattern"),
-        }
-    };
-    credentials
-        .map(shape(Severity::Error))
-        .into_iter()
-        .chain(details.map(shape(Severity::Warning)))
-        .collect()
+    ]
 });
 
-/// A word such as `${API_KEY}`, `<your-token>` or `sk-xxxxxxxx` only stands for a credential.
+/// A telling name and its value, with any quotes or emphasis between them: `**密码：** …`.
+static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
+    let name = r"[A-Za-z0-9_-]*(?i:pass|pwd|secret|api key|access key|key|token|credential)[A-Za-z0-9_-]*|密码|密钥|秘钥|私钥|口令|令牌";
+    let markup = r#"[\s"'*`“”「」]*"#;
+    let value = r#"[!-~&&[^"'`,;|]]{6,}"#;
+    let pattern = format!(r"({name}){markup}(?:[:=：|是为]|\sis\s)[:=：]?{markup}({value})");
+    Regex::new(&pattern).expect("a fixed pattern")
+});
+
+/// `ORCHARD_TOKEN`, or code that looks a secret up: `os.environ[…]`, `getenv(…)`, `process.env.KEY2`.
+static REFERENCE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?-u)^(?:[A-Z][A-Z0-9]*(?:_[A-Z0-9]+)+$|[A-Za-z_][A-Za-z_.:]+[(\[]|(?:\w+\.)*(?:env|secrets|config)\.\w|env:|\$[{(]|\$[A-Za-z_]+$|\$[A-Z0-9_]+$|[<{]|/|\./|~/|https?://)")
+        .expect("a fixed pattern")
+});
+
 fn is_placeholder(value: &str) -> bool {
-    let lower = value.to_ascii_lowercase();
-    let is_words = value.len() < 20
-        && !value.contains(|c: char| c.is_ascii_digit())
-        && value.chars().all(|c| c.is_ascii_alphabetic() || "._-".contains(c));
-    is_words
-        || value.starts_with(['$', '<', '{', '%', '['])
-        || ["xxxx", "****", "your", "process.env"].iter().any(|word| lower.contains(word))
+    value.to_ascii_lowercase().contains("xxxx") || looks::is_placeholder(value)
+}
+
+/// `sk-learn-pipeline-for-orchards` has the shape of a key, and is words.
+fn is_phrase(value: &str) -> bool {
+    is_placeholder(value) || looks::is_plain_words(value)
+}
+
+/// A stand-in, a variable, a look-up, or words with no digit in them.
+fn only_names_one(value: &str) -> bool {
+    let is_words = value.chars().all(|c| c.is_ascii_alphabetic() || "._-/:()[]".contains(c));
+    is_placeholder(value)
+        || ((is_words || REFERENCE.is_match(value)) && !looks::is_generated(value))
+}
+
+/// People choose passwords, so these may be short or nearly words. Keys are drawn at random.
+fn is_credential(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_lowercase().replace(['_', '-', ' '], "");
+    let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
+    if only_names_one(value) || has(&["public"]) {
+        return false;
+    }
+    if has(&["passw", "passphrase", "passcode", "pwd", "密码", "口令"]) || name.ends_with("dbpass")
+    {
+        return true;
+    }
+    // A database has keys too.
+    if has(&["key", "pass"]) && !has(&["secret", "api", "access", "private", "app", "token"]) {
+        return value.len() >= 16 && looks::is_generated(value) && !value.contains([':', '/']);
+    }
+    let is_name = value.contains(['-', '_', '.']) && looks::is_plain_words(value);
+    let is_amount =
+        value.chars().all(|c| c.is_ascii_digit() || "-~.".contains(c)) && value.len() < 10;
+    value.len() >= 8 && !is_name && !is_amount
+}
+
+fn assigned_credentials(line: &str) -> Vec<&str> {
+    let mut values = Vec::new();
+    for groups in ASSIGNMENT.captures_iter(line) {
+        let (Some(name), Some(whole)) = (groups.get(1), groups.get(2)) else { continue };
+        let value = whole.as_str().trim_end_matches(['*', '.', ')']);
+        let is_described = looks::describes_its_value(name.as_str()) && !looks::is_generated(value);
+        if !is_described && is_credential(name.as_str(), value) {
+            values.push(value);
+        }
+    }
+    values
 }
 
 /// A long value of `.env` may be an address or a name; one of letters and digits is taken for a key.
@@ -171,15 +229,17 @@ fn check_line(
         };
         found.push((severity_of(secret), what, start));
     }
-    for Shape { severity, names, pattern } in SHAPES.iter() {
+    for Shape { severity, names, pattern, is_harmless } in SHAPES.iter() {
         let values = pattern
             .captures_iter(line)
             .filter_map(|groups| groups.get(1))
             .map(|value| value.as_str());
-        for value in values.filter(|value| *severity == Severity::Warning || !is_placeholder(value))
-        {
+        for value in values.filter(|value| !is_harmless(value)) {
             found.push((*severity, pick(names[0], names[1]), value));
         }
+    }
+    for value in assigned_credentials(line) {
+        found.push((Severity::Error, tr!("a password or key", "密码或密钥"), value));
     }
     let (severity, what, _) = found.iter().min_by_key(|(severity, ..)| *severity)?;
     let mut masked = js::trim_end(line).to_owned();

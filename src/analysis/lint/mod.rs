@@ -6,6 +6,7 @@ mod exposure;
 mod fences;
 mod files;
 pub mod limits;
+mod overlap;
 pub mod spelling;
 pub mod widening;
 
