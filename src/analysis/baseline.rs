@@ -27,6 +27,7 @@ pub struct Baseline {
 /// The next request as far as the workspace's files give it, which CI can work out.
 pub fn from_files_alone(inspector: &Inspector, scene: Scene) -> Request {
     let files_only = Snapshot {
+        workspace: inspector.projector.workspace().clone(),
         recorded: Arc::default(),
         session: Arc::default(),
         ..inspector.projector.snapshot.clone()

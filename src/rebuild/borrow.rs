@@ -102,7 +102,7 @@ fn read(
     let signs = Vec::from_iter(turn.layout.map(Sign::Recording));
     let rules = &detect(&signs).rules.prompt;
     let count_own_rules = || {
-        let files = rules.files_read(&projector.workspace().bootstrap);
+        let files = rules.files_read(&projector.snapshot.workspace.bootstrap);
         own_rules(&bootstrap(&files, rules.scoping(turn.scene), None).text())
     };
     projector.recordings.get(turn, at, rules, &count_own_rules)

@@ -26,8 +26,13 @@ impl Conditions {
         let scene = projector.scene(at.turn, what_if);
         let lenders = Lenders::find(projector, at, scene, release.rules);
         let model = call_model(projector, at, what_if, &lenders, release);
-        let forms =
-            Forms::of(&projector.conversation, projector.workspace(), at.turn, &lenders, release);
+        let forms = Forms::of(
+            &projector.conversation,
+            &projector.snapshot.workspace,
+            at.turn,
+            &lenders,
+            release,
+        );
         let evidence = zone_in_evidence(&projector.conversation, at.turn, &lenders, release.rules);
         let is_contradicted =
             matches!((&what_if.zone, &evidence), (Some(named), Some((zone, _))) if named != zone);

@@ -4,13 +4,16 @@ use super::borrow::Lenders;
 use super::messages::call_messages;
 use super::replayer::Replayer;
 use super::{Conditions, Projector, TurnRef, WhatIf};
-use crate::model::{Cancel, Cancelled};
+use crate::model::{Cancel, Cancelled, Switch};
 use crate::rebuild::unsent::unsent_tokens;
 use crate::zhin::history::{Anchor, HistoryLimit, estimate_messages};
 use crate::zhin::turns::Turn;
 
 /// Sizes under Zhin's estimate.
 pub struct FirstCall {
+    pub turn: TurnRef,
+    /// How many messages the history has.
+    pub messages: usize,
     /// Without what the window counts and no provider gets.
     pub history: usize,
     /// The turns in the window, and the time from the first of them to this one.
@@ -47,6 +50,8 @@ impl Carried {
         let unsent_before =
             |place: usize| self.turns[..place].last().map_or(0, |earlier| earlier.unsent_so_far);
         FirstCall {
+            turn: TurnRef::Next,
+            messages: 0,
             history: cost.saturating_sub(unsent_before(self.turns.len()) - unsent_before(first)),
             turns_remembered: self.turns.len() - first,
             millis_remembered: self
@@ -108,15 +113,31 @@ fn windowed(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCal
     let start = windows.of_first_call().run(&mut carried.anchor.clone());
     windows.run(&mut carried.anchor);
     let window = windows.of_first_call().last();
-    let opening = window.candidates.anchor_at(start);
-    let moved = match carried.opening {
+    let mut opening = window.candidates.anchor_at(start);
+    let mut moved = match carried.opening {
         Some(_) => carried.opening != opening,
         None => start > window.candidates.head,
     };
     let turn = &replayer.projector.conversation.turns[index];
-    let call = carried.first_call(turn, opening.as_ref().and_then(Anchor::row), window.cost(start));
+    let mut first_row = opening.as_ref().and_then(Anchor::row);
+    let mut sent_from = start;
+    if !replayer.what_if.applies(Switch::Window) {
+        sent_from = window.candidates.head;
+        first_row = window.candidates.anchor_at(sent_from).as_ref().and_then(Anchor::row);
+        moved = carried.opening.as_ref().is_some_and(|before| before.row() != first_row);
+        opening = window.candidates.anchor_at(sent_from);
+    }
+    let is_reshaped =
+        [Switch::Strip, Switch::Trim].iter().any(|&rule| !replayer.what_if.applies(rule));
+    let cost = if is_reshaped {
+        window.cost_as_shaped(sent_from, replayer.shaping())
+    } else {
+        window.cost(sent_from)
+    };
+    let call = carried.first_call(turn, first_row, cost);
     carried.opening = opening;
-    FirstCall { own: window.tail_cost(), moved, ..call }
+    let messages = window.candidates.head + window.candidates.tail - sent_from;
+    FirstCall { turn: TurnRef::Past(index), messages, own: window.tail_cost(), moved, ..call }
 }
 
 fn compacted(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCall {
@@ -127,5 +148,7 @@ fn compacted(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCa
     carried.opening = opening;
     let turn = &replayer.projector.conversation.turns[index];
     let own = estimate_messages(&call.messages).saturating_sub(history);
-    FirstCall { own, moved, ..carried.first_call(turn, call.history.first_row, history) }
+    let messages = call.messages.len().saturating_sub(1);
+    let first = carried.first_call(turn, call.history.first_row, history);
+    FirstCall { turn: TurnRef::Past(index), messages, own, moved, ..first }
 }

@@ -17,6 +17,15 @@ pub fn call_messages(replayer: &Replayer, at: CallRef, lenders: &Lenders) -> Cal
         return unstored(replayer, at);
     }
     let loaded = load_turn(replayer, at, lenders);
+    if replayer.projector.skips_history {
+        let messages = replayer.shaping().finish(loaded.current);
+        return CallMessages {
+            messages,
+            history: HistoryInfo::default(),
+            edge: None,
+            notices: Vec::new(),
+        };
+    }
     match &replayer.rules.history.limit {
         HistoryLimit::TokenWindow => windowed_messages(replayer, at, lenders, loaded),
         HistoryLimit::Compaction(rules) => compacted_messages(replayer, at, rules, loaded),

@@ -18,6 +18,10 @@ pub struct Projector {
     pub(super) replays: Arc<ReplayMemory>,
     /// Its requests have the marks that are only there to be read.
     pub(super) annotates: bool,
+    /// Its projections leave the history out, which is most of their work.
+    pub(super) skips_history: bool,
+    /// Edited files and config. Those of the snapshot stay as they are, as evidence.
+    overlay: Option<Arc<Workspace>>,
 }
 
 impl Projector {
@@ -29,12 +33,19 @@ impl Projector {
             recordings: Arc::default(),
             replays: Arc::default(),
             annotates: true,
+            skips_history: false,
+            overlay: None,
         }
     }
 
     /// For requests that are measured and never shown.
     pub fn measuring(&self) -> Self {
         Self { annotates: false, ..self.clone() }
+    }
+
+    /// For measuring all of a request but its history.
+    pub fn without_history(&self) -> Self {
+        Self { skips_history: true, ..self.measuring() }
     }
 
     /// Keeps what has been worked out, as far as it holds for the new snapshot.
@@ -49,15 +60,21 @@ impl Projector {
         Self { replays: Arc::new(self.replays.carried_over(known, &fresh.conversation)), ..fresh }
     }
 
-    /// The same session in an edited copy of the workspace.
-    pub fn with_workspace(&self, edit: impl FnOnce(&mut Workspace)) -> Self {
-        let mut edited = self.clone();
-        edit(Arc::make_mut(&mut edited.snapshot.workspace));
-        edited
+    /// The same session under other files.
+    pub fn with_files(&self, files: Arc<Workspace>) -> Self {
+        Self { overlay: Some(files), ..self.clone() }
     }
 
-    pub fn workspace(&self) -> &Workspace {
-        &self.snapshot.workspace
+    /// The same session in an edited copy of the workspace.
+    pub fn with_workspace(&self, edit: impl FnOnce(&mut Workspace)) -> Self {
+        let mut files = Workspace::clone(self.workspace());
+        edit(&mut files);
+        self.with_files(Arc::new(files))
+    }
+
+    /// The files that projections read.
+    pub fn workspace(&self) -> &Arc<Workspace> {
+        self.overlay.as_ref().unwrap_or(&self.snapshot.workspace)
     }
 
     /// The release that the evidence shows for a turn.

@@ -50,7 +50,7 @@ pub enum Change {
 
 pub fn changed(inspector: &Inspector, changes: &[&Change]) -> Inspector {
     let mut changed = inspector.clone();
-    let workspace = std::sync::Arc::make_mut(&mut changed.projector.snapshot.workspace);
+    let mut workspace = inspector.workspace().clone();
     let mut line_edits = Vec::new();
     for change in changes {
         match change {
@@ -81,6 +81,7 @@ pub fn changed(inspector: &Inspector, changes: &[&Change]) -> Inspector {
         }
         file.text = text.join("\n");
     }
+    changed.projector = changed.projector.with_files(workspace.into());
     changed
 }
 

@@ -130,6 +130,12 @@ impl<M: Messages> Window<'_, M> {
             .map_or_else(measure, |candidate| *candidate.cost.get_or_init(measure))
     }
 
+    /// With rules turned off, which Zhin's own count never does.
+    pub fn cost_as_shaped(&self, start: usize, shaping: Shaping) -> usize {
+        let kept = shaping.finish(self.messages.without(self.candidates.head..start));
+        estimate_messages(&kept).saturating_sub(self.tail_cost())
+    }
+
     pub fn exceeds_cap(&self, start: usize) -> bool {
         !self.limits.max_messages.allows(self.candidates.tail - start)
     }
