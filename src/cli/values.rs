@@ -11,9 +11,16 @@ use crate::zhin::release::{RELEASES, RuleSet};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 /// Advice on a value that cannot be read. clap shows it in English.
-#[derive(Debug, thiserror::Error)]
-#[error("{}", Presenter::default().say(.0))]
+#[derive(Debug)]
 pub struct BadValue(pub Text);
+
+impl std::fmt::Display for BadValue {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(&Presenter::default().say(&self.0))
+    }
+}
+
+impl std::error::Error for BadValue {}
 
 fn one_of<T: Copy + Send + Sync + 'static>(
     choices: Vec<(&'static str, T)>,

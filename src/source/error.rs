@@ -12,19 +12,13 @@ pub fn with_causes(error: &dyn std::error::Error) -> String {
     chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug)]
 pub enum FileError {
-    #[error("cannot read {0}")]
-    Unreadable(PathBuf, #[source] std::io::Error),
-    #[error("{0} is not a regular file")]
+    Unreadable(PathBuf, std::io::Error),
     NotRegular(PathBuf),
-    #[error("{path} is over {limit} bytes")]
     TooLarge { path: PathBuf, limit: usize },
-    #[error("{path} unpacks to over {limit} bytes")]
     UnpacksTooLarge { path: PathBuf, limit: usize },
-    #[error("{path} has over {limit} bad lines")]
     TooManyBadLines { path: PathBuf, limit: usize },
-    #[error("{path}:{line} is not UTF-8")]
     NotUtf8 { path: PathBuf, line: u32 },
 }
 
@@ -80,34 +74,28 @@ impl From<FileError> for Text {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug)]
 pub enum StoreError {
-    #[error("there is no database file")]
     Missing,
-    #[error("the file is no SQLite database")]
     NotSqlite,
-    #[error("the file is written without a pause")]
     NeverIdle,
-    #[error("there is no table of sessions")]
     NoSessions,
-    #[error("{table} has over {limit} rows")]
-    TooManyRows { table: &'static str, limit: usize },
-    #[error("the session is over {limit} bytes")]
-    SessionTooLarge { limit: usize },
-    #[error("a value is over {limit} bytes")]
-    ValueTooLarge { limit: usize },
-    #[error("the database is corrupt")]
+    TooManyRows {
+        table: &'static str,
+        limit: usize,
+    },
+    SessionTooLarge {
+        limit: usize,
+    },
+    ValueTooLarge {
+        limit: usize,
+    },
     Corrupt,
-    #[error("no answer within {0:?}")]
     TimedOut(Duration),
-    #[error("the store is of a kind that cannot be read")]
     Unsupported(Text),
-    #[error(transparent)]
-    File(#[from] FileError),
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
+    File(FileError),
+
     /// What a driver or the server says, with its causes.
-    #[error("{0}")]
     Driver(String),
 }
 
@@ -164,9 +152,21 @@ impl StoreError {
                 "连接超时：{n} 秒内没有响应",
                 n = wait.as_secs()
             ),
-            Self::Io(error) => shown(error),
+
             Self::Driver(message) => shown(message),
         };
         text!("{place}: {cause}", place = place, cause = cause)
+    }
+}
+
+impl From<FileError> for StoreError {
+    fn from(error: FileError) -> Self {
+        Self::File(error)
+    }
+}
+
+impl From<std::io::Error> for StoreError {
+    fn from(error: std::io::Error) -> Self {
+        Self::driver(error)
     }
 }

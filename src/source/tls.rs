@@ -7,14 +7,17 @@ use rustls::client::{
 };
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, ServerName, SignatureVerificationAlgorithm, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{
     CertificateError, ClientConfig, ConfigBuilder, DigitallySignedStruct, Error, RootCertStore,
     SignatureScheme, WantsVerifier,
 };
 use std::sync::Arc;
-use x509_parser::prelude::{ASN1Time, X509Certificate, X509Version};
+use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
+use x509_cert::der::{Decode, Encode};
+use x509_cert::ext::pkix::{BasicConstraints, SubjectAltName};
+use x509_cert::{Certificate, Version};
 
 type Result<T> = std::result::Result<T, Error>;
 
@@ -82,8 +85,35 @@ struct Verifier {
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-fn parse<'a>(der: &'a CertificateDer) -> Result<X509Certificate<'a>> {
-    Ok(x509_parser::parse_x509_certificate(der).map_err(|_| CertificateError::BadEncoding)?.1)
+fn parse(der: &CertificateDer) -> Result<Certificate> {
+    Ok(Certificate::from_der(der).map_err(|_| CertificateError::BadEncoding)?)
+}
+
+fn encode(part: &impl Encode) -> Result<Vec<u8>> {
+    Ok(part.to_der().map_err(|_| CertificateError::BadEncoding)?)
+}
+
+fn is_current(certificate: &Certificate, now: UnixTime) -> bool {
+    let validity = certificate.tbs_certificate.validity;
+    let [from, until] =
+        [validity.not_before, validity.not_after].map(|time| time.to_unix_duration().as_secs());
+    (from..=until).contains(&now.as_secs())
+}
+
+fn may_sign(authority: &Certificate) -> bool {
+    let fields = &authority.tbs_certificate;
+    fields.version == Version::V1
+        || matches!(fields.get(), Ok(Some((_, BasicConstraints { ca: true, .. }))))
+}
+
+fn has_signed(
+    signer: &Certificate,
+    message: &[u8],
+    signature: &[u8],
+    algorithms: &[&dyn SignatureVerificationAlgorithm],
+) -> bool {
+    let key = signer.tbs_certificate.subject_public_key_info.subject_public_key.raw_bytes();
+    algorithms.iter().any(|algorithm| algorithm.verify_signature(key, message, signature).is_ok())
 }
 
 impl Verifier {
@@ -94,9 +124,10 @@ impl Verifier {
         now: UnixTime,
     ) -> Result<()> {
         let certificate = parse(der)?;
+        let fields = &certificate.tbs_certificate;
         let is_given = self.authorities.iter().any(|authority| authority == der)
-            && certificate.subject() == certificate.issuer();
-        if !is_given && certificate.version() != X509Version::V1 {
+            && fields.subject == fields.issuer;
+        if !is_given && fields.version != Version::V1 {
             return verify_server_cert_signed_by_trust_anchor(
                 &ParsedCertificate::try_from(der)?,
                 &self.roots,
@@ -105,21 +136,22 @@ impl Verifier {
                 self.algorithms.all,
             );
         }
-        let is_current = |certificate: &X509Certificate| {
-            ASN1Time::from_timestamp(now.as_secs() as i64)
-                .is_ok_and(|now| certificate.validity().is_valid_at(now))
-        };
-        if !is_current(&certificate) {
+        if !is_current(&certificate, now) {
             return Err(CertificateError::Expired.into());
         }
-        let has_signed = |authority: X509Certificate| {
-            let may_sign = authority.is_ca() || authority.version() == X509Version::V1;
-            may_sign
-                && is_current(&authority)
-                && authority.subject() == certificate.issuer()
-                && certificate.verify_signature(Some(authority.public_key())).is_ok()
+        let signed = encode(fields)?;
+        let is_issuer = |authority: Certificate| {
+            may_sign(&authority)
+                && is_current(&authority, now)
+                && authority.tbs_certificate.subject == fields.issuer
+                && has_signed(
+                    &authority,
+                    &signed,
+                    certificate.signature.raw_bytes(),
+                    self.algorithms.all,
+                )
         };
-        if is_given || self.authorities.iter().flat_map(parse).any(has_signed) {
+        if is_given || self.authorities.iter().flat_map(parse).any(is_issuer) {
             return Ok(());
         }
         Err(CertificateError::UnknownIssuer.into())
@@ -127,14 +159,16 @@ impl Verifier {
 }
 
 fn check_name(der: &CertificateDer, host: &ServerName) -> Result<()> {
-    let certificate = parse(der)?;
-    let (ServerName::DnsName(name), Ok(None)) = (host, certificate.subject_alternative_name())
-    else {
+    let fields = parse(der)?.tbs_certificate;
+    let (ServerName::DnsName(name), Ok(None)) = (host, fields.get::<SubjectAltName>()) else {
         return verify_server_name(&ParsedCertificate::try_from(der)?, host);
     };
-    let mut common_names = certificate.subject().iter_common_name().flat_map(|name| name.as_str());
-    if common_names.any(|common| common.eq_ignore_ascii_case(name.as_ref())) {
-        return Ok(());
+    for part in fields.subject.0.iter().flat_map(|parts| parts.0.iter()) {
+        if part.oid == COMMON_NAME
+            && part.value.value().eq_ignore_ascii_case(name.as_ref().as_bytes())
+        {
+            return Ok(());
+        }
     }
     Err(CertificateError::NotValidForName.into())
 }
@@ -164,14 +198,12 @@ impl ServerCertVerifier for Verifier {
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid> {
         let certificate = parse(der)?;
-        let key = &certificate.public_key().subject_public_key.data;
-        let of_scheme =
-            self.algorithms.mapping.iter().filter(|(scheme, _)| *scheme == signed.scheme);
-        if of_scheme
-            .flat_map(|(_, algorithms)| algorithms.iter())
-            .any(|algorithm| algorithm.verify_signature(key, message, signed.signature()).is_ok())
-        {
-            return Ok(HandshakeSignatureValid::assertion());
+        for (scheme, algorithms) in self.algorithms.mapping {
+            if *scheme == signed.scheme
+                && has_signed(&certificate, message, signed.signature(), algorithms)
+            {
+                return Ok(HandshakeSignatureValid::assertion());
+            }
         }
         Err(CertificateError::BadSignature.into())
     }
@@ -182,12 +214,8 @@ impl ServerCertVerifier for Verifier {
         der: &CertificateDer,
         signed: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid> {
-        verify_tls13_signature_with_raw_key(
-            message,
-            &parse(der)?.public_key().raw.into(),
-            signed,
-            &self.algorithms,
-        )
+        let key = encode(&parse(der)?.tbs_certificate.subject_public_key_info)?;
+        verify_tls13_signature_with_raw_key(message, &key.into(), signed, &self.algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

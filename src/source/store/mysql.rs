@@ -7,11 +7,34 @@ use crate::source::error::StoreError;
 use crate::source::tls::usual_authorities;
 use mysql_async::prelude::Queryable;
 use mysql_async::{ClientIdentity, Conn, DriverError, Error, OptsBuilder, Params, SslOpts, Value};
+use std::time::Duration;
 use tokio::runtime::Runtime;
 
+const FAREWELL: Duration = Duration::from_millis(200);
+/// Told to pass over the host's name, the driver still does so only for an error that holds this
+/// word. rustls's error now holds it only by quoting it as the name that was asked for.
+const ANY_NAME: &str = "NotValidForName";
+
 struct MySql {
-    connection: Conn,
+    connection: Option<Conn>,
     runtime: Runtime,
+}
+
+/// A connection that is only dropped leaves a warning in the server's log.
+impl Drop for MySql {
+    fn drop(&mut self) {
+        if let Some(connection) = self.connection.take() {
+            _ = self
+                .runtime
+                .block_on(async { tokio::time::timeout(FAREWELL, connection.disconnect()).await });
+        }
+    }
+}
+
+impl MySql {
+    fn parts(&mut self) -> (&mut Conn, &Runtime) {
+        (self.connection.as_mut().expect("taken only when dropped"), &self.runtime)
+    }
 }
 
 pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
@@ -28,16 +51,23 @@ pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
         .init(vec!["SET NAMES utf8mb4"]);
     let tls = if server.tls == Tls::Off || is_socket { None } else { Some(tls_options(server)?) };
     let connection = wait(&runtime, async {
-        match Conn::new(plain.clone().ssl_opts(tls)).await {
+        match Conn::new(plain.clone().ssl_opts(tls.clone())).await {
             Err(Error::Driver(DriverError::NoClientSslFlagFromServer))
                 if server.tls == Tls::Prefer =>
             {
                 Conn::new(plain).await
             }
+            Err(error)
+                if server.tls == Tls::VerifyAuthority
+                    && error.to_string().contains("not valid for name") =>
+            {
+                let tls = tls.map(|tls| tls.with_danger_tls_hostname_override(Some(ANY_NAME)));
+                Conn::new(plain.ssl_opts(tls)).await
+            }
             other => other,
         }
     })?;
-    Ok(Box::new(MySql { connection, runtime }))
+    Ok(Box::new(MySql { connection: Some(connection), runtime }))
 }
 
 fn tls_options(server: &Server) -> Result<SslOpts> {
@@ -81,10 +111,11 @@ fn innermost_cause(error: &dyn std::error::Error) -> StoreError {
 impl Sql for MySql {
     fn each(&mut self, sql: &str, parameter: Option<&str>, visit: Visit) -> Result<()> {
         let parameters = parameter.map_or(Params::Empty, |text| (text,).into());
-        let mut rows = wait(&self.runtime, self.connection.exec_iter(sql, parameters))?;
+        let (connection, runtime) = self.parts();
+        let mut rows = wait(runtime, connection.exec_iter(sql, parameters))?;
         let columns: Vec<String> =
             rows.columns_ref().iter().map(|column| column.name_str().into_owned()).collect();
-        while let Some(row) = wait(&self.runtime, rows.next())? {
+        while let Some(row) = wait(runtime, rows.next())? {
             let values = row.unwrap();
             let cells = values.iter().map(|value| match value {
                 Value::Int(number) => Cell::Number(*number),
@@ -100,14 +131,15 @@ impl Sql for MySql {
 
     fn has_table(&mut self, name: &str) -> Result<bool> {
         let query = "SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ?";
-        let found: Option<mysql_async::Row> =
-            wait(&self.runtime, self.connection.exec_first(query, (name,)))?;
+        let (connection, runtime) = self.parts();
+        let found: Option<mysql_async::Row> = wait(runtime, connection.exec_first(query, (name,)))?;
         Ok(found.is_some())
     }
 }
 
 impl Connection for MySql {
     fn execute(&mut self, sql: &str) -> Result<()> {
-        wait(&self.runtime, self.connection.query_drop(sql))
+        let (connection, runtime) = self.parts();
+        wait(runtime, connection.query_drop(sql))
     }
 }
