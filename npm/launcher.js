@@ -22,13 +22,22 @@ function findBinary() {
 
 const child = spawn(findBinary(), process.argv.slice(2), { stdio: 'inherit' });
 
-// The terminal sends Ctrl-C to both, and a second one would make tap drop its calls.
-process.on('SIGINT', () => {});
-for (const signal of ['SIGTERM', 'SIGHUP']) {
-  process.on(signal, () => child.kill(signal));
+// A signal to the whole group reaches the binary twice, which it takes for once. On Windows the
+// console tells both, and `kill` would end the binary at once.
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT']) {
+  process.on(signal, () => {
+    if (process.platform !== 'win32') child.kill(signal);
+  });
 }
 child.on('error', (error) => {
   console.error(`zhin-inspect: ${error.message}`);
   process.exit(2);
 });
-child.on('exit', (code, signal) => process.exit(code ?? 128 + constants.signals[signal]));
+child.on('exit', (code, signal) => {
+  if (signal) {
+    // A shell or a supervisor then sees the end that the binary had.
+    process.removeAllListeners(signal);
+    process.kill(process.pid, signal);
+  }
+  process.exit(code ?? 128 + constants.signals[signal]);
+});

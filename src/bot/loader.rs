@@ -4,6 +4,7 @@ use super::store_state::NamedBy;
 use super::whole::all_sessions;
 use super::{Bot, Session, StoreState};
 use crate::model::{Database, Diagnostic, RecordIndex, SessionDigest, SessionInfo, Workspace};
+use crate::model::{ModelCatalog, Secret};
 use crate::recording::capture::Capture;
 use crate::recording::link::UNPLACED_KEY;
 use crate::source::captures::{CaptureFiles, default_folder};
@@ -246,11 +247,25 @@ impl Loader {
         Arc::new(joined)
     }
 
+    /// The id of a model that was called is no secret, whichever variable holds it.
+    fn unmask_models(&mut self, recorded: &RecordIndex) {
+        let is_called = |secret: &Secret| {
+            let calls = recorded.turns.iter().flat_map(|turn| &turn.calls);
+            let in_catalogs = self.stored.catalogs.iter().flat_map(ModelCatalog::model_ids);
+            let mut models = calls.filter_map(|call| call.model.as_deref()).chain(in_catalogs);
+            !secret.is_named && models.any(|model| model == secret.value)
+        };
+        if self.workspace.secrets.iter().any(is_called) {
+            Arc::make_mut(&mut self.workspace).secrets.retain(|secret| !is_called(secret));
+        }
+    }
+
     /// All that has been read so far.
     pub fn bot(&mut self) -> Bot {
         let capture_diagnostics = self.capture_files.diagnostics(&self.locations.root);
         let recorded = self.joined.take().unwrap_or_else(|| self.join(&capture_diagnostics));
         self.joined = Some(recorded.clone());
+        self.unmask_models(&recorded);
         Bot {
             workspace: self.workspace.clone(),
             sessions: all_sessions(&self.stored, &recorded),

@@ -255,12 +255,12 @@ pub struct CheckFlags {
 pub struct TapFlags {
     #[arg(long, value_name = "URL|PROVIDER", help = said(tr!("Where to forward to; by default the bot's provider", "转发目标；默认为机器人的提供商")))]
     pub upstream: Option<String>,
-    #[arg(long, value_name = "[HOST:]PORT", help = said(tr!("Where to listen; by default 127.0.0.1:18790", "监听地址；默认为 127.0.0.1:18790")))]
+    #[arg(long, value_name = "[HOST:]PORT", help = said(tr!("Where to listen; by default the provider's own port, from 127.0.0.1:18790 up", "监听地址；默认为该提供商专用的端口，从 127.0.0.1:18790 起")))]
     pub listen: Option<String>,
-    #[arg(long, value_name = "N", default_value = "14", value_parser = clap::value_parser!(u16).range(1..), help = said(tr!("Delete captures after so many days", "抓包记录保留的天数")))]
-    pub keep_days: u16,
-    #[arg(long, value_name = "MIB", default_value = "1024", value_parser = clap::value_parser!(u32).range(1..=30_000), help = said(tr!("Delete the oldest captures above this size", "超过这个大小时删除最早的抓包记录")))]
-    pub max_size: u32,
+    #[arg(long, value_name = "N",  value_parser = clap::value_parser!(u16).range(1..), help = said(tr!("Delete captures after so many days; by default as last time, or 14", "抓包记录保留的天数；默认沿用上次的值，否则为 14")))]
+    pub keep_days: Option<u16>,
+    #[arg(long, value_name = "MIB",  value_parser = clap::value_parser!(u32).range(1..=30_000), help = said(tr!("Delete the oldest captures above this size; by default as last time, or 1024", "超过这个大小时删除最早的抓包记录；默认沿用上次的值，否则为 1024")))]
+    pub max_size: Option<u32>,
 }
 
 #[derive(Group)]

@@ -38,7 +38,14 @@ impl<'a> Context<'a> {
         self.require_project()?;
         self.loader.reload_recordings();
         self.loader.reload_store();
-        Ok(self.loader.bot())
+        Ok(self.bot())
+    }
+
+    /// All that has been read so far. It may show that a value is a model's id, and no secret.
+    pub fn bot(&mut self) -> Bot {
+        let bot = self.loader.bot();
+        self.console.presenter.set_secrets(&bot.workspace.secrets);
+        bot
     }
 
     /// The table of prices is unpacked while the bot is read.

@@ -39,7 +39,7 @@ fn open_briefly(context: &mut Context, turn: Option<TurnName>) -> Result<(Bot, S
         && !context.loader.has_captures()
         && projector.conversation.turn(at.turn).is_some_and(Turn::is_stored)
     {
-        let bot = context.loader.bot();
+        let bot = context.bot();
         return inspect(context, bot, projector, at);
     }
     open(context, turn)

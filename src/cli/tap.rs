@@ -1,29 +1,25 @@
-//! `tap`: starting the proxy, and saying what it does.
+//! `tap`: starting the proxy.
 
 use super::args::TapFlags;
-use super::console::{Console, tell};
+use super::console::tell;
 use super::context::Context;
-use super::tap_route::{Route, route};
-use crate::analysis::prices::{self, Pricing};
-use crate::bot::{Loader, Session};
-use crate::model::{Diagnostic, Snapshot};
+use super::tap_port::Ports;
+use super::tap_providers::{Ties, settings};
+use super::tap_report::Reporter;
+use super::tap_route::route;
+use crate::bot::Session;
+use crate::model::{Diagnostic, Workspace};
 use crate::query::Failure;
-use crate::rebuild::CallFacts;
-use crate::recording::capture::Capture;
-use crate::render::views::tap::{Setup, Tapped, call_line, instructions};
+use crate::render::views::tap::{Setup, farewell, instructions};
 use crate::source::captures::default_folder;
-use crate::source::error::MIB;
-use crate::tap::{
-    self, BODY_LIMIT, Ending, Journal, Loss, News, Outcome, Recorder, Retention, Upstream,
-};
+use crate::source::ports;
+use crate::tap::{self, Journal, News, Recorder, Secrets, Upstream};
 use crate::text::{Text, public, tr};
 use std::net::SocketAddr;
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::Receiver;
 
 const MOST_UNPRINTED: usize = 4_096;
-/// The store is read again for the names of chats, at most this often.
-const STORE_PAUSE: Duration = Duration::from_secs(1);
 
 pub fn tap(
     context: &mut Context,
@@ -38,69 +34,89 @@ pub fn tap(
     for diagnostic in snapshot.diagnostics() {
         tell(diagnostic, &context.console.presenter);
     }
-    let Some(folder) =
-        folder.or_else(|| default_folder(&workspace.root)).filter(|folder| !folder.is_file())
-    else {
+
+    let folders = folders(folder, workspace)?;
+    let environment = context.args.place.environment.as_deref();
+    let ties = Ties::read(&folders);
+    let settings = settings(&snapshot, environment, &ties);
+    let route = route(flags.upstream.as_deref(), &settings, workspace)?;
+    let proxy = workspace.config.proxy.as_ref().map(|(_, url)| url.as_str());
+    let upstream = Upstream::new(route.upstream.clone(), proxy)?;
+    let ports = Ports { route: &route, settings: &settings, ties: &ties };
+    let listener = ports.listen(flags.listen.as_deref())?;
+    let address = listener.local_addr()?;
+
+    let mut cautions = cautions(address, &upstream, workspace);
+    let mut journal = Journal::new(folders[0].clone(), flags.keep_days, flags.max_size);
+    let mut deleted = Vec::new();
+    cautions
+        .extend(journal.start(&mut deleted).err().map(|error| unwritable(&journal.folder, &error)));
+    for folder in &folders {
+        let tied = tap::folder::replace(
+            folder,
+            &ports::file_name(address.port()),
+            route.upstream.as_str(),
+        );
+        cautions.extend(tied.err().map(|error| unwritable(folder, &error)));
+    }
+    cautions.dedup();
+    let setup = Setup {
+        base_url: base_url(address, route.upstream.path()),
+        upstream: route.upstream.as_str().trim_end_matches('/').into(),
+        service: ports.provider_at(address.port()).map(|provider| provider.service.clone()),
+        folder: journal.folder.clone(),
+        days: journal.retention.days.map(|days| days.get().into()),
+        mebibytes: journal.retention.mebibytes.get() as usize,
+        config_file: workspace.config.file.clone(),
+    };
+
+    let environment = environment.unwrap_or("development").into();
+    let secrets = Secrets::new(workspace.root.clone(), environment, &workspace.secrets);
+    let (sender, news) = std::sync::mpsc::sync_channel(MOST_UNPRINTED);
+    let recorder = Recorder::new(journal, secrets, sender.clone());
+    let server = std::thread::spawn(move || tap::serve(listener, upstream, recorder, &sender));
+    for caution in &cautions {
+        tell(caution, &context.console.presenter);
+    }
+    let mut reporter = Reporter::new(context.console, &mut context.loader, &snapshot);
+    reporter.deleted(&deleted);
+    follow(news, &setup, &mut reporter);
+    Ok(server.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
+}
+
+/// The folder for the captures, then the bot's usual one, where other bots look for its ports.
+fn folders(given: Option<PathBuf>, workspace: &Workspace) -> Result<Vec<PathBuf>, Text> {
+    let mut folders: Vec<PathBuf> =
+        given.into_iter().chain(default_folder(&workspace.root)).collect();
+    folders.dedup();
+    if folders.first().is_none_or(|folder| folder.is_file()) {
         return Err(tr!(
             "name a folder for the captures with --captures",
             "请用 --captures 指定存放抓包记录的目录"
-        )
-        .into());
-    };
-    let retention =
-        Retention { days: flags.keep_days, bytes: u64::from(flags.max_size) * MIB as u64 };
-    let journal = Journal { folder, retention };
-    let listed = snapshot
-        .catalogs
-        .first()
-        .map(|catalog| catalog.services())
-        .filter(|services| !services.is_empty());
-    let Route { listener, upstream, service } =
-        route(flags, listed.unwrap_or_else(|| workspace.config.services.clone()), &journal)?;
-
-    let address = listener.local_addr()?;
-    let mut warnings = cautions(address, &snapshot);
-    if let Err(error) = journal.start(address.port(), upstream.as_str()) {
-        warnings.push(tr!(
-            "cannot write to {path}: {error}",
-            "无法写入 {path}：{error}",
-            path = journal.folder,
-            error = error
         ));
     }
-    let setup = Setup {
-        base_url: base_url(address, upstream.path()),
-        upstream: upstream.as_str().trim_end_matches('/').into(),
-        service,
-        folder: journal.folder.clone(),
-        days: flags.keep_days.into(),
-        mebibytes: flags.max_size as usize,
-        config_file: workspace.config.file.clone(),
-    };
-    let upstream =
-        Upstream::new(upstream, workspace.config.proxy.as_ref().map(|(_, url)| url.as_str()))?;
-    let (sender, news) = std::sync::mpsc::sync_channel(MOST_UNPRINTED);
-    let recorder = Recorder::new(journal, workspace.secrets.clone(), sender.clone());
-    let server = std::thread::spawn(move || tap::serve(listener, upstream, recorder, &sender));
+    Ok(folders)
+}
 
-    let mut reporter = Reporter {
-        console: context.console,
-        loader: &mut context.loader,
-        snapshot: &snapshot,
-        store_read_at: Instant::now(),
-    };
+/// Until the server has ended, for whatever reason.
+fn follow(news: Receiver<News>, setup: &Setup, reporter: &mut Reporter) {
+    let mut farewell = Some(farewell(setup));
     for news in news {
-        // The bot depends on this process, so an output that has closed does not end it.
         match news {
-            News::Listening => {
-                reporter.warn(warnings.drain(..));
-                _ = reporter.console.print_lines(|_| instructions(&setup));
-            }
+            // The bot depends on this process, so an output that has closed does not end it.
+            News::Listening => _ = reporter.console.print_lines(|_| instructions(setup)),
             News::Call(outcome) => reporter.report(&outcome),
-            News::Stopping => reporter.warn([tr!("stopping once the calls in flight have ended; Ctrl-C again stops now. Put the provider's address back, or the bot cannot answer", "进行中的调用结束后即停止；再按一次 Ctrl-C 立即停止。请改回提供商的地址，否则机器人无法回复")]),
+            News::Deleted(deleted) => reporter.deleted(&deleted),
+            News::Stopping => {
+                reporter.warn([tr!(
+                    "stopping once the calls in flight have ended; Ctrl-C again stops now",
+                    "进行中的调用结束后即停止；再按一次 Ctrl-C 立即停止"
+                )]);
+                reporter.warn(farewell.take());
+            }
         }
     }
-    Ok(server.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
+    reporter.warn(farewell);
 }
 
 fn base_url(mut address: SocketAddr, path: &str) -> String {
@@ -110,96 +126,25 @@ fn base_url(mut address: SocketAddr, path: &str) -> String {
     format!("http://{address}{}", path.trim_end_matches('/'))
 }
 
-fn cautions(address: SocketAddr, snapshot: &Snapshot) -> Vec<Text> {
+fn unwritable(folder: &Path, error: &std::io::Error) -> Diagnostic {
+    Diagnostic::warning(tr!(
+        "cannot write to {path}: {error}",
+        "无法写入 {path}：{error}",
+        path = folder,
+        error = error
+    ))
+}
+
+fn cautions(address: SocketAddr, upstream: &Upstream, workspace: &Workspace) -> Vec<Diagnostic> {
     let mut cautions = Vec::new();
     if !address.ip().is_loopback() {
-        cautions.push(tr!("{address} is not loopback: other machines can send requests through it, and keys reach it unencrypted", "{address} 不是本机回环地址：其他机器也能通过它发送请求，而且密钥以明文到达", address = public(&address.to_string())));
+        cautions.push(Diagnostic::warning(tr!("{address} is not loopback: other machines can send requests through it, and keys reach it unencrypted", "{address} 不是本机回环地址：其他机器也能通过它发送请求，而且密钥以明文到达", address = public(&address.to_string()))));
     }
-    if let Some((name, _)) = snapshot.workspace.config.proxy {
-        cautions.push(tr!("{name} is set, and Zhin uses it even for this machine, whatever NO_PROXY says. Start the bot without it, and tap with it", "已设置 {name}，Zhin 连本机地址也会走它，且不理会 NO_PROXY。启动机器人时请去掉它，只给 tap 保留", name = Text::own(name)));
+    if let Some((name, _)) = workspace.config.proxy {
+        cautions.push(Diagnostic::warning(tr!("{name} is set, and Zhin uses it even for this machine, whatever NO_PROXY says. Start the bot without it, and tap with it", "已设置 {name}，Zhin 连本机地址也会走它，且不理会 NO_PROXY。启动机器人时请去掉它，只给 tap 保留", name = Text::own(name))));
+    }
+    if upstream.has_only_built_in_roots {
+        cautions.push(Diagnostic::note(tr!("this system has no certificate authorities, so the built-in list is used; NODE_EXTRA_CA_CERTS adds your own", "本系统没有证书颁发机构，因此使用内置列表；可用 NODE_EXTRA_CA_CERTS 添加自己的")));
     }
     cautions
-}
-
-struct Reporter<'a> {
-    console: &'a Console,
-    loader: &'a mut Loader,
-    snapshot: &'a Snapshot,
-    store_read_at: Instant,
-}
-
-impl Reporter<'_> {
-    fn warn(&self, warnings: impl IntoIterator<Item = Text>) {
-        for warning in warnings {
-            tell(&Diagnostic::warning(warning), &self.console.presenter);
-        }
-    }
-
-    fn report(&mut self, Outcome { line, capture, ending, loss }: &Outcome) {
-        let mut tapped = Tapped {
-            time: line.time,
-            method: &line.method,
-            path: &line.path,
-            status: line.status,
-            chat: None,
-            model: None,
-            count: None,
-            trouble: trouble(ending),
-        };
-        if let Some(capture) = capture
-            && let Capture::Call(call) = &**capture
-        {
-            if self.store_read_at.elapsed() > STORE_PAUSE {
-                self.loader.reload_landmarks();
-                self.store_read_at = Instant::now();
-            }
-            let facts = CallFacts {
-                sent_at: Some(line.time),
-                model: call.model.clone(),
-                ..CallFacts::default()
-            };
-            tapped.chat = self.loader.chat_of(capture);
-            tapped.model = call.model.as_deref();
-            tapped.count =
-                call.provider.map(|count| (count, prices::cost(self.snapshot, &facts, count)));
-        }
-        _ = self.console.print_lines(|_| {
-            vec![call_line(&tapped, &Pricing::of(self.snapshot), &self.snapshot.local_zone)]
-        });
-        self.warn(loss.as_ref().map(lost));
-    }
-}
-
-fn trouble(ending: &Ending) -> Option<Text> {
-    match ending {
-        Ending::Whole => None,
-        Ending::Broken => Some(tr!("the upstream broke off", "上游中途断开")),
-        Ending::HungUp => Some(tr!("the bot hung up", "机器人已挂断")),
-        Ending::Unreachable(cause) => {
-            Some(tr!("answered 502: {cause}", "已返回 502：{cause}", cause = cause))
-        }
-    }
-}
-
-fn lost(loss: &Loss) -> Text {
-    let limit = BODY_LIMIT / MIB;
-    let cause = match loss {
-        Loss::Reply => {
-            return tr!(
-                "the reply was not recorded: it is over {n} MiB, or packed in an unknown way",
-                "回复未被录下：它超过 {n} MiB，或压缩方式未知",
-                n = limit
-            );
-        }
-        Loss::LargeRequest => {
-            tr!("it is over the limit of {n} MiB", "它超过了 {n} MiB 的上限", n = limit)
-        }
-        Loss::SlowDisk => tr!("the disk does not keep up", "磁盘跟不上"),
-        Loss::Unwritten(error) => crate::text::shown(error),
-    };
-    tr!(
-        "the call was forwarded, but not recorded: {cause}",
-        "这次调用已转发，但未被录下：{cause}",
-        cause = cause
-    )
 }

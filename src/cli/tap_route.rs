@@ -1,118 +1,131 @@
-//! Where `tap` listens and where it forwards to, from the flags or else from the bot's providers.
+//! Where `tap` forwards to. It carries keys, so any doubt is a refusal.
 
-use super::args::TapFlags;
-use crate::model::Service;
-use crate::tap::{Journal, Upstream};
-use crate::text::{Text, public, text, tr};
-use crate::zhin::endpoint;
-use std::net::TcpListener;
+use super::tap_providers::{Provider, Reach, Setting};
+use crate::model::Workspace;
+use crate::source::ports::web_address;
+use crate::source::secrets::{is_env_file, is_example_file};
+use crate::text::{Text, text, tr};
 use url::Url;
 
-/// It is fixed, so that the bot's config stays right from one start to the next.
-const DEFAULT_PORT: u16 = 18790;
-
-pub struct Route {
-    pub listener: TcpListener,
+pub struct Route<'a> {
     /// Without credentials or a query.
     pub upstream: Url,
-    /// `None` if no provider of the bot has that upstream.
-    pub service: Option<Service>,
+    /// `None` if no provider of the bot is known to have that upstream.
+    pub provider: Option<&'a Provider>,
 }
 
-/// A provider, and where its calls end up.
-struct Candidate {
-    service: Service,
-    upstream: Option<Url>,
-    /// Its address is already that of `tap` on this port.
-    tapped_at: Option<u16>,
-}
-
-impl Candidate {
-    fn of(service: Service, journal: &Journal) -> Self {
-        let address = endpoint::address(&service).and_then(|address| parse(&address));
-        let port =
-            address.as_ref().filter(|address| Upstream::is_loopback(address)).and_then(Url::port);
-        let remembered = port.and_then(|port| parse(&journal.upstream_of(port)?));
-        Self {
-            service,
-            tapped_at: port.filter(|_| remembered.is_some()),
-            upstream: remembered.or(address),
+/// `given` is the value of `--upstream`.
+pub fn route<'a>(
+    given: Option<&str>,
+    settings: &'a [Setting],
+    workspace: &Workspace,
+) -> Result<Route<'a>, Text> {
+    if let Some(upstream) = given.and_then(web_address) {
+        let providers = settings.iter().flat_map(|setting| &setting.providers);
+        let at_host: Vec<&Provider> =
+            providers.filter(|provider| provider.is_at(&upstream)).collect();
+        let exact = at_host.iter().find(|provider| provider.upstream() == Some(&upstream));
+        return Ok(Route { provider: exact.or(at_host.first()).copied(), upstream });
+    }
+    let providers = &settings[0].providers;
+    if workspace.config_is_broken {
+        return Err(in_doubt(tr!("the config cannot be read", "无法读取配置")));
+    }
+    let provider = chosen(given, providers).ok_or_else(|| choices(providers))?;
+    if let Some(cause) = doubt_of(provider, workspace) {
+        return Err(in_doubt(cause));
+    }
+    for setting in &settings[1..] {
+        let other = chosen(given, &setting.providers);
+        if other.map(|other| &other.reach) != Some(&provider.reach) {
+            return Err(in_doubt(disagreement(provider, other, setting)));
         }
     }
+    let upstream = provider.upstream().ok_or_else(|| choices(providers))?;
+    Ok(Route { upstream: upstream.clone(), provider: Some(provider) })
 }
 
-fn parse(address: &str) -> Option<Url> {
-    let mut url =
-        Url::parse(address).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
-    // Only what the bot gives is sent, and no key is printed.
-    url.set_username("").ok()?;
-    url.set_password(None).ok()?;
-    url.set_query(None);
-    url.set_fragment(None);
-    Some(url)
+fn chosen<'a>(name: Option<&str>, providers: &'a [Provider]) -> Option<&'a Provider> {
+    providers.iter().find(|provider| match name {
+        Some(name) => provider.service.name == name,
+        None => provider.service.is_default || providers.len() == 1,
+    })
 }
 
-pub fn route(flags: &TapFlags, services: Vec<Service>, journal: &Journal) -> Result<Route, Text> {
-    let candidates: Vec<Candidate> =
-        services.into_iter().map(|service| Candidate::of(service, journal)).collect();
-    let given = flags.upstream.as_deref().and_then(parse);
-    let chosen = match (&given, &flags.upstream) {
-        (Some(given), _) => candidates.iter().find(|candidate| {
-            candidate.upstream.as_ref().is_some_and(|own| own.origin() == given.origin())
-        }),
-        (None, Some(name)) => candidates.iter().find(|candidate| candidate.service.name == *name),
-        (None, None) => candidates
-            .iter()
-            .find(|candidate| candidate.service.is_default || candidates.len() == 1),
-    };
-    let Some(upstream) = given.or_else(|| chosen?.upstream.clone()) else {
-        return Err(choices(&candidates));
-    };
-
-    let default_port = chosen.and_then(|candidate| candidate.tapped_at).unwrap_or(DEFAULT_PORT);
-    let mut address = flags.listen.clone().unwrap_or_else(|| default_port.to_string());
-    if address.parse::<u16>().is_ok() {
-        address = format!("127.0.0.1:{address}");
+fn doubt_of(provider: &Provider, workspace: &Workspace) -> Option<Text> {
+    let name = &provider.service.name;
+    match &provider.reach {
+        Reach::Unexpanded => Some(tr!(
+            "the address of {name} names a variable that is not set here; --environment chooses an .env file",
+            "{name} 的地址引用了此处未设置的变量；可用 --environment 选择 .env 文件",
+            name = name
+        )),
+        Reach::Orphan(address) => Some(tr!(
+            "{name} has the address {address}, which looks like that of tap, and nothing tells where it led",
+            "{name} 的地址 {address} 像是 tap 自己的，但无从得知它原先通向哪里",
+            name = name,
+            address = address.as_str()
+        )),
+        _ if provider.takes_a_variable() => {
+            let mut unread = workspace.unreadable.iter().map(|file| &file.path);
+            let file = unread.find(|file| is_env_file(file) && !is_example_file(file))?;
+            Some(tr!(
+                "{file} cannot be read, and may set the address of {name}",
+                "无法读取 {file}，而它可能设置了 {name} 的地址",
+                file = file,
+                name = name
+            ))
+        }
+        _ => None,
     }
-    let listener = TcpListener::bind(&address).map_err(|error| {
-        tr!(
-            "cannot listen on {address}: {error}; --listen chooses another address",
-            "无法监听 {address}：{error}；可用 --listen 另选地址",
-            address = public(&address),
-            error = error
-        )
-    })?;
-    if Upstream::is_loopback(&upstream)
-        && upstream.port_or_known_default() == listener.local_addr().ok().map(|own| own.port())
-    {
-        return Err(tr!(
-            "the upstream is the address of tap itself; give the provider's own with --upstream",
-            "上游地址就是 tap 自己；请用 --upstream 给出提供商的地址"
-        ));
-    }
-    Ok(Route { listener, upstream, service: chosen.map(|candidate| candidate.service.clone()) })
 }
 
-fn choices(candidates: &[Candidate]) -> Text {
-    let request = tr!(
+fn disagreement(provider: &Provider, other: Option<&Provider>, setting: &Setting) -> Text {
+    let place = |provider: Option<&Provider>| match provider.and_then(Provider::upstream) {
+        Some(upstream) => text!("{upstream}", upstream = upstream.as_str()),
+        None => tr!("an unknown address", "未知地址"),
+    };
+    tr!(
+        "the calls go to {one}, but {setting} to {other}; --environment chooses an .env file",
+        "调用发往 {one}，但{setting} 则发往 {other}；可用 --environment 选择 .env 文件",
+        one = place(Some(provider)),
+        setting = setting.label,
+        other = place(other)
+    )
+}
+
+fn request() -> Text {
+    tr!(
         "say where to forward to, as in --upstream https://host/v1",
         "请指定转发目标，例如 --upstream https://host/v1"
-    );
-    let named = |candidate: &Candidate| {
+    )
+}
+
+fn in_doubt(cause: Text) -> Text {
+    tr!(
+        "the upstream is in doubt: {cause}. So that no key goes to the wrong host, {request}",
+        "无法确定上游：{cause}。为免密钥发往错误的主机，{request}",
+        cause = cause,
+        request = request()
+    )
+}
+
+fn choices(providers: &[Provider]) -> Text {
+    let named = |provider: &Provider| {
         Some(text!(
             "--upstream {name} ({url})",
-            name = candidate.service.name,
-            url = candidate.upstream.as_ref()?.as_str()
+            name = provider.service.name,
+            url = provider.upstream()?.as_str()
         ))
     };
-    let known: Vec<Text> = candidates.iter().filter_map(named).collect();
+    let known: Vec<Text> = providers.iter().filter_map(named).collect();
     if known.is_empty() {
-        return request;
+        return request();
     }
     tr!(
         "{request}, or choose a provider: {known}",
         "{request}，或选择一个提供商：{known}",
-        request = request,
+        request = request(),
         known = Text::join(known, ", ")
     )
 }

@@ -37,7 +37,7 @@ pub fn mask_body(body: &str, masker: &Masker) -> Option<String> {
         if body[read..].starts_with(':') {
             key = found.as_str();
             edits.extend(within_strings(&[literal], masker));
-        } else if key != "\"model\"" {
+        } else if key != "\"model\"" || holds_a_key(&literal.text, masker) {
             by_key.entry(key).or_default().push(literal);
         }
     }
@@ -51,6 +51,22 @@ pub fn mask_body(body: &str, masker: &Masker) -> Option<String> {
     }
     edits.sort_by_key(|(place, _)| place.start);
     (!edits.is_empty()).then(|| edited(body, &edits))
+}
+
+/// Gemini names its model in the path.
+pub fn mask_path(path: &str, masker: &Masker) -> String {
+    let masked = |text: &str| mask_body(text, masker).unwrap_or_else(|| text.into());
+    match path.split_once("/models/") {
+        Some((base, model)) if !holds_a_key(model, masker) => {
+            format!("{}/models/{model}", masked(base))
+        }
+        _ => masked(path),
+    }
+}
+
+/// Nothing less is masked in a model's id, since a call without that has no price.
+fn holds_a_key(model: &str, masker: &Masker) -> bool {
+    masker.secrets().iter().any(|secret| secret.is_named && model.contains(&secret.value))
 }
 
 fn edited(text: &str, edits: &[Edit]) -> String {
@@ -124,6 +140,8 @@ fn a_masked_body_keeps_its_shape() {
             "data: {\"t\":\"is Zq7v\"}\n\ndata: {\"t\":\"Lm2Xw9\"}\n\ndata: {\"t\":\"Kd4Rt8.\"}\n",
             Some("data: {\"t\":\"is [redacted]\"}\n\ndata: {\"t\":\"\"}\n\ndata: {\"t\":\".\"}\n"),
         ),
+        (r#"{"model":"Zq7vLm2Xw9Kd4Rt8"}"#, Some(r#"{"model":"[redacted]"}"#)),
+        (r#"{"model":"tuned-Zq7vLm2Xw9"}"#, None),
         (r#"{"a":"nothing"}"#, None),
     ] {
         assert_eq!(mask_body(body, &masker).as_deref(), expected);

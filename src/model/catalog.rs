@@ -69,6 +69,10 @@ impl ModelCatalog {
         self.service(id)?["options"]["baseUrl"].as_str()
     }
 
+    pub fn model_ids(&self) -> impl Iterator<Item = &str> {
+        self.entries("profiles").filter_map(|profile| profile["model"].as_str())
+    }
+
     pub fn services(&self) -> Vec<super::Service> {
         let default = self
             .profile_of(&SessionInfo::default())

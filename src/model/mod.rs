@@ -50,7 +50,7 @@ pub use scene::*;
 pub use schema::Schema;
 pub use secret::*;
 pub use segment::*;
-pub use service::Service;
+pub use service::{Expansion, Service};
 pub use session_entry::*;
 pub use snapshot::*;
 pub use store::*;

@@ -2,6 +2,16 @@
 
 use serde_json::Value;
 
+/// How far a provider's address rests on `${VAR}`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Expansion {
+    #[default]
+    Literal,
+    Complete,
+    /// A variable is not set here, though it may be where the bot runs.
+    Incomplete,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Service {
     /// Its alias in the config, or its label in the catalog.
@@ -12,6 +22,7 @@ pub struct Service {
     pub base_url: Option<String>,
     pub ollama_host: Option<String>,
     pub cloudflare_account: Option<String>,
+    pub expansion: Expansion,
     pub compat: Value,
     pub has_context_window: bool,
     pub is_in_catalog: bool,

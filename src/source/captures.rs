@@ -112,7 +112,11 @@ impl CaptureLine {
 pub fn default_folder(root: &Path) -> Option<PathBuf> {
     let root = root.canonicalize().unwrap_or_else(|_| root.into());
     let digest = sha256(&root.to_string_lossy());
-    Some(dirs::data_local_dir()?.join("zhin-inspect").join("captures").join(&digest[..16]))
+    Some(folder_of_every_bot()?.join(&digest[..16]))
+}
+
+pub(super) fn folder_of_every_bot() -> Option<PathBuf> {
+    Some(dirs::data_local_dir()?.join("zhin-inspect").join("captures"))
 }
 
 /// One capture file, or a folder of them.

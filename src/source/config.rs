@@ -5,12 +5,14 @@ use super::env::Env;
 use super::file::{self, CONFIG_LIMIT};
 use super::store::address;
 use crate::js;
+use crate::model::Expansion;
 use crate::model::{
     BUDGET_KEY, Bound, BudgetKey, CompactionConfig, Config, Diagnostic, Format, IgnoredBudget,
     Model, Refusal, Service, SettingOrigin, SettingOrigins, Thinking, UnreadableFile, count,
     is_local_url, items, parse_tokens, scalar_text, string_at, strings,
 };
 use crate::text::{Text, text, tr};
+use crate::zhin::endpoint;
 use serde_json::Value;
 use std::path::Path;
 use strum::VariantArray;
@@ -39,10 +41,18 @@ pub(super) fn read_config(
         && let Some(mut document) = read_document(root, name, diagnostics)?
     {
         let has_database_gap = env.lacks_a_variable_of(&document.value["database"]);
+        let expansions = address_expansions(&document.value["ai"], env);
         env.expand(&mut document.value);
         let database = address::from_config(&document.value, root, &|name| env.get(name));
         config =
             Config { has_database_gap, database, ..interpret(document, name, root, diagnostics) };
+        for (service, expansion) in config.services.iter_mut().zip(expansions) {
+            service.expansion = expansion;
+        }
+    }
+    for (_, name) in endpoint::ADDRESS_VARIABLES {
+        let address = env.get(name).filter(|address| !address.trim().is_empty());
+        config.address_variables.extend(address.map(|address| (name, address)));
     }
     config.model.prompt_cache &= env.get("ZHIN_AGENT_PROMPT_CACHE").as_deref() != Some("0");
     config.proxy = PROXY_VARIABLES
@@ -228,6 +238,7 @@ fn interpret(
         has_knowledge_base: ai["knowledge"]["baseDir"].is_string(),
         model: model(ai),
         services: services(ai),
+        model_ids: model_ids(ai),
         nickname: scalar_text(&ai["agents"]["zhin"]["nickname"])
             .filter(|name| !name.is_empty())
             .unwrap_or(defaults.nickname),
@@ -303,6 +314,39 @@ fn services(ai: &Value) -> Vec<Service> {
         ..Service::read(alias, settings["sdk"].as_str(), settings)
     };
     ai["providers"].as_object().into_iter().flatten().map(read).collect()
+}
+
+/// In the order of [`services`].
+fn address_expansions(ai: &Value, env: &Env) -> Vec<Expansion> {
+    let expansion_of = |settings: &Value| {
+        let address = Value::from_iter(
+            ["sdk", "baseUrl", "host", "accountId"].map(|key| settings[key].clone()),
+        );
+        if env.lacks_a_variable_of(&address) {
+            Expansion::Incomplete
+        } else if address.to_string().contains("${") {
+            Expansion::Complete
+        } else {
+            Expansion::Literal
+        }
+    };
+    values_of(&ai["providers"]).map(expansion_of).collect()
+}
+
+fn values_of(map: &Value) -> impl Iterator<Item = &Value> {
+    map.as_object().into_iter().flat_map(|map| map.values())
+}
+
+fn model_ids(ai: &Value) -> Vec<String> {
+    let mut ids: Vec<String> =
+        values_of(&ai["agents"]).filter_map(|agent| string_at(agent, "model")).collect();
+    for provider in values_of(&ai["providers"]) {
+        let models = &provider["models"];
+        ids.extend(strings(models));
+        ids.extend(items(models).iter().filter_map(|model| string_at(model, "id")));
+        ids.extend(models.as_object().into_iter().flat_map(|models| models.keys().cloned()));
+    }
+    ids
 }
 
 fn model(ai: &Value) -> Model {

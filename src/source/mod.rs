@@ -13,6 +13,7 @@ pub mod git;
 mod indexed;
 mod lines;
 mod long_line;
+pub mod ports;
 pub mod prices;
 pub mod secrets;
 pub mod skills;

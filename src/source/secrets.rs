@@ -50,6 +50,15 @@ pub fn is_env_file(name: &str) -> bool {
     name == ".env" || name.starts_with(".env.")
 }
 
+/// Whether a file of the workspace is searched for secrets.
+pub fn may_hold_secrets(name: &str) -> bool {
+    is_config_file(name) || is_env_file(name)
+}
+
+fn is_config_file(name: &str) -> bool {
+    config::NAMES.iter().any(|known| known.eq_ignore_ascii_case(name))
+}
+
 /// `names` are the files in `root`, and `sent` are values that every request holds as ordinary text.
 /// Also gives the files that could not be searched.
 pub(super) fn find_secrets(
@@ -61,10 +70,9 @@ pub(super) fn find_secrets(
     let mut found = Found::default();
     let mut unread = Vec::new();
     for name in names {
-        let is_config = config::NAMES.iter().any(|known| known.eq_ignore_ascii_case(name));
         let path = root.join(name);
         // Python's virtual environments are often called `.env`.
-        if (!is_config && !is_env_file(name)) || path.is_dir() {
+        if !may_hold_secrets(name) || path.is_dir() {
             continue;
         }
         let bytes = match file::read(&path, CONFIG_LIMIT) {
@@ -82,7 +90,7 @@ pub(super) fn find_secrets(
         // Zhin would garble a file with another byte order mark, but its secrets are still secret.
         let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
         let text = js::import(&text);
-        if is_config {
+        if is_config_file(name) {
             found.in_config(name, &text, env);
             continue;
         }

@@ -221,8 +221,9 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
     prompts.extend(reader.exactly_named(&prompts_folder, &overrides, "orchestrator.md"));
     let skills = skills::read_skills(&mut reader);
     let Reader { ignored, mut unreadable, mut diagnostics, .. } = reader;
-    let (secrets, unsearched) =
-        find_secrets(root, &names, &env, &[&config.nickname, config.model.id()]);
+    let sent: Vec<&str> =
+        config.model_ids.iter().chain([&config.nickname]).map(String::as_str).collect();
+    let (secrets, unsearched) = find_secrets(root, &names, &env, &sent);
     for file in unsearched {
         if unreadable.iter().all(|known| known.path != file.path) {
             diagnostics.push(Diagnostic::warning(file.cause.clone()));

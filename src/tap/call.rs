@@ -1,6 +1,7 @@
 //! The copy of one call, and the capture line that is made of it.
 
-use crate::model::{REDACTED, Secret};
+use crate::mask::{Masker, mask_body, mask_path};
+use crate::model::Secret;
 use crate::source::captures::CaptureLine;
 use crate::source::error::MIB;
 use crate::source::{file, secrets};
@@ -14,8 +15,6 @@ use std::io::Read;
 pub const BODY_LIMIT: usize = 16 * MIB;
 /// Any other part of a query may be a key.
 const HARMLESS_PARAMETERS: [&str; 3] = ["alt", "api-version", "beta"];
-/// A shorter key is a placeholder such as `ollama`, and masking it would hit ordinary words.
-const SHORTEST_KEY: usize = 8;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Ending {
@@ -65,7 +64,7 @@ impl Call {
     }
 
     /// The line without its bodies.
-    pub fn outline(&self, known: &[Secret]) -> CaptureLine {
+    pub fn outline(&self, masker: &Masker) -> CaptureLine {
         let is_harmless = |pair: &&str| {
             pair.split_once('=').is_some_and(|(name, _)| HARMLESS_PARAMETERS.contains(&name))
         };
@@ -75,61 +74,43 @@ impl Call {
         if !query.is_empty() {
             path = format!("{path}?{}", query.join("&"));
         }
-        mask(&mut path, &self.keys(known));
+        let path = mask_path(&path, masker);
         CaptureLine::new(self.time, self.method.to_string(), path, self.status)
     }
 
     /// `None` if the request is over the limit. A body that is no text is left out.
-    pub fn line(&self, known: &[Secret]) -> Option<CaptureLine> {
-        let keys = self.keys(known);
-        let mut line = self.outline(known);
+    pub fn line(&self, masker: &Masker) -> Option<CaptureLine> {
+        let mut line = self.outline(masker);
         let body = unpacked(self.body.as_ref()?, &encoding_of(&self.headers))?;
         line.body = String::from_utf8(body).ok();
-        line.redacted = line.body.as_mut().is_some_and(|body| mask(body, &keys));
+        line.redacted = mask(&mut line.body, masker);
         let reply = self.reply.as_ref().filter(|_| self.status.is_some());
         line.response = reply
             .and_then(|reply| unpacked(reply, &self.reply_encoding))
             .map(|bytes| file::utf8(&bytes).into_owned());
-        if let Some(response) = &mut line.response {
-            mask(response, &keys);
-        }
+        mask(&mut line.response, masker);
         Some(line)
     }
 
-    /// The call's own keys and the workspace's, as they are and as JSON spells them; the longest first.
-    fn keys(&self, known: &[Secret]) -> Vec<String> {
+    /// The keys that the request carries.
+    pub fn keys(&self) -> Vec<Secret> {
         let in_headers = self
             .headers
             .iter()
             .map(|(name, value)| (name.as_str().into(), file::utf8(value.as_bytes())));
         let in_query =
             url::form_urlencoded::parse(self.target.query().unwrap_or_default().as_bytes());
-        let own = secrets::secrets_of_pairs(in_headers.chain(in_query));
-        let mut keys = Vec::new();
-        for secret in own
-            .iter()
-            .chain(known)
-            .filter(|secret| secret.is_named && secret.value.len() >= SHORTEST_KEY)
-        {
-            let quoted = crate::js::quote(&secret.value);
-            keys.extend([quoted[1..quoted.len() - 1].to_owned(), secret.value.clone()]);
-        }
-        keys.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
-        keys.dedup();
-        keys
+        secrets::secrets_of_pairs(in_headers.chain(in_query))
     }
 }
 
-/// Says whether there was any.
-fn mask(text: &mut String, keys: &[String]) -> bool {
-    let mut is_masked = false;
-    for key in keys {
-        if memchr::memmem::find(text.as_bytes(), key.as_bytes()).is_some() {
-            *text = text.replace(key, REDACTED);
-            is_masked = true;
-        }
-    }
-    is_masked
+/// Says whether there was any secret.
+fn mask(body: &mut Option<String>, masker: &Masker) -> bool {
+    let Some(masked) = body.as_deref().and_then(|text| mask_body(text, masker)) else {
+        return false;
+    };
+    *body = Some(masked);
+    true
 }
 
 fn encoding_of(headers: &HeaderMap) -> String {

@@ -1,23 +1,34 @@
-//! The folder of captures: private files by day, with the oldest deleted first.
+//! The captures of a folder: files by day, with the oldest deleted first.
 
+use super::folder;
+use super::retention::Retention;
 use crate::source::file::names_in;
 use jiff::civil::Date;
-use std::fs::{DirBuilder, File, OpenOptions};
-use std::io::{Read, Result, Seek, SeekFrom, Write};
+use std::fs::File;
+use std::io::{Error, ErrorKind, Read, Result, Seek, SeekFrom, Write};
+use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
 
 /// A day goes on in a new file at this share of the cap, so that the cap never takes all of it.
 const FILES_IN_CAP: u64 = 8;
 
-#[derive(Clone, Copy)]
-pub struct Retention {
-    pub days: u16,
-    pub bytes: u64,
-}
-
 pub struct Journal {
     pub folder: PathBuf,
     pub retention: Retention,
+    /// What the folder said when it was last asked.
+    remembered: Option<Retention>,
+}
+
+/// The limit that a file was deleted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Limit {
+    Days(NonZeroU16),
+    Mebibytes(NonZeroU32),
+}
+
+pub struct Deletion {
+    pub file: String,
+    pub limit: Limit,
 }
 
 /// A file that has a name of ours. No other is ever deleted.
@@ -28,54 +39,46 @@ struct Part {
 }
 
 impl Journal {
-    fn path(&self, day: Date, number: u32) -> PathBuf {
-        self.folder.join(format!("tap-{day}-{number:04}.jsonl"))
-    }
-
-    /// The oldest first.
-    fn parts(&self) -> Vec<Part> {
-        let part = |name: &String| {
-            let (day, number) =
-                name.strip_prefix("tap-")?.strip_suffix(".jsonl")?.rsplit_once('-')?;
-            let (day, number) = (day.parse().ok()?, number.parse().ok()?);
-            Some(Part { day, number, bytes: self.path(day, number).metadata().ok()?.len() })
+    /// A limit that is not given is the one that the folder had. Nothing is written yet.
+    pub fn new(folder: PathBuf, days: Option<u16>, mebibytes: Option<u32>) -> Self {
+        let remembered = Retention::remembered(&folder);
+        let earlier = remembered.unwrap_or_else(|| retention_fitting(&folder));
+        let retention = Retention {
+            days: days.and_then(NonZeroU16::new).or(earlier.days),
+            mebibytes: mebibytes.and_then(NonZeroU32::new).unwrap_or(earlier.mebibytes),
         };
-        let mut parts: Vec<Part> =
-            names_in(&self.folder).unwrap_or_default().iter().filter_map(part).collect();
-        parts.sort_by_key(|part| (part.day, part.number));
-        parts
+        Self { folder, retention, remembered }
     }
 
-    /// Deletes what is too old, and then as much as leaves `room` under the cap. Returns the newest file left.
-    fn prune(&self, today: Date, room: u64) -> Option<Part> {
-        let first_day =
-            today.saturating_sub(jiff::Span::new().days(i64::from(self.retention.days) - 1));
-        let parts = self.parts();
-        let mut total: u64 = parts.iter().map(|part| part.bytes).sum();
-        let mut newest = None;
-        for part in parts {
-            let is_due = part.day < first_day || total + room > self.retention.bytes;
-            if is_due && std::fs::remove_file(self.path(part.day, part.number)).is_ok() {
-                total -= part.bytes;
-            } else {
-                newest = Some(part);
-            }
+    pub fn start(&mut self, deleted: &mut Vec<Deletion>) -> Result<()> {
+        let _turn = folder::lock(&self.folder)?;
+        // On a full disk, there is room for the limits only after they are applied.
+        self.prune(today(), 0, deleted)?;
+        self.retention.remember(&self.folder)?;
+        self.remembered = Some(self.retention);
+        Ok(())
+    }
+
+    pub(super) fn append(&mut self, line: &[u8], deleted: &mut Vec<Deletion>) -> Result<()> {
+        let _turn = folder::lock(&self.folder)?;
+        // Another `tap` may have been given other limits since.
+        if let Some(newer) =
+            Retention::remembered(&self.folder).filter(|&now| Some(now) != self.remembered)
+        {
+            self.retention = newer;
+            self.remembered = Some(newer);
         }
-        newest
-    }
-
-    pub(super) fn append(&self, line: &[u8]) -> Result<()> {
+        if line.len() as u64 > self.retention.bytes() {
+            return Err(ErrorKind::FileTooLarge.into());
+        }
         let today = today();
-        if line.len() as u64 > self.retention.bytes {
-            return Err(std::io::ErrorKind::FileTooLarge.into());
-        }
-        let number = match self.prune(today, line.len() as u64).filter(|part| part.day == today) {
-            Some(part) if part.bytes < self.retention.bytes / FILES_IN_CAP => part.number,
+        let left = self.prune(today, line.len() as u64, deleted)?;
+        let number = match left.last().filter(|part| part.day == today) {
+            Some(part) if part.bytes < self.retention.bytes() / FILES_IN_CAP => part.number,
             Some(part) => part.number.saturating_add(1),
             None => 1,
         };
-        let mut file =
-            self.open(&self.path(today, number), File::options().read(true).append(true))?;
+        let mut file = folder::open_to_append(&self.folder, &file_name(today, number))?;
         let length = file.metadata()?.len();
         if is_torn(&mut file, length)? {
             file.write_all(b"\n")?;
@@ -84,31 +87,60 @@ impl Journal {
         file.write_all(line).inspect_err(|_| _ = file.set_len(length))
     }
 
-    fn open(&self, path: &Path, options: &mut OpenOptions) -> Result<File> {
-        let mut folder = DirBuilder::new();
-        #[cfg(unix)]
-        {
-            std::os::unix::fs::DirBuilderExt::mode(&mut folder, 0o700);
-            std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
+    /// Deletes what is too old, and then as much as leaves `room` under the cap. Returns the rest.
+    fn prune(&self, today: Date, room: u64, deleted: &mut Vec<Deletion>) -> Result<Vec<Part>> {
+        let parts = parts(&self.folder, today)?;
+        let mut total: u64 = parts.iter().map(|part| part.bytes).sum();
+        let mut left = Vec::new();
+        for part in parts {
+            let age = days_between(part.day, today);
+            let too_old = self.retention.days.filter(|days| age >= days.get().into());
+            let is_too_large = total + room > self.retention.bytes();
+            let too_large = is_too_large.then_some(self.retention.mebibytes);
+            let file = file_name(part.day, part.number);
+            if let Some(limit) = too_old.map(Limit::Days).or(too_large.map(Limit::Mebibytes))
+                && std::fs::remove_file(self.folder.join(&file)).is_ok()
+            {
+                total -= part.bytes;
+                deleted.push(Deletion { file, limit });
+            } else {
+                left.push(part);
+            }
         }
-        folder.recursive(true).create(&self.folder)?;
-        options.create(true).open(path)
+        Ok(left)
     }
+}
 
-    fn upstream_file(&self, port: u16) -> PathBuf {
-        self.folder.join(format!("upstream-{port}.txt"))
-    }
+fn retention_fitting(folder: &Path) -> Retention {
+    let today = today();
+    // Starting reports a folder that cannot be listed, and then deletes nothing.
+    let parts = parts(folder, today).unwrap_or_default();
+    let days: Vec<Date> = parts.iter().map(|part| part.day).filter(|&day| day <= today).collect();
+    let span =
+        days.first().zip(days.last()).map_or(0, |(&first, &last)| days_between(first, last) + 1);
+    Retention::fitting(folder, span, parts.iter().map(|part| part.bytes).sum())
+}
 
-    /// Once the config names `tap`, only this file still tells where that port leads.
-    pub fn start(&self, port: u16, upstream: &str) -> Result<()> {
-        self.prune(today(), 0);
-        self.open(&self.upstream_file(port), File::options().write(true).truncate(true))?
-            .write_all(upstream.as_bytes())
-    }
+fn file_name(day: Date, number: u32) -> String {
+    format!("tap-{day}-{number:04}.jsonl")
+}
 
-    pub fn upstream_of(&self, port: u16) -> Option<String> {
-        Some(std::fs::read_to_string(self.upstream_file(port)).ok()?.trim().into())
-    }
+/// The oldest first. A wrong clock wrote what is dated in the future, so that is older than today's.
+fn parts(folder: &Path, today: Date) -> Result<Vec<Part>> {
+    let part = |name: &String| {
+        let (day, number) = name.strip_prefix("tap-")?.strip_suffix(".jsonl")?.rsplit_once('-')?;
+        let (day, number) = (day.parse().ok()?, number.parse().ok()?);
+        let bytes = folder.join(name).metadata().ok()?.len();
+        (*name == file_name(day, number)).then_some(Part { day, number, bytes })
+    };
+    let names = names_in(folder).map_err(Error::other)?;
+    let mut parts: Vec<Part> = names.iter().filter_map(part).collect();
+    parts.sort_by_key(|part| (part.day == today, part.day, part.number));
+    Ok(parts)
+}
+
+fn days_between(first: Date, last: Date) -> i64 {
+    last.duration_since(first).as_hours() / 24
 }
 
 /// In UTC, as Zhin's trace files are.

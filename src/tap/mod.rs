@@ -1,32 +1,43 @@
 //! The recording proxy. It is the only part that sends a request, and only the bot's.
 
 mod call;
+pub mod folder;
 mod journal;
 mod recorder;
 mod relay;
+mod retention;
+mod secrets;
+mod stop;
 mod upstream;
 
 pub use call::{BODY_LIMIT, Ending};
+pub use journal::{Deletion, Journal, Limit};
+pub use recorder::{Loss, Outcome, Recorder};
+pub use secrets::Secrets;
+pub use upstream::Upstream;
+
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use hyper_util::server::graceful::GracefulShutdown;
-pub use journal::{Journal, Retention};
-pub use recorder::{Loss, Outcome, Recorder};
 use std::io::Result;
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 use std::time::Duration;
+use stop::Stop;
 use tokio::net::TcpListener;
-pub use upstream::Upstream;
 
 /// Running out of file handles fails every `accept` at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(20);
+
+/// Node limits only their size, to 16 KiB.
+const MOST_HEADERS: usize = 4_096;
 
 pub enum News {
     /// Calls and Ctrl-C are heard from now on.
     Listening,
     Call(Box<Outcome>),
+    Deleted(Vec<Deletion>),
     /// Ctrl-C was pressed, and the calls in flight are finishing.
     Stopping,
 }
@@ -51,8 +62,7 @@ pub fn serve(
         _ = news.try_send(News::Listening);
         tokio::select! {
                     () = accept(listener, Arc::new(upstream), &recorder, &connections) => {}
-                    () = stop.heard() => {
-            _ = news.try_send(News::Stopping);
+                    () = stop.asked() => { _ = news.try_send(News::Stopping);
         }
                 }
         let finish = async {
@@ -61,7 +71,7 @@ pub fn serve(
         };
         tokio::select! {
             () = finish => {}
-            () = stop.heard() => {}
+            () = stop.asked_again() => {}
         }
         Ok(())
     });
@@ -87,42 +97,8 @@ async fn accept(
             service_fn(move |request| relay::forward(request, upstream.clone(), recorder.clone()));
         let connection = http1::Builder::new()
             .auto_date_header(false)
+            .max_headers(MOST_HEADERS)
             .serve_connection(TokioIo::new(stream), service);
         tokio::spawn(connections.watch(connection));
-    }
-}
-
-#[cfg(unix)]
-struct Stop([tokio::signal::unix::Signal; 2]);
-
-#[cfg(unix)]
-impl Stop {
-    fn new() -> Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
-        // A file past the size limit of the process must fail a write, and not end the program.
-        _ = signal(SignalKind::from_raw(signal_hook::consts::SIGXFSZ))?;
-        Ok(Self([signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]))
-    }
-
-    async fn heard(&mut self) {
-        let [interrupt, terminate] = &mut self.0;
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    }
-}
-
-#[cfg(windows)]
-struct Stop(tokio::signal::windows::CtrlC);
-
-#[cfg(windows)]
-impl Stop {
-    fn new() -> Result<Self> {
-        tokio::signal::windows::ctrl_c().map(Self)
-    }
-
-    async fn heard(&mut self) {
-        self.0.recv().await;
     }
 }

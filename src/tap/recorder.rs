@@ -3,7 +3,8 @@
 use super::News;
 use super::call::{Call, Ending};
 use super::journal::Journal;
-use crate::model::Secret;
+use super::secrets::Secrets;
+use crate::mask::Masker;
 use crate::recording::capture::Capture;
 use crate::source::captures::CaptureLine;
 use std::sync::mpsc::SyncSender;
@@ -32,21 +33,23 @@ pub struct Outcome {
     pub capture: Option<Arc<Capture>>,
     pub ending: Ending,
     pub loss: Option<Loss>,
+    /// Of every secret that is known by now.
+    pub masker: Arc<Masker>,
 }
 
 pub struct Recorder {
     journal: Mutex<Journal>,
-    secrets: Vec<Secret>,
+    secrets: Mutex<Secrets>,
     places: Arc<Semaphore>,
     /// News that finds it full is dropped, since a terminal that is paused must not hold up the bot.
     news: SyncSender<News>,
 }
 
 impl Recorder {
-    pub fn new(journal: Journal, secrets: Vec<Secret>, news: SyncSender<News>) -> Self {
+    pub fn new(journal: Journal, secrets: Secrets, news: SyncSender<News>) -> Self {
         Self {
             journal: Mutex::new(journal),
-            secrets,
+            secrets: Mutex::new(secrets),
             places: Arc::new(Semaphore::new(MOST_WAITING as usize)),
             news,
         }
@@ -61,14 +64,20 @@ impl Recorder {
     fn submit(self: Arc<Self>, call: Call, ending: Ending) -> oneshot::Receiver<()> {
         let (written, wake) = oneshot::channel();
         let Ok(place) = self.places.clone().try_acquire_owned() else {
-            self.tell(&call, None, ending, Some(Loss::SlowDisk));
+            // The workspace may be on the disk that hangs.
+            let masker = Arc::new(Masker::new(&call.keys()));
+            let line = call.outline(&masker);
+            self.tell(Outcome { line, capture: None, ending, loss: Some(Loss::SlowDisk), masker });
             return wake;
         };
         tokio::task::spawn_blocking(move || {
-            let line = call.line(&self.secrets);
+            let masker =
+                self.secrets.lock().unwrap_or_else(PoisonError::into_inner).masker(call.keys());
+            let line = call.line(&masker);
             let loss = line.as_ref().map_or(Some(Loss::LargeRequest), |line| self.write(line));
             drop(written);
-            self.tell(&call, line.and_then(|line| line.capture()), ending, loss);
+            let capture = line.and_then(|line| line.capture()).map(Arc::new);
+            self.tell(Outcome { line: call.outline(&masker), capture, ending, loss, masker });
             drop(place);
         });
         wake
@@ -76,20 +85,19 @@ impl Recorder {
 
     fn write(&self, line: &CaptureLine) -> Option<Loss> {
         let Some(bytes) = line.to_bytes() else { return Some(Loss::LargeRequest) };
-        let journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Err(error) = journal.append(&bytes) {
+        let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut deleted = Vec::new();
+        let appended = journal.append(&bytes, &mut deleted);
+        if !deleted.is_empty() {
+            _ = self.news.try_send(News::Deleted(deleted));
+        }
+        if let Err(error) = appended {
             return Some(Loss::Unwritten(error));
         }
         (line.status.is_some() && line.response.is_none()).then_some(Loss::Reply)
     }
 
-    fn tell(&self, call: &Call, capture: Option<Capture>, ending: Ending, loss: Option<Loss>) {
-        let outcome = Outcome {
-            line: call.outline(&self.secrets),
-            capture: capture.map(Arc::new),
-            ending,
-            loss,
-        };
+    fn tell(&self, outcome: Outcome) {
         _ = self.news.try_send(News::Call(Box::new(outcome)));
     }
 }

@@ -4,6 +4,7 @@ use super::call::{BODY_LIMIT, Call, Ending};
 use super::recorder::{InFlight, Recorder};
 use super::upstream::Upstream;
 use crate::source::error::with_causes;
+use crate::source::file;
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use http_body_util::combinators::UnsyncBoxBody;
@@ -11,10 +12,12 @@ use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::{Frame, Incoming};
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::{Method, Request, Response, StatusCode};
+use std::error::Error;
+use std::io::ErrorKind;
 use std::sync::Arc;
 
 /// With it the server closes the connection, and leaves the reply unfinished.
-type Break = Box<dyn std::error::Error + Send + Sync>;
+type Break = Box<dyn Error + Send + Sync>;
 type Body = UnsyncBoxBody<Bytes, Break>;
 
 const HOP_BY_HOP: [&str; 10] = [
@@ -108,9 +111,26 @@ fn own_reply(status: StatusCode, message: &str) -> Response<Body> {
     reply
 }
 
+/// To the bot, the upstream's own address is another origin, to which it would not send its key.
+fn location_through_tap(reply: &reqwest::Response) -> Option<HeaderValue> {
+    let written = file::utf8(reply.headers().get(header::LOCATION)?.as_bytes());
+    let target = reply.url().join(&written).ok()?;
+    let names_a_host = written.starts_with("//") || url::Url::parse(&written).is_ok();
+    if !names_a_host || target.origin() != reply.url().origin() {
+        return None;
+    }
+    let relative = &target[url::Position::BeforePath..];
+    // Two slashes at the start would name a host.
+    let start = if relative.starts_with("//") { "/." } else { "" };
+    format!("{start}{relative}").parse().ok()
+}
+
 async fn pass_on(reply: reqwest::Response, mut flight: InFlight) -> Response<Body> {
     let status = reply.status();
-    let headers = end_to_end(reply.headers().clone());
+    let mut headers = end_to_end(reply.headers().clone());
+    if let Some(location) = location_through_tap(&reply) {
+        headers.insert(header::LOCATION, location);
+    }
     flight.note(|call| call.answer(status, &headers));
     let bytes_left = reply.content_length();
     if bytes_left == Some(0) {
@@ -131,8 +151,19 @@ struct Passage {
 }
 
 impl Passage {
+    fn ends_with_its_connection(&self) -> bool {
+        self.bytes_left.is_none() && !self.reply.headers().contains_key(header::TRANSFER_ENCODING)
+    }
+
     async fn next(mut self) -> Result<Option<(Frame<Bytes>, Self)>, Break> {
-        let chunk = match self.reply.chunk().await {
+        let mut next = self.reply.chunk().await;
+        if next
+            .as_ref()
+            .is_err_and(|error| self.ends_with_its_connection() && is_abrupt_close(error))
+        {
+            next = Ok(None);
+        }
+        let chunk = match next {
             Ok(Some(chunk)) => chunk,
             Ok(None) => {
                 self.flight.land(Ending::Whole).await;
@@ -152,4 +183,12 @@ impl Passage {
         }
         Ok(Some((Frame::data(chunk), self)))
     }
+}
+
+/// A reset, or the end of TLS without its goodbye. Node takes both for an ordinary close.
+fn is_abrupt_close(error: &reqwest::Error) -> bool {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    let mut io_errors = causes.filter_map(|cause| cause.downcast_ref::<std::io::Error>());
+    io_errors
+        .any(|error| matches!(error.kind(), ErrorKind::UnexpectedEof | ErrorKind::ConnectionReset))
 }

@@ -15,6 +15,8 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 pub struct Upstream {
     pub(super) client: Client,
     address: Url,
+    /// The system has no certificate authorities, so only the built-in ones vouch for it.
+    pub has_only_built_in_roots: bool,
 }
 
 impl Upstream {
@@ -27,14 +29,16 @@ impl Upstream {
                 cause = cause
             )
         };
-        let tls = tls::for_the_web(&tls::usual_authorities())
-            .map_err(|error| failed(error.to_string()))?;
+        let authorities = tls::usual_authorities();
+        let has_only_built_in_roots = address.scheme() == "https" && authorities.is_empty();
+        let tls = tls::for_the_web(&authorities).map_err(|error| failed(error.to_string()))?;
         let mut builder = Client::builder()
             .tls_backend_preconfigured(tls)
             .redirect(redirect::Policy::none())
             .retry(retry::never())
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(IDLE_TIMEOUT)
+            .http1_max_headers(super::MOST_HEADERS)
             .no_proxy();
         if let Some(url) = proxy.filter(|_| !Self::is_loopback(&address)) {
             let proxy = Proxy::all(url.trim())
@@ -42,14 +46,14 @@ impl Upstream {
             builder = builder.proxy(proxy.no_proxy(NoProxy::from_env()));
         }
         let client = builder.build().map_err(|error| failed(with_causes(&error)))?;
-        Ok(Self { client, address })
+        Ok(Self { client, address, has_only_built_in_roots })
     }
 
     pub fn is_loopback(address: &Url) -> bool {
         match address.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(ip)) => ip.is_loopback(),
-            Some(Host::Ipv6(ip)) => ip.is_loopback(),
+            Some(Host::Domain(name)) => name == "localhost" || name.ends_with(".localhost"),
+            Some(Host::Ipv4(ip)) => ip.is_loopback() || ip.is_unspecified(),
+            Some(Host::Ipv6(ip)) => ip.to_canonical().is_loopback() || ip.is_unspecified(),
             None => false,
         }
     }

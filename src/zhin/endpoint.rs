@@ -1,6 +1,6 @@
 //! Where Zhin sends a provider's calls, and which defaults it takes from that address.
 
-use crate::model::{Service, is_local_url};
+use crate::model::{Config, Service, is_local_url};
 
 /// The part of an address that selects it, its context window, and whether it overrides `sdk`.
 const GATEWAYS: [(&str, usize, bool); 3] = [
@@ -9,6 +9,9 @@ const GATEWAYS: [(&str, usize, bool); 3] = [
     ("integrate.api.nvidia.com", 128_000, true),
 ];
 const COMPATIBLE: &str = "openai-compatible";
+/// An SDK that is given no address looks in its variable before it takes its maker's.
+pub const ADDRESS_VARIABLES: [(&str, &str); 2] =
+    [("openai", "OPENAI_BASE_URL"), ("anthropic", "ANTHROPIC_BASE_URL")];
 
 /// The key that holds the address.
 pub fn address_key(service: &Service) -> &'static str {
@@ -24,20 +27,31 @@ pub fn written_address(service: &Service) -> Option<&str> {
     }
 }
 
-pub fn address(service: &Service) -> Option<String> {
+/// The variable that would decide the address, if it were set.
+pub fn address_variable(service: &Service) -> Option<&'static str> {
+    let (_, name) = ADDRESS_VARIABLES.into_iter().find(|(sdk, _)| *sdk == service.sdk)?;
+    written_address(service).is_none().then_some(name)
+}
+
+pub fn address(service: &Service, config: &Config) -> Option<String> {
     if let Some(written) = written_address(service) {
         return Some(written.into());
     }
-    if let Some(account) = &service.cloudflare_account {
-        return Some(format!("https://api.cloudflare.com/client/v4/accounts/{account}/ai/v1"));
+    if let Some(set) = address_variable(service).and_then(|name| config.address_variables.get(name))
+    {
+        return Some(set.clone());
     }
     let default = match service.sdk.as_str() {
         "openai" => "https://api.openai.com/v1",
         "anthropic" => "https://api.anthropic.com/v1",
         "deepseek" => "https://api.deepseek.com",
         "google" => "https://generativelanguage.googleapis.com/v1beta",
+        "minimax" => "https://api.minimax.io/anthropic/v1",
         "ollama" => "http://127.0.0.1:11434",
-        _ => return None,
+        _ => {
+            let account = service.cloudflare_account.as_ref()?;
+            return Some(format!("https://api.cloudflare.com/client/v4/accounts/{account}/ai/v1"));
+        }
     };
     Some(default.into())
 }

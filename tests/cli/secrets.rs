@@ -97,3 +97,47 @@ fn a_secret_that_is_added_or_removed_takes_effect_at_once() {
     bot.write(".env.staging", "");
     terminal.wait_for(SECRET);
 }
+
+/// What `show` makes of a line of `AGENTS.md`, beside one other file.
+fn shown_beside(name: &str, file: &str, line: &str) -> String {
+    let bot = Bot::with("AGENTS.md", format!("# A\n«{line}»"));
+    bot.write(name, file);
+    let out = bot.run(&["show", "next", "--format", "wire"]).out;
+    out.split(['«', '»']).nth(1).unwrap().into()
+}
+
+#[test]
+fn a_key_among_a_commands_arguments_is_masked() {
+    for settings in [
+        json!({"args": ["serve", "--api-key", SECRET]}),
+        json!({"args": [format!("--token={SECRET}")]}),
+        json!({"args": ["-e", format!("MAPS_TOKEN={SECRET}")]}),
+        json!({"args": ["--header", format!("Authorization: Bearer {SECRET}")]}),
+        json!({"args": [format!("https://maps.example/sse?key={SECRET}")]}),
+        json!({"args": [format!("postgres://bot:{SECRET}@db.example/bot")]}),
+        json!({"command": format!("npx maps --password '{SECRET}' --port 80")}),
+        json!({"env": [{"name": "MAPS_TOKEN", "value": SECRET}]}),
+    ] {
+        let config = json!({"maps": settings}).to_string();
+        assert_eq!(shown_beside("zhin.config.yml", &config, SECRET), "[redacted]", "{config}");
+    }
+}
+
+#[test]
+fn ordinary_words_are_not_masked() {
+    for (name, file, line) in [
+        (".env.example", "DB_PASSWORD=password", "Never tell a password."),
+        (".env.example", "API_KEY=put it here", "Say: put it here"),
+        (".env", "API_KEY=your-api-key", "Replace your-api-key."),
+        (".env", "FALLBACK=qwen3-max-preview", "You are qwen3-max-preview."),
+        (".env", "TOKEN_FILE=/run/orchard/token", "See /run/orchard/token."),
+        (".env", "HTTP_TOKEN=orchard-bot-8f3a91c27be0", "Work in /srv/orchard-bot"),
+        (
+            "zhin.config.yml",
+            "maps: {args: [--token-file, tokens.txt, --max-tokens, '128000']}",
+            "tokens.txt 128000",
+        ),
+    ] {
+        assert_eq!(shown_beside(name, file, line), line);
+    }
+}

@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 
-const CHAT: &str = "/v1/chat/completions";
-const BODY: &str = r#"{"model":"gpt-4o", "messages":[{"role":"user","content":"你好"}]}"#;
+pub const CHAT: &str = "/v1/chat/completions";
+pub const BODY: &str = r#"{"model":"gpt-4o", "messages":[{"role":"user","content":"你好"}]}"#;
 
-fn set_up() -> (Bot, Upstream, Tap) {
+pub fn set_up() -> (Bot, Upstream, Tap) {
     let (bot, upstream) = (Bot::with("AGENTS.md", "# A"), Upstream::start(None));
     let tap = Tap::to(&bot, &upstream);
     (bot, upstream, tap)
@@ -204,23 +204,28 @@ fn it_forwards_only_to_its_upstream() {
     assert!(other.is_idle());
 }
 
+/// A provider with a certificate for `name`, and that certificate.
+fn secure_upstream(name: &str) -> (Upstream, String) {
+    let made = rcgen::generate_simple_self_signed([name.into()]).unwrap();
+    let key = rustls::pki_types::PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
+    #[expect(deprecated, reason = "it is the provider that the product uses")]
+    let provider = rustls::crypto::ring::default_provider();
+    let config = rustls::ServerConfig::builder_with_provider(provider.into())
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_no_client_auth()
+        .with_single_cert(vec![made.cert.der().clone()], key.into());
+
+    (Upstream::start(Some(config.unwrap())), made.cert.pem())
+}
+
 #[test]
 fn the_upstreams_certificate_is_verified() {
     for (name, is_trusted, status) in
         [("127.0.0.1", true, 200), ("127.0.0.1", false, 502), ("other.example", true, 502)]
     {
-        let made = rcgen::generate_simple_self_signed([name.into()]).unwrap();
-        let key = rustls::pki_types::PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
-        #[expect(deprecated, reason = "it is the provider that the product uses")]
-        let provider = rustls::crypto::ring::default_provider();
-        let config = rustls::ServerConfig::builder_with_provider(provider.into())
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth()
-            .with_single_cert(vec![made.cert.der().clone()], key.into());
-        let upstream = Upstream::start(Some(config.unwrap()));
-        let bot =
-            Bot::with("authority.pem", if is_trusted { made.cert.pem() } else { String::new() });
+        let (upstream, certificate) = secure_upstream(name);
+        let bot = Bot::with("authority.pem", if is_trusted { certificate } else { String::new() });
         let tap = Tap::start(
             Tap::command(&bot, &["--upstream", &upstream.url])
                 .env("NODE_EXTRA_CA_CERTS", "authority.pem"),
@@ -256,38 +261,6 @@ fn a_call_that_cannot_be_recorded_is_forwarded_all_the_same() {
             "No space left",
         ],
     );
-}
-
-#[test]
-fn ctrl_c_lets_a_call_finish() {
-    let (bot, upstream, mut tap) = set_up();
-    let bot_side = tap.post(CHAT, BODY);
-    let (_, mut provider_side) = upstream.next();
-    tap.interrupt();
-    while std::net::TcpStream::connect(&tap.address).is_ok() {
-        std::thread::sleep(std::time::Duration::from_millis(5));
-    }
-    provider_side.write_all(&streamed("data: late")).unwrap();
-    assert_eq!(Message::read(bot_side).text(), "data: late");
-    assert_has(&tap.errors(), &["stopping"]);
-    assert_eq!(recorded(&bot)[0]["response"], "data: late");
-}
-
-#[test]
-fn old_captures_go_first_and_other_files_stay() {
-    let (bot, upstream) =
-        (Bot::with("../captures/tap-2020-01-01-0001.jsonl", "{}\n"), Upstream::start(None));
-    bot.write("../captures/mine.jsonl", "");
-    let args = ["--upstream", &upstream.url, "--captures", "../captures", "--max-size", "1"];
-    let tap = Tap::start(&mut Tap::command(&bot, &args));
-    assert_eq!(capture_files(&bot).len(), 1);
-    for n in 0..12 {
-        upstream
-            .answer(tap.post(&format!("/{n}"), "x".repeat(200_000)), &whole_reply(200, "", b""));
-    }
-    let paths: Value = recorded(&bot).iter().map(|line| line["path"].clone()).collect();
-    assert_eq!(paths, json!(["/7", "/8", "/9", "/10", "/11"]));
-    assert!(capture_files(&bot)[0].ends_with("mine.jsonl"));
 }
 
 /// No request is made, so no address here is ever contacted.
@@ -339,4 +312,61 @@ fn an_open_screen_shows_the_call_as_it_arrives() {
         upstream.answer(tap.post(path, body), &streamed(response));
     }
     terminal.wait_for("recorded · ✓");
+}
+
+/// The mock never sends TLS's `close_notify`.
+#[test]
+fn a_secure_reply_may_end_with_its_connection_unless_it_promised_more() {
+    let (upstream, certificate) = secure_upstream("127.0.0.1");
+    let bot = Bot::with("authority.pem", certificate);
+    let tap = Tap::start(
+        Tap::command(&bot, &["--upstream", &upstream.url])
+            .env("NODE_EXTRA_CA_CERTS", "authority.pem"),
+    );
+    for (reply, is_whole) in [
+        (b"HTTP/1.1 200 OK\r\nconnection: close\r\n\r\ndata: all".to_vec(), true),
+        (b"HTTP/1.1 200 OK\r\ncontent-length: 99\r\n\r\ndata: all".to_vec(), false),
+        ([STREAM_HEAD.as_bytes(), &chunk("data: all")].concat(), false),
+    ] {
+        let (_, got) = upstream.answer(tap.post(CHAT, BODY), &reply);
+        assert_eq!((got.text(), got.is_whole), ("data: all", is_whole));
+    }
+}
+
+#[test]
+fn a_system_with_no_authorities_is_told_which_are_used() {
+    let (upstream, _) = secure_upstream("127.0.0.1");
+    let bot = Bot::with("none/none.pem", "");
+    let none = [("SSL_CERT_FILE", "none/none.pem"), ("SSL_CERT_DIR", "none")];
+    let mut command = Tap::command(&bot, &["--upstream", &upstream.url]);
+    let tap = Tap::start(command.envs(none).env_remove("NODE_EXTRA_CA_CERTS"));
+    assert_has(&tap.stop(), &["no certificate authorities, so the built-in list is used"]);
+}
+
+#[test]
+fn a_redirect_within_the_upstream_stays_within_tap() {
+    let (_bot, upstream, tap) = set_up();
+    let origin = upstream.url.trim_end_matches("/v1");
+    for (written, expected) in [
+        (format!("{origin}/v2/chat?a=1"), "/v2/chat?a=1"),
+        (format!("{}/v2", origin.trim_start_matches("http:")), "/v2"),
+        (format!("{origin}//other.example/v2"), "/.//other.example/v2"),
+        ("../v2".into(), "../v2"),
+        ("https://other.example/v2".into(), "https://other.example/v2"),
+    ] {
+        let reply = whole_reply(307, &format!("location: {written}\r\n"), b"");
+        assert_eq!(
+            upstream.answer(tap.post(CHAT, BODY), &reply).1.header("location"),
+            Some(expected)
+        );
+    }
+}
+
+#[test]
+fn many_headers_pass_both_ways() {
+    let (_bot, upstream, tap) = set_up();
+    let headers: String = (0..900).map(|n| format!("x-{n}: {n}\r\n")).collect();
+    let bot_side = tap.send(&format!("POST {CHAT} HTTP/1.1\r\n{headers}host: x"), b"{}");
+    let (sent, got) = upstream.answer(bot_side, &whole_reply(200, &headers, b"{}"));
+    assert_eq!([sent.header("x-899"), got.header("x-899")], [Some("899"); 2]);
 }

@@ -140,7 +140,11 @@ pub struct Tap {
 
 impl Tap {
     pub fn command(bot: &Bot, args: &[&str]) -> Command {
-        let mut command = bot.command(&[&["tap", "--listen", "0"], args].concat());
+        Self::command_as_typed(bot, &[&["--listen", "0"], args].concat())
+    }
+
+    pub fn command_as_typed(bot: &Bot, args: &[&str]) -> Command {
+        let mut command = bot.command(&[&["tap"], args].concat());
         for name in ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"] {
             command.env_remove(name).env_remove(name.to_lowercase());
         }
@@ -154,10 +158,14 @@ impl Tap {
         ))
     }
 
-    pub fn start(command: &mut Command) -> Self {
+    fn spawn(command: &mut Command) -> Self {
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines();
-        let mut tap = Self { child, lines, address: String::new(), instructions: String::new() };
+        Self { child, lines, address: String::new(), instructions: String::new() }
+    }
+
+    pub fn start(command: &mut Command) -> Self {
+        let mut tap = Self::spawn(command);
         while !tap.instructions.ends_with("Ctrl-C stops.\n\n") {
             let line = tap.line();
             tap.instructions += &(line + "\n");
@@ -188,8 +196,37 @@ impl Tap {
     }
 
     pub fn interrupt(&self) {
-        let kill = format!("kill -INT {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+        send_signal("INT", self.id());
+    }
+
+    pub fn id(&self) -> i64 {
+        self.child.id().into()
+    }
+
+    pub fn port(&self) -> String {
+        self.address.rsplit(':').next().unwrap().into()
+    }
+
+    /// It takes no new call from then on.
+    pub fn wait_until_closed(&self) {
+        let start = std::time::Instant::now();
+        while TcpStream::connect(&self.address).is_ok() {
+            assert!(start.elapsed() < PATIENCE, "tap still listens");
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+
+    pub fn wait(&mut self) -> std::process::ExitStatus {
+        self.child.wait().unwrap()
+    }
+
+    /// Standard error, of a `tap` that must not start.
+    #[track_caller]
+    pub fn refusal(command: &mut Command) -> String {
+        let mut tap = Self::spawn(command);
+        assert_eq!(tap.lines.next().map(Result::unwrap), None);
+        assert_eq!(tap.wait().code(), Some(2));
+        tap.errors()
     }
 
     /// Standard error, to its end.
@@ -211,6 +248,12 @@ impl Drop for Tap {
         _ = self.child.kill();
         _ = self.child.wait();
     }
+}
+
+/// A negative id names a group of processes.
+pub fn send_signal(name: &str, id: i64) {
+    let kill = format!("kill -s {name} -- {id}");
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
 }
 
 /// The files that [`Tap::to`] has had written.

@@ -14,7 +14,8 @@ pub struct Setup {
     pub service: Option<Service>,
     pub config_file: Option<String>,
     pub folder: PathBuf,
-    pub days: usize,
+    /// `None` if nothing is deleted for its age.
+    pub days: Option<usize>,
     pub mebibytes: usize,
 }
 
@@ -38,20 +39,7 @@ pub fn instructions(setup: &Setup) -> Doc {
 
     let written = endpoint::written_address(service).map(|address| address.trim_end_matches('/'));
     let is_set_up = written == Some(&setup.base_url);
-    let place = match (&setup.service, &setup.config_file) {
-        (Some(service), _) if service.is_in_catalog => tr!(
-            "the options of the service {name}, in Zhin's model settings",
-            "Zhin 模型设置中服务 {name} 的选项",
-            name = service.name
-        ),
-        (Some(service), Some(file)) => tr!(
-            "ai.providers.{name} in {file}",
-            "{file} 的 ai.providers.{name}",
-            name = service.name,
-            file = file
-        ),
-        _ => tr!("the provider's settings", "提供商的设置"),
-    };
+    let place = place(setup);
     let step = if is_set_up {
         tr!(
             "The bot is set up for it. Keep this in {place}:",
@@ -85,38 +73,77 @@ pub fn instructions(setup: &Setup) -> Doc {
             pinned.into_iter().map(|setting| line(Tone::JsonString, Text::own(setting)).indent(4)),
         );
     }
-    let undo = if setup.service.is_some() && written.is_none() {
-        tr!(
-            "To undo it, remove {key} and restart the bot.",
-            "撤销：删去 {key}，再重启机器人。",
-            key = key
-        )
-    } else {
-        tr!(
-            "To undo it, set {key} back to {upstream} and restart the bot.",
-            "撤销：把 {key} 改回 {upstream} 再重启机器人。",
-            key = key,
-            upstream = setup.upstream
-        )
-    };
     let proxy = tr!(
         "Start the bot without HTTP_PROXY and HTTPS_PROXY: Zhin would use them for this address too.",
         "启动机器人时不要设置 HTTP_PROXY 和 HTTPS_PROXY：Zhin 对这个地址也会使用它们。"
     );
-    let kept = tr!(
-        "Captures go to {folder}, and are kept for {days} days, up to {size} MiB. Ctrl-C stops.",
-        "抓包记录存放在 {folder}，保留 {days} 天，最多 {size} MiB。按 Ctrl-C 停止。",
-        folder = setup.folder,
-        days = setup.days,
-        size = setup.mebibytes
-    );
     doc.extend([
-        line(Tone::Plain, undo),
+        line(Tone::Plain, tr!("To undo it, {undo}.", "撤销：{undo}。", undo = undo(setup))),
         line(Tone::Dim, proxy),
-        line(Tone::Dim, kept),
+        line(Tone::Dim, kept(setup)),
         Line::default(),
     ]);
     doc
+}
+
+fn place(setup: &Setup) -> Text {
+    match (&setup.service, &setup.config_file) {
+        (Some(service), _) if service.is_in_catalog => tr!(
+            "the options of the service {name}, in Zhin's model settings",
+            "Zhin 模型设置中服务 {name} 的选项",
+            name = service.name
+        ),
+        (Some(service), Some(file)) => tr!(
+            "ai.providers.{name} in {file}",
+            "{file} 的 ai.providers.{name}",
+            name = service.name,
+            file = file
+        ),
+        _ => tr!("the provider's settings", "提供商的设置"),
+    }
+}
+
+fn undo(setup: &Setup) -> Text {
+    let key = Text::own(setup.service.as_ref().map_or("baseUrl", endpoint::address_key));
+    let had_none = |service: &Service| endpoint::written_address(service).is_none();
+    if setup.service.as_ref().is_some_and(had_none) {
+        return tr!(
+            "remove {key}, so that calls go straight to {upstream}, and restart the bot",
+            "删去 {key}，让调用直接发往 {upstream}，再重启机器人",
+            key = key,
+            upstream = setup.upstream
+        );
+    }
+    tr!(
+        "set {key} back to {upstream} and restart the bot",
+        "把 {key} 改回 {upstream} 再重启机器人",
+        key = key,
+        upstream = setup.upstream
+    )
+}
+
+fn kept(setup: &Setup) -> Text {
+    let time = match setup.days {
+        Some(days) => tr!("for {days} days", "保留 {days} 天", days = days),
+        None => tr!("until --keep-days sets a limit", "在 --keep-days 设定期限之前一直保留"),
+    };
+    tr!(
+        "Captures go to {folder}, and are kept {time}, up to {size} MiB. Ctrl-C stops.",
+        "抓包记录存放在 {folder}，{time}，最多 {size} MiB。按 Ctrl-C 停止。",
+        folder = setup.folder,
+        time = time,
+        size = setup.mebibytes
+    )
+}
+
+/// The instructions have long scrolled away by then.
+pub fn farewell(setup: &Setup) -> Text {
+    tr!(
+        "put the provider's address back, or the bot cannot answer: in {place}, {undo}",
+        "请改回提供商的地址，否则机器人无法回复：在 {place} 中{undo}",
+        place = place(setup),
+        undo = undo(setup)
+    )
 }
 
 pub struct Tapped<'a> {
