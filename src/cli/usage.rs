@@ -34,7 +34,9 @@ pub fn usage(context: &mut Context, flags: UsageFlags) -> Result<(), Failure> {
     let meter = Meter::new(console.presenter.clone());
     let query =
         UsageQuery { options, progress: meter.progress(), is_priced: !console.wants_json() };
-    let report = query::run(&context.bot(), &Query::Usage(query), &Cancel::default())?;
+    let bot = context.loader.bot();
+    console.presenter.set_secrets(&bot.workspace.secrets);
+    let report = query::run(&bot, &Query::Usage(query), &Cancel::default())?;
     meter.clear();
     console.report(&report.notices());
     // Zhin's JSON has no place for them.

@@ -2,10 +2,10 @@
 
 use super::folder;
 use super::retention::Retention;
-use crate::source::file::names_in;
+
 use jiff::civil::Date;
 use std::fs::File;
-use std::io::{Error, ErrorKind, Read, Result, Seek, SeekFrom, Write};
+use std::io::{ErrorKind, Read, Result, Seek, SeekFrom, Write};
 use std::num::{NonZeroU16, NonZeroU32};
 use std::path::{Path, PathBuf};
 
@@ -133,7 +133,10 @@ fn parts(folder: &Path, today: Date) -> Result<Vec<Part>> {
         let bytes = folder.join(name).metadata().ok()?.len();
         (*name == file_name(day, number)).then_some(Part { day, number, bytes })
     };
-    let names = names_in(folder).map_err(Error::other)?;
+    let mut names = Vec::new();
+    for entry in folder.read_dir()? {
+        names.extend(entry?.file_name().into_string());
+    }
     let mut parts: Vec<Part> = names.iter().filter_map(part).collect();
     parts.sort_by_key(|part| (part.day == today, part.day, part.number));
     Ok(parts)
