@@ -1,10 +1,10 @@
 //! Keeping captures tied to the store as either of them changes.
 
-use crate::model::{Config, RecordIndex, SessionInfo, StoredSession};
+use crate::model::{Config, RecordIndex, SessionInfo, SessionSummary, StoredSession};
 use crate::recording::capture::{Capture, Digest};
 use crate::recording::landmarks::{SummaryLandmark, TurnLandmarks};
 use crate::recording::link::{Landmarks, join};
-use crate::source::store::{SessionSummary, Store};
+use crate::source::records::Records;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -27,7 +27,7 @@ impl Linker {
     }
 
     /// Reads the sessions that have changed. One that cannot be read keeps its last landmarks.
-    pub fn refresh(&mut self, store: &Store, sessions: &[SessionInfo], config: &Config) {
+    pub fn refresh(&mut self, records: &dyn Records, sessions: &[SessionInfo], config: &Config) {
         let handles: HashSet<&str> = sessions.iter().map(SessionInfo::handle).collect();
         let known = self.sessions.len();
         self.sessions.retain(|handle, _| handles.contains(handle.as_str()));
@@ -36,12 +36,12 @@ impl Linker {
         }
         for info in sessions {
             let is_known = self.sessions.get(info.handle()).is_some_and(|(known, _)| known == info);
-            if !is_known && let Ok(session) = store.session(info) {
+            if !is_known && let Ok(session) = records.session(info) {
                 self.learn(&session, config);
             }
         }
         if !sessions.is_empty()
-            && let Ok(summaries) = store.summaries()
+            && let Ok(summaries) = records.summaries()
             && summaries != self.summaries
         {
             self.summaries = summaries;

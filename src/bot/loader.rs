@@ -1,19 +1,19 @@
 //! Keeping a bot up to date. What cannot be read again keeps its last good value.
 
-use super::store_state::NamedBy;
-use super::whole::all_sessions;
-use super::{Bot, Session, StoreState};
+use super::store_state::StoreState;
+use super::whole::{Bot, Session, all_sessions};
 use crate::model::{Database, Diagnostic, RecordIndex, SessionDigest, SessionInfo, Workspace};
 use crate::model::{ModelCatalog, Secret};
 use crate::recording::capture::Capture;
 use crate::recording::link::UNPLACED_KEY;
-use crate::source::captures::{CaptureFiles, default_folder};
-use crate::source::error::MIB;
+use crate::source::captures::CaptureFiles;
+use crate::source::local::{LocalRecords, NamedBy};
+use crate::source::records::{Captures, Reach, Records, StoreSignal};
 use crate::source::secrets::secrets_of_database;
 use crate::source::store::{Store, address};
 use crate::source::traces::TraceFolder;
 use crate::source::watch::Watched;
-use crate::source::workspace::{BOOTSTRAP_NAMES, global_paths, read_workspace};
+use crate::source::workspace::{BOOTSTRAP_NAMES, global_paths, leads_to_store, read_workspace};
 use crate::source::{config, file, skills};
 use crate::text::{Text, tr};
 use jiff::tz::TimeZone;
@@ -33,50 +33,46 @@ pub struct Locations {
 }
 
 impl Locations {
-    fn trace_folder(&self) -> PathBuf {
-        self.traces.clone().unwrap_or_else(|| self.root.join("data").join("agent-traces"))
+    /// The one place that chooses a source of records.
+    fn records(&self, workspace: &Workspace) -> Arc<dyn Records> {
+        let (database, named_by) = match (&self.database, &workspace.config.database) {
+            (Some(database), _) => (database.clone(), NamedBy::Flag),
+            (None, Some(database)) => (database.clone(), NamedBy::Config),
+            (None, None) => (address::default_database(&self.root), NamedBy::Nobody),
+        };
+        Arc::new(LocalRecords {
+            store: Store::new(database),
+            named_by,
+            traces: TraceFolder::new(&self.root, self.traces.clone()),
+            captures: CaptureFiles::new(&self.root, self.captures.clone()),
+        })
     }
 
-    fn store_of(&self, workspace: &Workspace) -> StoreState {
-        match (&self.database, &workspace.config.database) {
-            (Some(database), _) => StoreState::unread(database.clone(), NamedBy::Flag),
-            (None, Some(database)) => StoreState::unread(database.clone(), NamedBy::Config),
-            (None, None) => StoreState::unread(
-                Database::Sqlite(self.root.join(address::DEFAULT_FILE)),
-                NamedBy::Nobody,
-            ),
-        }
-    }
-
-    fn leads_to_store(&self, workspace: &Workspace) -> bool {
-        match &self.store_of(workspace).store.database {
-            Database::Sqlite(path) => path.is_file(),
-            Database::Server(_) => !workspace.config.has_database_gap,
-            Database::Unreadable(_) => false,
-        }
+    fn environment(&self) -> &str {
+        self.environment.as_deref().unwrap_or("development")
     }
 
     /// Zhin's production guide starts the bot with `.env.production`, and nothing records that.
-    fn read_workspace(&self, previous: Option<&Workspace>) -> Workspace {
-        let mut workspace = read_workspace(
-            &self.root,
-            self.environment.as_deref().unwrap_or("development"),
-            previous,
-        );
-        let may_choose = self.environment.is_none() && self.database.is_none();
-        if may_choose
+    fn seems_production(&self) -> bool {
+        self.environment.is_none()
+            && self.database.is_none()
             && self.root.join(".env.production").exists()
-            && !self.leads_to_store(&workspace)
-        {
-            let production = read_workspace(&self.root, "production", previous);
-            if self.leads_to_store(&production) {
-                workspace = production;
-                workspace.diagnostics.push(Diagnostic::note(tr!("using .env.production, since only that leads to a store; --environment chooses another", "只有 .env.production 指向可用的数据库，因此使用它；可用 --environment 另选")));
-            }
+            && !leads_to_store(&self.root, self.environment())
+            && leads_to_store(&self.root, "production")
+    }
+
+    fn read_workspace(&self, previous: Option<&Workspace>) -> Workspace {
+        let is_guessed = self.seems_production();
+        let environment = if is_guessed { "production" } else { self.environment() };
+        let mut workspace = read_workspace(&self.root, environment, previous);
+        if is_guessed {
+            workspace.diagnostics.push(Diagnostic::note(tr!(
+                "using .env.production, since only that leads to a store; --environment chooses another",
+                "只有 .env.production 指向可用的数据库，因此使用它；可用 --environment 另选"
+            )));
         }
-        workspace.secrets.extend(
-            self.database.iter().chain(&workspace.config.database).flat_map(secrets_of_database),
-        );
+        let databases = self.database.iter().chain(&workspace.config.database);
+        workspace.secrets.extend(databases.flat_map(secrets_of_database));
         workspace
     }
 }
@@ -85,13 +81,10 @@ impl Locations {
 pub struct Loader {
     locations: Locations,
     workspace: Arc<Workspace>,
+    records: Arc<dyn Records>,
     stored: Arc<StoreState>,
-    trace_folder: TraceFolder,
     traces: Arc<RecordIndex>,
-    capture_files: CaptureFiles,
-    captures: Vec<Arc<Capture>>,
-    /// Only the newest captures have been read so far.
-    has_partial_captures: bool,
+    captures: Arc<Captures>,
     /// `None` when the traces, the captures or the landmarks have changed since.
     joined: Option<Arc<RecordIndex>>,
 }
@@ -101,14 +94,10 @@ impl Loader {
     pub fn new(locations: Locations) -> Self {
         let workspace = Arc::new(locations.read_workspace(None));
         Self {
-            stored: Arc::new(locations.store_of(&workspace)),
-            trace_folder: TraceFolder::new(locations.trace_folder(), locations.traces.is_none()),
+            records: locations.records(&workspace),
+            stored: Arc::default(),
             traces: Arc::default(),
-            capture_files: CaptureFiles::new(
-                locations.captures.clone().or_else(|| default_folder(&locations.root)),
-            ),
-            captures: Vec::new(),
-            has_partial_captures: false,
+            captures: Arc::default(),
             joined: None,
             locations,
             workspace,
@@ -119,92 +108,80 @@ impl Loader {
         &self.workspace
     }
 
-    pub fn store(&self) -> &Store {
-        &self.stored.store
-    }
-
-    pub fn database(&self) -> &Database {
-        &self.stored.store.database
-    }
-
-    /// If the config now names another database, that one is still to be read.
-    pub fn reload_workspace(&mut self) {
+    /// Says whether the config now names another store, which is then still to be read.
+    pub fn reload_workspace(&mut self) -> bool {
         if !self.locations.root.is_dir() {
             self.workspace = Arc::new(self.workspace.as_gone());
-            return;
+            return false;
         }
         let workspace = self.locations.read_workspace(Some(&self.workspace));
         if workspace == *self.workspace {
-            return;
+            return false;
         }
-        let stored = self.locations.store_of(&workspace);
-        if stored.store.database != *self.database() {
-            self.stored = Arc::new(stored);
+        let has_moved = self.locations.database.is_none()
+            && workspace.config.database != self.workspace.config.database;
+        if has_moved {
+            self.records = self.locations.records(&workspace);
+            self.stored = Arc::default();
             self.joined = None;
         }
         self.workspace = Arc::new(workspace);
+        has_moved
     }
 
-    /// Reads only the ends of the traces and captures, which is nearly always all that the last
-    /// turn needs.
+    /// For the TUI's first frame: only the ends of the traces and captures.
     pub fn load_newest_recordings(&mut self) {
-        self.traces = Arc::new(self.trace_folder.newest());
-        self.captures = self.capture_files.newest();
-        self.has_partial_captures = self.has_captures();
+        self.traces = self.records.traces(Reach::Newest);
+        self.captures = self.records.captures(Reach::Newest);
         self.joined = None;
     }
 
     pub fn reload_recordings(&mut self) {
-        if self.workspace.is_gone {
-            return;
+        if !self.workspace.is_gone {
+            self.reload_traces();
+            self.reload_captures();
         }
-        self.reload_traces();
-        self.reload_captures();
     }
 
     pub fn reload_traces(&mut self) {
-        if self.trace_folder.refresh() || self.traces.partial {
-            self.traces = Arc::new(self.trace_folder.index(&self.locations.root));
-            self.joined = None;
-        }
+        let earlier = std::mem::replace(&mut self.traces, self.records.traces(Reach::All));
+        self.joined.take_if(|_| !Arc::ptr_eq(&earlier, &self.traces));
     }
 
     pub fn reload_captures(&mut self) {
-        if self.capture_files.refresh() || self.has_partial_captures {
-            self.captures = self.capture_files.captures();
-            self.has_partial_captures = false;
-            self.joined = None;
-        }
-    }
-
-    /// Reading them all would take longer than the rest of a command, and none looks broken.
-    pub fn may_skim_traces(&self) -> bool {
-        self.trace_folder.bytes() > 2 * MIB as u64 && self.trace_folder.ends_soundly()
+        let earlier = std::mem::replace(&mut self.captures, self.records.captures(Reach::All));
+        self.joined.take_if(|_| !Arc::ptr_eq(&earlier, &self.captures));
     }
 
     pub fn has_captures(&self) -> bool {
-        !self.captures.is_empty()
-    }
-
-    fn links_captures(&self) -> bool {
-        self.has_captures() && !self.has_partial_captures
+        !self.captures.requests.is_empty()
     }
 
     /// Call it after the recordings are read, since captures are tied to what it finds.
     pub fn reload_store(&mut self) {
-        let state = self.stored.read_again(self.links_captures().then_some(&self.workspace.config));
-        self.accept_store(Arc::new(state));
+        let links_captures = self.has_captures() && !self.captures.is_partial;
+        let config = links_captures.then_some(&self.workspace.config);
+        self.set_store(Arc::new(self.stored.read_again(&*self.records, config)));
     }
 
-    /// Takes a reading that was made elsewhere, unless it is of a database that is no longer named.
-    pub fn accept_store(&mut self, state: Arc<StoreState>) {
-        if state.store.database != *self.database() {
-            return;
+    /// Takes the reading of [`Bot::with_store_read`], unless its store is no longer the one named.
+    pub fn accept_store(&mut self, bot: &Bot) -> bool {
+        let is_current = Arc::ptr_eq(&bot.records, &self.records);
+        if is_current {
+            self.set_store(bot.stored.clone());
         }
+        is_current
+    }
+
+    fn set_store(&mut self, state: Arc<StoreState>) {
         if state.linker.revision != self.stored.linker.revision {
             self.joined = None;
         }
         self.stored = state;
+    }
+
+    pub fn store_signal(&self) -> StoreSignal {
+        self.records.changes().store_signal
     }
 
     /// Ties the captures to one session, without reading the others.
@@ -217,7 +194,9 @@ impl Loader {
 
     /// Reads the sessions that have changed, so that [`Self::chat_of`] knows their turns.
     pub fn reload_landmarks(&mut self) {
-        self.accept_store(Arc::new(self.stored.read_again(Some(&self.workspace.config))));
+        self.set_store(Arc::new(
+            self.stored.read_again(&*self.records, Some(&self.workspace.config)),
+        ));
     }
 
     /// The name of the chat that a call belongs to, if what it says shows that.
@@ -236,14 +215,14 @@ impl Loader {
         Some(super::naming::session_entry(&info, &SessionDigest::default(), recorded, config).name)
     }
 
-    fn join(&self, diagnostics: &[Diagnostic]) -> Arc<RecordIndex> {
-        if !self.has_captures() && diagnostics.is_empty() {
+    fn join(&self) -> Arc<RecordIndex> {
+        let Captures { requests, diagnostics, is_partial } = &*self.captures;
+        if requests.is_empty() && diagnostics.is_empty() {
             return self.traces.clone();
         }
-        let mut joined =
-            self.stored.linker.join(&self.traces, &self.captures, &self.workspace.config);
+        let mut joined = self.stored.linker.join(&self.traces, requests, &self.workspace.config);
         joined.diagnostics.extend_from_slice(diagnostics);
-        joined.partial = self.traces.partial || self.has_partial_captures;
+        joined.partial = self.traces.partial || *is_partial;
         Arc::new(joined)
     }
 
@@ -262,42 +241,35 @@ impl Loader {
 
     /// All that has been read so far.
     pub fn bot(&mut self) -> Bot {
-        let capture_diagnostics = self.capture_files.diagnostics(&self.locations.root);
-        let recorded = self.joined.take().unwrap_or_else(|| self.join(&capture_diagnostics));
+        let recorded = self.joined.take().unwrap_or_else(|| self.join());
         self.joined = Some(recorded.clone());
         self.unmask_models(&recorded);
         Bot {
             workspace: self.workspace.clone(),
             sessions: all_sessions(&self.stored, &recorded),
+            records: self.records.clone(),
             stored: self.stored.clone(),
-            trace_folder: self.trace_folder.path.clone(),
-            links_captures: self.links_captures(),
+            captures: self.captures.clone(),
             local_zone: TimeZone::system(),
             price_file: self.locations.price_file.clone(),
             now: jiff::Timestamp::now().as_millisecond(),
             recorded,
-            capture_diagnostics,
         }
     }
 
     /// Whether anything but the workspace's files was named or is to be found.
     pub fn has_other_input(&self) -> bool {
-        self.stored.named_by != NamedBy::Nobody
-            || self.database_file().is_some_and(file::may_exist)
-            || file::may_exist(&self.trace_folder.path)
-            || self.locations.captures.is_some()
-    }
-
-    fn database_file(&self) -> Option<&Path> {
-        let Database::Sqlite(path) = self.database() else { return None };
-        Some(path)
+        let Locations { database, traces, captures, .. } = &self.locations;
+        database.is_some()
+            || traces.is_some()
+            || captures.is_some()
+            || self.records.absence().is_none()
     }
 
     pub fn watched(&self) -> Watched {
         let root = &self.locations.root;
         let mut files = global_paths(root, &self.workspace.config.context_paths);
-        let own_environment =
-            format!(".env.{}", self.locations.environment.as_deref().unwrap_or("development"));
+        let own_environment = format!(".env.{}", self.locations.environment());
         for name in
             config::NAMES.into_iter().chain(BOOTSTRAP_NAMES).chain([".env", &own_environment])
         {
@@ -315,13 +287,6 @@ impl Loader {
             files.extend(names_in(skills).iter().map(|name| skills.join(name).join("SKILL.md")));
         }
         folders.push(root.join("prompts"));
-        Watched {
-            files,
-            folders,
-            root: root.clone(),
-            database: self.database_file().map(Into::into),
-            traces: self.trace_folder.path.clone(),
-            captures: self.capture_files.path.clone(),
-        }
+        Watched { files, folders, root: root.clone(), records: self.records.changes() }
     }
 }

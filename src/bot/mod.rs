@@ -8,6 +8,6 @@ mod sweep;
 mod whole;
 
 pub use loader::{Loader, Locations};
-pub use store_state::StoreState;
+
 pub use sweep::{Progress, Sweep};
 pub use whole::{Bot, Session};

@@ -1,59 +1,36 @@
 //! What the last reading of the store found.
 
 use super::linking::Linker;
-use crate::model::{Config, Database, Diagnostic, ModelCatalog, SessionInfo};
-use crate::source::error::StoreError;
-use crate::source::store::Store;
-use crate::text::tr;
+use crate::model::{Config, Diagnostic, ModelCatalog, SessionInfo};
+use crate::source::records::{Records, StoreFailure};
 use std::sync::Arc;
 
-/// Who named the database.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum NamedBy {
-    Flag,
-    Config,
-    /// It is Zhin's default file.
-    Nobody,
-}
-
 /// After a failure, the sessions are those of the last reading that worked.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct StoreState {
-    pub store: Store,
-    pub(super) named_by: NamedBy,
-    pub(super) sessions: Vec<SessionInfo>,
-    pub(super) catalogs: Arc<[ModelCatalog]>,
-    pub(super) linker: Linker,
-    failure: Option<Arc<StoreError>>,
-    is_recovered: bool,
+    pub sessions: Vec<SessionInfo>,
+    pub catalogs: Arc<[ModelCatalog]>,
+    pub linker: Linker,
+    /// Where records were looked for, if there is none of any kind.
+    pub absence: Option<Diagnostic>,
+    failure: Option<StoreFailure>,
+    warning: Option<Diagnostic>,
 }
 
 impl StoreState {
-    pub(super) fn unread(database: Database, named_by: NamedBy) -> Self {
-        Self {
-            store: Store::new(database),
-            named_by,
-            sessions: Vec::new(),
-            catalogs: Arc::default(),
-            linker: Linker::default(),
-            failure: None,
-            is_recovered: false,
-        }
-    }
-
     /// May take as long as a server's timeout. With a config, also finds the landmarks that
     /// captures are tied to.
-    pub(super) fn read_again(&self, for_captures: Option<&Config>) -> Self {
-        let mut state = self.clone();
-        match self.store.sessions() {
-            Err(error) => state.failure = Some(Arc::new(error)),
+    pub fn read_again(&self, records: &dyn Records, for_captures: Option<&Config>) -> Self {
+        let mut state = Self { absence: records.absence().map(Diagnostic::note), ..self.clone() };
+        match records.sessions() {
+            Err(failure) => state.failure = Some(failure),
             Ok(list) => {
                 state.failure = None;
                 state.sessions = list.sessions;
                 state.catalogs = list.catalogs.into();
-                state.is_recovered = list.is_recovered;
+                state.warning = list.warning;
                 if let Some(config) = for_captures {
-                    state.linker.refresh(&self.store, &state.sessions, config);
+                    state.linker.refresh(records, &state.sessions, config);
                 }
             }
         }
@@ -66,27 +43,11 @@ impl StoreState {
 
     /// `None` also for a bot that simply has no store.
     pub fn failure(&self) -> Option<Diagnostic> {
-        let error = self.failure.as_deref()?;
-        let message = self.store.explain(error);
-        match (error, self.named_by) {
-            (StoreError::Missing, NamedBy::Nobody) => None,
-            // A bot that has never run has no file yet.
-            (StoreError::Missing, NamedBy::Config) | (StoreError::Unsupported(_), _) => {
-                Some(Diagnostic::warning(message))
-            }
-            _ => Some(Diagnostic::error(message)),
-        }
+        let StoreFailure::Unread(diagnostic) = self.failure.as_ref()? else { return None };
+        Some(diagnostic.clone())
     }
 
-    pub(super) fn diagnostics(&self) -> Vec<Diagnostic> {
-        let mut diagnostics = Vec::from_iter(self.failure());
-        if self.is_recovered {
-            diagnostics.push(Diagnostic::warning(tr!(
-                "{path} has the journal of an unfinished write, as after a crash; this is a recovered private copy",
-                "{path} 留有未完成写入的日志（可能发生过崩溃）；这里显示的是恢复后的私有副本",
-                path = self.store.place()
-            )));
-        }
-        diagnostics
+    pub fn diagnostics(&self) -> Vec<Diagnostic> {
+        self.failure().into_iter().chain(self.warning.clone()).collect()
     }
 }

@@ -64,8 +64,7 @@ impl Sweep<'_> {
     fn sessions<'b>(&self, bot: &'b Bot) -> Vec<(&'b SessionInfo, Option<StoredSession>)> {
         let wanted = bot.sessions.iter().filter(|info| self.wants(&info.key));
         let is_read_at_once = bot.stored.is_readable() && self.keys.is_none();
-        let Some(Ok(mut stored)) =
-            is_read_at_once.then(|| bot.stored.store.sessions_since(self.since))
+        let Some(Ok(mut stored)) = is_read_at_once.then(|| bot.records.sessions_since(self.since))
         else {
             return wanted.map(|info| (info, None)).collect();
         };

@@ -1,16 +1,19 @@
 //! One bot at one moment.
 
-use super::StoreState;
 use super::naming::session_entry;
+use super::store_state::StoreState;
 use crate::bot::naming::tell_apart;
 use crate::model::{
-    Diagnostic, ModelCatalog, RecordIndex, SessionDigest, SessionEntry, SessionInfo, SessionStatus,
-    Snapshot, StoredSession, ToolCounts, Workspace, sha256,
+    Cancel, Diagnostic, LoggedTurn, ModelCatalog, Period, RecordIndex, SessionDigest, SessionEntry,
+    SessionInfo, SessionStatus, Snapshot, StoredSession, StoredTurn, ToolCounts, UsageScan,
+    Workspace, sha256,
 };
 use crate::recording::link::UNPLACED_KEY;
+use crate::source::records::{Captures, Records, Stamp};
+use crate::text::Text;
 use jiff::tz::TimeZone;
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+
 use std::sync::Arc;
 
 /// The files and the index of recordings are in memory; a session's rows are read on demand.
@@ -20,13 +23,11 @@ pub struct Bot {
     pub workspace: Arc<Workspace>,
     /// The traces and the captures, joined.
     pub recorded: Arc<RecordIndex>,
-    pub stored: Arc<StoreState>,
+    pub(super) records: Arc<dyn Records>,
+    pub(super) stored: Arc<StoreState>,
     /// Those of the store, then those that only recordings know; each newest first.
     pub sessions: Arc<Vec<SessionInfo>>,
-    pub trace_folder: PathBuf,
-    pub capture_diagnostics: Vec<Diagnostic>,
-    /// Every capture has been read, so the store is to be searched for their turns.
-    pub(super) links_captures: bool,
+    pub(super) captures: Arc<Captures>,
     pub price_file: Option<Arc<crate::model::PriceFile>>,
     pub local_zone: TimeZone,
     pub now: i64,
@@ -42,7 +43,10 @@ pub struct Session {
 impl Bot {
     /// The same bot with its store read again, which may take as long as a server's timeout.
     pub fn with_store_read(&self) -> Self {
-        let stored = self.stored.read_again(self.links_captures.then_some(&self.workspace.config));
+        let links_captures = !self.captures.requests.is_empty() && !self.captures.is_partial;
+        let stored = self
+            .stored
+            .read_again(&*self.records, links_captures.then_some(&self.workspace.config));
         Self {
             sessions: all_sessions(&stored, &self.recorded),
             stored: Arc::new(stored),
@@ -71,13 +75,9 @@ impl Bot {
         if info.id.is_none() || !self.stored.is_readable() {
             return Session { rows: without_rows, failure: None };
         }
-        let store = &self.stored.store;
-        match store.session(info) {
+        match self.records.session(info) {
             Ok(rows) => Session { rows: Arc::new(rows), failure: None },
-            Err(error) => Session {
-                rows: without_rows,
-                failure: Some(Diagnostic::error(store.explain(&error))),
-            },
+            Err(error) => Session { rows: without_rows, failure: Some(Diagnostic::error(error)) },
         }
     }
 
@@ -110,14 +110,56 @@ impl Bot {
         sorted.into()
     }
 
+    /// For a report on the whole bot.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
-        self.snapshot(&Session::default()).diagnostics().cloned().collect()
+        self.snapshot(&Session::default()).diagnostics().chain(self.absence()).cloned().collect()
+    }
+
+    /// Where records were looked for and what to pass, if there is none of any kind.
+    pub fn absence(&self) -> Option<&Diagnostic> {
+        self.stored.absence.as_ref()
+    }
+
+    pub fn is_store_readable(&self) -> bool {
+        self.stored.is_readable()
+    }
+
+    /// `None` also for a bot that simply has no store.
+    pub fn store_failure(&self) -> Option<Diagnostic> {
+        self.stored.failure()
+    }
+
+    /// Asks the store for a few figures that change when a turn is saved.
+    pub fn store_stamp(&self) -> Option<Stamp> {
+        self.records.stamp()
+    }
+
+    /// The stored turns whose id starts with `prefix`, or the one that `row:<id>` names.
+    pub fn find_turns(&self, prefix: &str) -> Result<Vec<StoredTurn>, Text> {
+        if self.is_store_readable() { self.records.find_turns(prefix) } else { Ok(Vec::new()) }
+    }
+
+    pub fn logged_turns(&self, since: i64) -> Result<Vec<LoggedTurn>, Text> {
+        if self.is_store_readable() { self.records.logged_turns(since) } else { Ok(Vec::new()) }
+    }
+
+    /// The traces as `zhin usage report` counts them, and the turns that only captures know.
+    pub fn usage(
+        &self,
+        period: Period,
+        progress: &(dyn Fn(u64, u64) + Sync),
+        cancel: &Cancel,
+    ) -> UsageScan {
+        let mut scan = self.records.usage(period, progress, cancel);
+        scan.add_captured(&self.recorded);
+        scan.diagnostics.extend_from_slice(&self.captures.diagnostics);
+        scan
     }
 
     /// `None` if some chat's calls are not known.
     pub fn tool_counts(&self) -> Option<ToolCounts> {
         let mut counts = if self.stored.is_readable() {
-            self.stored.store.tool_counts().ok()?
+            self.records.tool_counts().ok()?
         } else {
             ToolCounts::default()
         };
@@ -146,13 +188,12 @@ impl Bot {
 
     /// Every session with its name and size, and why the rows could not be counted if they could not.
     pub fn entries(&self) -> (Vec<SessionEntry>, Option<Diagnostic>) {
-        let store = &self.stored.store;
         let mut digests = HashMap::new();
         let mut failure = None;
         if self.stored.is_readable() {
-            match store.digests() {
+            match self.records.digests() {
                 Ok(read) => digests = read,
-                Err(error) => failure = Some(Diagnostic::error(store.explain(&error))),
+                Err(error) => failure = Some(Diagnostic::error(error)),
             }
         }
         let none = SessionDigest::default();

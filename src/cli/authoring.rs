@@ -22,21 +22,18 @@ use crate::zhin::release::Detected;
 use std::io::Write;
 use std::path::Path;
 
-/// The newest recordings are enough to tell the release.
+/// The recordings tell the release.
 fn bot_and_release(context: &mut Context) -> Result<(Bot, Detected), Failure> {
     context.require_project()?;
-    context.loader.load_newest_recordings();
+    context.loader.reload_recordings();
     let bot = context.loader.bot();
     let release = next_release(&bot, &choices::what_if(&context.args)?);
     Ok((bot, release))
 }
 
 pub fn scope(context: &mut Context, flags: ScopeFlags) -> Result<(), Failure> {
-    let (mut bot, release) = bot_and_release(context)?;
-    if flags.against.is_some() && flags.baseline.is_none() {
-        context.loader.reload_recordings();
-        bot = context.loader.bot();
-    }
+    let (bot, release) = bot_and_release(context)?;
+
     let tokenizer = context.tokenizer()?;
     context
         .console
@@ -70,11 +67,8 @@ pub fn scope(context: &mut Context, flags: ScopeFlags) -> Result<(), Failure> {
 }
 
 pub fn check(context: &mut Context, flags: &CheckFlags) -> Result<(), Failure> {
-    let (mut bot, release) = bot_and_release(context)?;
-    if flags.write_baseline.is_some() || (!flags.max_fixed.is_empty() && flags.baseline.is_none()) {
-        context.loader.reload_recordings();
-        bot = context.loader.bot();
-    }
+    let (bot, release) = bot_and_release(context)?;
+
     context.console.report(&bot.diagnostics());
     let tokenizer = context.tokenizer()?;
     let baseline =

@@ -31,7 +31,7 @@ pub fn run_tui(
         None => {
             loader.reload_recordings();
             // A store that could not be read a moment ago is not waited for twice.
-            if loader.bot().stored.is_readable() {
+            if loader.bot().is_store_readable() {
                 loader.reload_store();
             }
             query::open(&loader.bot(), &target)?
@@ -61,7 +61,7 @@ pub fn run_tui(
 }
 
 /// From the newest recordings alone; `None` if they are not enough.
-pub fn open_latest(loader: &mut Loader, target: &Target) -> Option<(Projector, CallRef)> {
+fn open_latest(loader: &mut Loader, target: &Target) -> Option<(Projector, CallRef)> {
     loader.load_newest_recordings();
     loader.reload_store();
     let session = loader.bot().session(None);

@@ -4,10 +4,10 @@ use super::args::ShowFormat;
 use super::choices;
 use super::console::Console;
 use super::context::Context;
+use crate::analysis::Inspector;
 use crate::analysis::lint::misread;
-use crate::analysis::{Inspector, SourceChoice};
 use crate::bot::Bot;
-use crate::cli::args::{ReportFormat, WhatIfFlags};
+use crate::cli::args::ReportFormat;
 use crate::model::{Diagnostic, Workspace};
 use crate::query::{self, Against, Failure, Query, Report, RequestReport, Subject};
 use crate::rebuild::{CallRef, Projector, Request, TurnName};
@@ -16,7 +16,7 @@ use crate::render::highlight::Highlighter;
 use crate::render::views::request::Look;
 use crate::render::{html, markdown, views, wire};
 use crate::text::tr;
-use crate::zhin::turns::Turn;
+
 use std::io::{IsTerminal, Write};
 
 pub fn open(context: &mut Context, turn: Option<TurnName>) -> Result<(Bot, Subject), Failure> {
@@ -24,25 +24,6 @@ pub fn open(context: &mut Context, turn: Option<TurnName>) -> Result<(Bot, Subje
     let bot = context.whole_bot()?;
     let (projector, at) = query::open(&bot, &target)?;
     inspect(context, bot, projector, at)
-}
-
-/// The last turn as it was recorded needs no trace but its own.
-fn open_briefly(context: &mut Context, turn: Option<TurnName>) -> Result<(Bot, Subject), Failure> {
-    let target = choices::target(&context.args, turn.clone())?;
-    let is_as_recorded = context.args.what_if == WhatIfFlags::default()
-        && context.args.choice.source != Some(SourceChoice::Projected);
-    if target.turn == TurnName::Last
-        && target.session.is_none()
-        && is_as_recorded
-        && context.loader.may_skim_traces()
-        && let Some((projector, at)) = super::interactive::open_latest(&mut context.loader, &target)
-        && !context.loader.has_captures()
-        && projector.conversation.turn(at.turn).is_some_and(Turn::is_stored)
-    {
-        let bot = context.bot();
-        return inspect(context, bot, projector, at);
-    }
-    open(context, turn)
 }
 
 fn inspect(
@@ -64,6 +45,7 @@ pub fn print(
     query: impl FnOnce(Subject) -> Query,
 ) -> Result<(), Failure> {
     let (bot, subject) = open(context, turn)?;
+    context.console.report(bot.absence());
     let report = context.ask(&bot, &query(subject))?;
     context.console.print(&report)
 }
@@ -104,11 +86,7 @@ pub fn show(
     format: ShowFormat,
     look: Look,
 ) -> Result<(), Failure> {
-    let (bot, subject) = if format == ShowFormat::Html {
-        open(context, turn)?
-    } else {
-        open_briefly(context, turn)?
-    };
+    let (bot, subject) = open(context, turn)?;
     if look.token_boundaries && subject.inspector.tokenizer.is_estimate() {
         return Err(tr!(
             "Zhin's estimate has no token boundaries; add --tokenizer o200k",

@@ -42,7 +42,17 @@ impl<'a> Cursor<'a> {
         is_next
     }
 
-    pub fn written(&mut self) -> Option<&'a str> {
+    /// What `value` makes of the next value, and that value as it is written.
+    pub fn with_raw<T>(
+        &mut self,
+        value: impl FnOnce(&mut Self) -> Option<T>,
+    ) -> Option<(T, &'a str)> {
+        let from = self.rest;
+        let result = value(self)?;
+        Some((result, from[..from.len() - self.rest.len()].trim_ascii_end()))
+    }
+
+    pub fn raw_value(&mut self) -> Option<&'a str> {
         let mut values = serde_json::Deserializer::from_str(self.rest).into_iter::<IgnoredAny>();
         values.next()?.ok()?;
         Some(self.advance(values.byte_offset()))
@@ -52,7 +62,7 @@ impl<'a> Cursor<'a> {
         let inside = self.rest.strip_prefix('"')?;
         let end = inside.bytes().position(|byte| !matches!(byte, b'a'..=b'z' | b'_'))?;
         if inside.as_bytes()[end] != b'"' {
-            return raw_string(self.written()?);
+            return raw_string(self.raw_value()?);
         }
         self.advance(end + 2);
         Some(inside[..end].into())
@@ -93,7 +103,7 @@ impl<'a> Cursor<'a> {
     pub fn pick<const N: usize>(&mut self, keys: [&str; N]) -> Option<[Option<&'a str>; N]> {
         let mut values = [None; N];
         self.object(|cursor, key| {
-            let value = cursor.written()?;
+            let value = cursor.raw_value()?;
             if let Some(place) = keys.iter().position(|wanted| *wanted == key) {
                 values[place] = Some(value);
             }
@@ -108,7 +118,7 @@ impl<'a> Cursor<'a> {
         mut member: impl FnMut(&mut Self) -> Option<()>,
     ) -> Option<()> {
         if !self.take(open) {
-            return self.written().map(drop);
+            return self.raw_value().map(drop);
         }
         if self.take(close) {
             return Some(());

@@ -101,3 +101,17 @@ impl StoredSession {
             && self.summaries == earlier.summaries
     }
 }
+
+/// A summary, and the session that it belongs to.
+#[derive(Clone, PartialEq)]
+pub struct SessionSummary {
+    pub session_id: String,
+    pub text: String,
+    pub created_at: i64,
+}
+
+/// A turn, and the session that holds its rows.
+pub struct StoredTurn {
+    pub id: String,
+    pub session_id: String,
+}

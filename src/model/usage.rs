@@ -36,6 +36,8 @@ pub struct UsageTurn {
 
 #[derive(Default)]
 pub struct UsageScan {
+    /// Where the files were looked for.
+    pub folder: crate::text::Text,
     pub turns: Vec<UsageTurn>,
     pub files: usize,
     /// The day of the oldest file, as its name gives it.

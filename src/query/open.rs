@@ -3,8 +3,8 @@
 use crate::analysis::Inspector;
 use crate::bot::Bot;
 use crate::model::SessionEntry;
+use crate::model::StoredTurn;
 use crate::rebuild::{CallRef, Conversation, Projector, TurnName, by_prefix};
-use crate::source::store::StoredTurn;
 use crate::text::{Text, tr};
 use std::collections::HashSet;
 
@@ -52,7 +52,7 @@ pub fn find_call(
 /// The id or key of the target's session; `None` is the latest.
 pub fn session_of(bot: &Bot, target: &Target) -> Result<Option<String>, Text> {
     // What was not found may well be in a store that could not be read.
-    let with_store_failure = |error: Text| match bot.stored.failure() {
+    let with_store_failure = |error: Text| match bot.store_failure().or(bot.absence().cloned()) {
         Some(failure) => Text::join([error, failure.message], "; "),
         None => error,
     };
@@ -118,9 +118,8 @@ fn session_of_turn(bot: &Bot, prefix: &str, within: Option<&str>) -> Result<Stri
         }
     }
     // Searching the rows reads them all, and only a turn without a recording needs it.
-    if found.is_empty() && bot.stored.is_readable() {
-        let store = &bot.stored.store;
-        found = store.find_turns(prefix).map_err(|error| store.explain(&error))?;
+    if found.is_empty() {
+        found = bot.find_turns(prefix)?;
         found.retain(|turn| sessions.iter().any(|info| info.handle() == turn.session_id));
     }
     let index = by_prefix(found.iter().map(|turn| turn.id.as_str()), prefix)?;

@@ -101,13 +101,10 @@ fn with_overview<T: Send>(
         turns.extend(spent);
         results.push(result);
     }
-    let mut logged = Vec::new();
-    if bot.stored.is_readable() {
-        match bot.stored.store.logged_turns(query.span.previous_since) {
-            Ok(read) => logged = read,
-            Err(error) => failures.push(Diagnostic::error(bot.stored.store.explain(&error))),
-        }
-    }
+    let mut logged = bot.logged_turns(query.span.previous_since).unwrap_or_else(|error| {
+        failures.push(Diagnostic::error(error));
+        Vec::new()
+    });
     logged.retain(|turn| sweep.wants(&turn.session.key));
     let mut named: HashSet<String> = entries.iter().map(|entry| entry.info.key.clone()).collect();
     for turn in logged.iter().filter(|turn| named.insert(turn.session.key.clone())) {

@@ -13,7 +13,7 @@ use crate::model::{
 };
 use crate::query::open::best_fits;
 use crate::rebuild::{Projector, WhatIf};
-use crate::source::usage::scan;
+
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
 use std::sync::Arc;
@@ -51,10 +51,9 @@ pub(super) fn usage(
     query: &UsageQuery,
     cancel: &Cancel,
 ) -> Result<UsageAnswer, Cancelled> {
-    let mut scan = scan(&bot.trace_folder, query.options.period, &query.progress, cancel);
+    let mut scan = bot.usage(query.options.period, &query.progress, cancel);
     cancel.check()?;
-    scan.add_captured(&bot.recorded);
-    scan.diagnostics.extend_from_slice(&bot.capture_diagnostics);
+
     let mut options = query.options.clone();
     let has_catalog_ids = scan
         .turns

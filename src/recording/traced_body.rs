@@ -39,10 +39,10 @@ pub fn read(json: &Arc<str>, neighbour: Option<(&Body, &Places)>) -> Option<(Bod
                 (body.tools, places.tools) = items(cursor, json, known, tool)?;
             }
             "system" => {
-                body.system = Vec::from_iter(js::raw_string(cursor.written()?).map(Into::into))
+                body.system = Vec::from_iter(js::raw_string(cursor.raw_value()?).map(Into::into))
             }
-            "output_schema" => body.output_schema = Some(js::parse(cursor.written()?).ok()?),
-            _ => _ = cursor.written()?,
+            "output_schema" => body.output_schema = Some(js::parse(cursor.raw_value()?).ok()?),
+            _ => _ = cursor.raw_value()?,
         }
         Some(())
     };
@@ -63,7 +63,7 @@ fn items<'a, T: Clone + 'a>(
         let (text, item) = match repeated {
             Some((text, same)) => (text, same.clone()),
             None => {
-                let text = cursor.written()?;
+                let text = cursor.raw_value()?;
                 (text, convert(&js::parse(text).ok()?))
             }
         };

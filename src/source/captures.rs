@@ -4,12 +4,13 @@ use super::error::{FileError, MIB};
 use super::file::{self, names_in};
 use super::flaw::Flaw;
 use super::indexed::{FileSet, Indexable, LineText, Packing, newest_records};
+use super::records::{Captures, Reach};
 use crate::js::{self, parse_raw};
-use crate::model::{CapturePlace, Diagnostic, count, millis, sha256};
+use crate::model::{CapturePlace, count, millis, sha256};
 use crate::recording::capture::{Capture, HttpRecord};
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 const VERSION: usize = 1;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
@@ -100,7 +101,7 @@ impl CaptureLine {
             sent_at: self.time,
             place: CapturePlace { file: "tap".into(), line: None },
             path: &self.path,
-            body: self.body.as_deref().map(|body| (body, super::span::nowhere())),
+            body: self.body.as_deref().map(|body| (body, super::lines::nowhere())),
             status: self.status,
             response: self.response.as_deref().unwrap_or_default(),
             is_redacted: self.redacted,
@@ -120,15 +121,22 @@ pub(super) fn folder_of_every_bot() -> Option<PathBuf> {
 }
 
 /// One capture file, or a folder of them.
-#[derive(Default)]
 pub struct CaptureFiles {
     pub path: Option<PathBuf>,
-    files: FileSet<Arc<Capture>>,
+    /// Messages name files from here.
+    root: PathBuf,
+    /// The files as they were last read, and what they held.
+    known: Mutex<(FileSet<Arc<Capture>>, Arc<Captures>)>,
 }
 
 impl CaptureFiles {
-    pub fn new(path: Option<PathBuf>) -> Self {
-        Self { path, ..Self::default() }
+    /// With no place named, it is `tap`'s folder for this workspace.
+    pub fn new(root: &Path, named: Option<PathBuf>) -> Self {
+        Self {
+            path: named.or_else(|| default_folder(root)),
+            root: root.into(),
+            known: Mutex::default(),
+        }
     }
 
     fn paths(&self) -> Result<Vec<PathBuf>, FileError> {
@@ -143,28 +151,38 @@ impl CaptureFiles {
         Ok(names_in(path)?.into_iter().filter(is_capture).map(|name| path.join(name)).collect())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.paths().is_ok_and(|paths| paths.is_empty())
+    }
+
     /// Only the end of the last file; a gzipped one is read whole, or else not yet.
-    pub fn newest(&mut self) -> Vec<Arc<Capture>> {
+    fn newest(&self) -> Vec<Arc<Capture>> {
         let Some(path) = self.paths().unwrap_or_default().pop() else { return Vec::new() };
-        if let Packing::Lines = <Arc<Capture>>::packing(&path) {
+        if <Arc<Capture>>::packing(&path) == Packing::Lines {
             return newest_records(&path, FIRST_FRAME_BYTES);
         }
+        let mut files = FileSet::default();
         if path.metadata().is_ok_and(|metadata| metadata.len() <= FIRST_FRAME_BYTES) {
-            self.files.refresh(Ok(vec![path]));
+            files.refresh(Ok(vec![path]));
         }
-        self.files.records()
+        files.records()
     }
 
-    /// Reads what has changed, and says whether anything has.
-    pub fn refresh(&mut self) -> bool {
-        self.files.refresh(self.paths())
-    }
-
-    pub fn captures(&self) -> Vec<Arc<Capture>> {
-        self.files.records()
-    }
-
-    pub fn diagnostics(&self, root: &Path) -> Vec<Diagnostic> {
-        self.files.diagnostics(root)
+    pub fn read(&self, reach: Reach) -> Arc<Captures> {
+        if reach == Reach::Newest {
+            let requests = self.newest();
+            return Arc::new(Captures {
+                is_partial: !requests.is_empty(),
+                requests,
+                diagnostics: Vec::new(),
+            });
+        }
+        let (files, captures) = &mut *self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if files.refresh(self.paths()) {
+            let diagnostics = files.diagnostics(&self.root);
+            *captures =
+                Arc::new(Captures { requests: files.records(), diagnostics, is_partial: false });
+        }
+        captures.clone()
     }
 }

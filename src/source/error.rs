@@ -19,6 +19,7 @@ pub enum FileError {
     TooLarge { path: PathBuf, limit: usize },
     UnpacksTooLarge { path: PathBuf, limit: usize },
     TooManyBadLines { path: PathBuf, limit: usize },
+    TooManyLines { path: PathBuf, limit: usize },
     NotUtf8 { path: PathBuf, line: u32 },
 }
 
@@ -55,6 +56,12 @@ impl FileError {
             Self::TooManyBadLines { path, limit } => tr!(
                 "{path} has over {n} lines that are no records, so the rest of it is not read",
                 "{path} 中有超过 {n} 行不是有效记录，其余部分不再读取",
+                path = path,
+                n = limit
+            ),
+            Self::TooManyLines { path, limit } => tr!(
+                "{path} is over the limit of {n} lines, so the rest of it is not read",
+                "{path} 超过了 {n} 行的上限，其余部分不再读取",
                 path = path,
                 n = limit
             ),

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::fs::{File, Metadata};
 use std::io::{ErrorKind, Read};
 use std::path::Path;
+use std::time::SystemTime;
 use tempfile::TempDir;
 
 pub const CONFIG_LIMIT: usize = MIB;
@@ -107,6 +108,35 @@ fn is_absent(error: &std::io::Error) -> bool {
 /// False only if it is known not to exist. What lies in a closed folder may.
 pub fn may_exist(path: &Path) -> bool {
     !path.metadata().is_err_and(|error| is_absent(&error))
+}
+
+/// What differs after any write to a file, unless that falls in the same tick of its clock.
+#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct FileStamp {
+    pub length: u64,
+    pub modified: Option<SystemTime>,
+    /// The inode and its time of change, which no program can set back.
+    identity: (u64, i64, i64),
+}
+
+impl FileStamp {
+    /// The file is not opened.
+    pub fn of(path: &Path) -> Option<Self> {
+        Some(Self::from(&path.metadata().ok()?))
+    }
+}
+
+impl From<&Metadata> for FileStamp {
+    fn from(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        let identity = {
+            use std::os::unix::fs::MetadataExt;
+            (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+        };
+        #[cfg(not(unix))]
+        let identity = (0, 0, 0);
+        Self { length: metadata.len(), modified: metadata.modified().ok(), identity }
+    }
 }
 
 /// When the file was last written, in epoch milliseconds.

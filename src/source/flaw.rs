@@ -7,7 +7,6 @@ use crate::text::{Text, counted, text, tr};
 use std::path::Path;
 
 const MOST_FAULTS_NAMED: usize = 5;
-const CALL_FIGURES: [&str; 3] = ["prompt_tokens", "completion_tokens", "cache_read_tokens"];
 
 #[derive(Clone)]
 pub enum Flaw {
@@ -30,24 +29,10 @@ pub enum Flaw {
 impl Flaw {
     pub fn of(line: &[u8], error: &serde_json::Error) -> Self {
         match line {
-            [0xEF, 0xBB, 0xBF, ..] => Self::Bom,
             [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, ..] | [_, 0, ..] => Self::Utf16,
             _ if error.is_eof() => Self::CutShort,
             _ => Self::NotJson { column: error.column() },
         }
-    }
-
-    /// The first of a record's figures that is written as text, as after a trip through a tool.
-    pub fn quoted_figure(started_at: Option<&str>, calls: Option<&str>) -> Option<Self> {
-        let calls = calls.unwrap_or_default();
-        let is_quoted = |key: &&str| {
-            let values = calls.split(key).skip(1).filter_map(|rest| rest.strip_prefix('"'));
-            values
-                .filter_map(|rest| rest.trim_start().strip_prefix(':'))
-                .any(|value| value.trim_start().starts_with('"'))
-        };
-        let start = started_at.is_some_and(|raw| raw.starts_with('"')).then_some("started_at");
-        start.or_else(|| CALL_FIGURES.into_iter().find(is_quoted)).map(Self::Quoted)
     }
 
     pub fn skips_line(&self) -> bool {
@@ -89,57 +74,33 @@ impl Flaw {
     }
 }
 
-/// The flaws of one file. Only the first few are kept, since only they are named.
-#[derive(Clone, Default)]
-pub struct Flaws {
-    first: Vec<(u32, Flaw)>,
-    count: usize,
-    /// How many of them cost their line.
-    pub skipped: usize,
-}
-
-impl Flaws {
-    pub fn add(&mut self, line: u32, flaw: Flaw) {
-        self.count += 1;
-        self.skipped += usize::from(flaw.skips_line());
-        if self.first.len() < MOST_FAULTS_NAMED {
-            self.first.push((line, flaw));
+/// Names a file's first few flaws, each by its line, and counts the rest.
+pub fn diagnostics<'a>(
+    path: &Path,
+    mut flaws: impl Iterator<Item = (u32, &'a Flaw)>,
+) -> Vec<Diagnostic> {
+    let mut messages = Vec::new();
+    for (line, flaw) in flaws.by_ref().take(MOST_FAULTS_NAMED) {
+        let mut message = flaw.cause();
+        if flaw.skips_line() {
+            message = tr!("line skipped: {cause}", "已跳过该行：{cause}", cause = message);
         }
+        messages.push(text!(
+            "{path}:{line}: {message}",
+            path = path,
+            line = line,
+            message = message
+        ));
     }
-
-    /// `later` numbers its lines from after `lines_before`.
-    pub fn append(&mut self, later: Self, lines_before: u32) {
-        self.first.extend(
-            later.first.into_iter().map(|(line, flaw)| (lines_before.saturating_add(line), flaw)),
-        );
-        self.first.truncate(MOST_FAULTS_NAMED);
-        self.count += later.count;
-        self.skipped += later.skipped;
+    let rest = flaws.count();
+    if rest > 0 {
+        let rest = counted(rest, "more line has", "more lines have");
+        messages.push(tr!(
+            "{path}: {n} faults",
+            "{path}：另有 {n} 行有问题",
+            path = path,
+            n = rest
+        ));
     }
-
-    pub fn diagnostics(&self, path: &Path) -> Vec<Diagnostic> {
-        let mut messages = Vec::new();
-        for (line, flaw) in &self.first {
-            let mut message = flaw.cause();
-            if flaw.skips_line() {
-                message = tr!("line skipped: {cause}", "已跳过该行：{cause}", cause = message);
-            }
-            messages.push(text!(
-                "{path}:{line}: {message}",
-                path = path,
-                line = line,
-                message = message
-            ));
-        }
-        if self.count > self.first.len() {
-            let rest = counted(self.count - self.first.len(), "more line has", "more lines have");
-            messages.push(tr!(
-                "{path}: {n} faults",
-                "{path}：另有 {n} 行有问题",
-                path = path,
-                n = rest
-            ));
-        }
-        messages.into_iter().map(Diagnostic::warning).collect()
-    }
+    messages.into_iter().map(Diagnostic::warning).collect()
 }

@@ -1,31 +1,31 @@
 //! Indexing JSON Lines files and following their growth. Bulky values stay in the file.
 
 use super::error::{FileError, MIB};
-use super::file;
-use super::flaw::{Flaw, Flaws};
-use super::lines::{self, FILE_LIMIT, LONG_LINE, Line, each_line};
-use super::long_line::{Omission, abridge, unabridged};
-use super::span::{InMemory, OnDisk, nowhere, read_at, span_in_file, span_of};
+use super::file::{self, FileStamp};
+use super::flaw::{self, Flaw};
+use super::lines::{self, InMemory, Line, Lines, OnDisk, read_at, read_span, span_of};
 use crate::model::{ByteSpan, Deferred, Diagnostic, Fetch};
 use crate::text::Text;
 use flate2::read::MultiGzDecoder;
 use rayon::prelude::*;
-use std::ops::ControlFlow;
-
 use std::borrow::Cow;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
+const FILE_LIMIT: usize = 4095 * MIB;
 /// A gzipped file is held in memory, since its lines cannot be found again without unpacking it.
-pub const UNPACKED_LIMIT: usize = 256 * MIB;
-
+const UNPACKED_LIMIT: usize = 256 * MIB;
+/// A longer line is measured before it is read, so that one over the limit takes no memory.
+const LONG_LINE: usize = 2 * MIB;
+const MOST_LINES: usize = 250_000;
 /// A file with more is no file of records, and each line of it would cost time.
 const MOST_BAD_LINES: usize = 10_000;
 
 /// How a file holds its records.
+#[derive(PartialEq)]
 pub enum Packing {
     Lines,
     GzippedLines,
@@ -34,24 +34,29 @@ pub enum Packing {
 }
 
 /// A kind of record, and how to read a line that holds some.
-pub trait Indexable: Clone + Send + Sync {
+pub trait Indexable: Sized + Send + Sync {
     const LINE_LIMIT: usize;
 
     fn packing(path: &Path) -> Packing;
 
     /// The line's records, and a flaw that does not keep it from being read.
     fn parse(line: &LineText) -> Result<(Vec<Self>, Option<Flaw>), Flaw>;
+
+    /// A file's first reading, which a kind that is slow to parse may spare itself.
+    fn open(path: PathBuf) -> IndexedFile<Self> {
+        IndexedFile::read(path, &|_| true)
+    }
 }
 
 /// One line, and the way back to its place.
 pub struct LineText<'a> {
     /// Without a byte order mark.
     pub json: &'a str,
+    pub has_bom: bool,
     pub path: &'a Path,
     /// Unknown when reading began in the middle of the file.
     pub number: Option<u32>,
     bytes: &'a [u8],
-    omissions: &'a [Omission],
     source: Arc<dyn Fetch>,
     /// Of `json` in `source`.
     offset: u64,
@@ -61,14 +66,10 @@ impl LineText<'_> {
     /// `json` must be a part of this line.
     pub fn defer(&self, json: &str) -> Deferred {
         let within = json.as_ptr().addr() - self.json.as_ptr().addr();
-        let [start, end] = [within, within + json.len()].map(|at| unabridged(at, self.omissions));
-        let offset = self.offset + start as u64;
-        let span = if end - start == json.len() {
-            Some(span_of(json.as_bytes(), offset))
-        } else {
-            span_in_file(self.path, offset, end - start)
-        };
-        span.map_or_else(nowhere, |span| Deferred { file: self.source.clone(), span })
+        Deferred {
+            file: self.source.clone(),
+            span: span_of(json.as_bytes(), self.offset + within as u64),
+        }
     }
 
     pub fn flaw(&self, error: &serde_json::Error) -> Flaw {
@@ -76,37 +77,70 @@ impl LineText<'_> {
     }
 }
 
-fn parse_line<T: Indexable>(
-    line: &Line,
-    omissions: &[Omission],
-    number: Option<u32>,
-    path: &Path,
-    source: &Arc<dyn Fetch>,
-) -> Result<(Vec<T>, Option<Flaw>), Flaw> {
-    if line.is_passed_over {
-        return Err(Flaw::Oversized { limit: T::LINE_LIMIT });
+/// What a line that is not blank was found to hold.
+pub struct IndexedLine<T> {
+    pub span: ByteSpan,
+    pub number: u32,
+    pub is_ended: bool,
+    /// Its bulky values are fetched from the file, and not kept in memory.
+    pub is_on_disk: bool,
+    pub records: Vec<T>,
+    pub flaw: Option<Flaw>,
+}
+
+impl<T: Indexable> IndexedLine<T> {
+    /// `disk` is the file, unless the line was unpacked from it.
+    pub fn parse(mut line: Line, path: &Path, disk: Option<&Arc<dyn Fetch>>) -> Self {
+        if line.is_passed_over() && line.length <= T::LINE_LIMIT {
+            // If the file has shrunk meanwhile, the line counts as cut short.
+            line.bytes = read_at(path, line.offset, line.length).unwrap_or_default();
+        }
+        let text = file::utf8(&line.bytes);
+        let disk = disk.filter(|_| matches!(text, Cow::Borrowed(_)));
+        let (source, start): (Arc<dyn Fetch>, u64) = match disk {
+            Some(disk) => (disk.clone(), line.offset),
+            None => (Arc::new(InMemory(text.to_string())), 0),
+        };
+        let json = text.trim_start_matches('\u{feff}');
+        let parsed = if line.length > T::LINE_LIMIT {
+            Err(Flaw::Oversized { limit: T::LINE_LIMIT })
+        } else {
+            T::parse(&LineText {
+                json,
+                has_bom: json.len() < text.len(),
+                path,
+                number: (line.number > 0).then_some(line.number),
+                bytes: &line.bytes,
+                source,
+                offset: start + (text.len() - json.len()) as u64,
+            })
+        };
+        let (records, flaw) = parsed.unwrap_or_else(|flaw| (Vec::new(), Some(flaw)));
+        let is_on_disk = disk.is_some();
+        Self {
+            span: line.span(),
+            number: line.number,
+            is_ended: line.is_ended,
+            is_on_disk,
+            records,
+            flaw,
+        }
     }
-    let text = file::utf8(line.bytes);
-    let (source, offset): (Arc<dyn Fetch>, u64) = match &text {
-        Cow::Borrowed(_) => (source.clone(), line.offset),
-        Cow::Owned(repaired) => (Arc::new(InMemory(repaired.clone().into_bytes())), 0),
-    };
-    let json = text.trim_start_matches('\u{feff}');
-    let offset = offset + (text.len() - json.len()) as u64;
-    T::parse(&LineText { json, path, number, bytes: line.bytes, omissions, source, offset })
+
+    pub fn is_skipped(&self) -> bool {
+        self.flaw.as_ref().is_some_and(Flaw::skips_line)
+    }
 }
 
 /// The records of a plain file's last lines, going back until they hold `bytes`.
 pub fn newest_records<T: Indexable>(path: &Path, bytes: u64) -> Vec<T> {
     let Ok(Some((mut file, metadata))) = file::open(path, FILE_LIMIT) else { return Vec::new() };
-    let source: Arc<dyn Fetch> = Arc::new(OnDisk(path.into()));
+    let disk: Arc<dyn Fetch> = Arc::new(OnDisk(path.into()));
     let mut records = Vec::new();
     let mut end = metadata.len();
     while let Some((offset, text)) = lines::last_line(&mut file, end) {
-        let line = Line::unended(&text, offset);
-        if let Ok((found, _)) = parse_line(&line, &[], None, path, &source) {
-            records.splice(0..0, found);
-        }
+        let line = IndexedLine::parse(Line::unended(text, offset, 0), path, Some(&disk));
+        records.splice(0..0, line.records);
         end = offset;
         if end == 0 || metadata.len() - end >= bytes {
             break;
@@ -115,195 +149,159 @@ pub fn newest_records<T: Indexable>(path: &Path, bytes: u64) -> Vec<T> {
     records
 }
 
-#[derive(Clone, Copy, PartialEq)]
-struct FileStamp {
-    length: u64,
-    modified: Option<SystemTime>,
-}
+/// Hears how many more bytes have been read, and says whether to go on.
+pub type Pace<'a> = &'a (dyn Fn(u64) -> bool + Sync);
 
-struct IndexedFile<T> {
-    path: PathBuf,
-    stamp: Option<FileStamp>,
-    records: Vec<T>,
-    flaws: Flaws,
-    failure: Option<Text>,
-    /// The last good line that had its newline: reading resumes there if it is still in place.
-    resume: Option<Resume>,
-}
-
-struct Resume {
-    line: ByteSpan,
-    number: u32,
-    /// The number of records, and the flaws, that came before that line.
-    records: usize,
-    flaws: Flaws,
+pub struct IndexedFile<T> {
+    pub path: PathBuf,
+    /// Of the file as it was when `lines` were read.
+    pub stamp: Option<FileStamp>,
+    pub lines: Vec<IndexedLine<T>>,
+    /// Why some or all of it was not read.
+    pub failure: Option<Text>,
 }
 
 impl<T: Indexable> IndexedFile<T> {
-    fn new(path: PathBuf) -> Self {
-        Self {
-            path,
-            stamp: None,
-            records: Vec::new(),
-            flaws: Flaws::default(),
-            failure: None,
-            resume: None,
-        }
+    pub fn unread(path: PathBuf) -> Self {
+        Self { path, stamp: None, lines: Vec::new(), failure: None }
     }
 
-    /// Says whether the file has changed.
+    pub fn read(path: PathBuf, pace: Pace) -> Self {
+        let mut file = Self::unread(path);
+        file.read_on(pace);
+        file
+    }
+
+    /// Reads what has changed, and says whether anything has.
     fn refresh(&mut self) -> bool {
-        let packing = T::packing(&self.path);
-        let limit = if let Packing::Whole = packing { T::LINE_LIMIT } else { FILE_LIMIT };
-        let (file, metadata) = match file::open(&self.path, limit) {
-            Ok(Some(opened)) => opened,
-            other => {
-                *self = Self {
-                    failure: other.err().map(|error| error.text()),
-                    ..Self::new(self.path.clone())
-                };
-                return true;
-            }
-        };
-        let stamp = FileStamp { length: metadata.len(), modified: metadata.modified().ok() };
-        let Some(resume) = self.rewind(stamp) else { return false };
-        let path = self.path.clone();
-        let result = match packing {
-            Packing::Lines => self.read_lines(file, resume).map_err(FileError::unreadable(&path)),
-            Packing::GzippedLines => self.read_gzipped(file),
-            Packing::Whole => self.read_whole(file).map_err(FileError::unreadable(&path)),
-        };
-        self.failure = result.err().map(|error| error.text());
-        if self.goes_on().is_break() {
-            self.failure = Some(FileError::TooManyBadLines { path, limit: MOST_BAD_LINES }.text());
+        let (earlier, now) = (self.stamp, FileStamp::of(&self.path));
+        if now.is_some() && now == earlier {
+            return false;
         }
+        self.lines.pop_if(|line| !line.is_ended);
+        let has_grown = earlier.zip(now).is_some_and(|(earlier, now)| now.length > earlier.length);
+        let is_in_place = |line: &IndexedLine<T>| {
+            line.span.length <= T::LINE_LIMIT && read_span(&self.path, line.span).is_some()
+        };
+        if !has_grown || !self.lines.last().is_some_and(is_in_place) {
+            self.lines.clear();
+        }
+        self.read_on(&|_| true);
         true
     }
 
-    /// Forgets what must be read again, and returns the offset and number of the line to start at.
-    /// `None` if nothing has changed.
-    fn rewind(&mut self, stamp: FileStamp) -> Option<(u64, u32)> {
-        let earlier = self.stamp.replace(stamp);
-        if earlier == Some(stamp) {
-            return None;
-        }
-        let has_grown = earlier.is_some_and(|earlier| stamp.length > earlier.length);
-        let is_in_place = |&Resume { line, .. }: &Resume| {
-            span_in_file(&self.path, line.offset, line.length) == Some(line)
-        };
-        self.resume = self.resume.take().filter(|resume| has_grown && is_in_place(resume));
-        let Some(resume) = &self.resume else {
-            self.records.clear();
-            self.flaws = Flaws::default();
-            return Some((0, 1));
-        };
-        self.records.truncate(resume.records);
-        self.flaws = resume.flaws.clone();
-        Some((resume.line.offset, resume.number))
+    /// Reads from the last known line to the end. The lines before it must still be in place.
+    pub fn read_on(&mut self, pace: Pace) {
+        self.failure = self.read_rest(pace).err().map(|error| error.text());
     }
 
-    fn read_lines(&mut self, mut file: File, (offset, number): (u64, u32)) -> std::io::Result<()> {
-        let source: Arc<dyn Fetch> = Arc::new(OnDisk(self.path.clone()));
-        file.seek(SeekFrom::Start(offset))?;
-        let mut outcome = Ok(());
-        each_line(file, LONG_LINE, |line| {
-            let number = number.saturating_add(line.number - 1);
-            let line = Line { offset: offset + line.offset, number, ..line };
-            if !line.is_passed_over || line.length > T::LINE_LIMIT {
-                self.add(&line, &source);
-            } else if let Err(error) = self.add_long(line, &source) {
-                outcome = Err(error);
+    fn read_rest(&mut self, pace: Pace) -> Result<(), FileError> {
+        let path = self.path.clone();
+        let packing = T::packing(&path);
+        let limit = if packing == Packing::Whole { T::LINE_LIMIT } else { FILE_LIMIT };
+        let mut known = std::mem::take(&mut self.lines);
+        self.stamp = None;
+        let Some((mut file, metadata)) = file::open(&path, limit)? else { return Ok(()) };
+        self.stamp = Some(FileStamp::from(&metadata));
+        let disk: Arc<dyn Fetch> = Arc::new(OnDisk(path.clone()));
+        match packing {
+            Packing::Lines => {
+                let (offset, number) =
+                    known.pop().map_or((0, 1), |line| (line.span.offset, line.number));
+                self.lines = known;
+                file.seek(SeekFrom::Start(offset)).map_err(FileError::unreadable(&path))?;
+                self.add(Lines::new(file, LONG_LINE, offset, number), Some(&disk), pace)
             }
-            self.goes_on()
-        })?;
-        outcome
-    }
-
-    fn add_long(&mut self, line: Line, source: &Arc<dyn Fetch>) -> std::io::Result<()> {
-        let mut file = File::open(&self.path)?;
-        file.seek(SeekFrom::Start(line.offset))?;
-        let abridged = abridge(file.take(line.length as u64))?;
-        let short = Line { bytes: &abridged.bytes, is_passed_over: false, ..line };
-        // A flaw's place, and the places in a repaired text, are only right in the whole line.
-        if short.bytes.starts_with(b"{")
-            && str::from_utf8(short.bytes).is_ok()
-            && let Ok(parsed) =
-                parse_line(&short, &abridged.omissions, Some(line.number), &self.path, source)
-            && let Some(span) = span_in_file(&self.path, line.offset, line.length)
-        {
-            self.keep(&line, span, parsed);
-            return Ok(());
-        }
-        drop(abridged);
-        let bytes = read_at(&self.path, line.offset, line.length)?;
-        self.add(&Line { bytes: &bytes, is_passed_over: false, ..line }, source);
-        Ok(())
-    }
-
-    fn read_whole(&mut self, mut file: File) -> std::io::Result<()> {
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes)?;
-        let source: Arc<dyn Fetch> = Arc::new(OnDisk(self.path.clone()));
-        self.add(&Line::unended(&bytes, 0), &source);
-        Ok(())
-    }
-
-    /// What comes before a break in the stream is still read. Only the good lines stay in memory.
-    fn read_gzipped(&mut self, mut file: File) -> Result<(), FileError> {
-        let mut unpacker = MultiGzDecoder::new(&file).take(UNPACKED_LIMIT as u64 + 1);
-        let unpacked = std::io::copy(&mut unpacker, &mut std::io::sink());
-        if unpacker.limit() == 0 {
-            return Err(FileError::UnpacksTooLarge {
-                path: self.path.clone(),
-                limit: UNPACKED_LIMIT,
-            });
-        }
-        let sound_length = UNPACKED_LIMIT as u64 + 1 - unpacker.limit();
-        file.rewind().map_err(FileError::unreadable(&self.path))?;
-        let indexed =
-            each_line(MultiGzDecoder::new(file).take(sound_length), T::LINE_LIMIT, |line| {
-                if line.length > 0 {
-                    let source: Arc<dyn Fetch> = Arc::new(InMemory(line.bytes.into()));
-                    self.add(&Line { offset: 0, ..line }, &source);
+            Packing::GzippedLines => {
+                refuse_bomb(&mut file, &path)?;
+                let unpacked = MultiGzDecoder::new(file).take(UNPACKED_LIMIT as u64);
+                self.add(Lines::new(unpacked, T::LINE_LIMIT, 0, 1), None, pace)
+            }
+            Packing::Whole => {
+                let line = Line::unended(file::read_all(file, &path, limit)?, 0, 1);
+                if !line.is_blank() {
+                    self.lines.push(IndexedLine::parse(line, &path, Some(&disk)));
                 }
-                self.goes_on()
-            });
-        self.resume = None;
-        unpacked.and(indexed).map_err(FileError::unreadable(&self.path))
-    }
-
-    fn goes_on(&self) -> ControlFlow<()> {
-        if self.flaws.skipped > MOST_BAD_LINES {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
+                Ok(())
+            }
         }
     }
 
-    fn add(&mut self, line: &Line, source: &Arc<dyn Fetch>) {
-        if !line.is_passed_over && lines::is_blank(line.bytes) {
-            return;
-        }
-        match parse_line(line, &[], Some(line.number), &self.path, source) {
-            Ok(parsed) => self.keep(line, span_of(line.bytes, line.offset), parsed),
-            Err(flaw) => self.flaws.add(line.number, flaw),
-        }
+    /// Parses on every core. What comes before a failure is kept.
+    fn add(
+        &mut self,
+        mut lines: Lines<impl Read + Send>,
+        disk: Option<&Arc<dyn Fetch>>,
+        pace: Pace,
+    ) -> Result<(), FileError> {
+        let skipped = AtomicUsize::new(0);
+        let mut outcome = Ok(());
+        let mut count = self.lines.len();
+        let batches = std::iter::from_fn(|| {
+            if outcome.is_err()
+                || count > MOST_LINES
+                || skipped.load(Ordering::Relaxed) > MOST_BAD_LINES
+            {
+                return None;
+            }
+            let batch;
+            (batch, outcome) = lines.next_batch();
+            count += batch.len();
+            let bytes = batch.iter().map(|line| line.length as u64).sum();
+            (!batch.is_empty() && pace(bytes)).then_some(batch)
+        });
+        let parse = |(place, batch): (usize, Vec<Line>)| {
+            let parsed: Vec<IndexedLine<T>> =
+                batch.into_iter().map(|line| IndexedLine::parse(line, &self.path, disk)).collect();
+            skipped.fetch_add(
+                parsed.iter().filter(|line| line.is_skipped()).count(),
+                Ordering::Relaxed,
+            );
+            (place, parsed)
+        };
+        let mut parsed: Vec<_> = batches.fuse().enumerate().par_bridge().map(parse).collect();
+        parsed.sort_by_key(|(place, _)| *place);
+        self.lines.extend(parsed.into_iter().flat_map(|(_, lines)| lines));
+        self.cut_at_limits()?;
+        outcome.map_err(FileError::unreadable(&self.path))
     }
 
-    fn keep(&mut self, line: &Line, span: ByteSpan, (records, flaw): (Vec<T>, Option<Flaw>)) {
-        if line.is_ended {
-            self.resume = Some(Resume {
-                line: span,
-                number: line.number,
-                records: self.records.len(),
-                flaws: self.flaws.clone(),
-            });
+    /// At the same line each time, however far the threads had come.
+    fn cut_at_limits(&mut self) -> Result<(), FileError> {
+        let path = self.path.clone();
+        let first_lines = self.lines.iter().take(MOST_LINES).enumerate();
+        if let Some((place, _)) =
+            first_lines.filter(|(_, line)| line.is_skipped()).nth(MOST_BAD_LINES)
+        {
+            self.lines.truncate(place);
+            return Err(FileError::TooManyBadLines { path, limit: MOST_BAD_LINES });
         }
-        self.records.extend(records);
-        if let Some(flaw) = flaw {
-            self.flaws.add(line.number, flaw);
+        if self.lines.len() > MOST_LINES {
+            self.lines.truncate(MOST_LINES);
+            return Err(FileError::TooManyLines { path, limit: MOST_LINES });
         }
+        Ok(())
     }
+
+    /// A file under `root` is named from there.
+    pub fn diagnostics(&self, root: &Path) -> Vec<Diagnostic> {
+        let mut diagnostics = Vec::from_iter(self.failure.clone().map(Diagnostic::error));
+        let flaws = self.lines.iter().filter_map(|line| Some((line.number, line.flaw.as_ref()?)));
+        diagnostics
+            .extend(flaw::diagnostics(self.path.strip_prefix(root).unwrap_or(&self.path), flaws));
+        diagnostics
+    }
+}
+
+/// Unpacks the file into nothing first, so that one over the limit takes no memory.
+fn refuse_bomb(file: &mut File, path: &Path) -> Result<(), FileError> {
+    let mut unpacked = MultiGzDecoder::new(&*file).take(UNPACKED_LIMIT as u64 + 1);
+    // A break in the stream is met again when the lines are read.
+    _ = std::io::copy(&mut unpacked, &mut std::io::sink());
+    if unpacked.limit() == 0 {
+        return Err(FileError::UnpacksTooLarge { path: path.into(), limit: UNPACKED_LIMIT });
+    }
+    file.rewind().map_err(FileError::unreadable(path))
 }
 
 /// The records of several files, in the files' order.
@@ -319,33 +317,34 @@ impl<T> Default for FileSet<T> {
     }
 }
 
-impl<T: Indexable> FileSet<T> {
+impl<T: Indexable + Clone> FileSet<T> {
     /// Reads what has changed, and says whether anything has.
     pub fn refresh(&mut self, listed: Result<Vec<PathBuf>, FileError>) -> bool {
         let failure = listed.as_ref().err().map(FileError::text);
         let earlier_failure = std::mem::replace(&mut self.failure, failure);
-        let mut known = std::mem::take(&mut self.files);
+        let mut gone = std::mem::take(&mut self.files);
+        let mut wanted = Vec::new();
         for path in listed.unwrap_or_default() {
-            let place = known.iter().position(|file| file.path == path);
-            self.files.push(place.map_or_else(|| IndexedFile::new(path), |at| known.remove(at)));
+            let known = gone.iter().position(|file| file.path == path);
+            wanted.push((path, known.map(|place| gone.swap_remove(place))));
         }
-        let changed =
-            self.files.par_iter_mut().map(IndexedFile::refresh).filter(|changed| *changed).count();
-        changed > 0 || !known.is_empty() || self.failure != earlier_failure
+        let read = |(path, known): (PathBuf, Option<IndexedFile<T>>)| match known {
+            Some(mut file) => (file.refresh(), file),
+            None => (true, T::open(path)),
+        };
+        let changed: Vec<bool>;
+        (changed, self.files) = wanted.into_par_iter().map(read).unzip();
+        changed.contains(&true) || !gone.is_empty() || self.failure != earlier_failure
     }
 
     pub fn records(&self) -> Vec<T> {
-        self.files.iter().flat_map(|file| file.records.iter().cloned()).collect()
+        let lines = self.files.iter().flat_map(|file| &file.lines);
+        lines.flat_map(|line| line.records.iter().cloned()).collect()
     }
 
     /// Files under `root` are named from there.
     pub fn diagnostics(&self, root: &Path) -> Vec<Diagnostic> {
-        let mut diagnostics = Vec::from_iter(self.failure.clone().map(Diagnostic::error));
-        for file in &self.files {
-            diagnostics.extend(file.failure.clone().map(Diagnostic::error));
-            diagnostics
-                .extend(file.flaws.diagnostics(file.path.strip_prefix(root).unwrap_or(&file.path)));
-        }
-        diagnostics
+        let of_files = self.files.iter().flat_map(|file| file.diagnostics(root));
+        self.failure.clone().map(Diagnostic::error).into_iter().chain(of_files).collect()
     }
 }

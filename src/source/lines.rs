@@ -1,115 +1,115 @@
-//! Reading JSON Lines files in bounded memory.
+//! Reading the lines of a file in bounded memory, and fetching a part of one again.
 
-use super::error::MIB;
-use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
-use std::ops::{ControlFlow, Range};
+use super::file;
+use crate::model::{ByteSpan, Deferred, Fetch};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Result, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-/// Twice what Zhin lets its whole trace folder hold by default.
-pub const LINE_LIMIT: usize = 128 * MIB;
-pub const FILE_LIMIT: usize = 4095 * MIB;
 const CHUNK: usize = 256 * 1024;
-pub const LONG_LINE: usize = 2 * MIB;
-const STRETCH: u64 = 4 * MIB as u64;
+const LINES_IN_BATCH: usize = 1024;
 
-#[derive(Clone, Copy)]
-pub struct Line<'a> {
+#[derive(Default)]
+pub struct Line {
     /// Empty if the line was passed over.
-    pub bytes: &'a [u8],
+    pub bytes: Vec<u8>,
     pub length: usize,
-    /// From where reading began, as is the offset.
+    /// From 1; 0 if reading began in the middle of the file.
     pub number: u32,
     pub offset: u64,
     /// False for a last line that the writer may not have finished.
     pub is_ended: bool,
-    pub is_passed_over: bool,
 }
 
-impl<'a> Line<'a> {
-    pub fn unended(bytes: &'a [u8], offset: u64) -> Self {
-        Self {
-            bytes,
-            length: bytes.len(),
-            number: 1,
-            offset,
-            is_ended: false,
-            is_passed_over: false,
-        }
+impl Line {
+    pub fn unended(bytes: Vec<u8>, offset: u64, number: u32) -> Self {
+        Self { length: bytes.len(), bytes, number, offset, is_ended: false }
+    }
+
+    pub fn span(&self) -> ByteSpan {
+        ByteSpan { length: self.length, ..span_of(&self.bytes, self.offset) }
+    }
+
+    pub fn is_passed_over(&self) -> bool {
+        self.bytes.len() < self.length
+    }
+
+    pub fn is_blank(&self) -> bool {
+        !self.is_passed_over()
+            && !self.bytes.starts_with(b"{")
+            && crate::js::is_blank(&file::utf8(&self.bytes))
     }
 }
 
-/// A line ends at LF, CRLF or CR, as in Node. One of over `limit` bytes is passed over unread.
-pub fn each_line(
-    mut reader: impl Read,
+/// A line ends at LF, CRLF or CR, as in Node.
+pub struct Lines<R> {
+    reader: BufReader<R>,
+    /// A longer line is passed over.
     limit: usize,
-    mut visit: impl FnMut(Line) -> ControlFlow<()>,
-) -> std::io::Result<()> {
-    let mut buffer: Vec<u8> = Vec::with_capacity(2 * CHUNK);
-    let mut offset = 0;
-    let mut number: u32 = 1;
-    let mut is_after_return = false;
-    // Of the line under way, once it is over the limit.
-    let mut dropped = 0;
-    let mut report = |held: &[u8], dropped: usize, offset: u64, number: u32, is_ended: bool| {
-        let length = dropped + held.len();
-        let is_passed_over = length > limit;
-        let bytes = if is_passed_over { &[] } else { held };
-        visit(Line {
-            bytes,
-            length,
-            number,
-            offset: offset - dropped as u64,
-            is_ended,
-            is_passed_over,
-        })
-    };
-    loop {
-        if buffer.len() > limit {
-            offset += buffer.len() as u64;
-            dropped += buffer.len();
-            buffer.clear();
-        }
-        let searched = buffer.len();
-        // Growing by steps would hold a long line twice. Room that is never filled costs nothing.
-        let room = if searched > LONG_LINE { limit - searched + CHUNK } else { CHUNK };
-        buffer.try_reserve(room)?;
-        if reader.by_ref().take(CHUNK as u64).read_to_end(&mut buffer)? == 0 {
-            if dropped > 0 || !buffer.is_empty() {
-                _ = report(&buffer, dropped, offset, number, false);
-            }
-            return Ok(());
-        }
-        let mut start = 0;
-        for end in memchr::memchr2_iter(b'\n', b'\r', &buffer[searched..]).map(|at| searched + at) {
-            let ends_crlf = is_after_return && end == start && buffer[end] == b'\n' && dropped == 0;
-            if !ends_crlf {
-                if report(&buffer[start..end], dropped, offset + start as u64, number, true)
-                    .is_break()
-                {
-                    return Ok(());
-                }
-                number = number.saturating_add(1);
-            }
-            is_after_return = buffer[end] == b'\r';
-            dropped = 0;
-            start = end + 1;
-        }
-        buffer.drain(..start);
-        offset += start as u64;
-    }
+    offset: u64,
+    number: u32,
+    is_after_return: bool,
 }
 
-/// Ranges that cover a file and each start a line, so that they can be read side by side.
-pub fn stretches(file: impl Read + Seek, length: u64) -> std::io::Result<Vec<Range<u64>>> {
-    let mut reader = BufReader::new(file);
-    let mut stretches = Vec::new();
-    let mut start = 0;
-    while start < length {
-        let earliest_end = reader.seek(SeekFrom::Start(start + STRETCH))?;
-        let end = length.min(earliest_end + reader.skip_until(b'\n')? as u64);
-        stretches.push(start..end);
-        start = end;
+impl<R: Read> Lines<R> {
+    /// `offset` and `number` are those of the line at which `reader` stands.
+    pub fn new(reader: R, limit: usize, offset: u64, number: u32) -> Self {
+        Self {
+            reader: BufReader::with_capacity(CHUNK, reader),
+            limit,
+            offset,
+            number,
+            is_after_return: false,
+        }
     }
-    Ok(stretches)
+
+    fn consume(&mut self, length: usize) {
+        self.reader.consume(length);
+        self.offset += length as u64;
+    }
+
+    fn next_line(&mut self) -> Result<Option<Line>> {
+        if self.is_after_return && self.reader.fill_buf()?.starts_with(b"\n") {
+            self.consume(1);
+        }
+        let mut line = Line { offset: self.offset, number: self.number, ..Line::default() };
+        while !line.is_ended {
+            let held = self.reader.fill_buf()?;
+            if held.is_empty() {
+                return Ok((line.length > 0).then_some(line));
+            }
+            let end = memchr::memchr2(b'\n', b'\r', held);
+            let length = end.unwrap_or(held.len());
+            line.length += length;
+            if line.length > self.limit {
+                line.bytes = Vec::new();
+            } else {
+                line.bytes.extend_from_slice(&held[..length]);
+            }
+            line.is_ended = end.is_some();
+            self.is_after_return = held.get(length) == Some(&b'\r');
+            self.consume(length + usize::from(line.is_ended));
+        }
+        self.number = self.number.saturating_add(1);
+        Ok(Some(line))
+    }
+
+    /// Enough lines to be worth a thread's while, without the blank ones. An error comes after the
+    /// lines before it.
+    pub fn next_batch(&mut self) -> (Vec<Line>, Result<()>) {
+        let mut batch = Vec::new();
+        let mut bytes = 0;
+        while bytes < CHUNK && batch.len() < LINES_IN_BATCH {
+            match self.next_line() {
+                Ok(Some(line)) if line.is_blank() => {}
+                Ok(Some(line)) => bytes += batch.push_mut(line).length,
+                Ok(None) => break,
+                Err(error) => return (batch, Err(error)),
+            }
+        }
+        (batch, Ok(()))
+    }
 }
 
 /// The last line that is not blank, and its offset. `None` if it is over a few MiB.
@@ -131,8 +131,45 @@ pub fn last_line(file: &mut (impl Read + Seek), length: u64) -> Option<(u64, Vec
     None
 }
 
-pub fn is_blank(line: &[u8]) -> bool {
-    !line.starts_with(b"{") && crate::js::is_blank(&super::file::utf8(line))
+pub fn span_of(bytes: &[u8], offset: u64) -> ByteSpan {
+    ByteSpan { offset, length: bytes.len(), fingerprint: xxhash_rust::xxh3::xxh3_64(bytes) }
+}
+
+pub fn read_at(path: &Path, offset: u64, length: usize) -> Result<Vec<u8>> {
+    let mut file = File::open(path)?;
+    let mut bytes = vec![0; length];
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// `None` if the file no longer has these very bytes there.
+pub fn read_span(path: &Path, span: ByteSpan) -> Option<Vec<u8>> {
+    let bytes = read_at(path, span.offset, span.length).ok()?;
+    (span_of(&bytes, span.offset) == span).then_some(bytes)
+}
+
+/// Opened by name each time, since pruning replaces the file.
+pub struct OnDisk(pub PathBuf);
+
+impl Fetch for OnDisk {
+    fn fetch(&self, span: ByteSpan) -> Option<Arc<str>> {
+        Some(file::utf8(&read_span(&self.0, span)?).into())
+    }
+}
+
+/// An unpacked line, or one with bad UTF-8, whose text no longer lines up with its file.
+pub struct InMemory(pub String);
+
+impl Fetch for InMemory {
+    fn fetch(&self, span: ByteSpan) -> Option<Arc<str>> {
+        Some(self.0.get(span.offset as usize..)?.get(..span.length)?.into())
+    }
+}
+
+/// For a value that is in no file.
+pub fn nowhere() -> Deferred {
+    Deferred { file: Arc::new(InMemory(String::new())), span: span_of(&[], 0) }
 }
 
 #[test]
@@ -143,5 +180,19 @@ fn the_last_line_is_found_at_any_length() {
             let found = last_line(&mut std::io::Cursor::new(&text), text.len() as u64).unwrap();
             assert!(found == (before.len() as u64, vec![b'x'; length]), "{length}");
         }
+    }
+}
+
+#[test]
+fn lines_end_as_in_node_wherever_a_read_ends() {
+    for padding in CHUNK - 6..=CHUNK {
+        let text = format!("{}\na\r\n\r\nb\rtoo long\nc", " ".repeat(padding));
+        let (batch, _) = Lines::new(text.as_bytes(), 4, 0, 1).next_batch();
+        assert!(batch[0].is_passed_over());
+        let mut lines = Lines::new(text.as_bytes(), CHUNK, 0, 1);
+        let place =
+            |line: &Line| (line.number, line.offset as usize - padding, line.length, line.is_ended);
+        let found: Vec<_> = lines.next_batch().0.iter().map(place).collect();
+        assert_eq!(found, [(2, 1, 1, true), (4, 6, 1, true), (5, 8, 8, true), (6, 17, 1, false)]);
     }
 }

@@ -1,38 +1,97 @@
-//! One turn record, read without building its bodies.
+//! The one reader of a trace line, which builds no body, and the turns that the index makes of it.
 
+use super::error::MIB;
 use super::flaw::Flaw;
 use crate::js::{Cursor, parse_raw};
 use crate::model::{
     Attempt, CallFailure, Deferred, PromptLayout, ProviderCount, RecordedCall, RecordedTurn, Scene,
-    SceneKind, count, has_master_role, items, millis, scalar_text, string_at, strings,
+    SceneKind, Segment, count, has_master_role, items, millis, scalar_text, string_at, strings,
 };
 use crate::zhin::display_name::{display_name, sender_of};
+use strum::VariantArray;
 
 use serde_json::Value;
 
 use std::sync::Arc;
 
-type Raw<'a> = Option<&'a str>;
+/// A JSON value as it is written.
+pub type Raw<'a> = Option<&'a str>;
+
+/// Twice what Zhin lets its whole trace folder hold by default.
+pub const LINE_LIMIT: usize = 128 * MIB;
 
 const DEEPEST_SUB_AGENT: usize = 60;
 
+/// One turn's fields, found in one pass.
 #[derive(Default)]
 pub struct Record<'a> {
-    turn_id: Raw<'a>,
+    pub turn_id: Raw<'a>,
     version: Raw<'a>,
     model_selection: Raw<'a>,
-    session_key: Raw<'a>,
-    principal: Raw<'a>,
-    origin: Raw<'a>,
+    pub session_key: Raw<'a>,
+    pub principal: Raw<'a>,
+    pub origin: Raw<'a>,
     trigger: Raw<'a>,
-    started_at: Raw<'a>,
+    pub started_at: Raw<'a>,
     ended_at: Raw<'a>,
     model_calls: Raw<'a>,
     context_budget: Raw<'a>,
-    timeline: Raw<'a>,
+    pub timeline: Raw<'a>,
     tool_calls: Raw<'a>,
     requests: Vec<RequestRecord<'a>>,
-    subagents: Vec<Record<'a>>,
+    pub termination: Raw<'a>,
+    /// Of each entry of `model_calls`.
+    pub figures: Vec<CallFigures<'a>>,
+    /// The sizes in `context_budget`. A segment that we do not know has no name.
+    pub segments: Option<Vec<(Option<Segment>, f64)>>,
+    pub subagents: Vec<Record<'a>>,
+}
+
+pub struct CallFigures<'a> {
+    pub provider: Raw<'a>,
+    pub model: Raw<'a>,
+    pub input: Raw<'a>,
+    pub output: Raw<'a>,
+    pub cached: Raw<'a>,
+    pub written: Raw<'a>,
+}
+
+impl<'a> CallFigures<'a> {
+    fn read(cursor: &mut Cursor<'a>) -> Option<Self> {
+        let keys = [
+            "provider",
+            "model",
+            "prompt_tokens",
+            "completion_tokens",
+            "cache_read_tokens",
+            "cache_write_tokens",
+        ];
+        let [provider, model, input, output, cached, written] = cursor.pick(keys)?;
+        Some(Self { provider, model, input, output, cached, written })
+    }
+}
+
+/// The inner `None` is a budget with no segments.
+fn read_segments(cursor: &mut Cursor) -> Option<Option<Vec<(Option<Segment>, f64)>>> {
+    let mut segments = None;
+    cursor.object(|cursor, key| {
+        if key != "segments" || !(cursor.starts_with(b'{') || cursor.starts_with(b'[')) {
+            return cursor.raw_value().map(drop);
+        }
+        let found = segments.insert(Vec::with_capacity(Segment::VARIANTS.len()));
+        let mut add = |cursor: &mut Cursor, name: &str| {
+            found.extend(
+                number(Some(cursor.raw_value()?)).map(|tokens| (name.parse().ok(), tokens)),
+            );
+            Some(())
+        };
+        if cursor.starts_with(b'[') {
+            cursor.list(|cursor| add(cursor, "")).map(drop)
+        } else {
+            cursor.object(add)
+        }
+    })?;
+    Some(segments)
 }
 
 struct RequestRecord<'a> {
@@ -73,8 +132,13 @@ impl<'a> RequestRecord<'a> {
     }
 }
 
-fn text(raw: Raw) -> Option<String> {
-    parse_raw(raw).as_str().map(Into::into)
+pub fn text(raw: Raw) -> Option<String> {
+    Some(crate::js::raw_string(raw?)?.into())
+}
+
+/// A finite number of at least 0.
+pub fn number(raw: Raw) -> Option<f64> {
+    raw?.parse().ok().filter(|number| (0.0..f64::INFINITY).contains(number))
 }
 
 impl<'a> Record<'a> {
@@ -91,7 +155,18 @@ impl<'a> Record<'a> {
                     record.subagents =
                         cursor.list(|cursor| Self::read_nested(cursor, depth + 1))?;
                 }
-                _ => record.set(key, cursor.written()?),
+                "model_calls" => {
+                    let json;
+                    (record.figures, json) =
+                        cursor.with_raw(|cursor| cursor.list(CallFigures::read))?;
+                    record.set(key, json);
+                }
+                "context_budget" => {
+                    let json;
+                    (record.segments, json) = cursor.with_raw(read_segments)?;
+                    record.set(key, json);
+                }
+                _ => record.set(key, cursor.raw_value()?),
             }
             Some(())
         })?;
@@ -112,6 +187,7 @@ impl<'a> Record<'a> {
             "model_calls" => &mut self.model_calls,
             "context_budget" => &mut self.context_budget,
             "timeline" => &mut self.timeline,
+            "termination" => &mut self.termination,
             "tool_calls" => &mut self.tool_calls,
             _ => return,
         };
@@ -179,8 +255,18 @@ impl<'a> Record<'a> {
         [turn.clone()].into_iter().chain(nested).collect()
     }
 
+    /// The first figure that is written as text, as after a trip through a tool.
     pub fn quoted_figure(&self) -> Option<Flaw> {
-        Flaw::quoted_figure(self.started_at, self.model_calls)
+        let of_calls = self.figures.iter().flat_map(|call| {
+            [
+                ("prompt_tokens", call.input),
+                ("completion_tokens", call.output),
+                ("cache_read_tokens", call.cached),
+            ]
+        });
+        let mut figures = [("started_at", self.started_at)].into_iter().chain(of_calls);
+        let (key, _) = figures.find(|(_, raw)| raw.is_some_and(|raw| raw.starts_with('"')))?;
+        Some(Flaw::Quoted(key))
     }
 
     fn calls(&self, started_at: i64, defer: &dyn Fn(&str) -> Deferred) -> Vec<RecordedCall> {

@@ -4,12 +4,12 @@ use super::error::FileError;
 use super::file::names_in;
 use super::flaw::Flaw;
 use super::indexed::{FileSet, Indexable, LineText, Packing, newest_records};
-use super::lines::LINE_LIMIT;
-use super::trace_record::Record;
+use super::records::Reach;
+use super::trace_record::{LINE_LIMIT, Record};
 use crate::js::{self, Cursor};
 use crate::model::{RecordIndex, RecordedTurn};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 const LEGACY_FILE: &str = "recent.json";
 
@@ -18,7 +18,7 @@ fn legacy_records<'a>(cursor: &mut Cursor<'a>) -> Option<Vec<Record<'a>>> {
     cursor.object(|cursor, key| {
         match key {
             "traces" => records = Some(cursor.list(Record::read)?),
-            _ => _ = cursor.written()?,
+            _ => _ = cursor.raw_value()?,
         }
         Some(())
     })?;
@@ -53,14 +53,20 @@ impl Indexable for Arc<RecordedTurn> {
 
 pub struct TraceFolder {
     pub path: PathBuf,
+    /// Messages name files from here.
+    root: PathBuf,
     /// `zhin trace` leaves the legacy file out when it is given a folder.
     reads_legacy: bool,
-    files: FileSet<Arc<RecordedTurn>>,
+    /// The files as they were last read, and their index.
+    known: Mutex<(FileSet<Arc<RecordedTurn>>, Arc<RecordIndex>)>,
 }
 
 impl TraceFolder {
-    pub fn new(path: PathBuf, reads_legacy: bool) -> Self {
-        Self { path, reads_legacy, files: FileSet::default() }
+    /// With no folder named, it is Zhin's own.
+    pub fn new(root: &Path, named: Option<PathBuf>) -> Self {
+        let reads_legacy = named.is_none();
+        let path = named.unwrap_or_else(|| root.join("data").join("agent-traces"));
+        Self { path, root: root.into(), reads_legacy, known: Mutex::default() }
     }
 
     fn paths(&self) -> Result<Vec<PathBuf>, FileError> {
@@ -73,43 +79,22 @@ impl TraceFolder {
         Ok(legacy.chain(names.iter().filter(is_day)).map(|name| self.path.join(name)).collect())
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.paths()
-            .unwrap_or_default()
-            .iter()
-            .filter_map(|path| path.metadata().ok())
-            .map(|metadata| metadata.len())
-            .sum()
+    pub fn is_empty(&self) -> bool {
+        self.paths().is_ok_and(|paths| paths.is_empty())
     }
 
-    /// A file that is torn, or is no trace at all, shows that in its last line.
-    pub fn ends_soundly(&self) -> bool {
-        let last_turns = |path: &PathBuf| newest_records::<Arc<RecordedTurn>>(path, 1);
-        self.paths()
-            .unwrap_or_default()
-            .iter()
-            .all(|path| path.ends_with(LEGACY_FILE) || !last_turns(path).is_empty())
-    }
-
-    /// Only the last line of the newest file.
-    pub fn newest(&self) -> RecordIndex {
-        let turns = self
-            .paths()
-            .unwrap_or_default()
-            .last()
-            .map(|path| newest_records(path, 1))
-            .unwrap_or_default();
-        let mut index = RecordIndex::new(turns, Vec::new());
-        index.partial = true;
-        index
-    }
-
-    /// Reads what has changed, and says whether anything has.
-    pub fn refresh(&mut self) -> bool {
-        self.files.refresh(self.paths())
-    }
-
-    pub fn index(&self, root: &Path) -> RecordIndex {
-        RecordIndex::new(self.files.records(), self.files.diagnostics(root))
+    pub fn read(&self, reach: Reach) -> Arc<RecordIndex> {
+        if reach == Reach::Newest {
+            let last_file = self.paths().unwrap_or_default().pop();
+            let turns = last_file.map(|path| newest_records(&path, 1)).unwrap_or_default();
+            let mut index = RecordIndex::new(turns, Vec::new());
+            index.partial = true;
+            return Arc::new(index);
+        }
+        let (files, index) = &mut *self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if files.refresh(self.paths()) {
+            *index = Arc::new(RecordIndex::new(files.records(), files.diagnostics(&self.root)));
+        }
+        index.clone()
     }
 }

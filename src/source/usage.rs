@@ -1,136 +1,122 @@
-//! Scanning the trace folder as `zhin usage report` does.
+//! The traces as `zhin usage report` counts them: other files, other fields required, and no BOM.
 
-use super::error::FileError;
-use super::file::{self, names_in};
-use super::flaw::{Flaw, Flaws};
-use super::lines::{self, FILE_LIMIT, LINE_LIMIT, Line, each_line};
-use super::usage_record::parse_turn;
-use crate::model::{Cancel, Diagnostic, Period, UsageScan, UsageTurn};
-use crate::text::Text;
+use super::file::{FileStamp, names_in};
+use super::flaw::Flaw;
+use super::indexed::{Indexable, IndexedFile, LineText, Packing};
+use super::trace_record::{CallFigures, LINE_LIMIT, Raw, Record, number, text};
+use crate::js::{self, parse_raw};
+use crate::model::{Cancel, Cost, Diagnostic, Period, UsageCall, UsageScan, UsageTurn, items};
+use crate::text::shown;
 use rayon::prelude::*;
-use std::io::{Read, Seek, SeekFrom};
-use std::ops::Range;
-use std::path::Path;
+use serde_json::Value;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 const DAY_MS: f64 = 86_400_000.0;
+const DEEPEST_SUB_AGENT: usize = 8;
+const NUDGE: &str = "last_iteration_nudge";
+const OVER_BUDGET: &str = "budget_exceeded";
 
-/// `progress` hears of the bytes read and the bytes in all. Once cancelled, it reads no further.
+/// Once cancelled, it reads no further.
 pub fn scan(
     folder: &Path,
     period: Period,
     progress: &(dyn Fn(u64, u64) + Sync),
     cancel: &Cancel,
 ) -> UsageScan {
-    let mut names = match names_in(folder) {
-        Ok(names) => names,
-        Err(error) => {
-            return UsageScan {
-                diagnostics: vec![Diagnostic::error(error.text())],
-                ..UsageScan::default()
-            };
-        }
-    };
+    let mut scan = UsageScan { folder: shown(folder), ..UsageScan::default() };
+    let mut names = names_in(folder).unwrap_or_else(|error| {
+        scan.diagnostics.push(Diagnostic::error(error.text()));
+        Vec::new()
+    });
     names.retain(|name| name.ends_with(".jsonl"));
-    let may_hold_period = |name: &&String| {
-        let day =
-            name.get(..10).and_then(|day| format!("{day}T00:00Z").parse::<jiff::Timestamp>().ok());
-        day.map(|day| day.as_millisecond() as f64).is_none_or(|day| {
-            day + 2.0 * DAY_MS > period.since
-                && period.until.is_none_or(|until| day - DAY_MS < until)
-        })
-    };
-    let paths: Vec<std::path::PathBuf> =
-        names.iter().filter(may_hold_period).map(|name| folder.join(name)).collect();
-    let total =
-        paths.iter().filter_map(|path| path.metadata().ok()).map(|metadata| metadata.len()).sum();
+    scan.files = names.len();
+    scan.first_day = names.iter().find_map(|name| name.get(..10)?.parse().ok());
+
+    names.retain(|name| may_hold(name, period));
+    let paths: Vec<PathBuf> = names.iter().map(|name| folder.join(name)).collect();
+    let total = paths.iter().filter_map(|path| Some(FileStamp::of(path)?.length)).sum();
     let done = AtomicU64::new(0);
-    let advance = |bytes: u64| progress(done.fetch_add(bytes, Ordering::Relaxed), total);
-    let first_day = names.iter().find_map(|name| name.get(..10)?.parse().ok());
-    let mut scan = UsageScan { files: names.len(), first_day, ..UsageScan::default() };
-    let scan_one = |path: &std::path::PathBuf| {
-        scan_file(path, &advance, cancel)
-            .unwrap_or_else(|error| Scanned { failure: Some(error.text()), ..Scanned::default() })
+    let pace = |bytes: u64| {
+        progress(done.fetch_add(bytes, Ordering::Relaxed), total);
+        cancel.check().is_ok()
     };
-    let files: Vec<Scanned> = paths.par_iter().map(scan_one).collect();
-    for (path, file) in paths.iter().zip(files) {
-        let malformed = file.flaws.skipped;
-        scan.lines += file.turns.len() + malformed;
-        scan.malformed_lines += malformed;
-        scan.turns.extend(file.turns);
-        scan.diagnostics.extend(
-            file.failure.map(Diagnostic::error).into_iter().chain(file.flaws.diagnostics(path)),
-        );
+    let files: Vec<IndexedFile<UsageTurn>> =
+        paths.into_par_iter().map(|path| IndexedFile::read(path, &pace)).collect();
+    for file in files {
+        scan.diagnostics.extend(file.diagnostics(Path::new("")));
+        scan.lines += file.lines.len();
+        scan.malformed_lines += file.lines.iter().filter(|line| line.is_skipped()).count();
+        scan.turns.extend(file.lines.into_iter().flat_map(|line| line.records));
     }
     scan
 }
 
-#[derive(Default)]
-struct Scanned {
-    turns: Vec<UsageTurn>,
-    flaws: Flaws,
-    lines: u32,
-    failure: Option<Text>,
+fn may_hold(name: &str, period: Period) -> bool {
+    let day =
+        name.get(..10).and_then(|day| format!("{day}T00:00Z").parse::<jiff::Timestamp>().ok());
+    let Some(day) = day.map(|day| day.as_millisecond() as f64) else { return true };
+    day + 2.0 * DAY_MS > period.since && period.until.is_none_or(|until| day - DAY_MS < until)
 }
 
-impl Scanned {
-    fn add(&mut self, line: &Line) {
-        self.lines = line.number;
-        if line.is_passed_over {
-            return self.flaws.add(line.number, Flaw::Oversized { limit: LINE_LIMIT });
-        }
-        if lines::is_blank(line.bytes) {
-            return;
-        }
-        match parse_turn(&file::utf8(line.bytes)) {
-            Ok((turn, flaw)) => {
-                self.turns.push(turn);
-                if let Some(flaw) = flaw {
-                    self.flaws.add(line.number, flaw);
-                }
-            }
-            Err(flaw) => self.flaws.add(line.number, flaw),
-        }
+impl Indexable for UsageTurn {
+    const LINE_LIMIT: usize = LINE_LIMIT;
+
+    fn packing(_: &Path) -> Packing {
+        Packing::Lines
     }
 
-    fn read(&mut self, path: &Path, stretch: &Range<u64>) -> std::io::Result<()> {
-        let mut file = std::fs::File::open(path)?;
-        file.seek(SeekFrom::Start(stretch.start))?;
-        each_line(file.take(stretch.end - stretch.start), LINE_LIMIT, |line| {
-            self.add(&line);
-            std::ops::ControlFlow::Continue(())
-        })
-    }
-
-    fn append(&mut self, later: Self) {
-        self.turns.extend(later.turns);
-        self.flaws.append(later.flaws, self.lines);
-        self.lines = self.lines.saturating_add(later.lines);
-        self.failure = self.failure.take().or(later.failure);
+    fn parse(line: &LineText) -> Result<(Vec<Self>, Option<Flaw>), Flaw> {
+        if line.has_bom {
+            return Err(Flaw::Bom);
+        }
+        let mut record = js::read(line.json, Record::read).map_err(|error| line.flaw(&error))?;
+        let calls: Vec<UsageCall> = record.figures.iter().filter_map(call_of).collect();
+        let was_nudged =
+            items(&holding(record.timeline, NUDGE)).iter().any(|entry| entry["kind"] == NUDGE);
+        let turn = Self {
+            session_key: text(record.session_key).ok_or(Flaw::Lacks("session_key"))?,
+            started_at: number(record.started_at).ok_or(Flaw::Lacks("started_at"))?,
+            id: text(record.turn_id),
+            origin_json: record.origin.unwrap_or_default().into(),
+            principal_json: record.principal.unwrap_or_default().into(),
+            uncounted_calls: record.figures.len() - calls.len(),
+            calls,
+            segments: record.segments.take(),
+            reached_limit: was_nudged
+                || holding(record.termination, OVER_BUDGET)["status"] == OVER_BUDGET,
+            nested_calls: nested_calls(&record, 0),
+            is_captured: false,
+        };
+        Ok((vec![turn], record.quoted_figure()))
     }
 }
 
-fn scan_file(
-    path: &Path,
-    advance: &(dyn Fn(u64) + Sync),
-    cancel: &Cancel,
-) -> Result<Scanned, FileError> {
-    let mut whole = Scanned::default();
-    let Some((file, metadata)) = file::open(path, FILE_LIMIT)? else { return Ok(whole) };
-    let stretches = lines::stretches(file, metadata.len()).map_err(FileError::unreadable(path))?;
-    let scan_stretch = |stretch: &Range<u64>| {
-        let mut part = Scanned::default();
-        if cancel.check().is_ok()
-            && let Err(error) = part.read(path, stretch)
-        {
-            part.failure = Some(FileError::unreadable(path)(error).text());
+/// A value that lacks the word need not be parsed.
+fn holding(raw: Raw, word: &str) -> Value {
+    parse_raw(raw.filter(|raw| raw.contains(word)))
+}
+
+/// `None` for a call with no input figure.
+fn call_of(figures: &CallFigures) -> Option<UsageCall> {
+    Some(UsageCall {
+        input: number(figures.input)?,
+        output: number(figures.output).unwrap_or(0.0),
+        cached: number(figures.cached),
+        written: number(figures.written),
+        cost: Cost::default(),
+        provider: text(figures.provider),
+        model: text(figures.model),
+    })
+}
+
+fn nested_calls(record: &Record, depth: usize) -> Vec<UsageCall> {
+    let mut calls = Vec::new();
+    if depth < DEEPEST_SUB_AGENT {
+        for nested in &record.subagents {
+            calls.extend(nested.figures.iter().filter_map(call_of));
+            calls.extend(nested_calls(nested, depth + 1));
         }
-        advance(stretch.end - stretch.start);
-        part
-    };
-    let parts: Vec<Scanned> = stretches.par_iter().with_max_len(1).map(scan_stretch).collect();
-    for part in parts {
-        whole.append(part);
     }
-    Ok(whole)
+    calls
 }

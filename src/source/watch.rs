@@ -2,6 +2,7 @@
 //! silent when an editor saves by renaming. They are polled too, since a hard link, a mounted file
 //! or a network folder changes with no event, and nothing tells which kind a file is.
 
+use super::records::Changes;
 use super::secrets::is_env_file;
 use notify::event::{AccessKind, AccessMode};
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
@@ -9,6 +10,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+/// Which input is to be read again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Change {
     Workspace,
@@ -16,6 +18,7 @@ pub enum Change {
     Recordings,
 }
 
+/// Every place whose change matters to a bot's view.
 #[derive(Clone, PartialEq)]
 pub struct Watched {
     pub files: Vec<PathBuf>,
@@ -23,13 +26,11 @@ pub struct Watched {
     pub folders: Vec<PathBuf>,
     /// Any `.env` file in it matters, since each may hold secrets.
     pub root: PathBuf,
-    pub database: Option<PathBuf>,
-    pub traces: PathBuf,
-    pub captures: Option<PathBuf>,
+    pub records: Changes,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Extent {
+enum Coverage {
     File,
     /// Every entry of a folder.
     Entries,
@@ -37,26 +38,26 @@ enum Extent {
     EnvFiles,
 }
 
-struct Target {
+struct WatchedPath {
     path: PathBuf,
-    extent: Extent,
+    coverage: Coverage,
     change: Change,
 }
 
-impl Target {
+impl WatchedPath {
     /// A link's target changes in its own folder, so both places are watched.
     fn at_both_ends(
         path: &Path,
-        extent: Extent,
+        coverage: Coverage,
         change: Change,
     ) -> impl Iterator<Item = Self> + use<> {
         let real = path.canonicalize().ok().filter(|real| real != path);
         let paths = std::path::absolute(path).into_iter().chain(real);
-        paths.map(move |path| Self { path, extent, change })
+        paths.map(move |path| Self { path, coverage, change })
     }
 
     fn folder(&self) -> Option<&Path> {
-        let mut folders = self.path.ancestors().skip(usize::from(self.extent == Extent::File));
+        let mut folders = self.path.ancestors().skip(usize::from(self.coverage == Coverage::File));
         folders.find(|folder| folder.is_dir())
     }
 
@@ -71,38 +72,42 @@ impl Target {
         let is_itself = path.parent() == self.path.parent()
             && name.eq_ignore_ascii_case(self.path.file_name().unwrap_or_default());
         let is_entry = path.parent() == Some(&self.path);
-        let is_wanted_entry = match self.extent {
-            Extent::File => false,
-            Extent::Entries => is_entry,
-            Extent::EnvFiles => is_entry && is_env_file(&name.to_string_lossy()),
+        let is_wanted_entry = match self.coverage {
+            Coverage::File => false,
+            Coverage::Entries => is_entry,
+            Coverage::EnvFiles => is_entry && is_env_file(&name.to_string_lossy()),
         };
         self.path.starts_with(path) || is_itself || is_wanted_entry
     }
 }
 
 impl Watched {
-    fn targets(&self) -> Vec<Target> {
-        let mut targets =
-            Vec::from_iter(Target::at_both_ends(&self.root, Extent::EnvFiles, Change::Workspace));
+    fn targets(&self) -> Vec<WatchedPath> {
+        let mut targets = Vec::from_iter(WatchedPath::at_both_ends(
+            &self.root,
+            Coverage::EnvFiles,
+            Change::Workspace,
+        ));
         for file in &self.files {
-            targets.extend(Target::at_both_ends(file, Extent::File, Change::Workspace));
+            targets.extend(WatchedPath::at_both_ends(file, Coverage::File, Change::Workspace));
         }
         for folder in &self.folders {
-            targets.extend(Target::at_both_ends(folder, Extent::Entries, Change::Workspace));
+            targets.extend(WatchedPath::at_both_ends(folder, Coverage::Entries, Change::Workspace));
         }
-        for recordings in self.captures.iter().chain([&self.traces]) {
-            let extent = if recordings.is_file() { Extent::File } else { Extent::Entries };
-            targets.extend(Target::at_both_ends(recordings, extent, Change::Recordings));
+        for recordings in &self.records.recordings {
+            let coverage = if recordings.is_file() { Coverage::File } else { Coverage::Entries };
+            targets.extend(WatchedPath::at_both_ends(recordings, coverage, Change::Recordings));
         }
         for database in self
-            .database
+            .records
+            .store_file
             .iter()
-            .flat_map(|path| Target::at_both_ends(path, Extent::File, Change::Store))
+            .flat_map(|path| WatchedPath::at_both_ends(path, Coverage::File, Change::Store))
         {
             for suffix in ["", "-journal", "-wal"] {
                 let mut name = database.path.clone().into_os_string();
                 name.push(suffix);
-                targets.push(Target { path: name.into(), ..database });
+                targets.push(WatchedPath { path: name.into(), ..database });
             }
         }
         targets
@@ -115,12 +120,12 @@ pub struct Watcher {
     /// `None` if the system gives no events; polling goes on without them.
     events: Option<RecommendedWatcher>,
     poller: notify::PollWatcher,
-    targets: Arc<Mutex<Vec<Target>>>,
+    targets: Arc<Mutex<Vec<WatchedPath>>>,
     folders: HashSet<PathBuf>,
     polled: HashSet<PathBuf>,
 }
 
-fn changes_of(event: &notify::Event, targets: &[Target]) -> HashSet<Change> {
+fn changes_of(event: &notify::Event, targets: &[WatchedPath]) -> HashSet<Change> {
     // Our own reads raise access events.
     if matches!(event.kind, EventKind::Access(kind) if kind != AccessKind::Close(AccessMode::Write))
     {
@@ -132,7 +137,7 @@ fn changes_of(event: &notify::Event, targets: &[Target]) -> HashSet<Change> {
             && path.is_dir()
     };
     let paths: Vec<&PathBuf> = event.paths.iter().filter(|path| !is_folders_time(path)).collect();
-    let is_touched = |target: &&Target| {
+    let is_touched = |target: &&WatchedPath| {
         event.need_rescan() || paths.iter().any(|path| target.is_touched_by(path))
     };
     targets.iter().filter(is_touched).map(|target| target.change).collect()
@@ -140,7 +145,7 @@ fn changes_of(event: &notify::Event, targets: &[Target]) -> HashSet<Change> {
 
 impl Watcher {
     pub fn new(report: impl Fn(Change) + Clone + Send + 'static) -> notify::Result<Self> {
-        let targets: Arc<Mutex<Vec<Target>>> = Arc::default();
+        let targets: Arc<Mutex<Vec<WatchedPath>>> = Arc::default();
         let shared = targets.clone();
         let hear = move |event: notify::Result<notify::Event>| {
             let Ok(event) = event else { return };
@@ -161,11 +166,15 @@ impl Watcher {
     pub fn follow(&mut self, watched: &Watched) {
         let targets = watched.targets();
         let folders: HashSet<PathBuf> =
-            targets.iter().filter_map(Target::folder).map(Into::into).collect();
+            targets.iter().filter_map(WatchedPath::folder).map(Into::into).collect();
         let is_polled =
-            |target: &&Target| target.is_near() || target.path.starts_with(&watched.root);
-        let polled: HashSet<PathBuf> =
-            targets.iter().filter(is_polled).filter_map(Target::folder).map(Into::into).collect();
+            |target: &&WatchedPath| target.is_near() || target.path.starts_with(&watched.root);
+        let polled: HashSet<PathBuf> = targets
+            .iter()
+            .filter(is_polled)
+            .filter_map(WatchedPath::folder)
+            .map(Into::into)
+            .collect();
         *self.targets.lock().unwrap_or_else(PoisonError::into_inner) = targets;
         if let Some(events) = &mut self.events {
             for gone in self.folders.difference(&folders) {

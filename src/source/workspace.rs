@@ -5,10 +5,11 @@ use super::env::Env;
 use super::file::{self, TEXT_LIMIT};
 use super::secrets::find_secrets;
 use super::skills;
+use super::store::address::default_database;
 use crate::js;
 use crate::model::FileFault;
 use crate::model::{
-    Diagnostic, IgnoredFile, Severity, SourceFile, UnreadableFile, Workspace, string_at,
+    Database, Diagnostic, IgnoredFile, Severity, SourceFile, UnreadableFile, Workspace, string_at,
 };
 use crate::text::{Text, tr};
 use std::path::{Path, PathBuf};
@@ -177,6 +178,17 @@ pub fn global_paths(root: &Path, context_paths: &[String]) -> Vec<PathBuf> {
             None => root.join(path).components().collect(),
         });
     defaults.chain(listed).collect()
+}
+
+/// Whether the config names a store that is there, under this environment's variables.
+pub fn leads_to_store(root: &Path, environment: &str) -> bool {
+    let env = Env::read(root, environment, &mut Vec::new());
+    let config = read_config(root, &env, &mut Vec::new()).unwrap_or_default();
+    match config.database.unwrap_or_else(|| default_database(root)) {
+        Database::Sqlite(path) => path.is_file(),
+        Database::Server(_) => !config.has_database_gap,
+        Database::Unreadable(_) => false,
+    }
 }
 
 /// If the config is broken, that of `previous` stays.

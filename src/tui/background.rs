@@ -2,12 +2,12 @@
 
 use super::page::Page;
 use crate::analysis::Tokenizer;
-use crate::bot::{Bot, Session, StoreState};
+use crate::bot::{Bot, Session};
 use crate::model::{Cancel, Diagnostic};
 use crate::query::{Report, Target};
 use crate::rebuild::{CallRef, Projector};
 use crate::render::highlight::Highlighter;
-use crate::source::store::Stamp;
+use crate::source::records::Stamp;
 use crate::source::watch::Change;
 use crate::text::Text;
 use std::sync::Arc;
@@ -52,7 +52,7 @@ pub enum Reading {
     /// Whether to move to whichever chat was answered last.
     FollowBot(bool),
     /// The store, and the session of this name.
-    StoreRead(Arc<StoreState>, Option<String>, Session),
+    StoreRead(Bot, Option<String>, Session),
     /// The target's session, and its name.
     Found(Target, Option<String>, Session),
     /// `None` if the server did not answer.

@@ -3,10 +3,10 @@
 
 use super::background::{Background, Event, Reading};
 use crate::bot::{Loader, Session};
-use crate::model::{Database, Diagnostic, SessionStatus};
+use crate::model::{Diagnostic, SessionStatus};
 use crate::query::{Target, find_call, session_of};
 use crate::rebuild::Projector;
-use crate::source::store::Stamp;
+use crate::source::records::{Stamp, StoreSignal};
 use crate::source::watch::{Change, Watched, Watcher};
 use crate::text::tr;
 use std::collections::HashSet;
@@ -99,9 +99,7 @@ impl Reader {
         let mut watched = self.loader.watched();
         self.watch(&watched);
         while self.changes.remove(&Change::Workspace) {
-            let database = self.loader.database().clone();
-            self.loader.reload_workspace();
-            if *self.loader.database() != database {
+            if self.loader.reload_workspace() {
                 self.changes.insert(Change::Store);
                 self.is_store_busy = false;
             }
@@ -127,7 +125,7 @@ impl Reader {
         std::thread::spawn(move || {
             let bot = bot.with_store_read();
             let session = bot.session(name.as_deref());
-            background.read(Reading::StoreRead(bot.stored, name, session));
+            background.read(Reading::StoreRead(bot, name, session));
         });
     }
 
@@ -162,14 +160,14 @@ impl Reader {
     fn start_polling(&mut self) {
         self.is_store_busy = true;
         self.is_poll_due = false;
-        let store = self.loader.store().clone();
+        let bot = self.loader.bot();
         let background = self.background.clone();
-        std::thread::spawn(move || background.read(Reading::Polled(store.stamp().ok())));
+        std::thread::spawn(move || background.read(Reading::Polled(bot.store_stamp())));
     }
 
     /// Files tell us when they change; a server has to be asked.
     fn wait(&mut self, readings: &Receiver<Reading>) -> Option<Reading> {
-        if matches!(self.loader.database(), Database::Server(_)) && !self.is_store_busy {
+        if self.loader.store_signal() == StoreSignal::Stamp && !self.is_store_busy {
             match readings.recv_timeout(SERVER_POLL) {
                 Err(RecvTimeoutError::Timeout) => self.start_polling(),
                 received => return received.ok(),
@@ -180,7 +178,9 @@ impl Reader {
 
     fn take(&mut self, reading: Reading) {
         match reading {
-            Reading::Changed(Change::Store) if self.loader.store().has_write_ahead_log() => {
+            Reading::Changed(Change::Store)
+                if self.loader.store_signal() == StoreSignal::FileEventAndStamp =>
+            {
                 self.is_poll_due = true
             }
             Reading::Changed(change) => _ = self.changes.insert(change),
@@ -193,27 +193,28 @@ impl Reader {
                 self.follow_bot();
             }
             Reading::Found(target, name, session) => self.open(&target, name, session),
-            Reading::StoreRead(stored, name, session)
-                if stored.store.database == *self.loader.database() =>
-            {
+            Reading::StoreRead(bot, name, session) => {
+                if !self.loader.accept_store(&bot) {
+                    return;
+                }
                 self.is_store_busy = false;
                 if name == self.session_name {
-                    self.update_session(session, stored.is_readable());
+                    self.update_session(session, bot.is_store_readable());
                 } else {
                     self.changes.insert(Change::Store);
                 }
-                self.loader.accept_store(stored);
+
                 self.follow_bot();
             }
-            Reading::StoreRead(..) => {}
+
             Reading::Polled(stamp) => {
                 self.is_store_busy = false;
                 // The first schema has no stamp, so each change to its file is read.
-                let is_file = !matches!(self.loader.database(), Database::Server(_));
+                let is_file = self.loader.store_signal() != StoreSignal::Stamp;
                 let is_out_of_step = if stamp.is_some() {
-                    !self.loader.bot().stored.is_readable()
+                    !self.loader.bot().is_store_readable()
                 } else {
-                    is_file || self.loader.bot().stored.is_readable()
+                    is_file || self.loader.bot().is_store_readable()
                 };
                 if stamp != self.stamp || is_out_of_step {
                     self.changes.insert(Change::Store);

@@ -225,6 +225,86 @@ fn files_past_a_limit_are_refused_and_the_rest_shows() {
     assert_eq!((run.code, run.out.contains("群规")), (2, true));
 }
 
+fn gzipped(text: &str, times: usize) -> Vec<u8> {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut packer, text.as_bytes()).unwrap();
+    packer.finish().unwrap().repeat(times)
+}
+
+#[test]
+fn a_flood_of_lines_is_refused_and_what_came_before_shows() {
+    let call = json!({"time": 1, "path": "/chat/completions", "body": json!({"messages": []}).to_string()});
+    let junk = "x\n".repeat(1 << 19);
+    let too_bad =
+        "error: c.jsonl has over 10,000 lines that are no records, so the rest of it is not read";
+    for (flood, is_packed, refusal) in [
+        (junk.clone().into_bytes(), false, too_bad),
+        (gzipped(&junk, 100), true, too_bad),
+        (
+            "{\"time\":1,\"path\":\"\"}\n".repeat(250_000).into_bytes(),
+            false,
+            "error: c.jsonl is over the limit of 250,000 lines, so the rest of it is not read",
+        ),
+    ] {
+        let first = format!("{call}\n");
+        let first = if is_packed { gzipped(&first, 1) } else { first.into_bytes() };
+        let run = Bot::with("c.jsonl", [first, flood].concat()).run(&[
+            "sessions",
+            "--captures",
+            "c.jsonl",
+        ]);
+        assert!(
+            run.err.lines().next().unwrap().ends_with(refusal.trim_start_matches("error: ")),
+            "{}",
+            run.err
+        );
+        assert_eq!((run.code, run.out.contains("no known chat")), (2, true));
+    }
+    let bomb = Bot::with("c.jsonl.gz", gzipped(&junk, 257));
+    assert_has(
+        &bomb.run(&["sessions", "--captures", "c.jsonl.gz"]).err,
+        &["unpacks to over the limit of 256 MiB"],
+    );
+}
+
+#[test]
+fn an_oversized_env_file_is_refused_unread() {
+    let bot = Bot::with("zhin.config.yml", "ai: {context: {historyTokens: '${B:-3k}'}}");
+    bot.write(".env", format!("B=2k\n{}", "# filler\n".repeat(120_000)));
+    assert_eq!(bot.json(&["show"])["history"]["budget"], 3_000);
+    assert_has(
+        &bot.run(&["show"]).err,
+        &[".env is over the limit of 1 MiB; its secrets are not known"],
+    );
+}
+
+#[test]
+fn with_no_records_each_report_says_where_it_looked() {
+    let bot = Bot::with("zhin.config.yml", "configVersion: 2");
+    let root = bot.root().canonicalize().unwrap();
+    let [store, traces] = [".zhin/data.sqlite", "data/agent-traces"]
+        .map(|name| root.join(name).display().to_string());
+    let note = format!(
+        "no records found: no database at {store}, and no traces in {traces}. If the bot keeps them elsewhere, as in a container's volumes, name them with --db and --dir\n"
+    );
+    for command in [
+        "overview",
+        "why --days 7",
+        "sessions",
+        "replay --all",
+        "replay",
+        "timeline",
+        "find 梨",
+        "verify",
+        "show abcd",
+    ] {
+        let run = bot.run(&command.split(' ').collect::<Vec<_>>());
+        assert_eq!(run.err.matches(&note).count(), 1, "{command}: {}", run.err);
+    }
+    assert_has(&bot.run(&["usage", "--json"]).err, &[&traces, "--dir"]);
+    assert_eq!(Bot::sample().run(&["sessions"]).err, "");
+}
+
 #[test]
 fn a_closed_pipe_is_no_error() {
     let (bot, (reader, writer)) = (Bot::sample(), std::io::pipe().unwrap());

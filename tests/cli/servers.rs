@@ -30,6 +30,24 @@ impl Server {
         script.status().unwrap().success()
     }
 
+    /// Restarts with another certificate for the same key. `how` ends an `openssl` command.
+    fn present(&self, how: &str) {
+        let mut shell = std::process::Command::new("sh");
+        let script = format!(
+            "openssl req -new -key server.key -subj /CN=localhost | openssl {how} -days 2 -out server.pem"
+        );
+        assert!(
+            shell
+                .args(["-c", &script])
+                .current_dir(self.folder.path())
+                .output()
+                .unwrap()
+                .status
+                .success()
+        );
+        assert!(self.control("kill") && self.control("start"));
+    }
+
     fn url(&self, password: &str) -> String {
         format!("{}://bot:{password}@localhost:{}/bot", self.kind, self.port)
     }
@@ -196,6 +214,62 @@ fn postgresql() {
 #[ignore = "needs MariaDB; .ci/run installs it and runs this test"]
 fn mariadb() {
     reads_like_sqlite_and_survives_a_crash("mysql", "mysql");
+}
+
+/// Whether the sessions are read, on a system that trusts only the authorities in `system`.
+fn is_trusted(server: &Server, options: &str, system: &str) -> bool {
+    let bot = Bot::sample();
+    for name in ["authority.pem", "server.pem"] {
+        bot.write(name, std::fs::read(server.folder.path().join(name)).unwrap());
+    }
+    bot.write(
+        "stranger.pem",
+        rcgen::generate_simple_self_signed(["localhost".into()]).unwrap().cert.pem(),
+    );
+    bot.write("none.pem", "");
+    let url = format!("{}?sslmode={options}", server.url("ZQX-password"));
+    let mut command = bot.command(&["sessions", "--db", &url]);
+    let output = command.env("SSL_CERT_FILE", system).env("SSL_CERT_DIR", "data").output().unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success() || error.contains("certificate"), "{error}");
+    output.status.success()
+}
+
+fn trusting_only_the_given_authority(kind: &'static str) -> Server {
+    let server = Server::start(kind);
+    server.load(&Bot::sample());
+    assert!(is_trusted(&server, "verify-full", "authority.pem"));
+    assert!(!is_trusted(&server, "verify-full&sslrootcert=stranger.pem", "authority.pem"));
+    assert!(!is_trusted(&server, "verify-ca&sslrootcert=stranger.pem", "authority.pem"));
+    assert!(!is_trusted(&server, "verify-full", "none.pem"));
+    assert!(is_trusted(&server, "require", "none.pem"));
+    server
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; .ci/run installs it and runs this test"]
+fn postgresql_takes_the_certificates_that_its_manual_teaches() {
+    let server = trusting_only_the_given_authority("postgres");
+    // Each names its host only as the common name. OpenSSL before 3.2 makes the first of version 1.
+    for (how, authority) in [
+        ("x509 -req -CA authority.pem -CAkey authority.key", "authority.pem"),
+        ("req -x509 -in /dev/stdin -key server.key", "server.pem"),
+    ] {
+        server.present(how);
+        assert!(is_trusted(&server, &format!("verify-full&sslrootcert={authority}"), "none.pem"));
+        assert!(!is_trusted(&server, "verify-ca&sslrootcert=stranger.pem", "authority.pem"));
+    }
+}
+
+#[test]
+#[ignore = "needs MariaDB; .ci/run installs it and runs this test"]
+fn mariadb_needs_no_host_name_unless_that_is_asked_for() {
+    let server = trusting_only_the_given_authority("mysql");
+    // Like the certificate that MySQL makes for itself, it has no alternative name.
+    server.present("req -x509 -in /dev/stdin -CA authority.pem -CAkey authority.key -addext basicConstraints=CA:FALSE");
+    assert!(is_trusted(&server, "verify-ca&sslrootcert=authority.pem", "none.pem"));
+    assert!(!is_trusted(&server, "verify-full&sslrootcert=authority.pem", "none.pem"));
+    assert!(!is_trusted(&server, "verify-ca&sslrootcert=stranger.pem", "authority.pem"));
 }
 
 #[test]

@@ -34,7 +34,11 @@ fn a_writer_with_no_busy_timeout_never_fails_and_its_checkpoints_complete() {
         || db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, i64>(0)).unwrap();
     terminal.wait_until("a whole checkpoint beside the open TUI", |_| truncate() == 0);
     drop(db);
-    assert!(!bot.root().join("data/bot.db-wal").exists());
+    // A read that is under way makes a closing writer leave its log to the next.
+    terminal.wait_until("a close that deletes the log", |_| {
+        bot.db().execute_batch("SELECT * FROM agent_sessions WHERE 0").unwrap();
+        !bot.root().join("data/bot.db-wal").exists()
+    });
 }
 
 #[test]
@@ -80,4 +84,65 @@ fn a_commit_to_another_table_reloads_nothing() {
     bot.replace("AGENTS.md", "每月", "每逢");
     assert_has(&terminal.wait_for("projected"), &["turn 113/113"]);
     terminal.press("\x0c").wait_for("turn 112/112");
+}
+
+/// What `sessions` says on standard error each time, while `write` is called over and over.
+fn complaints_beside(bot: &Bot, reads: usize, mut write: impl FnMut()) -> Vec<String> {
+    std::thread::scope(|scope| {
+        let reader = scope.spawn(|| (0..reads).map(|_| bot.run(&["sessions"]).err).collect());
+        while !reader.is_finished() {
+            write();
+        }
+        let mut said: Vec<String> = reader.join().unwrap();
+        said.retain(|words| !words.is_empty() && !words.contains("written without a pause"));
+        said
+    })
+}
+
+#[test]
+fn a_writer_that_opens_and_closes_finds_no_file_of_the_readers() {
+    let (bot, _) = in_wal_mode();
+    let log = bot.root().join("data/bot.db-wal");
+    let complaints = complaints_beside(&bot, 40, || {
+        let db = bot.db();
+        db.execute("INSERT INTO events VALUES (1)", []).unwrap();
+        drop(db);
+        // The writer's own log, which a reader can keep it from deleting, is never empty.
+        std::thread::sleep(std::time::Duration::from_millis(1));
+        assert!(!log.metadata().is_ok_and(|log| log.len() == 0));
+    });
+    assert_eq!(complaints, [""; 0]);
+}
+
+#[test]
+fn a_read_that_meets_a_slow_close_leaves_no_file() {
+    let (bot, db) = in_wal_mode();
+    db.execute_batch("PRAGMA locking_mode = EXCLUSIVE; INSERT INTO events VALUES (1)").unwrap();
+    let reader = bot.command(&["sessions"]).stdout(std::process::Stdio::null()).spawn().unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(500));
+    drop(db);
+    assert!(reader.wait_with_output().unwrap().status.success());
+    assert_eq!(bot.root().join("data").read_dir().unwrap().count(), 2);
+}
+
+/// As across a network folder, or a virtual machine's mount.
+#[cfg(unix)]
+#[test]
+fn a_store_whose_locks_are_not_shared_is_never_called_corrupt() {
+    let (bot, _) = in_wal_mode();
+    let path = bot.root().join("data/bot.db");
+    let db = rusqlite::Connection::open_with_flags_and_vfs(path, Default::default(), c"unix-none")
+        .unwrap();
+    db.execute_batch(
+        "PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = OFF; PRAGMA wal_autocheckpoint = 50",
+    )
+    .unwrap();
+    bot.write("data/bot.db-shm", [0; 32_768]);
+    let message = user(&"熟了吗？".repeat(200));
+    (0..2_000).for_each(|_| append(&db, &message));
+    let complaints = complaints_beside(&bot, 8, || {
+        append(&db, &reply("快了"));
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    });
+    assert_eq!(complaints, [""; 0]);
 }

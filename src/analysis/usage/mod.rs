@@ -128,7 +128,11 @@ pub fn add_costs(turn: &mut UsageTurn, snapshot: &Snapshot) {
 fn shortfall(scan: &UsageScan, options: &Options) -> Option<Text> {
     let since = local_time(options.period.since as i64, &jiff::tz::TimeZone::UTC).date();
     let fact = match scan.first_day {
-        None if scan.files == 0 => tr!("there are no traces", "没有轨迹"),
+        None if scan.files == 0 => tr!(
+            "there are no traces in {folder} (--dir names another folder)",
+            "{folder} 中没有轨迹（可用 --dir 另行指定）",
+            folder = scan.folder
+        ),
         Some(first) if since.until(first).is_ok_and(|gap| gap.get_days() > 1) => tr!(
             "the traces begin on {day}, later than the period",
             "轨迹从 {day} 才开始，晚于所选时间段",

@@ -6,7 +6,10 @@ use crate::text::{Text, tr};
 use serde_json::Value;
 use std::path::Path;
 
-pub const DEFAULT_FILE: &str = ".zhin/data.sqlite";
+/// Where Zhin keeps its store when the config names none.
+pub fn default_database(root: &Path) -> Database {
+    Database::Sqlite(root.join(".zhin/data.sqlite"))
+}
 
 fn unreadable(dialect: &str) -> Database {
     Database::Unreadable(match dialect {

@@ -1,9 +1,9 @@
 //! What the two database servers have in common.
 
-use super::{Result, Sql};
+use super::sql::{Result, Sql};
 use crate::model::Server;
+use crate::source::error::StoreError;
 use crate::source::file;
-use crate::source::store::StoreError;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use std::time::Duration;

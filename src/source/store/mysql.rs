@@ -1,7 +1,7 @@
 //! MySQL and MariaDB. The driver is asynchronous, since only that one can trust a given `ca` alone.
 
 use super::connection::{Connection, QUERY_TIMEOUT, given_authorities, pem};
-use super::{Cell, Record, Result, Sql, Visit};
+use super::sql::{Cell, Result, Sql, SqlRow, Visit};
 use crate::model::{Server, Tls};
 use crate::source::error::StoreError;
 use crate::source::tls::usual_authorities;
@@ -124,7 +124,7 @@ impl Sql for MySql {
                 Value::Bytes(bytes) => Cell::Text(crate::source::file::utf8(bytes)),
                 _ => Cell::Null,
             });
-            visit(&Record { columns: &columns, cells: cells.collect() })?;
+            visit(&SqlRow { columns: &columns, cells: cells.collect() })?;
         }
         Ok(())
     }
@@ -142,4 +142,16 @@ impl Connection for MySql {
         let (connection, runtime) = self.parts();
         wait(runtime, connection.query_drop(sql))
     }
+}
+
+/// No test's server can show a certificate of a public authority.
+#[test]
+fn a_given_authority_turns_the_drivers_own_off() {
+    let authority = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap().cert.pem();
+    let settings = serde_json::json!({"database": {"dialect": "mysql", "ssl": {"ca": authority}}});
+    let database = super::address::from_config(&settings, "".as_ref(), &|_| None);
+    let Some(crate::model::Database::Server(server)) = database else { panic!("no server") };
+    let options = tls_options(&server).unwrap();
+    assert!(options.disable_built_in_roots() && !options.accept_invalid_certs());
+    assert_eq!(options.root_certs().len(), 1);
 }

@@ -1,7 +1,7 @@
 use super::connection::{
     CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, certificates, given_authorities, pem,
 };
-use super::{Cell, Record, Result, Sql, Visit};
+use super::sql::{Cell, Result, Sql, SqlRow, Visit};
 use crate::model::{Server, Tls};
 use crate::source::error::StoreError;
 use postgres::Client;
@@ -66,7 +66,7 @@ impl Sql for Client {
                     .as_i64()
                     .map_or_else(|| Cell::Text(other.to_string().into()), Cell::Number),
             });
-            visit(&Record {
+            visit(&SqlRow {
                 columns: &fields.keys().cloned().collect::<Vec<_>>(),
                 cells: cells.collect(),
             })?;

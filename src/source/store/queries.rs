@@ -1,10 +1,10 @@
 //! The queries, in SQL that every dialect and every schema of Zhin's accepts.
 
-use super::{Record, Result, Sql, Visit};
+use super::sql::{Result, Sql, SqlRow, Visit};
 use crate::js;
 use crate::model::{
-    Actor, ModelCatalog, Role, Row, RowIds, SessionDigest, SessionInfo, StoredSession, Summary,
-    ToolCounts,
+    Actor, ModelCatalog, Role, Row, RowIds, SessionDigest, SessionInfo, SessionSummary,
+    StoredSession, StoredTurn, Summary, ToolCounts,
 };
 use crate::source::error::{MIB, StoreError};
 use std::collections::HashMap;
@@ -16,12 +16,12 @@ const LARGEST_SESSION: usize = 256 * MIB;
 /// The range of a JavaScript date.
 const LATEST_TIME: i64 = 8_640_000_000_000_000;
 
-fn text(record: &Record, column: &str) -> Option<String> {
+fn text(record: &SqlRow, column: &str) -> Option<String> {
     record.text(column).map(|text| js::import(&text).into_owned())
 }
 
 /// A search column, which Zhin writes as `k1:` and the value with `%` and NUL escaped.
-pub(super) fn decoded(record: &Record, column: &str) -> Option<String> {
+pub(super) fn decoded(record: &SqlRow, column: &str) -> Option<String> {
     let value = text(record, column)?;
     Some(
         value
@@ -30,7 +30,7 @@ pub(super) fn decoded(record: &Record, column: &str) -> Option<String> {
     )
 }
 
-pub(super) fn time(record: &Record, column: &str) -> i64 {
+pub(super) fn time(record: &SqlRow, column: &str) -> i64 {
     record.number(column).unwrap_or(0).clamp(-LATEST_TIME, LATEST_TIME)
 }
 
@@ -57,7 +57,7 @@ pub fn sessions(sql: &mut dyn Sql) -> Result<Vec<SessionInfo>> {
     Ok(sessions)
 }
 
-fn session_info(record: &Record) -> SessionInfo {
+fn session_info(record: &SqlRow) -> SessionInfo {
     SessionInfo {
         id: Some(text(record, "session_id").unwrap_or_default()),
         key: text(record, "session_key").unwrap_or_default(),
@@ -127,7 +127,7 @@ fn put_in_order(rows: &mut [Row], has_links: bool) {
     rows.sort_by_key(|row| row.id);
 }
 
-fn row_of(record: &Record) -> Row {
+fn row_of(record: &SqlRow) -> Row {
     Row {
         id: record.number("id").or_else(|| record.number("numbered")).unwrap_or_default(),
         parent: record.number("parent_id"),
@@ -139,7 +139,7 @@ fn row_of(record: &Record) -> Row {
     }
 }
 
-fn summary_of(record: &Record) -> Summary {
+fn summary_of(record: &SqlRow) -> Summary {
     Summary {
         text: text(record, "summary").unwrap_or_default(),
         anchor: record.number("anchor_message_id"),
@@ -245,14 +245,6 @@ pub fn digests(sql: &mut dyn Sql) -> Result<HashMap<String, SessionDigest>> {
     Ok(digests)
 }
 
-/// A summary, and the session that it belongs to.
-#[derive(Clone, PartialEq)]
-pub struct SessionSummary {
-    pub session_id: String,
-    pub text: String,
-    pub created_at: i64,
-}
-
 pub fn all_summaries(sql: &mut dyn Sql) -> Result<Vec<SessionSummary>> {
     let mut summaries = Vec::new();
     if !sql.has_table("agent_summaries")? {
@@ -267,11 +259,6 @@ pub fn all_summaries(sql: &mut dyn Sql) -> Result<Vec<SessionSummary>> {
         check_rows(summaries.len(), "agent_summaries")
     })?;
     Ok(summaries)
-}
-
-pub struct StoredTurn {
-    pub id: String,
-    pub session_id: String,
 }
 
 pub fn find_turns(sql: &mut dyn Sql, prefix: &str) -> Result<Vec<StoredTurn>> {
@@ -373,10 +360,8 @@ pub fn tool_counts(sql: &mut dyn Sql) -> Result<ToolCounts> {
         None,
         &mut |record| {
             let payload = record.text("payload").unwrap_or_default();
-            if let Some((_, name)) =
-                js::top_level_fields(&payload).find(|(key, _)| *key == "toolName")
-            {
-                counts.add(js::parse(name).unwrap_or_default().as_str().unwrap_or_default());
+            if let Ok([Some(name)]) = js::pick_fields(&payload, ["toolName"]) {
+                counts.add(&js::raw_string(name).unwrap_or_default());
             }
             Ok(())
         },

@@ -1,16 +1,16 @@
 //! A connection to a database server that comes back after it is lost.
 
-use super::connection::{CONNECT_TIMEOUT, Connection};
-use super::{Result, Sql, mysql, postgres};
+use super::connection::{CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT};
+use super::sql::{Result, Sql};
+use super::{mysql, postgres};
 use crate::model::{Dialect, Server};
 use crate::source::error::StoreError;
-use crate::source::store::connection::QUERY_TIMEOUT;
 use std::sync::mpsc;
 
 #[derive(Default)]
-pub(super) struct Link(Option<Box<dyn Connection>>);
+pub(super) struct KeptConnection(Option<Box<dyn Connection>>);
 
-impl Link {
+impl KeptConnection {
     pub fn read<T>(
         &mut self,
         server: &Server,

@@ -1,7 +1,7 @@
 //! The tables in which the newest Zhin logs each turn's and each call's tokens.
 
 use super::queries::{check_rows, decoded, time};
-use super::{Result, Sql};
+use super::sql::{Result, Sql};
 use crate::model::{LoggedCall, LoggedTurn, ProviderCount, SessionInfo, SessionStatus};
 use std::collections::BTreeMap;
 

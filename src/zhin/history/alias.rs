@@ -6,24 +6,62 @@ use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+/// Zhin finds these by scanning the text, so a row whose JSON is broken is numbered all the same.
 pub fn scan(payload: &str) -> RowIds {
     let [mut id, mut ids, mut cause] = [const { Value::Null }; 3];
     let mut is_stamped = false;
-    let mut fields = js::top_level_fields(payload);
-    for (key, raw) in &mut fields {
+    let ends_in_a_string = each_field(payload, |key, raw| {
         is_stamped |= key == "providerStateScope" && raw.starts_with('{');
         let field = match key {
             "messageId" => &mut id,
             "messageIds" => &mut ids,
             "cause" => &mut cause,
-            _ => continue,
+            _ => return,
         };
         *field = js::parse(raw).unwrap_or_default();
-    }
-    let slots = if fields.ends_in_a_string { Vec::new() } else { model::slots(&id, &ids) };
+    });
+    let slots = if ends_in_a_string { Vec::new() } else { model::slots(&id, &ids) };
     let steers =
         if cause["intent"] == "steer" { model::string_at(&cause, "targetTurnId") } else { None };
     RowIds { slots, turn_id: model::string_at(&cause, "turnId"), steers, is_stamped }
+}
+
+/// Visits each top-level key and its text, checking nothing. Says whether a string was left open.
+fn each_field(text: &str, mut visit: impl FnMut(&str, &str)) -> bool {
+    let mut depth: usize = 0;
+    let mut last_string = "";
+    let mut open_field: Option<(&str, usize)> = None;
+    let mut at = 0;
+    while let Some(&byte) = text.as_bytes().get(at) {
+        if depth == 1
+            && matches!(byte, b',' | b'}')
+            && let Some((key, start)) = open_field.take()
+        {
+            visit(key, text[start..at].trim());
+        }
+        match byte {
+            b'"' => {
+                let Some(length) = string_length(&text.as_bytes()[at + 1..]) else { return true };
+                last_string = &text[at + 1..at + 1 + length];
+                at += 1 + length;
+            }
+            b':' if depth == 1 => open_field = Some((last_string, at + 1)),
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        at += 1;
+    }
+    if let Some((key, start)) = open_field {
+        visit(key, text[start..].trim());
+    }
+    false
+}
+
+fn string_length(rest: &[u8]) -> Option<usize> {
+    let backslashes =
+        |at: usize| rest[..at].iter().rev().take_while(|&&byte| byte == b'\\').count();
+    memchr::memchr_iter(b'"', rest).find(|&at| backslashes(at) % 2 == 0)
 }
 
 #[derive(Default)]

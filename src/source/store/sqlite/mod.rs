@@ -6,7 +6,7 @@
 
 mod vfs;
 
-use super::{Cell, Record, Result, Sql, Visit};
+use super::sql::{Cell, Result, Sql, SqlRow, Visit};
 use crate::source::error::{FileError, MIB, StoreError};
 use crate::source::file;
 use rusqlite::types::ValueRef;
@@ -26,13 +26,13 @@ const MAGIC: &[u8] = b"SQLite format 3\0";
 
 /// A file's length, time and first bytes, which hold the change counter or the log's salt.
 #[derive(PartialEq)]
-struct FileStamp {
+struct FileHead {
     length: u64,
     modified: Option<SystemTime>,
     head: Vec<u8>,
 }
 
-impl FileStamp {
+impl FileHead {
     /// Closing a file drops every lock that this process has on it, those of other reads too.
     fn unopened(path: &Path) -> Option<Self> {
         let metadata = path.metadata().ok()?;
@@ -55,9 +55,9 @@ fn sibling(path: &Path, suffix: &str) -> PathBuf {
 
 #[derive(PartialEq)]
 struct State {
-    main: Option<FileStamp>,
-    journal: Option<FileStamp>,
-    log: Option<FileStamp>,
+    main: Option<FileHead>,
+    journal: Option<FileHead>,
+    log: Option<FileHead>,
 }
 
 impl State {
@@ -65,14 +65,14 @@ impl State {
     /// during a read shows in the later state: by its journal, or else by the change counter.
     fn of(path: &Path) -> Self {
         // Until SQLite fills in a journal's header, it has not touched the database.
-        let is_in_use = |journal: &FileStamp| journal.head.iter().take(8).any(|&byte| byte != 0);
+        let is_in_use = |journal: &FileHead| journal.head.iter().take(8).any(|&byte| byte != 0);
         Self {
-            journal: FileStamp::of(&sibling(path, "-journal")).filter(is_in_use),
-            log: FileStamp::of(&sibling(path, "-wal")).filter(|log| log.length > 0),
+            journal: FileHead::of(&sibling(path, "-journal")).filter(is_in_use),
+            log: FileHead::of(&sibling(path, "-wal")).filter(|log| log.length > 0),
             main: if sibling(path, "-wal").exists() {
-                FileStamp::unopened(path)
+                FileHead::unopened(path)
             } else {
-                FileStamp::of(path)
+                FileHead::of(path)
             },
         }
     }
@@ -100,7 +100,7 @@ pub fn read<T>(named: &Path, query: Query<T>) -> Result<(T, bool)> {
     let mut unchanged_since: Option<(State, Instant)> = None;
     while started.elapsed() < PATIENCE {
         let before = State::of(&path);
-        let Some(FileStamp { head, .. }) = &before.main else {
+        let Some(FileHead { head, .. }) = &before.main else {
             file::open(named, usize::MAX)?;
             return Err(StoreError::Missing);
         };
@@ -254,7 +254,7 @@ impl Sql for Connection {
                 Ok(ValueRef::Text(bytes) | ValueRef::Blob(bytes)) => Cell::Text(file::utf8(bytes)),
                 _ => Cell::Null,
             };
-            visit(&Record { columns: &columns, cells: (0..columns.len()).map(cell).collect() })?;
+            visit(&SqlRow { columns: &columns, cells: (0..columns.len()).map(cell).collect() })?;
         }
         Ok(())
     }
