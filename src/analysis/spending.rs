@@ -122,9 +122,7 @@ pub fn calls_of(projector: &Projector, turn: TurnRef, is_priced: bool) -> Vec<Sp
     for at in conversation.calls_of(turn) {
         let facts = conversation.facts(at);
         let count = conversation.provider_count(at);
-        let was_answered = conversation.reply(at).is_some()
-            || conversation.recorded_call(at).is_some_and(|call| call.answered);
-        if count.is_some() || (was_answered && facts.failure.is_none()) {
+        if conversation.is_billed(at) {
             calls.push(SpentCall::new(&projector.snapshot, &facts, count, is_priced));
         }
     }

@@ -5,6 +5,7 @@ use crate::model::{Cancel, Cancelled, Known, RecordedTurn, Scene};
 use crate::rebuild::{Projector, first_recording};
 use crate::recording::Recording;
 use crate::text::{Text, text, tr};
+use crate::zhin::display_name::is_personal;
 use crate::zhin::prompt::section::{BOOTSTRAP, Kind, SCENE, UNRECOGNISED, block_id, title_of};
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -64,7 +65,7 @@ pub fn stable_parts(recording: &Recording) -> Vec<StablePart> {
 pub struct Instability {
     pub part: StablePart,
     pub turns: [Arc<RecordedTurn>; 2],
-    /// Each of its forms gave way to the next for good, as after an edit.
+    /// One sender saw all its forms, or each gave way to the next for good, as after an edit.
     pub is_over_time: bool,
 }
 
@@ -83,6 +84,12 @@ struct Sample {
 }
 
 impl Sample {
+    /// The members of a group may each have a session.
+    fn chat(&self) -> &str {
+        let shared = self.turn.scene_id.as_deref().filter(|_| is_personal(&self.turn.session_key));
+        shared.unwrap_or(&self.turn.session_key)
+    }
+
     fn asker(&self) -> (&str, Option<&str>) {
         (&self.turn.session_key, self.turn.sender.as_ref().map(|sender| sender.id.as_str()))
     }
@@ -130,7 +137,7 @@ fn of_scene(scene: Scene, samples: &[Sample]) -> SceneStability {
     }
     SceneStability {
         turns: samples.len(),
-        chats: distinct(samples.iter().map(|sample| sample.asker().0)),
+        chats: distinct(samples.iter().map(Sample::chat)),
         senders: distinct(samples.iter().filter_map(|sample| sample.asker().1)),
         scene,
         parts,
@@ -147,7 +154,9 @@ fn instability(part: &StablePart, samples: &[&Sample]) -> Option<Instability> {
     let has_one_asker_across = |pair: &[&[&Sample]]| {
         pair[0].iter().any(|then| pair[1].iter().any(|now| then.asker() == now.asker()))
     };
-    let is_over_time = never_returns && runs.windows(2).all(has_one_asker_across);
+    let has_one_asker = distinct(samples.iter().map(|sample| sample.asker())) == 1;
+    let is_over_time =
+        has_one_asker || (never_returns && runs.windows(2).all(has_one_asker_across));
     Some(Instability {
         part: part.clone(),
         turns: [first[first.len() - 1].turn.clone(), second[0].turn.clone()],

@@ -2,8 +2,8 @@
 
 use crate::model::{Config, RecordIndex, SessionInfo, SessionSummary, StoredSession};
 use crate::recording::capture::{Capture, Digest};
-use crate::recording::landmarks::{SummaryLandmark, TurnLandmarks};
-use crate::recording::link::{Landmarks, join};
+use crate::recording::landmarks::{Landmarks, SummaryLandmark, TurnLandmarks};
+use crate::recording::link::join;
 use crate::source::records::Records;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -55,24 +55,16 @@ impl Linker {
         captures: &[Arc<Capture>],
         config: &Config,
     ) -> RecordIndex {
-        let mut landmarks = Landmarks::default();
-        let mut stored = HashSet::new();
-        for turn in self.sessions.values().flat_map(|(_, turns)| turns.iter()) {
-            landmarks.add_turn(turn);
-            stored.insert(&turn.id);
-        }
+        let mut turns: Vec<&TurnLandmarks> =
+            self.sessions.values().flat_map(|(_, turns)| turns.iter()).collect();
+        let stored: HashSet<&String> = turns.iter().map(|turn| &turn.id).collect();
         let unstored = traces.turns.iter().filter(|trace| !stored.contains(&trace.id));
         let traced: Vec<TurnLandmarks> =
             unstored.map(|trace| TurnLandmarks::of_trace(trace)).collect();
-        for turn in &traced {
-            landmarks.add_turn(turn);
-        }
+        turns.extend(&traced);
         let summaries: Vec<SummaryLandmark> =
             self.summaries.iter().filter_map(|summary| self.landmark(summary)).collect();
-        for summary in &summaries {
-            landmarks.add_summary(summary);
-        }
-        join(traces, captures, &landmarks, config)
+        join(traces, captures, &Landmarks::new(turns, &summaries), config)
     }
 
     fn landmark(&self, summary: &SessionSummary) -> Option<SummaryLandmark> {

@@ -82,6 +82,11 @@ impl Part {
         matches!(self.kind, PartKind::Call { .. })
     }
 
+    /// A part of an unknown shape is taken for media too.
+    pub fn is_media(&self) -> bool {
+        matches!(self.kind, PartKind::File { .. } | PartKind::Other(_))
+    }
+
     pub fn is_reasoning(&self) -> bool {
         matches!(self.kind, PartKind::Reasoning(_))
     }
@@ -292,6 +297,8 @@ pub struct Body {
     pub messages: Vec<SdkMessage>,
     pub tools: Vec<Tool>,
     pub output_schema: Option<Value>,
+    /// The provider is asked for JSON, and its format has no place for the schema.
+    pub asks_for_json: bool,
 }
 
 impl Body {

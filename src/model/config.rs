@@ -100,6 +100,7 @@ pub struct Config {
     /// `configVersion` is 2 or later.
     pub has_version: bool,
     pub has_knowledge_base: bool,
+    pub has_output_schema: bool,
     /// A variable that the `database` block names is not set.
     pub has_database_gap: bool,
     pub compaction: CompactionConfig,
@@ -136,6 +137,7 @@ impl Default for Config {
             has_providers: false,
             has_version: false,
             has_knowledge_base: false,
+            has_output_schema: false,
             has_database_gap: false,
             compaction: CompactionConfig::default(),
             lines: BTreeMap::new(),

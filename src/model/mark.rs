@@ -27,6 +27,8 @@ pub enum MarkKind {
     Summarised,
     /// Text that the request holds elsewhere too.
     Repeated,
+    /// Sent in this turn, in a form that no row shows.
+    Unstored,
     WindowEdge,
     CacheBreakpoint,
     FirstChange,
@@ -59,6 +61,7 @@ impl MarkKind {
             Self::Repaired => "+",
             Self::Summarised => "∑",
             Self::Repeated => "↻",
+            Self::Unstored => "◇",
             Self::WindowEdge => "↥",
             Self::CacheBreakpoint => "◆",
             Self::FirstChange => "Δ",

@@ -120,6 +120,8 @@ pub struct Meta {
     pub tool_name: String,
     pub is_error: bool,
     pub media: Vec<Value>,
+    /// Media that was sent and never stored, from a recording.
+    pub recorded_media: Vec<super::Part>,
     pub background: Vec<Value>,
     /// The background events that a reply covers, if its digest holds.
     pub covers: Vec<String>,
@@ -356,6 +358,7 @@ impl Message {
             tool_name: string_at(value, "toolName").unwrap_or_default(),
             is_error: value["isError"] == true,
             media: items(&value["media"]).to_vec(),
+            recorded_media: Vec::new(),
             background: items(&value["contextBlocks"]).to_vec(),
             covers: covered_events(value, &content),
             usage: stored_usage(&value["usage"]),

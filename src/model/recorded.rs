@@ -133,6 +133,8 @@ pub struct RecordedCall {
     pub provider: Option<ProviderCount>,
     /// The call gave an assistant message.
     pub answered: bool,
+    /// It was answered and billed, but Zhin made it again and stored only the later answer.
+    pub is_discarded: bool,
     pub failure: Option<CallFailure>,
     pub started_at: Option<i64>,
     /// Compaction or a progress summary: not a step of the conversation.
@@ -153,6 +155,8 @@ impl RecordedCall {
 pub struct RecordedTurn {
     /// Zhin wrote a trace of it, so its id is Zhin's and `zhin usage report` counts it.
     pub is_traced: bool,
+    /// A job's run, in a release that gives it a prompt of its own and no rows.
+    pub is_scheduled: bool,
     /// `None` if no call shows it.
     pub layout: Option<PromptLayout>,
     pub id: String,

@@ -54,14 +54,25 @@ pub struct SessionDigest {
     pub speaker: Option<super::Actor>,
 }
 
+/// What a user's message asked of a turn that was running.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Intent {
+    /// It starts a turn of its own.
+    #[default]
+    New,
+    /// It joins the turn after a round of tool results; with that turn's id, if it names one.
+    Steer(Option<String>),
+    /// It is answered when the turn has ended.
+    FollowUp,
+}
+
 /// What a scan of a payload's text finds. Zhin numbers aliases so, even for broken JSON.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RowIds {
     /// Platform ids, one for each delivered bubble.
     pub slots: Vec<Option<String>>,
     pub turn_id: Option<String>,
-    /// The running turn that this message joined.
-    pub steers: Option<String>,
+    pub intent: Intent,
     /// It has a `providerStateScope`.
     pub is_stamped: bool,
 }

@@ -17,7 +17,7 @@ pub struct Lenders {
     pub same_call: Lender,
     /// The scene on view is not the turn's own.
     pub scene_changed: bool,
-    /// For tools and their index: the same call, else the newest of the scene.
+    /// For tools and their index: the same call, else the chat's nearest of the scene, else any chat's newest.
     pub of_scene: Lender,
     /// For sections and the output schema: that one, else any.
     pub any: Lender,
@@ -33,29 +33,37 @@ impl Lenders {
         };
         let same_call = recording_of(projector, at, None).filter(can_lend);
         let scene_changed = scene != conversation.scene(at.turn, &projector.workspace().config);
-        let of_scene = match &same_call {
-            Some(_) if !scene_changed => same_call.clone(),
-            _ => newest_lender(projector, rules, |turn| turn.scene == scene),
+        let nearest_in_session = |is_wanted: &dyn Fn(&RecordedTurn) -> bool| {
+            let later = conversation.past_turns().filter(|(other, _)| *other > at.turn);
+            let nearest = conversation.turns_back_from(at.turn).chain(later.map(|(_, turn)| turn));
+            let own = conversation.record(at.turn);
+            let records =
+                nearest.filter_map(|turn| turn.record.as_ref()).filter(|record| is_wanted(record));
+            records.filter_map(|record| lender_in(projector, record, rules)).find(|lender| {
+                !lender.is_exceptional()
+                    || lender.turn.is_scheduled
+                    || own.is_some_and(|own| Arc::ptr_eq(own, &lender.turn))
+            })
         };
+        // Tools are loaded for one session, and a plugin can be turned off in one chat.
+        let nearest_in = |scene: Scene| {
+            let is_in_scene = |turn: &RecordedTurn| turn.scene == scene;
+            nearest_in_session(&is_in_scene)
+                .or_else(|| newest_lender(projector, rules, is_in_scene))
+        };
+        let of_scene = same_call.clone().filter(|_| !scene_changed).or_else(|| nearest_in(scene));
         // In a chat that many share, the master gets at least what the others get.
         let of_scene = of_scene.or_else(|| {
             let plain = Some(Scene { master: false, ..scene })
                 .filter(|_| scene.master && scene.is_shared())?;
             let own = same_call.clone().filter(|recording| recording.turn.scene == plain);
-            own.or_else(|| newest_lender(projector, rules, |turn| turn.scene == plain))
+            own.or_else(|| nearest_in(plain))
         });
         let any = of_scene
             .clone()
             .or(same_call.clone())
             .or_else(|| newest_lender(projector, rules, |_| true));
-        let of_session = same_call.clone().or_else(|| {
-            let later = conversation
-                .past_turns()
-                .filter(|(other, _)| *other > at.turn)
-                .map(|(_, turn)| turn);
-            let mut nearest = conversation.turns_back_from(at.turn).chain(later);
-            nearest.find_map(|turn| lender_in(projector, turn.record.as_ref()?, rules))
-        });
+        let of_session = same_call.clone().or_else(|| nearest_in_session(&|_| true));
         Self { same_call, scene_changed, of_scene, any, of_session }
     }
 
@@ -118,10 +126,10 @@ fn lender_in(projector: &Projector, turn: &Arc<RecordedTurn>, rules: &RuleSet) -
     read(projector, turn, call, None)
 }
 
-/// The first recorded step of a turn of any session.
+/// The first recorded step of an ordinary turn of any session.
 pub fn first_recording(projector: &Projector, turn: &Arc<RecordedTurn>) -> Lender {
     let place = turn.calls.iter().position(|call| call.has_body() && !call.is_side_call)?;
-    read(projector, turn, place + 1, None)
+    read(projector, turn, place + 1, None).filter(|recording| !recording.is_exceptional())
 }
 
 pub fn newest_lender(
@@ -130,5 +138,8 @@ pub fn newest_lender(
     is_wanted: impl Fn(&RecordedTurn) -> bool,
 ) -> Lender {
     let newest_first = projector.snapshot.recorded.turns.iter().rev();
-    newest_first.filter(|turn| is_wanted(turn)).find_map(|turn| lender_in(projector, turn, rules))
+    let wanted = newest_first.filter(|turn| !turn.is_scheduled && is_wanted(turn));
+    wanted
+        .filter_map(|turn| lender_in(projector, turn, rules))
+        .find(|lender| !lender.is_exceptional())
 }

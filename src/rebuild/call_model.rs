@@ -5,6 +5,7 @@ use super::{CallRef, Conversation, Projector, TurnRef, WhatIf};
 use crate::model::{CallScope, Model, ModelClues, PartKind, SettingOrigin, is_catalog_id};
 use crate::zhin::bridge::EMPTY_THOUGHT;
 use crate::zhin::history::last_turn_start;
+use crate::zhin::history::turn_context::TurnContext;
 use crate::zhin::release::{Detected, Setting};
 
 pub fn call_model(
@@ -34,6 +35,9 @@ pub fn call_model(
             model.origins.format = origin;
         }
     }
+    if let Some(id) = id_in_context(projector, at.turn) {
+        model.id = Some(id.into());
+    }
     if model.id.is_none() {
         let recorded =
             own_call.and_then(|call| call.model.as_deref()).or_else(|| lender?.model_id());
@@ -46,6 +50,17 @@ pub fn call_model(
     }
     (release.rules.bridge.complete_model)(&mut model, lender.map(|lender| &lender.body));
     model
+}
+
+/// A picture selects another model for its turn, which the stored turn context names. A what-if on
+/// the model stands, and so does the config's if that has another provider by now.
+fn id_in_context(projector: &Projector, turn: TurnRef) -> Option<&str> {
+    let conversation = &projector.conversation;
+    let message = conversation.rows.user_message(conversation.turn(turn)?)?;
+    let (alias, id) = TurnContext::stored_in(message)?.model()?;
+    let configured = &projector.workspace().config.model;
+    let is_overlaid = configured.id != projector.snapshot.workspace.config.model.id;
+    (!is_overlaid && configured.alias.as_deref().is_none_or(|own| own == alias)).then_some(id)
 }
 
 fn from_catalog(projector: &Projector, at: CallRef) -> Option<Model> {

@@ -6,8 +6,9 @@ use crate::model::{
     Actor, Attempt, CallFailure, Config, Message, ProviderCount, RecordIndex, RecordedCall,
     RecordedTurn, Scene, SessionInfo, Snapshot, StoredSession, without_sender_prefix,
 };
-use crate::text::{Text, excerpt};
+use crate::text::{Text, excerpt, tr};
 use crate::zhin::history::strip;
+use crate::zhin::history::turn_context::TurnContext;
 use crate::zhin::rows::SessionRows;
 use crate::zhin::scene::scene_of;
 use crate::zhin::tools::ToolUse;
@@ -31,6 +32,8 @@ pub struct Conversation {
     pub recorded: Arc<RecordIndex>,
     pub rows: SessionRows,
     pub turns: Vec<Turn>,
+    /// Some chat of the bot is in a store, so a turn that has ended should be too.
+    pub has_store: bool,
     tool_use: OnceLock<ToolUse>,
 }
 
@@ -46,7 +49,8 @@ impl Conversation {
             |record: &RecordedTurn| record.epoch(&epochs).is_none_or(|epoch| epoch.id == info.id);
         let turns =
             add_records(rows.turns(), &session.rows, recorded.of_session(&info.key), belongs);
-        Self { session, recorded, rows, turns, tool_use: OnceLock::new() }
+        let has_store = snapshot.sessions.iter().any(|info| info.id.is_some());
+        Self { session, recorded, rows, turns, has_store, tool_use: OnceLock::new() }
     }
 
     /// `None` for the next turn.
@@ -91,12 +95,23 @@ impl Conversation {
             TurnName::Id(id) => id,
         };
         let row: Option<i64> = id.strip_prefix("row:").and_then(|row| row.parse().ok());
-        let holds_row =
-            |turn: &Turn| turn.rows.iter().any(|&index| Some(self.session.rows[index].id) == row);
+        let holds_row = |turn: &Turn| {
+            let mut rows =
+                turn.rows.iter().chain(&turn.copies).map(|&index| &self.session.rows[index]);
+            rows.any(|held| Some(held.id) == row)
+        };
         if let Some(index) = self.turns.iter().rposition(|turn| turn.id == *id || holds_row(turn)) {
             return Ok(TurnRef::Past(index));
         }
-        by_prefix(self.turns.iter().map(|turn| turn.id.as_str()), id).map(TurnRef::Past)
+        // A message that joined a turn has an id of its own.
+        let mut names = Vec::new();
+        for (turn_ref, turn) in self.past_turns() {
+            let joined =
+                turn.rows.iter().filter_map(|&row| self.session.rows[row].ids.turn_id.as_ref());
+            names.push((&turn.id, turn_ref));
+            names.extend(joined.filter(|other| **other != turn.id).map(|other| (other, turn_ref)));
+        }
+        by_prefix(names.iter().map(|(name, _)| name.as_str()), id).map(|place| names[place].1)
     }
 
     pub fn turn_id(&self, turn: TurnRef) -> &str {
@@ -132,7 +147,7 @@ impl Conversation {
 
     /// The id of the first row that was saved with a turn.
     pub fn first_row_of(&self, turn: TurnRef) -> Option<i64> {
-        let &first = self.turn(turn)?.rows.first()?;
+        let first = self.turn(turn)?.first_saved?;
         Some(self.session.rows[first].id)
     }
 
@@ -151,9 +166,18 @@ impl Conversation {
         let reply = self.rows.reply(self.turn(at.turn)?, at.call)?;
         let is_anothers = |call: &RecordedCall| {
             call.is_side_call
+                || call.is_discarded
                 || (call.failure.is_some() && !call.answered && reply.meta.failure.is_none())
         };
         (!self.recorded_call(at).is_some_and(is_anothers)).then_some(reply)
+    }
+
+    /// A call that failed without a count is taken to be free.
+    pub fn is_billed(&self, at: CallRef) -> bool {
+        let has_answer = |call: &RecordedCall| call.answered || call.is_discarded;
+        let was_answered =
+            self.reply(at).is_some() || self.recorded_call(at).is_some_and(has_answer);
+        self.provider_count(at).is_some() || (was_answered && self.facts(at).failure.is_none())
     }
 
     pub fn facts(&self, at: CallRef) -> CallFacts {
@@ -214,12 +238,34 @@ impl Conversation {
         without_sender_prefix(stored.or(recorded).unwrap_or_default())
     }
 
+    /// What sets a turn apart from an ordinary one, for its heading.
+    pub fn remark_on(&self, turn: &Turn) -> Option<Text> {
+        let is_only_captured =
+            !turn.is_stored() && turn.record.as_ref().is_some_and(|record| !record.is_traced);
+        Some(match turn {
+            _ if turn.is_nested() => tr!("sub-agent", "子代理"),
+            _ if turn.is_side_call() => {
+                tr!("a request for a summary or the like", "摘要等旁路请求")
+            }
+            _ if turn.is_scheduled() => tr!("a scheduled run", "定时任务"),
+            _ if is_only_captured && self.has_store => {
+                tr!("running or cancelled", "进行中或已取消")
+            }
+            _ if is_only_captured => tr!("not stored", "未保存"),
+            _ if turn.abandoned => tr!("left branch", "已放弃的分支"),
+            _ => return None,
+        })
+    }
+
     pub fn opening_words(&self, turn: &Turn) -> Text {
         excerpt(self.question(turn), 120)
     }
 }
 
 fn written_words(message: &Message) -> Option<&str> {
+    if let Some(context) = TurnContext::stored_in(message) {
+        return Some(context.message());
+    }
     let mut bodies = message.texts().filter_map(|block| match strip::after_envelope(&block.text) {
         None if !strip::is_per_turn(block) => Some(&*block.text),
         body => body,

@@ -5,8 +5,8 @@ use super::replayer::Replayer;
 use super::request::HistoryInfo;
 use super::{CallRef, Draft, tail};
 use crate::model::{
-    Area, Block, BlockId, Content, Diagnostic, Mark, MarkKind, Message, Origin, Segment, Switch,
-    TextBlock, UnknownPart,
+    Area, Block, BlockId, Content, Diagnostic, Mark, MarkKind, Message, Model, Origin, Segment,
+    Switch, TextBlock, UnknownPart,
 };
 use crate::text::{Text, tr};
 use crate::zhin::history::load::Loaded;
@@ -84,6 +84,12 @@ fn as_sent(replayer: &Replayer, mut current: Vec<Message>, lenders: &Lenders) ->
         if current.iter().all(|message| TurnContext::stored_in(message).is_none()) {
             tail::append(&mut current, tail::unknown());
         }
+        for message in
+            current.iter_mut().filter(|message| TurnContext::stored_in(message).is_some())
+        {
+            tail::restore_media_behind_context(message, lenders.of_session.as_deref());
+            mark_other_model(message, &replayer.projector.snapshot.workspace.config.model);
+        }
         return current;
     }
     let mut tail = tail::borrowed(lenders);
@@ -101,6 +107,25 @@ fn as_sent(replayer: &Replayer, mut current: Vec<Message>, lenders: &Lenders) ->
         tail::restore_media(&mut current, recording);
     }
     current
+}
+
+fn mark_other_model(message: &mut Message, configured: &Model) {
+    let Some((_, id)) = TurnContext::stored_in(message).and_then(|context| context.model()) else {
+        return;
+    };
+    if configured.id.as_deref().is_none_or(|configured| configured == id) {
+        return;
+    }
+    let label = tr!(
+        "this turn went to {model}, not to the config's model",
+        "本轮发给了 {model}，而不是配置中的模型",
+        model = id
+    );
+    let help = tr!(
+        "A picture sends its turn to the first of the provider's models, or else to gpt-4o-mini. The config may also have changed since.",
+        "带图片的轮次会发给提供商 models 中的第一个模型，没有则发给 gpt-4o-mini。也可能是配置此后改过。"
+    );
+    message.marks.push(Mark::new(MarkKind::Unstored, label).help(help));
 }
 
 /// A typed draft, as if the last speaker sent it now.

@@ -15,6 +15,7 @@ use crate::zhin::prompt::scope::Scoping;
 use crate::zhin::prompt::section::Kind;
 use crate::zhin::prompt::{Sources, assemble};
 use crate::zhin::release::{Detected, RuleSet, Setting};
+use crate::zhin::turns::Turn;
 use serde_json::Value;
 
 pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request {
@@ -25,12 +26,17 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
     let workspace = projector.workspace();
 
     let call = call_messages(&Replayer::new(projector, what_if, &conditions), at, lenders);
-    let bootstrap = sent_bootstrap(workspace, what_if, &conditions);
+    let is_scheduled = conversation.turns_back_from(at.turn).next().is_some_and(Turn::is_scheduled);
+    let bootstrap = if is_scheduled {
+        Bootstrap::default()
+    } else {
+        sent_bootstrap(workspace, what_if, &conditions)
+    };
     let bootstrap_text = bootstrap.text();
     let skipped = bootstrap.skipped.clone();
     let sizes =
         if lenders.any.is_some() { Value::Null } else { traced_sizes(projector, at, scene, rules) };
-    let schema = OutputSchema::of(&conditions, &sizes);
+    let schema = OutputSchema::of(&conditions, &workspace.config, &sizes);
     let mut shared = lenders.shared_sections();
     if let (OutputSchema::Unknown(_), Some(sections)) = (&schema, &mut shared) {
         sections.retain(|section| section.rank.kind != Kind::Instruction);
@@ -54,6 +60,7 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
         messages: bridge::convert(&call.messages, model, &rules.bridge),
         tools: tools.known,
         output_schema: schema.value(),
+        asks_for_json: schema.asks_for_json(),
         ..Body::default()
     };
     bridge::adapt(&mut body, &system.prompt, model, &rules.bridge);

@@ -2,7 +2,7 @@
 
 use super::Conditions;
 use crate::js;
-use crate::model::{Area, Block, BlockId, Known, Model, Origin, Segment, count};
+use crate::model::{Area, Block, BlockId, Config, Known, Model, Origin, Segment, count};
 use crate::recording::Recording;
 use crate::zhin::prompt::section::Kind;
 use serde_json::Value;
@@ -10,19 +10,32 @@ use serde_json::Value;
 pub enum OutputSchema {
     Absent,
     Borrowed(Value, Origin),
+    /// The provider is only asked for JSON.
+    Unsent,
     /// With its size, if a trace gives that.
     Unknown(Option<usize>),
 }
 
 impl OutputSchema {
-    pub fn of(conditions: &Conditions, traced_sizes: &Value) -> Self {
+    pub fn of(conditions: &Conditions, config: &Config, traced_sizes: &Value) -> Self {
         let lender = match &conditions.lenders.any {
             Some(lender) if !changes_output_mode(lender, &conditions.model) => lender,
-            None if !conditions.release.rules.prompt.has_output_schema => return Self::Absent,
+            None if !conditions.release.rules.prompt.has_output_schema
+                && !config.has_output_schema =>
+            {
+                return Self::Absent;
+            }
             _ => return Self::Unknown(count(&traced_sizes["segments"]["output_schema"])),
         };
-        let Some(schema) = lender.body.output_schema.clone() else { return Self::Absent };
-        Self::Borrowed(schema, lender.origin.clone())
+        match lender.body.output_schema.clone() {
+            Some(schema) => Self::Borrowed(schema, lender.origin.clone()),
+            None if lender.body.asks_for_json => Self::Unsent,
+            None => Self::Absent,
+        }
+    }
+
+    pub fn asks_for_json(&self) -> bool {
+        matches!(self, Self::Unsent)
     }
 
     pub fn value(&self) -> Option<Value> {
@@ -32,7 +45,7 @@ impl OutputSchema {
 
     pub fn block(&self) -> Option<Block> {
         match self {
-            Self::Absent => None,
+            Self::Absent | Self::Unsent => None,
             Self::Borrowed(schema, origin) => {
                 Some(schema_block(schema, Known::Borrowed, origin.clone()))
             }

@@ -2,13 +2,14 @@
 
 use super::borrow::Lenders;
 use crate::model::{
-    Block, BlockSource, Content, Message, Meta, PartKind, SdkMessage, TextBlock, UnknownPart,
-    joined,
+    Block, BlockSource, Content, Known, Mark, MarkKind, Message, Part, SdkMessage, TextBlock,
+    UnknownPart, joined,
 };
 use crate::rebuild::replayer::Replayer;
 use crate::recording::Recording;
-use crate::zhin::history::is_user;
+use crate::text::tr;
 use crate::zhin::history::strip::{is_tool_index, is_turn_catalog};
+use crate::zhin::history::{is_user, media};
 use crate::zhin::prompt::catalog::catalog_blocks;
 use serde_json::{Value, json};
 use std::sync::Arc;
@@ -70,23 +71,58 @@ pub fn borrowed(lenders: &Lenders) -> Vec<TextBlock> {
 /// Saving drops a message's media, so only the call's own recording shows that there was any.
 pub fn restore_media(turn: &mut [Message], recording: &Recording) {
     let Some((recorded, tail_start)) = current_message(recording) else { return };
-    let item = |kind: &PartKind| match kind {
-        PartKind::File { media_type, .. } => Some(
-            json!({"type": "file", "data": {"media": {"kind": "omitted", "mime_type": media_type}}}),
-        ),
-        PartKind::Text(text) => {
-            let (kind, label) =
-                text.strip_prefix("[Media unavailable: ")?.strip_suffix(']')?.split_once("; ")?;
-            Some(json!({"type": kind, "data": {"alt": label}}))
-        }
-        _ => None,
+    let Some(message) = opening_message(turn) else { return };
+    let parts = &recorded.parts[..tail_start];
+    let placeholder = |text: &str| {
+        let (kind, label) =
+            text.strip_prefix("[Media unavailable: ")?.strip_suffix(']')?.split_once("; ")?;
+        Some(json!({"type": kind, "data": {"alt": label}}))
     };
-    let media: Vec<Value> =
-        recorded.parts[..tail_start].iter().filter_map(|part| item(&part.kind)).collect();
-    if let Some(message) = opening_message(turn)
-        && !media.is_empty()
-    {
-        message.meta = Arc::new(Meta { media, ..(*message.meta).clone() });
+    let placeholders: Vec<Value> =
+        parts.iter().filter_map(|part| placeholder(part.text()?)).collect();
+    if !placeholders.is_empty() || parts.iter().any(Part::is_media) {
+        Arc::make_mut(&mut message.meta).media = placeholders;
+        lend_media(message, parts, recording);
+    }
+}
+
+/// For a release that stores a message with its turn context, by which any recording of the turn
+/// shows it again.
+pub fn restore_media_behind_context(message: &mut Message, recording: Option<&Recording>) {
+    let Some(stored) = message.texts().next().map(|block| block.text.to_string()) else { return };
+    let recorded = recording.and_then(|recording| parts_of_message(&stored, recording));
+    // A member can type what looks like a note, and then it was sent as typed.
+    if recorded.is_none_or(|parts| parts[0].text() != Some(&stored)) {
+        media::part_notes(message);
+    }
+    if let Some((parts, recording)) = recorded.zip(recording) {
+        lend_media(message, parts, recording);
+    }
+}
+
+/// The recorded text that is `stored` but for its notes, with the notes and media that follow it.
+fn parts_of_message<'a>(stored: &str, recording: &'a Recording) -> Option<&'a [Part]> {
+    let wanted = media::split_notes(stored).0;
+    let is_attached = |part: &&Part| part.text().map_or(part.is_media(), media::is_note);
+    recording.body.messages.iter().rev().find_map(|message| {
+        let start = message.parts.iter().rposition(|part| {
+            part.text().is_some_and(|text| media::split_notes(text).0 == wanted)
+        })?;
+        let attached = message.parts[start + 1..].iter().take_while(is_attached).count();
+        Some(&message.parts[start..=start + attached])
+    })
+}
+
+fn lend_media(message: &mut Message, parts: &[Part], recording: &Recording) {
+    for part in parts.iter().filter(|part| part.is_media()) {
+        let label = tr!("sent in this turn only, and never stored", "只在本轮发送，不会保存");
+        let block = Block {
+            known: Known::Borrowed,
+            origin: recording.origin.clone(),
+            marks: vec![Mark::new(MarkKind::Unstored, label)],
+            ..Block::default()
+        };
+        Arc::make_mut(&mut message.meta).recorded_media.push(Part { block, ..part.clone() });
     }
 }
 

@@ -1,10 +1,12 @@
 //! What the index keeps of a captured request: its outline, and the clues to whose it is.
 
 use crate::model::{
-    Attempt, Body, CapturePlace, Deferred, Exchange, OtherRequest, Part, PartKind, PromptLayout,
-    ProviderCount, SdkMessage, SdkRole, without_sender_prefix,
+    Actor, Attempt, Body, CapturePlace, Deferred, Exchange, OtherRequest, Part, PartKind,
+    PromptLayout, ProviderCount, SdkMessage, SdkRole, without_sender_prefix,
 };
+use crate::zhin::history::covered::EVENTS_LABEL;
 use crate::zhin::history::load::SUMMARY_LABEL;
+use crate::zhin::history::media;
 use crate::zhin::history::turn_context::{OPEN, TurnContext};
 use crate::zhin::prompt::workspace_last::layout_of;
 use crate::{js, sdk};
@@ -26,8 +28,9 @@ impl Digest {
         Self(BuildHasherDefault::<DefaultHasher>::default().hash_one(js::trim(text)))
     }
 
-    /// The same for a message as stored and as sent, with its header and its escapes.
+    /// The same for a message as stored and as sent, with its header, escapes and notes on media.
     pub fn of_message(text: &str) -> Self {
+        let (text, _) = media::split_notes(text);
         let start = HEADER.find_iter(text).last().map_or(0, |header| header.end());
         Self::of(&text[start..].replace('［', "["))
     }
@@ -63,6 +66,10 @@ pub struct CapturedCall {
 #[derive(Default)]
 pub struct Clues {
     pub session_key: Option<String>,
+    /// The turn's own message starts with a turn context, which names this sender and perhaps a job.
+    pub has_context: bool,
+    pub sender: Option<Actor>,
+    pub is_scheduled: bool,
     /// Each text that may be the turn's own message, the likeliest first.
     pub messages: Vec<Digest>,
     pub opening_words: Option<String>,
@@ -103,9 +110,26 @@ impl Capture {
             model: sdk::model_id(path, &json),
             provider: reply.count(),
             has_tools: !body.tools.is_empty(),
-            layout: layout_of(&body.system_text()),
+            layout: if clues.is_scheduled {
+                PromptLayout::WorkspaceLast
+            } else {
+                layout_of(&body.system_text())
+            },
             clues,
         })))
+    }
+}
+
+impl CapturedCall {
+    /// A step of a turn, and no request for a summary or the like. A schedule's run may have no tools.
+    pub fn is_step(&self) -> bool {
+        self.has_tools || self.clues.has_context
+    }
+
+    /// The provider bills it, whatever Zhin did with the answer.
+    pub fn is_answered(&self) -> bool {
+        let status = self.attempt.exchange.as_ref().and_then(|exchange| exchange.status);
+        self.provider.is_some() || matches!(status, Some(200..300))
     }
 }
 
@@ -120,16 +144,14 @@ impl Clues {
             messages.iter().filter(|message| message.role == SdkRole::User).flat_map(own_texts);
         clues.session_key = user_texts.rev().find_map(session_key_in);
 
-        let has_tail = |message: &SdkMessage| message.tail_start().is_some();
-        let current = messages.iter().rposition(has_tail);
-        let Some(current) =
-            current.or_else(|| messages.iter().rposition(|message| message.role == SdkRole::User))
-        else {
-            return clues;
-        };
-        let texts: Vec<&str> = own_texts(&messages[current]).rev().collect();
+        let Some((current, texts)) = own_message(messages) else { return clues };
         clues.messages = texts.iter().map(|text| Digest::of_message(text)).collect();
         clues.opening_words = texts.first().map(|text| opening_words(text));
+        if let Some(context) = texts.first().and_then(|text| TurnContext::of(text)) {
+            clues.has_context = true;
+            clues.sender = context.sender();
+            clues.is_scheduled = context.job().is_some();
+        }
         let previous =
             messages[..current].iter().rfind(|message| message.role == SdkRole::Assistant);
         clues.previous_reply = previous.map(|reply| Digest::of_message(&reply.text()));
@@ -149,8 +171,29 @@ impl Clues {
     }
 }
 
+/// The place of the newest message that a member wrote, and its texts, the likeliest first.
+fn own_message(messages: &[SdkMessage]) -> Option<(usize, Vec<&str>)> {
+    let users =
+        || messages.iter().enumerate().rev().filter(|(_, message)| message.role == SdkRole::User);
+    let with_tail = users().find(|(_, message)| message.tail_start().is_some());
+    if with_tail.is_none() {
+        // Overheard chat may follow it, and so may notes on its media.
+        for (place, message) in users() {
+            let mut texts = own_texts(message).rev();
+            if let Some(text) = texts.clone().find(|text| TurnContext::of(text).is_some()) {
+                return Some((place, vec![text]));
+            }
+            if !texts.all(|text| text.starts_with(EVENTS_LABEL)) {
+                break;
+            }
+        }
+    }
+    let (place, message) = with_tail.or_else(|| users().next())?;
+    Some((place, own_texts(message).rev().collect()))
+}
+
 /// A user message's texts, without its per-turn tail.
-fn own_texts(message: &SdkMessage) -> impl DoubleEndedIterator<Item = &str> {
+fn own_texts(message: &SdkMessage) -> impl DoubleEndedIterator<Item = &str> + Clone {
     let end = message.tail_start().unwrap_or(message.parts.len());
     message.parts[..end].iter().filter_map(Part::text)
 }

@@ -1,111 +1,18 @@
-//! Tying captured requests to turns by their content, and joining them with the traces.
+//! Making turns of captured requests, and joining them with the traces.
 
 use super::capture::{Capture, CapturedCall, Digest};
-use super::landmarks::{SummaryLandmark, TurnLandmarks};
-use crate::model::{
-    CallFailure, Config, PromptLayout, RecordIndex, RecordedCall, RecordedTurn, SessionInfo,
-};
+use super::landmarks::{Landmarks, TurnLandmarks};
+use crate::model::{CallFailure, Config, RecordIndex, RecordedCall, RecordedTurn, SessionInfo};
 use crate::zhin::scene::scene_of;
-use std::cmp::Reverse;
+
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 /// The session of the requests that nothing ties to a chat.
 pub const UNPLACED_KEY: &str = "captures";
-/// A request this long after a turn's last row needs more than equal words to be that turn's.
-const LONGEST_DELAY_MS: i64 = 120_000;
 
-/// Everything that a capture can be tied to.
-#[derive(Default)]
-pub struct Landmarks<'a> {
-    by_message: HashMap<Digest, Vec<&'a TurnLandmarks>>,
-    by_result: HashMap<&'a str, Vec<&'a TurnLandmarks>>,
-    by_closing_reply: HashMap<Digest, Vec<&'a TurnLandmarks>>,
-    summaries: HashMap<Digest, Vec<&'a SummaryLandmark>>,
-}
-
-impl<'a> Landmarks<'a> {
-    pub fn add_turn(&mut self, turn: &'a TurnLandmarks) {
-        for &message in &turn.messages {
-            self.by_message.entry(message).or_default().push(turn);
-        }
-        if let Some(reply) = turn.closing_reply {
-            self.by_closing_reply.entry(reply).or_default().push(turn);
-        }
-        for (id, _) in &turn.results {
-            self.by_result.entry(id).or_default().push(turn);
-        }
-    }
-
-    pub fn add_summary(&mut self, summary: &'a SummaryLandmark) {
-        self.summaries.entry(summary.text).or_default().push(summary);
-    }
-
-    /// The turn, and how many replies it had when the call was made.
-    fn turn_of(&self, call: &CapturedCall) -> Option<(&'a TurnLandmarks, usize)> {
-        let clues = &call.clues;
-        let by_message = clues
-            .messages
-            .iter()
-            .find_map(|message| best_turn(self.by_message.get(message)?, call));
-        // Compaction can take the turn's own message, but it leaves the last result.
-        let by_result =
-            || best_turn(self.by_result.get(clues.last_result.as_ref()?.0.as_str())?, call);
-        let turn = by_message.or_else(by_result)?;
-        // Some formats merge neighbouring replies, so a result is the surer place to count from.
-        let from_result = clues.last_result.as_ref().and_then(|(id, replies_after)| {
-            let mut places = turn.results.iter().filter(|(other, _)| other == id);
-            let (_, replies) = places.next()?;
-            places.next().is_none().then_some(replies + replies_after)
-        });
-        Some((turn, from_result.unwrap_or(clues.replies)))
-    }
-
-    /// The session of a call that belongs to no known turn.
-    fn session_of<'c>(&'c self, call: &'c CapturedCall) -> &'c str {
-        let sent_at = call.attempt.sent_at;
-        let nearest = |text: Option<Digest>| {
-            let equal = self.summaries.get(&text?)?;
-            equal.iter().min_by_key(|summary| summary.created_at.abs_diff(sent_at))
-        };
-        let written = if call.has_tools { None } else { nearest(call.clues.answer) };
-        let followed =
-            call.clues.previous_reply.and_then(|reply| self.by_closing_reply.get(&reply));
-        let only_followed =
-            followed.filter(|turns| turns.len() == 1).map(|turns| &turns[0].session_key);
-        let keys = [
-            written.map(|summary| &summary.session_key),
-            call.clues.session_key.as_ref(),
-            only_followed,
-            nearest(call.clues.summary).map(|summary| &summary.session_key),
-        ];
-        keys.into_iter().flatten().next().map_or(UNPLACED_KEY, String::as_str)
-    }
-}
-
-/// Among turns that say the same: the one that follows the same reply, then the newest that had begun.
-fn best_turn<'a>(turns: &[&'a TurnLandmarks], call: &CapturedCall) -> Option<&'a TurnLandmarks> {
-    let sent_at = call.attempt.sent_at;
-    let clues = &call.clues;
-    let follows_same_reply = |turn: &TurnLandmarks| turn.previous_reply == clues.previous_reply;
-    let is_possible = |turn: &&TurnLandmarks| {
-        let is_in_session = clues.session_key.as_ref().is_none_or(|key| *key == turn.session_key);
-        let is_in_time = (turn.started_at - LONGEST_DELAY_MS..=turn.ended_at + LONGEST_DELAY_MS)
-            .contains(&sent_at);
-        // A turn context holds the time to the second, so equal words are proof enough.
-        let is_unique = call.layout == PromptLayout::WorkspaceLast && clues.session_key.is_some();
-        if is_unique { is_in_session } else { is_in_time || follows_same_reply(turn) }
-    };
-    turns.iter().copied().filter(is_possible).max_by_key(|turn| {
-        let was_running = (turn.started_at..=turn.ended_at).contains(&sent_at);
-        (
-            was_running,
-            follows_same_reply(turn),
-            turn.started_at <= sent_at,
-            Reverse(turn.started_at.abs_diff(sent_at)),
-        )
-    })
-}
+/// By so much may the clocks of the bot and of the proxy differ.
+const CLOCK_SLACK_MS: i64 = 2_000;
 
 /// What makes two captures calls of one turn.
 #[derive(PartialEq, Eq, Hash)]
@@ -131,10 +38,10 @@ struct CapturedTurn<'a> {
 }
 
 /// The traces with the captures joined in. Where both have a call, the capture's bytes stand.
-pub fn join(
+pub fn join<'a>(
     traces: &RecordIndex,
-    captures: &[Arc<Capture>],
-    landmarks: &Landmarks,
+    captures: &'a [Arc<Capture>],
+    landmarks: &Landmarks<'a>,
     config: &Config,
 ) -> RecordIndex {
     let mut calls: Vec<&CapturedCall> = Vec::new();
@@ -146,38 +53,46 @@ pub fn join(
         }
     }
     calls.sort_by_key(|call| call.attempt.sent_at);
-    let traced: HashMap<&str, &RecordedTurn> =
-        traces.turns.iter().map(|turn| (turn.id.as_str(), &**turn)).collect();
     let mut turns = traces.turns.clone();
-    let mut made_ids = HashSet::new();
+    let traced: HashMap<&str, usize> =
+        traces.turns.iter().enumerate().map(|(place, turn)| (turn.id.as_str(), place)).collect();
+    let mut unknown = Vec::new();
     for captured in group_by_turn(&calls, landmarks) {
-        let trace = captured.known.and_then(|turn| traced.get(turn.id.as_str()));
-        let turn = match (trace, captured.known) {
-            (Some(trace), _) => over_trace(trace, &captured),
-            (None, Some(known)) => stored_turn(known, &captured),
-            (None, None) => unstored_turn(&captured, &mut made_ids, config),
+        let Some(known) = captured.known else {
+            unknown.push(captured);
+            continue;
         };
-        turns.push(Arc::new(turn));
+        match traced.get(known.id.as_str()) {
+            Some(&place) => lay_over_trace(Arc::make_mut(&mut turns[place]), &captured),
+            None => turns.push(Arc::new(stored_turn(known, &captured))),
+        }
+    }
+    give_to_traces(&mut unknown, &mut turns);
+    let mut made_ids = HashSet::new();
+    for captured in unknown.iter().filter(|captured| !captured.calls.is_empty()) {
+        turns.push(Arc::new(unstored_turn(captured, &mut made_ids, config)));
     }
     let mut index = RecordIndex::new(turns, traces.diagnostics.clone());
     index.other_requests = other_requests;
     index
 }
 
-fn group_by_turn<'a>(
-    calls: &[&'a CapturedCall],
-    landmarks: &'a Landmarks,
+fn group_by_turn<'a, 'c: 'a>(
+    calls: &[&'c CapturedCall],
+    landmarks: &'a Landmarks<'c>,
 ) -> Vec<CapturedTurn<'a>> {
     let mut turns: Vec<CapturedTurn> = Vec::new();
     let mut places: HashMap<TurnKey, usize> = HashMap::new();
     for &call in calls {
         let tied = landmarks.turn_of(call);
         let known = tied.map(|(turn, _)| turn);
-        let session_key =
-            known.map_or_else(|| landmarks.session_of(call), |turn| &turn.session_key);
+        let session_key = known.map_or_else(
+            || landmarks.session_of(call).unwrap_or(UNPLACED_KEY),
+            |turn| &turn.session_key,
+        );
         let key = match known {
             Some(turn) => TurnKey::Known(&turn.id),
-            None if call.has_tools => TurnKey::Unstored {
+            None if call.is_step() => TurnKey::Unstored {
                 session: session_key,
                 message: call.clues.messages.first().copied(),
                 previous_reply: call.clues.previous_reply,
@@ -186,7 +101,17 @@ fn group_by_turn<'a>(
                 body_hash: call.attempt.exchange.as_ref().map(|exchange| exchange.body_hash),
             },
         };
-        let place = *places.entry(key).or_insert(turns.len());
+        let replies = tied.map_or(call.clues.replies, |(_, replies)| replies);
+        let place = places.entry(key).or_insert(turns.len());
+        // Once a first request has its answer, an equal one is of another turn.
+        let earlier = turns.get(*place).and_then(|turn| turn.calls.get(&replies)?.last());
+        if known.is_none()
+            && (replies == 0 || !call.is_step())
+            && earlier.is_some_and(|earlier| earlier.is_answered())
+        {
+            *place = turns.len();
+        }
+        let place = *place;
         if place == turns.len() {
             turns.push(CapturedTurn { known, session_key, first: call, calls: BTreeMap::new() });
         }
@@ -194,7 +119,6 @@ fn group_by_turn<'a>(
         if session_key != UNPLACED_KEY {
             turns[place].session_key = session_key;
         }
-        let replies = tied.map_or(call.clues.replies, |(_, replies)| replies);
         turns[place].calls.entry(replies).or_default().push(call);
     }
     turns
@@ -217,43 +141,100 @@ fn answered_call() -> RecordedCall {
     RecordedCall { answered: true, ..RecordedCall::default() }
 }
 
-fn over_trace(trace: &RecordedTurn, captured: &CapturedTurn) -> RecordedTurn {
-    let mut turn = trace.clone();
-    // A trace lists a failed call apart from the one that was made in its place.
-    let mut by_replies: BTreeMap<usize, Vec<&mut RecordedCall>> = BTreeMap::new();
-    let mut replies = 0;
-    for call in turn.calls.iter_mut().filter(|call| !call.is_side_call) {
-        let is_answered = call.answered;
-        by_replies.entry(replies).or_default().push(call);
-        replies += usize::from(is_answered);
+/// The calls that the captures of one step make. An answer ends a call, so each but the last is
+/// one whose answer Zhin did not keep. `last` has what a trace knows of the last.
+fn calls_of_step(captures: &[&CapturedCall], mut last: RecordedCall) -> Vec<RecordedCall> {
+    let mut runs = captures.split_inclusive(|capture| capture.is_answered());
+    fill(&mut last, runs.next_back().unwrap_or_default());
+    let mut calls = Vec::new();
+    for run in runs {
+        let service = last.service.clone();
+        fill(
+            calls.push_mut(RecordedCall { is_discarded: true, service, ..RecordedCall::default() }),
+            run,
+        );
     }
+    calls.push(last);
+    calls
+}
+
+fn lay_over_trace(turn: &mut RecordedTurn, captured: &CapturedTurn) {
+    // A trace lists a failed call apart from the one that was made in its place.
+    let mut by_replies: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    let mut replies = 0;
+    for (place, call) in turn.calls.iter().enumerate().filter(|(_, call)| !call.is_side_call) {
+        by_replies.entry(replies).or_default().push(place);
+        replies += usize::from(call.answered);
+    }
+    let mut captures_of: HashMap<usize, &[&CapturedCall]> = HashMap::new();
     let mut untraced = Vec::new();
     for (replies, captures) in &captured.calls {
-        let Some(traced) = by_replies.get_mut(replies) else {
-            untraced.push(captures);
+        let Some((first, later)) = by_replies.get(replies).and_then(|places| places.split_first())
+        else {
+            untraced.extend(calls_of_step(captures, answered_call()));
             continue;
         };
         let mut rest = &captures[..];
-        for (index, call) in traced.iter_mut().enumerate().rev() {
-            let (earlier, own) =
-                rest.split_at(if index == 0 { 0 } else { rest.len().saturating_sub(1) });
-            fill(call, own);
+        for &place in later.iter().rev() {
+            let (earlier, own) = rest.split_at(rest.len().saturating_sub(1));
+            captures_of.insert(place, own);
             rest = earlier;
         }
+        captures_of.insert(*first, rest);
     }
-    for captures in untraced {
-        fill(turn.calls.push_mut(answered_call()), captures);
+    for (place, call) in std::mem::take(&mut turn.calls).into_iter().enumerate() {
+        turn.calls.extend(calls_of_step(captures_of.remove(&place).unwrap_or_default(), call));
     }
-    turn
+    turn.calls.extend(untraced);
+}
+
+/// A trace also lists calls that say nothing of their turn, such as one for a summary. The capture
+/// of one is known by its time and its counts, and must not be billed as another call.
+fn give_to_traces(unknown: &mut [CapturedTurn], turns: &mut [Arc<RecordedTurn>]) {
+    if unknown.is_empty() {
+        return;
+    }
+    let mut uncaptured: HashMap<(usize, Option<usize>), Vec<(usize, usize)>> = HashMap::new();
+    for (turn_place, turn) in turns.iter().enumerate().filter(|(_, turn)| turn.is_traced) {
+        for (call_place, call) in turn.calls.iter().enumerate() {
+            let is_captured = call.attempts.iter().any(|attempt| attempt.exchange.is_some());
+            if let Some(count) = call.provider.filter(|_| !is_captured) {
+                uncaptured
+                    .entry((count.input, count.output))
+                    .or_default()
+                    .push((turn_place, call_place));
+            }
+        }
+    }
+    for captured in unknown {
+        captured.calls.retain(|_, captures| {
+            let Some((last, count)) = captures.last().and_then(|last| Some((last, last.provider?)))
+            else {
+                return true;
+            };
+            let Some(alike) = uncaptured.get_mut(&(count.input, count.output)) else { return true };
+            let was_running = |&(place, _): &(usize, usize)| {
+                let turn = &turns[place];
+                (turn.started_at - CLOCK_SLACK_MS..=turn.ended_at + CLOCK_SLACK_MS)
+                    .contains(&last.attempt.sent_at)
+            };
+            let Some(found) = alike.iter().position(was_running) else { return true };
+            let (turn_place, call_place) = alike.remove(found);
+            fill(&mut Arc::make_mut(&mut turns[turn_place]).calls[call_place], captures);
+            false
+        });
+    }
 }
 
 fn stored_turn(known: &TurnLandmarks, captured: &CapturedTurn) -> RecordedTurn {
     let last = captured.calls.keys().next_back().map_or(0, |replies| replies + 1);
-    let mut calls = vec![answered_call(); known.replies.max(last)];
-    for (&replies, captures) in &captured.calls {
-        fill(&mut calls[replies], captures);
+    let mut calls = Vec::new();
+    for replies in 0..known.replies.max(last) {
+        let captures = captured.calls.get(&replies).map_or(&[][..], Vec::as_slice);
+        calls.extend(calls_of_step(captures, answered_call()));
     }
     RecordedTurn {
+        sender: known.sender.clone(),
         id: known.id.clone(),
         session_key: known.session_key.clone(),
         started_at: known.started_at,
@@ -265,7 +246,7 @@ fn stored_turn(known: &TurnLandmarks, captured: &CapturedTurn) -> RecordedTurn {
     }
 }
 
-/// A turn that is still running or was cancelled, or a request for a summary.
+/// A turn that is running, was cancelled or is never stored, or a request for a summary.
 fn unstored_turn(
     captured: &CapturedTurn,
     made_ids: &mut HashSet<i64>,
@@ -278,20 +259,20 @@ fn unstored_turn(
     }
     let mut calls = Vec::new();
     for captures in captured.calls.values() {
-        fill(
-            calls.push_mut(RecordedCall { is_side_call: !first.has_tools, ..answered_call() }),
-            captures,
-        );
+        let last = RecordedCall { is_side_call: !first.is_step(), ..answered_call() };
+        calls.extend(calls_of_step(captures, last));
     }
     let session = SessionInfo { key: captured.session_key.into(), ..SessionInfo::default() };
     RecordedTurn {
         id: format!("capture:{number}"),
-        scene: scene_of(&session, None, config),
+        scene: scene_of(&session, first.clues.sender.as_ref(), config),
+        sender: first.clues.sender.clone(),
+        is_scheduled: first.clues.is_scheduled,
         session_key: session.key,
         started_at: first.attempt.sent_at,
         ended_at: first.attempt.sent_at,
-        layout: first.has_tools.then_some(first.layout),
-        trigger: if first.has_tools { first.clues.opening_words.clone() } else { None },
+        layout: first.is_step().then_some(first.layout),
+        trigger: if first.is_step() { first.clues.opening_words.clone() } else { None },
         calls,
         ..RecordedTurn::default()
     }

@@ -8,7 +8,10 @@ mod traced_body;
 use crate::model::{Attempt, Block, Body, Format, Known, Origin, RecordedTurn, Writers};
 use crate::sdk;
 use crate::zhin::prompt::PromptRules;
-use crate::zhin::prompt::section::{Kind, RUNTIME, SCENE, Section, block_id, segment_of, title_of};
+use crate::zhin::prompt::catalog::SPECIALIST_LEAD;
+use crate::zhin::prompt::section::{
+    CAPABILITIES, Kind, RUNTIME, SCENE, Section, block_id, segment_of, title_of,
+};
 use crate::zhin::prompt::split::{Split, SplitHints, split_ranked};
 use serde_json::Value;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -71,10 +74,15 @@ impl Recording {
         let (raw, body, places) = read_body(attempt, neighbour)?;
         let budget = turn.context_budget();
         let first_part = if let [first, _] = &body.system[..] { Some(first.len()) } else { None };
-        let sizes = if call.is_side_call { &Value::Null } else { &budget };
-        let split = if call.is_side_call { split_ranked } else { rules.split };
-        let split =
-            split(&body.system_text(), &SplitHints { budget: sizes, own_rules, first_part });
+        let has_own_prompt = call.is_side_call || turn.is_scheduled;
+        let hints = SplitHints {
+            budget: if has_own_prompt { &Value::Null } else { &budget },
+            asks_for_json: body.asks_for_json || body.output_schema.is_some(),
+            own_rules,
+            first_part,
+        };
+        let split = if has_own_prompt { split_ranked } else { rules.split };
+        let split = split(&body.system_text(), &hints);
         let capture = attempt.exchange.as_ref().map(|exchange| exchange.place.clone());
         let origin = Origin::Recording { turn_id: turn.id.clone(), call: at.call, capture };
         let mut recording = Self {
@@ -98,6 +106,12 @@ impl Recording {
             }
         }
         Some(recording)
+    }
+
+    /// Its system prompt is a schedule's or a specialist's, and says nothing of other turns'.
+    pub fn is_exceptional(&self) -> bool {
+        let has_specialist = |catalogs: &str| catalogs.starts_with(SPECIALIST_LEAD);
+        self.turn.is_scheduled || self.section_text(CAPABILITIES).is_some_and(has_specialist)
     }
 
     pub fn model_id(&self) -> Option<&str> {

@@ -23,7 +23,7 @@ pub fn encode(body: &Body, model: &Model, format: Format) -> Value {
     let is_openai = format == Format::OpenAiChat;
     let is_deepseek = format == Format::DeepSeek;
     let is_reasoner = is_openai && model.is_openai_reasoner();
-    let response_format = body.output_schema.as_ref().map(|schema| if is_openai { json!({"type": "json_schema", "json_schema": {"schema": schema, "strict": true, "name": SCHEMA_NAME, "description": SCHEMA_DESCRIPTION}}) } else { json!({"type": "json_object"}) });
+
     let tools = body.tools.iter().map(|tool| {
         from_block(&tool.block, json!({"type": "function", "function": tool.to_json("parameters")}))
     });
@@ -44,7 +44,7 @@ pub fn encode(body: &Body, model: &Model, format: Format) -> Value {
         "model": model.id(),
         "max_tokens": (!is_reasoner).then_some(model.max_tokens),
         "temperature": if is_openai { openai.temperature() } else { model.temperature },
-        "response_format": response_format,
+        "response_format": response_format(body, is_openai),
         "max_completion_tokens": is_reasoner.then_some(model.max_tokens),
         "prompt_cache_key": cache_key,
         "prompt_cache_retention": retention,
@@ -67,6 +67,20 @@ pub fn encode(body: &Body, model: &Model, format: Format) -> Value {
     let place = fields.keys().position(|key| key == after_effort).unwrap_or_default();
     fields.shift_insert(place, "reasoning_effort".into(), effort.into());
     fields.into()
+}
+
+fn response_format(body: &Body, is_openai: bool) -> Option<Value> {
+    let Some(schema) = body.output_schema.as_ref().filter(|_| is_openai) else {
+        let wants_json = body.output_schema.is_some() || body.asks_for_json;
+        return wants_json.then(|| json!({"type": "json_object"}));
+    };
+    let described = json!({
+        "schema": schema,
+        "strict": true,
+        "name": SCHEMA_NAME,
+        "description": SCHEMA_DESCRIPTION,
+    });
+    Some(json!({"type": "json_schema", "json_schema": described}))
 }
 
 fn messages(body: &Body, model: &Model, format: Format) -> Vec<Value> {
@@ -155,7 +169,9 @@ fn reply(message: &SdkMessage, model: &Model, format: Format, is_in_last_turn: b
         match &part.kind {
             PartKind::Reasoning(text) => thought.push_str(text),
             PartKind::Call { id, name, input } => {
-                calls.push(from_block(&part.block, json!({"id": id, "type": "function", "function": {"name": name, "arguments": js::stringify(input)}})));
+                let function = json!({"name": name, "arguments": js::stringify(input)});
+                let call = json!({"id": id, "type": "function", "function": function});
+                calls.push(from_block(&part.block, call));
             }
             _ => {}
         }
@@ -204,6 +220,7 @@ pub fn decode(json: &Value) -> Body {
             .map(|tool| Tool::from_json(&tool["function"], "parameters"))
             .collect(),
         output_schema: json["response_format"]["json_schema"].get("schema").cloned(),
+        asks_for_json: json["response_format"]["type"] == "json_object",
         ..Body::default()
     };
     for message in items(&json["messages"]) {

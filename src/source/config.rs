@@ -235,6 +235,7 @@ fn interpret(
         refusal: refusal(&document),
         has_providers: ai["providers"].is_object(),
         has_version: interpreter.number("configVersion") >= Some(2),
+        has_output_schema: !matches!(ai["agent"]["outputSchema"], Value::Null | Value::Bool(false)),
         has_knowledge_base: ai["knowledge"]["baseDir"].is_string(),
         model: model(ai),
         services: services(ai),

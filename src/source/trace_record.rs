@@ -215,9 +215,7 @@ impl<'a> Record<'a> {
         };
         let started_at = millis(&parse_raw(self.started_at)).unwrap_or_default();
         // A sub-agent that outlives its parent is saved as a line of its own.
-        let named_parent = [":subagent:", ":actor:"]
-            .iter()
-            .find_map(|word| Some(id.rsplit_once(word)?.0.to_owned()));
+        let named_parent = crate::zhin::turns::parent_in_id(&id).map(String::from);
         let turn = Arc::new(RecordedTurn {
             session_key: parent
                 .map(|parent| parent.session_key.clone())
@@ -243,6 +241,7 @@ impl<'a> Record<'a> {
 
             calls: self.calls(started_at, defer),
             is_traced: true,
+            is_scheduled: false,
             // Only releases with ranked sections write traces.
             layout: Some(PromptLayout::Ranked),
             context_budget: self.context_budget.map(defer),

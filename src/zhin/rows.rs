@@ -93,7 +93,7 @@ impl SessionRows {
         let active = self.active.clone();
         let whole = active.rows.len();
         let Some(turn) = turn else { return (active, whole) };
-        let Some(parent) = turn.rows.first().and_then(|&first| self.tree.parents[first]) else {
+        let Some(parent) = turn.first_saved.and_then(|first| self.tree.parents[first]) else {
             return (active, 0);
         };
         // A branch is in the order of its ids, except after an upgrade from the first schema.
@@ -155,7 +155,8 @@ impl SessionRows {
     /// The time of the row that a call answered.
     pub fn time_before_reply(&self, turn: &Turn, call: usize) -> Option<i64> {
         let end = self.place_of_reply(turn, turn.replies_before(call)).unwrap_or(turn.rows.len());
-        Some(self.session.rows[*turn.rows[..end].last()?].timestamp)
+        // A message that joined the turn is older than the result that it waited for.
+        turn.rows[..end].iter().rev().take(2).map(|&row| self.session.rows[row].timestamp).max()
     }
 
     /// The stored messages that a turn began with; for no turn, those of the next.

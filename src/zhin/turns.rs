@@ -1,8 +1,8 @@
 //! Finding a session's turns in its rows and its recordings.
 
 use super::history::covered::EVENTS_LABEL;
-use crate::model::{RecordedCall, RecordedTurn, Role, Row};
-use std::collections::HashMap;
+use crate::model::{Intent, RecordedCall, RecordedTurn, Role, Row};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 /// A user's message and the calls that answered it. It has rows, a record, or both.
@@ -11,8 +11,13 @@ pub struct Turn {
     /// `cause.turnId`, else the record's id, else `row:<id>`.
     pub id: String,
     pub started_at: i64,
-    /// Indexes of the rows saved with the turn: background chat, its user row, then the replies.
+    /// Indexes of its rows, in the order sent: background chat, its user row, then the replies, the
+    /// results and the messages that joined it.
     pub rows: Vec<usize>,
+    /// Rows that repeat its replies. Later turns send them, but no call was made for them.
+    pub copies: Vec<usize>,
+    /// The first of its rows to be saved, which is a follow-up's if it had one.
+    pub first_saved: Option<usize>,
     /// The place of the turn's own user row in `rows`.
     own: usize,
     pub replies: usize,
@@ -48,6 +53,11 @@ impl Turn {
 
     pub fn is_nested(&self) -> bool {
         self.record.as_ref().is_some_and(|record| record.parent.is_some())
+    }
+
+    /// A job's run, in a release that gives it a prompt of its own and no rows.
+    pub fn is_scheduled(&self) -> bool {
+        self.record.as_ref().is_some_and(|record| record.is_scheduled)
     }
 
     pub fn recorded_calls(&self) -> &[RecordedCall] {
@@ -127,6 +137,12 @@ fn parent_of(rows: &[Row], index: usize) -> Option<usize> {
     rows.binary_search_by_key(&id, |row| row.id).ok()
 }
 
+/// The id of the turn that a sub-agent's turn ran under, which starts its own.
+pub fn parent_in_id(id: &str) -> Option<&str> {
+    let end = [":subagent:", ":actor:"].iter().filter_map(|word| id.rfind(word)).max()?;
+    Some(&id[..end])
+}
+
 pub fn stored_turns(rows: &[Row], tree: &Tree) -> Vec<Turn> {
     let mut is_claimed = vec![false; rows.len()];
     let mut turns = Vec::new();
@@ -141,14 +157,18 @@ pub fn stored_turns(rows: &[Row], tree: &Tree) -> Vec<Turn> {
         for &member in &members {
             is_claimed[member] = true;
         }
-        turns.push(Turn {
+        let mut turn = Turn {
             id: row.ids.turn_id.clone().unwrap_or_else(|| format!("row:{}", row.id)),
             started_at: row.timestamp,
-            replies: members.iter().filter(|&&index| rows[index].role == Role::Assistant).count(),
+            first_saved: members.first().copied(),
             own: place,
             rows: members,
             ..Turn::default()
-        });
+        };
+        take_follow_ups(&mut turn, &mut turns, rows);
+        turn.replies =
+            turn.rows.iter().filter(|&&index| rows[index].role == Role::Assistant).count();
+        turns.push(turn);
     }
     // Zhin's upgrade of the first schema links rows by time, which need not be their order.
     if tree.parents.iter().enumerate().any(|(index, parent)| *parent > Some(index)) {
@@ -157,12 +177,42 @@ pub fn stored_turns(rows: &[Row], tree: &Tree) -> Vec<Turn> {
     turns
 }
 
-fn is_background(rows: &[Row], tree: &Tree, index: usize) -> bool {
-    let row = &rows[index];
+/// A follow-up runs inside the loop of the turn that it follows, and each loop is saved as it ends,
+/// with copies of the replies of the loops inside it. So `U A F B` is stored as `F B U A B`.
+fn take_follow_ups(turn: &mut Turn, earlier: &mut Vec<Turn>, rows: &[Row]) {
+    let mut followed = Vec::new();
+    while let Some(inner) = earlier.pop_if(|inner| is_follow_up_of(inner, turn, rows)) {
+        let inner_payloads: HashSet<&str> =
+            inner.rows.iter().map(|&row| &*rows[row].payload).collect();
+        let is_copy = |row: &mut usize| {
+            rows[*row].role != Role::User && inner_payloads.contains(&*rows[*row].payload)
+        };
+        turn.copies.extend(turn.rows.extract_if(.., is_copy));
+        turn.copies.extend(inner.copies);
+        turn.first_saved = inner.first_saved;
+        followed.splice(0..0, inner.rows);
+    }
+    turn.rows.extend(followed);
+}
+
+/// A reply holds its time to the millisecond, so an equal one is a copy.
+fn is_follow_up_of(inner: &Turn, outer: &Turn, rows: &[Row]) -> bool {
+    let (Some(own), Some(&last)) = (inner.own_row(), inner.rows.last()) else { return false };
+    let is_queued = rows[own].ids.intent == Intent::FollowUp || is_overheard(&rows[own]);
+    is_queued
+        && last != own
+        && outer.rows.iter().any(|&row| rows[row].payload == rows[last].payload)
+}
+
+fn is_overheard(row: &Row) -> bool {
     row.role == Role::User
         && row.ids.turn_id.is_none()
-        && tree.children[index].iter().any(|&child| rows[child].role == Role::User)
         && row.payload.contains(&format!("\"{EVENTS_LABEL}"))
+}
+
+fn is_background(rows: &[Row], tree: &Tree, index: usize) -> bool {
+    tree.children[index].iter().any(|&child| rows[child].role == Role::User)
+        && is_overheard(&rows[index])
 }
 
 /// The overheard chat that was saved with a user row, oldest first.
@@ -184,20 +234,30 @@ fn background_above(rows: &[Row], tree: &Tree, own: usize) -> Vec<usize> {
 
 /// The replies and results under a user row, with any message that joined the running turn.
 fn rows_below(rows: &[Row], tree: &Tree, own: usize) -> Vec<usize> {
-    let turn_id = &rows[own].ids.turn_id;
-    let continues = |&child: &usize| {
-        rows[child].role != Role::User || (turn_id.is_some() && rows[child].ids.steers == *turn_id)
+    let steers = |row: &Row| match &row.ids.intent {
+        Intent::Steer(target) => target.is_none() || *target == rows[own].ids.turn_id,
+        Intent::New | Intent::FollowUp => false,
+    };
+    // A steering message brings overheard chat, which joins on its own and may get a reply. A
+    // follow-up's gets one too, but that is older than the row above, which is of an inner loop.
+    let is_brought_in = |index: usize, parent: usize| {
+        let next = tree.children[index].first().map(|&next| &rows[next]);
+        let is_later_reply =
+            |next: &Row| next.role == Role::Assistant && next.timestamp >= rows[parent].timestamp;
+        next.is_some_and(|next| steers(next) || is_later_reply(next)) && is_overheard(&rows[index])
     };
     let mut below = Vec::new();
     let mut parent = own;
-    // Rows can form a cycle, which can only lead back to the start.
-    while let Some(child) =
-        tree.children[parent].iter().copied().find(continues).filter(|&child| child != own)
-    {
+    loop {
+        let continues = |&child: &usize| {
+            rows[child].role != Role::User || steers(&rows[child]) || is_brought_in(child, parent)
+        };
+        // Rows can form a cycle, which can only lead back to the start.
+        let next = tree.children[parent].iter().copied().find(continues);
+        let Some(child) = next.filter(|&child| child != own) else { return below };
         below.push(child);
         parent = child;
     }
-    below
 }
 
 /// Gives stored turns their records, by turn id or else by platform message id. A record that has
@@ -252,4 +312,28 @@ fn merge_by_time(stored: Vec<Turn>, unstored: Vec<Turn>) -> Vec<Turn> {
     }
     all.extend(unstored);
     all
+}
+
+#[test]
+fn nested_follow_ups_are_one_turn_in_the_order_sent() {
+    // `U A F B G C` is stored as `G C`, `F B C`, `U A B C`, and a new turn follows.
+    let stored = "GCFBCUABCND";
+    let row = |(index, letter): (usize, char)| Row {
+        id: index as i64 + 1,
+        parent: (index > 0).then_some(index as i64),
+        role: if "UFGN".contains(letter) { Role::User } else { Role::Assistant },
+        payload: letter.to_string().into(),
+        ids: crate::model::RowIds {
+            intent: if "FG".contains(letter) { Intent::FollowUp } else { Intent::New },
+            ..Default::default()
+        },
+        ..Row::default()
+    };
+    let rows: Vec<Row> = stored.chars().enumerate().map(row).collect();
+    let spelt = |turn: &Turn| {
+        let letters: String = turn.rows.iter().map(|&row| &*rows[row].payload).collect();
+        (letters, turn.replies, turn.copies.len(), turn.first_saved)
+    };
+    let turns: Vec<_> = stored_turns(&rows, &Tree::of(&rows)).iter().map(spelt).collect();
+    assert_eq!(turns, [("UAFBGC".into(), 3, 3, Some(0)), ("ND".into(), 1, 0, Some(9))]);
 }

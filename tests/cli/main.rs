@@ -16,6 +16,7 @@ mod newest;
 mod npm;
 mod privacy;
 mod real_bot;
+mod real_bot_more;
 mod recordings;
 mod releases;
 mod secrets;

@@ -260,3 +260,19 @@ fn the_production_environment_is_used_if_only_it_leads_to_a_store() {
         &["there is no database"],
     );
 }
+
+#[test]
+fn a_chats_next_request_has_its_own_tools_and_not_those_of_a_chat_that_spoke_later() {
+    let turn = |group: &str, at: i64, tool: &str| {
+        let body = json!({"system": "# Rules", "messages": [], "tools": [{"name": tool, "input_schema": {}}]});
+        json!({
+            "version": 1, "turn_id": tool, "session_key": format!("qq:bot:group:{group}"),
+            "started_at": at, "ended_at": at, "origin": {"kind": "im", "scope": "group"},
+            "requests": [{"status": "completed", "body_status": "recorded", "body": body}],
+        })
+    };
+    let bot = Bot::with("AGENTS.md", "守则");
+    bot.write_lines(LAST_DAY, &[turn("1", 1_000, "weather"), turn("2", 2_000, "music")]);
+    let next = bot.json(&["show", "next", "-s", "qq:bot:group:1"]);
+    assert_eq!(next["request"]["tools"], json!([{"name": "weather", "input_schema": {}}]));
+}

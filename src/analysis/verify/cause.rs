@@ -2,7 +2,7 @@
 
 use super::compare::Mismatch;
 use crate::js;
-use crate::model::{Block, BlockId, Group, Origin, SourceFile};
+use crate::model::{Area, Block, BlockId, Group, Origin, SourceFile};
 use crate::rebuild::{Projector, Request};
 use crate::text::{Text, tr};
 use crate::zhin::history::strip::is_turn_catalog;
@@ -133,11 +133,25 @@ impl Evidence<'_> {
         } else if self.is_after_call(file.saved_at) {
             return edited();
         }
+        if self.is_sent_whole(file) {
+            return Self::rules_may_have_changed(tr!(
+                "the files were sent as they are, with other text beside them",
+                "文件都是按原样发送的，但旁边还有别的文本"
+            ));
+        }
         Self::rules_may_have_changed(tr!(
             "{place} is not what was sent, and nothing shows a later edit: the bot may have read it before a change",
             "{place} 与发送的内容不同，也没有迹象表明它此后被改过：机器人可能是在更早的改动之前读取的",
             place = place
         ))
+    }
+
+    /// Whether the recording holds all that the projection takes from a file, as one run.
+    fn is_sent_whole(&self, file: &SourceFile) -> bool {
+        let is_of_file = |block: &&Block| matches!(&block.origin, Origin::File { path, .. } if *path == file.path);
+        let blocks = self.projected.in_area(Area::System).filter(is_of_file);
+        let text: String = blocks.map(|block| block.text.as_str()).collect();
+        self.recorded.body.system_text().contains(text.trim_end())
     }
 
     fn sign_of_a_later_release(&self) -> Option<Text> {

@@ -55,6 +55,12 @@ pub fn verify(
             "子代理的调用无法重建"
         ));
     }
+    if turn.is_scheduled() {
+        return Verdict::Unavailable(tr!(
+            "a schedule's run leaves no rows, and has no file in its prompt",
+            "定时任务不留记录，其提示词也不含工作区文件"
+        ));
+    }
     let in_messages =
         || if turn.is_stored() { compare::messages(projected, recorded) } else { None };
     if let Some(cause) = cause::replaced(turn, recorded)

@@ -13,19 +13,9 @@ pub fn position(inspector: &Inspector, at: CallRef) -> Text {
     let turns = &inspector.conversation().turns;
     let TurnRef::Past(index) = at.turn else { return tr!("next turn", "下一轮") };
     let turn = &turns[index];
-    let kind = match turn {
-        turn if turn.is_nested() => tr!(" (sub-agent)", "（子代理）"),
-        turn if turn.is_side_call() => {
-            tr!(" (a request for a summary or the like)", "（摘要等旁路请求）")
-        }
-        turn if turn.record.as_ref().is_some_and(|record| !record.is_traced)
-            && !turn.is_stored() =>
-        {
-            tr!(" (running or cancelled)", "（进行中或已取消）")
-        }
-        turn if turn.abandoned => tr!(" (left branch)", "（已放弃的分支）"),
-        _ => Text::default(),
-    };
+    let remark = inspector.conversation().remark_on(turn);
+    let kind = remark
+        .map_or(Text::default(), |remark| tr!(" ({remark})", "（{remark}）", remark = remark));
     // Only the older recordings tell how many turns were never stored.
     if inspector.conversation().recorded.partial && at.turn == inspector.conversation().last_turn()
     {

@@ -181,6 +181,10 @@ fn user_parts(message: &Message, template: &Block, model: &Model) -> Vec<Part> {
         .iter()
         .map(|item| media_part(item, template, model))
         .partition(|part| part.text().is_none());
+    for part in &message.meta.recorded_media {
+        let block = Block { group: template.group.clone(), ..part.block.clone() };
+        parts.push(Part { block, ..part.clone() });
+    }
     parts.extend(files.into_iter().chain(placeholders));
     for text in tail {
         let after_newline = parts

@@ -1,7 +1,7 @@
 //! Short names such as `m7` and `m7.2`, which the model sees in place of platform ids.
 
 use crate::js;
-use crate::model::{self, Alias, Message, RowIds};
+use crate::model::{self, Alias, Intent, Message, RowIds};
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -21,9 +21,12 @@ pub fn scan(payload: &str) -> RowIds {
         *field = js::parse(raw).unwrap_or_default();
     });
     let slots = if ends_in_a_string { Vec::new() } else { model::slots(&id, &ids) };
-    let steers =
-        if cause["intent"] == "steer" { model::string_at(&cause, "targetTurnId") } else { None };
-    RowIds { slots, turn_id: model::string_at(&cause, "turnId"), steers, is_stamped }
+    let intent = match cause["intent"].as_str() {
+        Some("steer") => Intent::Steer(model::string_at(&cause, "targetTurnId")),
+        Some("follow_up") => Intent::FollowUp,
+        _ => Intent::New,
+    };
+    RowIds { slots, turn_id: model::string_at(&cause, "turnId"), intent, is_stamped }
 }
 
 /// Visits each top-level key and its text, checking nothing. Says whether a string was left open.

@@ -11,6 +11,7 @@ pub mod events;
 pub mod facts;
 pub mod headers;
 pub mod load;
+pub mod media;
 mod passes;
 pub mod repair;
 pub mod roles;

@@ -1,7 +1,7 @@
 //! The `[Turn context]` that leads a message, and the parts that it is made of.
 
 use crate::model::{
-    Area, Block, BlockId, Content, ContextPart, Mark, MarkKind, Message, SdkRole, Segment,
+    Actor, Area, Block, BlockId, Content, ContextPart, Mark, MarkKind, Message, SdkRole, Segment,
     without_sender_prefix,
 };
 use crate::text::{Text, tr};
@@ -26,10 +26,12 @@ impl<'a> TurnContext<'a> {
         Some(Self { text, inner: start..start + rest.find(CLOSE)? })
     }
 
-    /// The context of a row that holds it and the message as one text.
+    /// The context of a row that holds it and the message as one text. Notes on media may follow.
     pub fn stored_in(message: &'a Message) -> Option<Self> {
         match &message.content[..] {
-            [Content::Text(block)] if block.is_body() && !block.user_input => Self::of(&block.text),
+            [Content::Text(block), ..] if block.is_body() && !block.user_input => {
+                Self::of(&block.text)
+            }
             _ => None,
         }
     }
@@ -46,13 +48,38 @@ impl<'a> TurnContext<'a> {
         self.fact("Time: ")?.rsplit_once('(')?.1.strip_suffix(')')
     }
 
+    /// The id of the job, in a schedule's run.
+    pub fn job(&self) -> Option<&'a str> {
+        self.fact("Session: origin:schedule | job_id:")?.split(" | ").next()
+    }
+
     /// `platform:P | endpoint:E | group_id:N` is the key `P:E:group:N`.
     pub fn session_key(&self) -> Option<String> {
+        if let Some(job) = self.job() {
+            return Some(format!("schedule:{job}"));
+        }
         let mut fields = self.fact("Session: ")?.split(" | ");
         let platform = fields.next()?.strip_prefix("platform:")?;
         let endpoint = fields.next()?.strip_prefix("endpoint:")?;
         let (kind, id) = fields.next()?.split_once("_id:")?;
         Some(format!("{platform}:{endpoint}:{kind}:{id}"))
+    }
+
+    /// From `Sender: id=7 name=Ann Lee roles=user`.
+    pub fn sender(&self) -> Option<Actor> {
+        let (id, rest) = self.fact("Sender: id=")?.split_once(" name=")?;
+        let (name, roles) = rest.rsplit_once(" roles=")?;
+        let roles = roles.split(',').map(Into::into).collect();
+        Some(Actor { id: id.into(), name: Some(name.into()), roles, ..Actor::default() })
+    }
+
+    /// The provider's alias and the model's id.
+    pub fn model(&self) -> Option<(&'a str, &'a str)> {
+        self.fact("Model: ")?.split_once('/')
+    }
+
+    pub fn message(&self) -> &'a str {
+        &self.text[self.message_start()..]
     }
 
     /// `AGENTS.md` as it was on disk when the turn began.

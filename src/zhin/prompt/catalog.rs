@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 
 pub const SKILLS_HEADING: &str = "## Available skills";
 pub const AGENTS_HEADING: &str = "## Available specialist agents";
+pub const SPECIALIST_LEAD: &str = "## Active specialist: ";
 pub const TOOLS_HEADING: &str = "## Deferred tools";
 pub const LONGEST_TRIGGER: usize = 40;
 
@@ -277,6 +278,9 @@ pub fn recorded_catalog_blocks(recorded: &Block) -> Vec<Block> {
 
 /// An empty block for a line that is a heading or a skill's entry.
 fn block_opened_by(line: &str, is_in_skills: bool) -> Option<Block> {
+    if let Some(name) = line.strip_prefix(SPECIALIST_LEAD) {
+        return Some(specialist_block(name));
+    }
     let (id, segment, title) = match line {
         SKILLS_HEADING => (BlockId::Fixed("skills"), Segment::SkillCatalog, tr!("heading", "标题")),
         AGENTS_HEADING => {
@@ -293,6 +297,21 @@ fn block_opened_by(line: &str, is_in_skills: bool) -> Option<Block> {
     };
     let group = if segment == Segment::SkillCatalog { skills_group() } else { None };
     Some(Block { id, segment, group, title, ..Block::default() })
+}
+
+fn specialist_block(name: &str) -> Block {
+    let label = tr!(
+        "chosen for this turn by @{name}, which its row does not show",
+        "由 @{name} 为本轮选定，记录中看不出来",
+        name = name
+    );
+    Block {
+        id: BlockId::Fixed("specialist"),
+        segment: Segment::AgentCatalog,
+        title: tr!("Specialist {name}", "专家代理 {name}", name = name),
+        marks: vec![Mark::new(MarkKind::Unstored, label)],
+        ..Block::default()
+    }
 }
 
 /// The catalog that the files suggest, when no recording says what the bot lists.

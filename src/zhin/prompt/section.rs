@@ -1,7 +1,7 @@
 //! The sections of a system prompt, and their order.
 
 use super::bootstrap::FILE_NAMES;
-use super::catalog::{AGENTS_HEADING, SKILLS_HEADING};
+use super::catalog::{AGENTS_HEADING, SKILLS_HEADING, SPECIALIST_LEAD};
 use super::workspace_last::WORKSPACE_LAST_SECTIONS;
 use crate::model::{
     Block, BlockId, Mark, MarkKind, SECTION_SEPARATOR, Segment, SystemPrompt, Within, joined,
@@ -136,6 +136,7 @@ pub fn recognise(text: &str) -> Option<&'static str> {
         "# Git" => Some("§12_git_status"),
         super::global::HEADING => Some(GLOBAL),
         SKILLS_HEADING | AGENTS_HEADING => Some(CAPABILITIES),
+        line if line.starts_with(SPECIALIST_LEAD) => Some(CAPABILITIES),
         "## Knowledge base" => Some(KNOWLEDGE),
         // A hint can stand above the heading.
         line if !line.starts_with('#') && text.lines().skip(1).take(2).eq(["", SKILLS_HEADING]) => {

@@ -68,6 +68,8 @@ pub struct SplitHints<'a> {
     pub own_rules: &'a dyn Fn() -> usize,
     /// The length of the first part, where the prompt was sent as two.
     pub first_part: Option<usize>,
+    /// The request has an output schema, or asks for any JSON.
+    pub asks_for_json: bool,
 }
 
 pub fn split_ranked(text: &str, hints: &SplitHints) -> Split {

@@ -1,8 +1,9 @@
 //! The prompt layout that has Zhin's own text in a fixed order, and the workspace's files last.
 
-use super::catalog::{AGENTS_HEADING, SKILLS_HEADING};
+use super::catalog::{AGENTS_HEADING, SKILLS_HEADING, SPECIALIST_LEAD};
 use super::section::{
-    BOOTSTRAP, BuiltIn, CAPABILITIES, Kind, ORCHESTRATION, Rank, UNRECOGNISED, built_in, recognise,
+    BOOTSTRAP, BuiltIn, CAPABILITIES, Kind, ORCHESTRATION, OUTPUT_INSTRUCTION, Rank, UNRECOGNISED,
+    built_in, recognise,
 };
 use super::split::{Found, Split, SplitHints};
 use crate::model::{PromptLayout, SECTION_SEPARATOR};
@@ -10,9 +11,10 @@ use crate::model::{PromptLayout, SECTION_SEPARATOR};
 const PERSONA: &str = "§1_persona";
 const STYLE: &str = "§1d_model_style";
 const SECURITY: &str = "§4_security";
+const INSTRUCTION_LINES: usize = 4;
 const RUNTIME_HEADING: &str = "\n\n# Runtime\n";
 
-pub const WORKSPACE_LAST_SECTIONS: [BuiltIn; 13] = [
+pub const WORKSPACE_LAST_SECTIONS: [BuiltIn; 14] = [
     built_in(PERSONA, Kind::System, 11, ["Persona", "人设"], true),
     built_in("§1b_critical_rules", Kind::System, 10, ["Critical rules", "核心规则"], true),
     built_in("§1c_workflow", Kind::System, 9, ["Workflow", "工作流程"], true),
@@ -26,6 +28,13 @@ pub const WORKSPACE_LAST_SECTIONS: [BuiltIn; 13] = [
     built_in("§5e_memory_instructions", Kind::System, 1, ["Memory rules", "记忆规则"], true),
     built_in(BOOTSTRAP, Kind::Workspace, 2, ["Bootstrap", "引导文件"], false),
     built_in(CAPABILITIES, Kind::Workspace, 1, ["Catalogs", "能力目录"], false),
+    built_in(
+        OUTPUT_INSTRUCTION,
+        Kind::Instruction,
+        0,
+        ["Output instruction", "输出格式说明"],
+        false,
+    ),
 ];
 
 /// The first line of each built-in section after the persona.
@@ -50,9 +59,9 @@ pub fn layout_of(system_prompt: &str) -> PromptLayout {
     }
 }
 
-pub fn split_workspace_last(text: &str, _: &SplitHints) -> Split {
+pub fn split_workspace_last(text: &str, hints: &SplitHints) -> Split {
     let mut sections: Vec<Found> = Vec::new();
-    let mut rest = text;
+    let (mut rest, instruction) = split_instruction(text, hints.asks_for_json);
     // A workspace file may hold the separator, so everything from the first one on is theirs.
     while !rest.is_empty() && !matches!(recognise(rest), Some(BOOTSTRAP | CAPABILITIES)) {
         let (piece, after) = rest.split_once(SECTION_SEPARATOR).unwrap_or((rest, ""));
@@ -63,7 +72,9 @@ pub fn split_workspace_last(text: &str, _: &SplitHints) -> Split {
     if !catalogs.is_empty() {
         bootstrap = bootstrap.strip_suffix("\n\n").unwrap_or(bootstrap);
     }
-    for (id, text) in [(BOOTSTRAP, bootstrap), (CAPABILITIES, catalogs)] {
+    for (id, text) in
+        [(BOOTSTRAP, bootstrap), (CAPABILITIES, catalogs), (OUTPUT_INSTRUCTION, instruction)]
+    {
         if !text.is_empty() {
             sections.push(Found { id: id.into(), rank: rank_of(id), text: text.into() });
         }
@@ -93,8 +104,28 @@ fn add_built_in(sections: &mut Vec<Found>, piece: &str) {
     sections.push(Found { id: id.into(), rank: rank_of(id), text: piece.into() });
 }
 
-/// Where the lists of agents and skills begin: at most two closing paragraphs.
+/// The prompt, and the paragraph on the reply's schema that may end it. That has no heading, so it is
+/// known by its length, where the request asks for JSON or a catalog stands above it.
+fn split_instruction(text: &str, asks_for_json: bool) -> (&str, &str) {
+    let Some((above, paragraph)) = text.rsplit_once("\n\n") else { return (text, "") };
+    let before = above.rsplit("\n\n").next().and_then(|before| before.lines().next());
+    let is_expected = asks_for_json || matches!(before, Some(SKILLS_HEADING | AGENTS_HEADING));
+    if is_expected && paragraph.lines().count() == INSTRUCTION_LINES && !paragraph.starts_with('#')
+    {
+        return (above, paragraph);
+    }
+    (text, "")
+}
+
+/// Where the catalogs begin: at the specialist that the turn chose, or else at the lists of agents
+/// and skills, which are at most two closing paragraphs.
 fn catalogs_start(workspace: &str) -> usize {
+    if workspace.starts_with(SPECIALIST_LEAD) {
+        return 0;
+    }
+    if let Some(above) = workspace.rfind(&format!("\n\n{SPECIALIST_LEAD}")) {
+        return above + 2;
+    }
     let mut start = workspace.len();
     let mut before = workspace;
     for heading in [SKILLS_HEADING, AGENTS_HEADING] {
