@@ -4,6 +4,7 @@ use super::{
     Mark, MeasuredText, Origin, carry_marks, count, items, millis, scalar_text, string_at, strings,
 };
 use crate::js;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::sync::Arc;
@@ -32,7 +33,7 @@ impl Role {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Actor {
     pub id: String,
     pub name: Option<String>,
@@ -88,7 +89,7 @@ pub struct Quote {
 }
 
 /// The provider's own counts for one call. A figure that it did not report is `None`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProviderCount {
     pub input: usize,
     pub cached: Option<usize>,

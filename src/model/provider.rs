@@ -1,12 +1,24 @@
 //! The model that a request goes to, and the options of the call.
 
 use crate::text::{Text, tr};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::sync::Arc;
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, IntoStaticStr, EnumString, VariantArray,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    IntoStaticStr,
+    EnumString,
+    VariantArray,
+    Serialize,
+    Deserialize,
 )]
 #[strum(ascii_case_insensitive)]
 pub enum Format {
@@ -37,20 +49,20 @@ pub enum Api {
 }
 
 /// The formats that a captured body may be in, since several packages can write the same bytes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Writers {
     pub likeliest: Format,
-    pub others: &'static [Format],
+    pub others: [Option<Format>; 2],
 }
 
 impl Writers {
     pub fn only(format: Format) -> Self {
-        Self { likeliest: format, others: &[] }
+        Self { likeliest: format, others: [None; 2] }
     }
 
     /// A name from elsewhere settles what the body leaves open.
     pub fn given(self, named: Option<Format>) -> Format {
-        named.filter(|named| self.others.contains(named)).unwrap_or(self.likeliest)
+        named.filter(|named| self.others.contains(&Some(*named))).unwrap_or(self.likeliest)
     }
 }
 

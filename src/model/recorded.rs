@@ -3,12 +3,13 @@
 
 use super::{Diagnostic, ProviderCount, Scene, SessionInfo, Writers};
 use crate::text::{Text, shown, text, tr};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 /// Where a JSON value lies in a file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ByteSpan {
     pub offset: u64,
     pub length: usize,
@@ -21,13 +22,30 @@ pub trait Fetch: Send + Sync {
     fn fetch(&self, span: ByteSpan) -> Option<Arc<str>>;
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Deferred {
+    #[serde(skip, default = "no_file")]
     pub file: Arc<dyn Fetch>,
     pub span: ByteSpan,
 }
 
+/// A text in memory: an unpacked line, or one with bad UTF-8, which no longer lines up with its file.
+impl Fetch for String {
+    fn fetch(&self, span: ByteSpan) -> Option<Arc<str>> {
+        Some(self.get(span.offset as usize..)?.get(..span.length)?.into())
+    }
+}
+
+fn no_file() -> Arc<dyn Fetch> {
+    Arc::new(String::new())
+}
+
 impl Deferred {
+    /// For a value that is in no file.
+    pub fn nowhere() -> Self {
+        Self { file: no_file(), span: ByteSpan { offset: 0, length: 0, fingerprint: 0 } }
+    }
+
     pub fn json(&self) -> Option<Arc<str>> {
         self.file.fetch(self.span)
     }
@@ -38,7 +56,7 @@ impl Deferred {
 }
 
 /// How a system prompt is put together. A recording lends only to releases of its own layout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PromptLayout {
     /// Zhin's own text in a fixed order, then the workspace's files.
     WorkspaceLast,
@@ -47,8 +65,9 @@ pub enum PromptLayout {
 }
 
 /// A line of a capture file.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CapturePlace {
+    #[serde(skip)]
     pub file: Arc<str>,
     /// Unknown while only the file's end has been read.
     pub line: Option<u32>,
@@ -64,7 +83,7 @@ impl CapturePlace {
 }
 
 /// What is known of a request that was recorded on its way to the provider.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Exchange {
     pub writers: Writers,
     /// `None` if no reply came.
@@ -77,7 +96,7 @@ pub struct Exchange {
 }
 
 /// One sending of a call.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Attempt {
     /// The SDK's input; with an `exchange`, a JSON string that holds the HTTP body.
     pub body: Deferred,
@@ -224,7 +243,7 @@ impl RecordedTurn {
 }
 
 /// A captured request that is no model call, such as one for the list of models.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct OtherRequest {
     pub sent_at: i64,
     pub path: String,

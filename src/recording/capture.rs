@@ -11,7 +11,8 @@ use crate::zhin::history::turn_context::{OPEN, TurnContext};
 use crate::zhin::prompt::workspace_last::layout_of;
 use crate::{js, sdk};
 use regex::Regex;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use serde::{Deserialize, Serialize};
+
 use std::sync::LazyLock;
 
 /// A message's header, with the quote line that may follow it.
@@ -20,12 +21,12 @@ static HEADER: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// Stands for a text, so that the index need not hold it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Digest(u64);
 
 impl Digest {
     pub fn of(text: &str) -> Self {
-        Self(BuildHasherDefault::<DefaultHasher>::default().hash_one(js::trim(text)))
+        Self(xxhash_rust::xxh3::xxh3_64(js::trim(text).as_bytes()))
     }
 
     /// The same for a message as stored and as sent, with its header, escapes and notes on media.
@@ -48,11 +49,13 @@ pub struct HttpRecord<'a> {
     pub is_redacted: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum Capture {
     Call(Box<CapturedCall>),
     Other(OtherRequest),
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct CapturedCall {
     pub attempt: Attempt,
     pub model: Option<String>,
@@ -63,7 +66,7 @@ pub struct CapturedCall {
 }
 
 /// No header or field names a request's session, so it is found by what the request says.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Clues {
     pub session_key: Option<String>,
     /// The turn's own message starts with a turn context, which names this sender and perhaps a job.

@@ -229,7 +229,7 @@ pub fn writers_of(json: &Value) -> Writers {
     }
     let is_claude = json["model"].as_str().is_some_and(|id| id.contains("claude"));
     if is_claude {
-        Writers { likeliest: Format::Anthropic, others: &[Format::MiniMax] }
+        Writers { likeliest: Format::Anthropic, others: [Some(Format::MiniMax), None] }
     } else {
         Writers::only(Format::MiniMax)
     }

@@ -202,13 +202,13 @@ pub fn writers_of(json: &Value) -> Writers {
     {
         Writers::only(Format::OpenAiChat)
     } else if json.get("prompt_cache_key").is_some() {
-        Writers { likeliest: Format::OpenAiChat, others: &[Format::OpenAiCompatible] }
+        Writers { likeliest: Format::OpenAiChat, others: [Some(Format::OpenAiCompatible), None] }
     } else if messages.iter().any(|message| message["content"].is_array()) {
-        Writers { likeliest: Format::OpenAiCompatible, others: &[Format::OpenAiChat] }
+        Writers { likeliest: Format::OpenAiCompatible, others: [Some(Format::OpenAiChat), None] }
     } else {
         Writers {
             likeliest: Format::OpenAiCompatible,
-            others: &[Format::OpenAiChat, Format::DeepSeek],
+            others: [Some(Format::OpenAiChat), Some(Format::DeepSeek)],
         }
     }
 }

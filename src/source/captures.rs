@@ -1,12 +1,13 @@
 //! Capture files: a JSON line for each HTTP request, plain or gzipped.
 
+use super::capture_cache;
 use super::error::{FileError, MIB};
 use super::file::{self, names_in};
 use super::flaw::Flaw;
-use super::indexed::{FileSet, Indexable, LineText, Packing, newest_records};
+use super::indexed::{FileSet, Indexable, IndexedFile, LineText, Packing, newest_records};
 use super::records::{Captures, Reach};
 use crate::js::{self, parse_raw};
-use crate::model::{CapturePlace, count, millis, sha256};
+use crate::model::{CapturePlace, Deferred, count, millis, sha256};
 use crate::recording::capture::{Capture, HttpRecord};
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -26,6 +27,13 @@ impl Indexable for Arc<Capture> {
             _ = file.read_exact(&mut head);
         }
         if head == GZIP_MAGIC { Packing::GzippedLines } else { Packing::Lines }
+    }
+
+    fn open(path: PathBuf) -> IndexedFile<Self> {
+        match Self::packing(&path) {
+            Packing::Lines => capture_cache::read(path),
+            _ => IndexedFile::read(path, &|_| true),
+        }
     }
 
     fn parse(line: &LineText) -> Result<(Vec<Self>, Option<Flaw>), Flaw> {
@@ -101,7 +109,7 @@ impl CaptureLine {
             sent_at: self.time,
             place: CapturePlace { file: "tap".into(), line: None },
             path: &self.path,
-            body: self.body.as_deref().map(|body| (body, super::lines::nowhere())),
+            body: self.body.as_deref().map(|body| (body, Deferred::nowhere())),
             status: self.status,
             response: self.response.as_deref().unwrap_or_default(),
             is_redacted: self.redacted,
@@ -153,6 +161,13 @@ impl CaptureFiles {
 
     pub fn is_empty(&self) -> bool {
         self.paths().is_ok_and(|paths| paths.is_empty())
+    }
+
+    /// Brings the saved indexes up to date, so that the next command need not.
+    pub fn index(&self) {
+        for path in self.paths().unwrap_or_default() {
+            <Arc<Capture>>::open(path);
+        }
     }
 
     /// Only the end of the last file; a gzipped one is read whole, or else not yet.

@@ -3,7 +3,7 @@
 use super::error::{FileError, MIB};
 use super::file::{self, FileStamp};
 use super::flaw::{self, Flaw};
-use super::lines::{self, InMemory, Line, Lines, OnDisk, read_at, read_span, span_of};
+use super::lines::{self, Line, Lines, OnDisk, read_at, read_span, span_of};
 use crate::model::{ByteSpan, Deferred, Diagnostic, Fetch};
 use crate::text::Text;
 use flate2::read::MultiGzDecoder;
@@ -99,7 +99,7 @@ impl<T: Indexable> IndexedLine<T> {
         let disk = disk.filter(|_| matches!(text, Cow::Borrowed(_)));
         let (source, start): (Arc<dyn Fetch>, u64) = match disk {
             Some(disk) => (disk.clone(), line.offset),
-            None => (Arc::new(InMemory(text.to_string())), 0),
+            None => (Arc::new(text.to_string()), 0),
         };
         let json = text.trim_start_matches('\u{feff}');
         let parsed = if line.length > T::LINE_LIMIT {

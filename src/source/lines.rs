@@ -1,7 +1,7 @@
 //! Reading the lines of a file in bounded memory, and fetching a part of one again.
 
 use super::file;
-use crate::model::{ByteSpan, Deferred, Fetch};
+use crate::model::{ByteSpan, Fetch};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Result, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -156,20 +156,6 @@ impl Fetch for OnDisk {
     fn fetch(&self, span: ByteSpan) -> Option<Arc<str>> {
         Some(file::utf8(&read_span(&self.0, span)?).into())
     }
-}
-
-/// An unpacked line, or one with bad UTF-8, whose text no longer lines up with its file.
-pub struct InMemory(pub String);
-
-impl Fetch for InMemory {
-    fn fetch(&self, span: ByteSpan) -> Option<Arc<str>> {
-        Some(self.0.get(span.offset as usize..)?.get(..span.length)?.into())
-    }
-}
-
-/// For a value that is in no file.
-pub fn nowhere() -> Deferred {
-    Deferred { file: Arc::new(InMemory(String::new())), span: span_of(&[], 0) }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Reading the outside: config, workspace files, stores and traces. Nothing here writes to them.
 
+mod capture_cache;
 pub mod captures;
 pub mod config;
 pub mod demo;

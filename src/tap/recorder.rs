@@ -6,7 +6,8 @@ use super::journal::Journal;
 use super::secrets::Secrets;
 use crate::mask::Masker;
 use crate::recording::capture::Capture;
-use crate::source::captures::CaptureLine;
+use crate::source::captures::{CaptureFiles, CaptureLine};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::SyncSender;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -14,6 +15,8 @@ use tokio::sync::{Semaphore, oneshot};
 
 /// How long the end of a reply waits for the disk.
 const PATIENCE: Duration = Duration::from_millis(500);
+/// After so many bytes the captures are indexed, so that no command has much left to parse.
+const INDEX_STEP: usize = 16 << 20;
 /// A disk that hangs must not fill the memory.
 const MOST_WAITING: u32 = 256;
 
@@ -40,6 +43,7 @@ pub struct Outcome {
 pub struct Recorder {
     journal: Mutex<Journal>,
     secrets: Mutex<Secrets>,
+    bytes_written: AtomicUsize,
     places: Arc<Semaphore>,
     /// News that finds it full is dropped, since a terminal that is paused must not hold up the bot.
     news: SyncSender<News>,
@@ -50,6 +54,7 @@ impl Recorder {
         Self {
             journal: Mutex::new(journal),
             secrets: Mutex::new(secrets),
+            bytes_written: AtomicUsize::new(0),
             places: Arc::new(Semaphore::new(MOST_WAITING as usize)),
             news,
         }
@@ -93,6 +98,11 @@ impl Recorder {
         }
         if let Err(error) = appended {
             return Some(Loss::Unwritten(error));
+        }
+        let before = self.bytes_written.fetch_add(bytes.len(), Ordering::Relaxed);
+        if before / INDEX_STEP < (before + bytes.len()) / INDEX_STEP {
+            let files = CaptureFiles::new(&journal.folder, Some(journal.folder.clone()));
+            std::thread::spawn(move || files.index());
         }
         (line.status.is_some() && line.response.is_none()).then_some(Loss::Reply)
     }

@@ -10,7 +10,8 @@ pub const CAPTURED: &str = "captured.jsonl.gz";
 pub const GROUP: &str = "demo:bot1:group:42";
 pub const LAST_DAY: &str = "data/agent-traces/2026-11-19.jsonl";
 /// Variables that would let the developer's own taste into a test.
-pub const USERS_SETTINGS: [&str; 9] = [
+pub const USERS_SETTINGS: [&str; 10] = [
+    "XDG_CACHE_HOME",
     "OPENAI_BASE_URL",
     "ANTHROPIC_BASE_URL",
     "XDG_DATA_HOME",

@@ -5,6 +5,8 @@ mod authoring;
 mod bad_input;
 mod browser;
 mod caches;
+#[cfg(unix)]
+mod capture_cache;
 mod captures;
 mod cases;
 mod flags;
