@@ -11,6 +11,7 @@ pub enum TurnRef {
     Next,
 }
 
+/// One model call of a session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct CallRef {
     pub turn: TurnRef,

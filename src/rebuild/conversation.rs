@@ -1,12 +1,13 @@
-//! One session's rows and recordings, indexed by turn.
+//! One session's rows and recordings, by turn and by call.
 
-use super::{CallRef, TurnName, TurnRef, by_prefix};
+use super::call_ref::{CallRef, TurnName, TurnRef, by_prefix};
 use crate::js;
 use crate::model::{
     Actor, Attempt, CallFailure, Config, Message, ProviderCount, RecordIndex, RecordedCall,
-    RecordedTurn, Scene, SessionInfo, Snapshot, StoredSession, without_sender_prefix,
+    RecordedTurn, Scene, SessionInfo, Snapshot, StoredSession, count, items, string_at,
+    without_sender_prefix,
 };
-use crate::text::{Text, excerpt, tr};
+use crate::text::{Text, excerpt, shown, tr};
 use crate::zhin::history::strip;
 use crate::zhin::history::turn_context::TurnContext;
 use crate::zhin::rows::SessionRows;
@@ -27,6 +28,7 @@ pub struct CallFacts {
     pub is_retry: bool,
 }
 
+/// One session's rows and recordings, put together as turns.
 pub struct Conversation {
     pub session: Arc<StoredSession>,
     pub recorded: Arc<RecordIndex>,
@@ -271,4 +273,65 @@ fn written_words(message: &Message) -> Option<&str> {
         body => body,
     });
     bodies.rfind(|words| !js::is_blank(words))
+}
+
+const KNOWN_KINDS: &str = "admission context_budget iteration model_request model_call tool_call \
+    tool_result tool_failed tool_cancelled tool_denied spin_hint last_iteration_nudge \
+    budget_extended continuation subagent_turn model_selection model_fallback end";
+
+/// One entry of a trace's timeline.
+#[derive(Clone)]
+pub struct Event {
+    pub at_ms: usize,
+    pub kind: String,
+    pub detail: String,
+}
+
+impl Event {
+    /// Zhin's own kinds say nothing about a user; a plugin's might.
+    pub fn shown_kind(&self) -> Text {
+        if KNOWN_KINDS.split_whitespace().any(|kind| kind == self.kind) {
+            Text::own(self.kind.clone())
+        } else {
+            shown(&self.kind)
+        }
+    }
+}
+
+/// The entries from a call's request up to the next one; those before the first go with it.
+pub fn events(conversation: &Conversation, at: CallRef) -> Vec<Event> {
+    let timeline = conversation.record(at.turn).map(|record| record.timeline()).unwrap_or_default();
+    let entries = items(&timeline);
+    let boundary = ["model_request", "model_call"]
+        .into_iter()
+        .find(|kind| entries.iter().any(|entry| entry["kind"] == *kind));
+    let mut calls_begun = 0;
+    let mut events = Vec::new();
+    for entry in entries {
+        let Some(kind) = entry["kind"].as_str() else { continue };
+        if Some(kind) == boundary {
+            calls_begun += 1;
+        }
+        // An iteration begins just before its request.
+        let owner = if kind == "iteration" { calls_begun + 1 } else { calls_begun.max(1) };
+        if owner == at.call
+            && let Some(at_ms) = count(&entry["at_ms"])
+        {
+            events.push(Event {
+                at_ms,
+                kind: kind.into(),
+                detail: string_at(entry, "detail").unwrap_or_default(),
+            });
+        }
+    }
+    events
+}
+
+/// By the call's answer: from its row, else from the timeline.
+pub fn tools_called(conversation: &Conversation, at: CallRef) -> Vec<String> {
+    if let Some(reply) = conversation.reply(at) {
+        return reply.calls().map(|call| call.name.clone()).collect();
+    }
+    let calls = events(conversation, at).into_iter().filter(|event| event.kind == "tool_call");
+    calls.filter_map(|event| event.detail.split(' ').next().map(Into::into)).collect()
 }

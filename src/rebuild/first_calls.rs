@@ -1,11 +1,14 @@
 //! The window of each stored turn's first call, for a bot that never restarted.
 
-use super::borrow::Lenders;
+use super::call_ref::TurnRef;
+use super::lenders::Lenders;
+use super::marks::unsent_tokens;
 use super::messages::call_messages;
+use super::projector::Projector;
 use super::replayer::Replayer;
-use super::{Conditions, Projector, TurnRef, WhatIf};
+use super::setup::Conditions;
+use super::what_if::WhatIf;
 use crate::model::{Cancel, Cancelled, Switch};
-use crate::rebuild::unsent::unsent_tokens;
 use crate::zhin::history::{Anchor, HistoryLimit, estimate_messages};
 use crate::zhin::turns::Turn;
 

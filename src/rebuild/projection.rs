@@ -1,19 +1,22 @@
 //! A call and a what-if in, a request out.
 
-use super::borrow::Lenders;
+use super::borrowed::{OutputSchema, call_tools};
+use super::call_ref::CallRef;
+use super::lenders::Lenders;
+use super::marks::{explain_sources, mark_split_characters, withhold_dropped};
 use super::messages::call_messages;
-use super::provenance::explain_sources;
+use super::projector::Projector;
 use super::replayer::Replayer;
-use super::schema::OutputSchema;
-use super::tools::call_tools;
-use super::{CallRef, Conditions, Projector, Request, WhatIf, WindowStart, unsent};
+use super::request::Request;
+use super::setup::Conditions;
+use super::what_if::{WhatIf, WindowStart};
 use crate::model::{Body, Diagnostic, Message, Scene, Switch, Workspace};
 use crate::text::tr;
 use crate::zhin::bridge;
 use crate::zhin::prompt::bootstrap::{Bootstrap, bootstrap};
 use crate::zhin::prompt::scope::Scoping;
 use crate::zhin::prompt::section::Kind;
-use crate::zhin::prompt::{Sources, assemble};
+use crate::zhin::prompt::{PromptSources, assemble};
 use crate::zhin::release::{Detected, RuleSet, Setting};
 use crate::zhin::turns::Turn;
 use serde_json::Value;
@@ -42,8 +45,8 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
         sections.retain(|section| section.rank.kind != Kind::Instruction);
     }
     let personal = lenders.personal_sections();
-    let system = assemble(Sources {
-        catalog: conditions.forms.catalog,
+    let system = assemble(PromptSources {
+        catalog: conditions.observed.catalog,
         lent_by: lenders.any.as_ref().map(|lender| lender.turn.scene),
         rules: &rules.prompt,
         workspace,
@@ -71,9 +74,9 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
     let mut blocks = bridge::request_blocks(&body, other_blocks.collect(), &rules.history);
     explain_sources(projector, &mut blocks, scene, rules);
 
-    unsent::withhold_dropped(&mut blocks, &body, model);
+    withhold_dropped(&mut blocks, &body, model);
     let mut notices = call.notices;
-    notices.extend(unsent::mark_split_characters(&mut blocks));
+    notices.extend(mark_split_characters(&mut blocks));
     notices.extend(system.notices);
     notices.extend(what_if_notice(what_if, lenders, release));
     Request {
@@ -100,7 +103,7 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
 
 fn sent_bootstrap(workspace: &Workspace, what_if: &WhatIf, conditions: &Conditions) -> Bootstrap {
     let rules = &conditions.release.rules.prompt;
-    let nickname = conditions.forms.fills_nickname.then_some(workspace.config.nickname.as_str());
+    let nickname = conditions.observed.fills_nickname.then_some(workspace.config.nickname.as_str());
     let scoping = match rules.scoping(conditions.scene) {
         Scoping::For(_) if !what_if.applies(Switch::Scope) => Scoping::Removed,
         scoping => scoping,

@@ -1,6 +1,7 @@
 //! One request, recorded or projected, with how each part of it is known.
 
-use super::CallRef;
+use super::call_ref::CallRef;
+use super::conversation::CallFacts;
 use crate::model::{
     Area, Block, BlockId, Body, Bound, Diagnostic, Exchange, Format, Known, Message, Model, Origin,
     ProviderCount, Scene, Segment, SystemPrompt,
@@ -24,6 +25,7 @@ pub enum StartFrom {
     Unknown,
 }
 
+/// Where a request's history starts, and what it costs.
 #[derive(Clone, Debug, Default)]
 pub struct HistoryInfo {
     pub budget: Bound,
@@ -38,6 +40,7 @@ pub struct HistoryInfo {
     pub start_reason: Text,
 }
 
+/// What named the time zone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum ZoneFrom {
@@ -61,6 +64,7 @@ pub struct Recorded {
     pub exchange: Option<Exchange>,
 }
 
+/// The time zone that a request's times are in.
 #[derive(Clone, Debug)]
 pub struct ZoneInfo {
     pub name: String,
@@ -69,6 +73,7 @@ pub struct ZoneInfo {
     pub is_contradicted: bool,
 }
 
+/// One call's request, recorded or projected, with how each part of it is known.
 #[derive(Clone, Debug)]
 pub struct Request {
     pub at: CallRef,
@@ -89,7 +94,7 @@ pub struct Request {
     pub skipped: Vec<String>,
     pub zone: ZoneInfo,
     pub provider: Option<ProviderCount>,
-    pub facts: super::CallFacts,
+    pub facts: CallFacts,
     pub notices: Vec<Diagnostic>,
 }
 
@@ -111,7 +116,12 @@ impl Request {
     }
 
     pub fn is_borrowed_from_elsewhere(&self, block: &Block) -> bool {
-        let is_own = matches!(&block.origin, Origin::Recording { turn_id, call, .. } if *turn_id == self.turn_id && *call == self.at.call);
+        let is_own = match &block.origin {
+            Origin::Recording { turn_id, call, .. } => {
+                *turn_id == self.turn_id && *call == self.at.call
+            }
+            _ => false,
+        };
         block.known == Known::Borrowed && !is_own
     }
 

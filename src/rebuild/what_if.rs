@@ -16,6 +16,7 @@ pub enum WindowStart {
     Row(i64),
 }
 
+/// A next message that the user types, to see what it would send.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Draft {
     Text(String),

@@ -1,15 +1,16 @@
 //! What the index keeps of a captured request: its outline, and the clues to whose it is.
 
+use crate::js;
 use crate::model::{
     Actor, Attempt, Body, CapturePlace, Deferred, Exchange, OtherRequest, Part, PartKind,
     PromptLayout, ProviderCount, SdkMessage, SdkRole, without_sender_prefix,
 };
+use crate::sdk;
 use crate::zhin::history::covered::EVENTS_LABEL;
 use crate::zhin::history::load::SUMMARY_LABEL;
 use crate::zhin::history::media;
 use crate::zhin::history::turn_context::{OPEN, TurnContext};
 use crate::zhin::prompt::workspace_last::layout_of;
-use crate::{js, sdk};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -49,12 +50,14 @@ pub struct HttpRecord<'a> {
     pub is_redacted: bool,
 }
 
+/// What is kept in memory of one captured request.
 #[derive(Serialize, Deserialize)]
 pub enum Capture {
     Call(Box<CapturedCall>),
     Other(OtherRequest),
 }
 
+/// A captured request to a model, without its text.
 #[derive(Serialize, Deserialize)]
 pub struct CapturedCall {
     pub attempt: Attempt,

@@ -29,6 +29,7 @@ pub struct TurnLandmarks {
     pub results: Vec<(String, usize)>,
 }
 
+/// A stored summary, by which the request that wrote it finds its session.
 pub struct SummaryLandmark {
     pub session_key: String,
     pub text: Digest,

@@ -4,7 +4,6 @@ use super::capture::{Capture, CapturedCall, Digest};
 use super::landmarks::{Landmarks, TurnLandmarks};
 use crate::model::{CallFailure, Config, RecordIndex, RecordedCall, RecordedTurn, SessionInfo};
 use crate::zhin::scene::scene_of;
-
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 

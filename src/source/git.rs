@@ -107,7 +107,7 @@ struct Entry {
 }
 
 /// What a revision has at one path.
-enum Content {
+enum Held {
     Text(String),
     Absent,
     /// It is there, and git does not have its text; with the reason.
@@ -183,13 +183,13 @@ impl<'a> Revision<'a> {
     }
 
     /// As a checkout would give it.
-    fn content(&self, path: &str) -> Result<Content, Text> {
+    fn content(&self, path: &str) -> Result<Held, Text> {
         let is_in_submodule = Path::new(path).ancestors().any(|folder| {
             let entry = self.entries.get(&*folder.to_string_lossy());
             entry.is_some_and(|entry| entry.mode == SUBMODULE_MODE)
         });
         if is_in_submodule {
-            return Ok(Content::Unknown(tr!("it lies in a submodule", "它位于子模块中")));
+            return Ok(Held::Unknown(tr!("it lies in a submodule", "它位于子模块中")));
         }
         let question = format!("{}:{}{path}\n", self.tree, self.prefix);
         let answer =
@@ -203,9 +203,9 @@ impl<'a> Revision<'a> {
             ([object, "blob", _], _) => *object,
             // A partial clone lists a file that it cannot fetch. Asking for it gives git's reason.
             ([.., "missing"], Some(entry)) if entry.mode != LINK_MODE => &entry.object,
-            ([.., "missing"], None) | ([_, "tree", _], _) => return Ok(Content::Absent),
+            ([.., "missing"], None) | ([_, "tree", _], _) => return Ok(Held::Absent),
             _ => {
-                return Ok(Content::Unknown(tr!(
+                return Ok(Held::Unknown(tr!(
                     "it is a link to a file that git does not have",
                     "它链接到的文件不在 git 中"
                 )));
@@ -213,12 +213,12 @@ impl<'a> Revision<'a> {
         };
         let bytes = self.answer(path, &["cat-file", "blob", object], "")?;
         if bytes.starts_with(LFS_POINTER) || bytes.contains(&0) {
-            return Ok(Content::Unknown(tr!(
+            return Ok(Held::Unknown(tr!(
                 "git holds it encrypted, in LFS or as binary data",
                 "它在 git 中是加密的、存放在 LFS 中，或是二进制数据"
             )));
         }
-        Ok(Content::Text(file::decode(&bytes)))
+        Ok(Held::Text(file::decode(&bytes)))
     }
 
     /// Where git does not have the text, today's stands in, and that is noted.
@@ -230,13 +230,13 @@ impl<'a> Revision<'a> {
         let today = todays.find(|file| file.path == path);
         let untracked = tr!("git does not track it", "git 没有跟踪它");
         match self.content(path)? {
-            Content::Text(text) => return Ok(Some(checked_out(path, text, today))),
-            Content::Unknown(reason) => self.note(path, &reason),
-            Content::Absent if today.is_none() => {}
-            Content::Absent if self.succeeds(&["check-ignore", "--quiet", "--", path])? => {
+            Held::Text(text) => return Ok(Some(checked_out(path, text, today))),
+            Held::Unknown(reason) => self.note(path, &reason),
+            Held::Absent if today.is_none() => {}
+            Held::Absent if self.succeeds(&["check-ignore", "--quiet", "--", path])? => {
                 self.note(path, &untracked);
             }
-            Content::Absent => {
+            Held::Absent => {
                 // It may be new, or it may never have been added.
                 if !self.succeeds(&["ls-files", "--error-unmatch", "--", path])? {
                     self.note(path, &untracked);
@@ -258,9 +258,9 @@ impl<'a> Revision<'a> {
             return Ok(Some(today.clone()));
         }
         Ok(match self.content(&path)? {
-            Content::Text(text) => Some(checked_out(&today.path, text, Some(today))),
-            Content::Absent => None,
-            Content::Unknown(_) => Some(today.clone()),
+            Held::Text(text) => Some(checked_out(&today.path, text, Some(today))),
+            Held::Absent => None,
+            Held::Unknown(_) => Some(today.clone()),
         })
     }
 

@@ -8,7 +8,7 @@ use crate::model::{
 };
 use crate::text::{Text, shown, text, tr};
 use crate::zhin::history::covered::EVENTS_LABEL;
-use crate::zhin::history::facts::Facts;
+use crate::zhin::history::facts::SenderFacts;
 use crate::zhin::history::{MEDIA_TOKENS, estimate_block, is_user, last_turn_start};
 use serde_json::Value;
 
@@ -101,7 +101,7 @@ fn unconverted(content: &Content) -> Option<Mark> {
 }
 
 fn message_title(message: &Message) -> Text {
-    let facts = Facts::of(message.role, &message.meta);
+    let facts = SenderFacts::of(message.role, &message.meta);
     let who = match (message.role, facts) {
         _ if message.is_unwritten() => tr!("next message", "下一条消息"),
         _ if message.meta.origin == Origin::Summary => tr!("summary", "摘要"),

@@ -5,7 +5,7 @@ use crate::model::{
     Within, is_runtime_marker,
 };
 use crate::text::{Text, shown, text, tr};
-use crate::zhin::history::facts::Facts;
+use crate::zhin::history::facts::SenderFacts;
 use crate::zhin::history::strip::{context_key, is_tool_index, is_turn_catalog};
 use crate::zhin::history::turn_context::split_block;
 use crate::zhin::history::{HistoryRules, MEDIA_TOKENS, MESSAGE_TOKENS, last_turn_start};
@@ -131,7 +131,7 @@ fn title_by_content(message: &SdkMessage) -> Text {
         .parts
         .iter()
         .filter_map(Part::text)
-        .find_map(|text| Facts::parse(text.lines().next()?));
+        .find_map(|text| SenderFacts::parse(text.lines().next()?));
     match (header, message.parts.last()) {
         (Some(facts), _) => {
             Text::join(facts.alias.into_iter().chain([facts.name.unwrap_or(&facts.user_id)]), " ")

@@ -32,6 +32,7 @@ pub struct BridgeRules {
     pub complete_model: fn(&mut Model, Option<&Body>),
 }
 
+/// The kinds of part in a reply.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ReplyPart {
     Thinking,

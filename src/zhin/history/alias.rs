@@ -67,6 +67,7 @@ fn string_length(rest: &[u8]) -> Option<usize> {
     memchr::memchr_iter(b'"', rest).find(|&at| backslashes(at) % 2 == 0)
 }
 
+/// Gives a branch's rows their aliases, from the root down.
 #[derive(Default)]
 pub struct Numbering<'a> {
     greatest: usize,

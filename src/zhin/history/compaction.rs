@@ -16,6 +16,7 @@ const CLEARED: &str = "[旧工具结果已清理]";
 /// In the result of a tool that changed the tool list.
 const TOOLS_CHANGED: &str = "__zhin_tools_mutated__";
 
+/// When one release clears old results, and when it summarises.
 pub struct CompactionRules {
     pub context_window: fn(&Model) -> usize,
     /// Results are cleared once the list fills this share of the context window.

@@ -6,6 +6,7 @@ use crate::model::{BlockSource, Content, Format, Message, Model, Role, TextBlock
 use serde_json::json;
 use std::sync::Arc;
 
+/// The role under which an event, such as a member joining, is sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EventForm {
     UserText,

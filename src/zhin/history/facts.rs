@@ -5,11 +5,13 @@ use crate::model::{Actor, Meta, Role};
 use crate::zhin::history::roles::{RoleLabels, member_roles, merge_roles};
 use std::borrow::Cow;
 
+pub(super) const LONGEST_VALUE: usize = 64;
 /// Two mute expiries closer than this are one mute.
 const MUTE_TOLERANCE_MS: i64 = 5_000;
 
+/// What a message's header says of its sender.
 #[derive(Clone, Default)]
-pub struct Facts<'a> {
+pub struct SenderFacts<'a> {
     pub user_id: Cow<'a, str>,
     /// The `id` field of a parsed header.
     pub alias: Option<&'a str>,
@@ -26,14 +28,10 @@ pub struct Facts<'a> {
 pub fn sender_id(id: &str) -> Cow<'_, str> {
     let is_reserved =
         ["system", "assistant", "tool"].iter().any(|word| js::trim(id).eq_ignore_ascii_case(word));
-    if is_reserved {
-        format!("user:{}", js::trim(id)).into()
-    } else {
-        super::headers::clean_value(id)
-    }
+    if is_reserved { format!("user:{}", js::trim(id)).into() } else { clean_value(id) }
 }
 
-impl<'a> Facts<'a> {
+impl<'a> SenderFacts<'a> {
     pub fn of(role: Role, meta: &'a Meta) -> Option<Self> {
         Self::labelled(role, meta, RoleLabels::AsStored)
     }
@@ -134,4 +132,13 @@ impl<'a> Facts<'a> {
             self.roles = newer.roles;
         }
     }
+}
+
+pub(super) fn clean_value(value: &str) -> Cow<'_, str> {
+    let is_gap = |c: char| matches!(c, ';' | '[' | ']' | '\r' | '\n' | '\t' | ' ');
+    if value.len() <= LONGEST_VALUE && !value.contains(is_gap) {
+        return js::trim(value).into();
+    }
+    let words: Vec<&str> = value.split(is_gap).filter(|word| !word.is_empty()).collect();
+    js::clip_chars(js::trim(&words.join(" ")), LONGEST_VALUE).into()
 }

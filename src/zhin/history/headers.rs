@@ -3,7 +3,7 @@
 use super::Shaping;
 use super::alias::number_new_messages;
 use super::escape::escaped;
-use super::facts::{Facts, sender_id};
+use super::facts::{LONGEST_VALUE, SenderFacts, clean_value, sender_id};
 use crate::js;
 use crate::model::{
     Content, Mark, MarkKind, Message, Meta, Origin, Quote, Role, TextBlock, local_time,
@@ -11,12 +11,10 @@ use crate::model::{
 use crate::text::{Text, text, tr};
 use jiff::civil::{Date, DateTime};
 use serde_json::json;
-use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 use std::sync::Arc;
 
-const LONGEST_VALUE: usize = 64;
 const LONGEST_QUOTE: usize = 120;
 const CLOCK_INTERVAL_MS: i64 = 60_000;
 
@@ -49,7 +47,7 @@ struct Walk<'a> {
     out: Vec<Message>,
     /// The indexes in `out` that got a header.
     headed: Vec<usize>,
-    senders: Vec<Facts<'a>>,
+    senders: Vec<SenderFacts<'a>>,
     /// The user and field of each stored change since that user's last message.
     announced: Vec<(&'a str, &'a str)>,
     date: Option<Date>,
@@ -58,7 +56,7 @@ struct Walk<'a> {
 
 impl<'a> Walk<'a> {
     fn head(&mut self, message: &mut Message, meta: &'a Meta) {
-        let facts = Facts::labelled(message.role, meta, self.rules.role_labels);
+        let facts = SenderFacts::labelled(message.role, meta, self.rules.role_labels);
         if facts.is_none() && (message.role == Role::User || message.alias.is_none()) {
             return;
         }
@@ -98,7 +96,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The full form on first sight; later, an event for each fact that changed.
-    fn write_sender(&mut self, header: &mut Header, facts: Facts<'a>) {
+    fn write_sender(&mut self, header: &mut Header, facts: SenderFacts<'a>) {
         header.field("user_id", &facts.user_id);
         let user_id = facts.user_id.clone();
         if let Some(known) = self.senders.iter_mut().find(|known| known.user_id == user_id) {
@@ -227,15 +225,6 @@ impl Header {
     }
 }
 
-pub(super) fn clean_value(value: &str) -> Cow<'_, str> {
-    let is_gap = |c: char| matches!(c, ';' | '[' | ']' | '\r' | '\n' | '\t' | ' ');
-    if value.len() <= LONGEST_VALUE && !value.contains(is_gap) {
-        return js::trim(value).into();
-    }
-    let words: Vec<&str> = value.split(is_gap).filter(|word| !word.is_empty()).collect();
-    js::clip_chars(js::trim(&words.join(" ")), LONGEST_VALUE).into()
-}
-
 fn put_first(message: &mut Message, mut lead: String, marks: Vec<Mark>) {
     let find = |test: fn(&TextBlock) -> bool| {
         message.content.iter().position(|block| block.as_text().is_some_and(test))
@@ -274,7 +263,7 @@ fn announced_change(line: &str) -> Option<(&str, &str)> {
     }
 }
 
-fn change_event(facts: &Facts, field: &str, value: &str) -> Message {
+fn change_event(facts: &SenderFacts, field: &str, value: &str) -> Message {
     let words: Vec<&str> =
         value.split(['\r', '\n', '\t']).filter(|word| !word.is_empty()).collect();
     let value = js::clip_chars(js::trim(&words.join(" ")), LONGEST_VALUE)

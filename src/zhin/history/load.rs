@@ -1,6 +1,6 @@
 //! Reading stored rows as Zhin does at the start of a turn.
 
-use super::facts::Facts;
+use super::facts::SenderFacts;
 use crate::js;
 use crate::model::{Actor, Content, Message, Origin, Role, Row, Summary, TextBlock};
 use crate::text::{Text, shown, tr};
@@ -33,8 +33,8 @@ pub fn parse_row(row: &Row) -> Result<Message, Text> {
             || quote.is_some()
             || message.texts().any(|block| block.user_input)
         {
-            let sender =
-                Facts::of(message.role, &message.meta).map(|facts| facts.user_id.into_owned());
+            let sender = SenderFacts::of(message.role, &message.meta)
+                .map(|facts| facts.user_id.into_owned());
             message.content = prepare(message.content, sender.as_deref(), quote);
         }
     }
@@ -74,7 +74,7 @@ fn prepare(mut blocks: Vec<Content>, sender: Option<&str>, quote: Option<&str>) 
 fn rewrite(text: &str, sender: Option<&str>, quote: Option<&str>) -> String {
     let (first_line, rest) = text.split_once('\n').unwrap_or((text, ""));
     let is_own_header =
-        Facts::parse(first_line).is_some_and(|facts| Some(&*facts.user_id) == sender);
+        SenderFacts::parse(first_line).is_some_and(|facts| Some(&*facts.user_id) == sender);
     let body = if is_own_header { rest } else { text };
     let Some(quote) = quote else { return body.into() };
     let lead = format!("{quote}\n\n[Current message - respond to this]\n");

@@ -52,6 +52,7 @@ pub enum HistoryLimit {
 
 type Apply = fn(Vec<Message>, Shaping) -> Vec<Message>;
 
+/// One rule that changes the message list before a call.
 pub struct Step {
     pub switch: Option<Switch>,
     /// The window's cost is that of the list after this step.

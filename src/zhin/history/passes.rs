@@ -49,6 +49,7 @@ impl Messages for PassList<'_> {
     }
 }
 
+/// The window as it runs before one model call.
 pub type PassWindow<'a> = Window<'a, PassList<'a>>;
 
 #[derive(Clone)]

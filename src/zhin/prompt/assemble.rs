@@ -2,7 +2,7 @@
 
 use super::PromptRules;
 use super::bootstrap::Bootstrap;
-use super::cap::{Retention, SectionSize, TRUNCATED, fit};
+use super::cap::{SectionRetention, SectionSize, TRUNCATED, fit};
 use super::catalog::{catalog_blocks, unconfirmed_catalog};
 use super::global::global_blocks;
 use super::orchestration::orchestration_blocks;
@@ -20,7 +20,8 @@ use crate::zhin::prompt::catalog::CatalogRules;
 use crate::zhin::prompt::section::KNOWLEDGE;
 use serde_json::Value;
 
-pub struct Sources<'a> {
+/// All that a system prompt is put together from.
+pub struct PromptSources<'a> {
     pub rules: &'a PromptRules,
     pub catalog: CatalogRules,
     /// The scene of the recording that lends `shared`.
@@ -37,14 +38,15 @@ pub struct Sources<'a> {
     pub sizes: Value,
 }
 
+/// A projected system prompt, as blocks and as text.
 pub struct Assembled {
     pub blocks: Vec<Block>,
     pub prompt: SystemPrompt,
     pub notices: Vec<Diagnostic>,
 }
 
-pub fn assemble(sources: Sources) -> Assembled {
-    let Sources { rules, workspace, model, scene, .. } = sources;
+pub fn assemble(sources: PromptSources) -> Assembled {
+    let PromptSources { rules, workspace, model, scene, .. } = sources;
     let unknown = |is_scene: bool| {
         let wanted = rules.sections.iter().filter(|section| {
             section.always_sent && (section.rank.kind == Kind::Scene) == is_scene
@@ -177,7 +179,11 @@ fn apply_cap(sections: &mut [Section], cap: Bound) -> Option<Diagnostic> {
             } else {
                 js::units(&section.text())
             },
-            retention: if is_optional { Retention::Preferred } else { Retention::Required },
+            retention: if is_optional {
+                SectionRetention::Preferred
+            } else {
+                SectionRetention::Required
+            },
             order: (order, weight),
         }
     };

@@ -51,6 +51,7 @@ pub fn apply_cap<'a>(files: &[&'a SourceFile]) -> Vec<CappedFile<'a>> {
     capped
 }
 
+/// The bootstrap files as one scene gets them, and the titles that it skips.
 #[derive(Clone, Default)]
 pub struct Bootstrap {
     pub blocks: Vec<Block>,

@@ -5,8 +5,9 @@ use crate::model::{Bound, SECTION_SEPARATOR};
 
 pub const TRUNCATED: &str = "\n… (truncated)";
 
+/// How readily the prompt cap cuts a section; the first goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Retention {
+pub enum SectionRetention {
     #[cfg_attr(
         not(test),
         expect(dead_code, reason = "only plugins use it, and no trace says which")
@@ -16,13 +17,15 @@ pub enum Retention {
     Required,
 }
 
+/// What the prompt cap needs to know of a section.
 pub struct SectionSize {
     pub units: usize,
-    pub retention: Retention,
+    pub retention: SectionRetention,
     /// The budget order, then the weight: the lowest goes first.
     pub order: (i64, i64),
 }
 
+/// What the prompt cap leaves of each section.
 pub struct Fitted {
     /// The units that each section keeps of its own text; `None` if it stays whole.
     pub kept: Vec<Option<usize>>,
@@ -42,8 +45,9 @@ pub fn fit(sections: &[SectionSize], cap: Bound) -> Fitted {
             Bound::Unlimited => 0,
         }
     };
-    let mut optional: Vec<usize> =
-        (0..sections.len()).filter(|&at| sections[at].retention != Retention::Required).collect();
+    let mut optional: Vec<usize> = (0..sections.len())
+        .filter(|&at| sections[at].retention != SectionRetention::Required)
+        .collect();
     optional.sort_by_key(|&at| (sections[at].retention, sections[at].order));
     let mut kept = vec![None; sections.len()];
     for at in optional {

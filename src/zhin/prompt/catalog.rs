@@ -1,12 +1,10 @@
 //! The skill and agent catalogs, and the folded index of deferred tools.
 
+use super::skill_entry::{entry_block, has_several_parts, skills_group};
 use crate::js;
-use crate::model::{
-    Block, BlockId, Group, Mark, MarkKind, Origin, Scene, SceneKind, Segment, Skill, Workspace,
-};
+use crate::model::{Block, BlockId, Mark, MarkKind, Scene, SceneKind, Segment, Skill, Workspace};
 use crate::text::{shown, tr};
 use crate::zhin::prompt::bootstrap::fill_nickname;
-use crate::zhin::prompt::skill_entry::has_several_parts;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
@@ -151,24 +149,6 @@ pub fn tool_index_lines<'a>(tools: impl IntoIterator<Item = (&'a str, &'a str)>)
         format!("- {group}: {listed}{more} ({})", names.len())
     };
     groups.into_values().map(line).collect()
-}
-
-fn skills_group() -> Option<Group> {
-    Some(Group { id: BlockId::Fixed("skills"), title: tr!("Skill catalog", "技能目录") })
-}
-
-/// `- <name>: <words>`, with the line of the file that the words come from.
-pub fn entry_block(skill: &Skill, words: &str, line: u32) -> Block {
-    let name = &skill.name;
-    Block {
-        id: BlockId::Skill(name.clone()),
-        segment: Segment::SkillCatalog,
-        group: skills_group(),
-        title: shown(name),
-        text: if words.is_empty() { format!("- {name}") } else { format!("- {name}: {words}") },
-        origin: Origin::File { path: skill.file.path.clone(), line },
-        ..Block::default()
-    }
 }
 
 pub fn title_entries(skills: &[&Skill]) -> Vec<Block> {

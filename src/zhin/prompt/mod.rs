@@ -21,7 +21,7 @@ use crate::zhin::prompt::catalog::CatalogRules;
 use crate::zhin::prompt::scope::Scoping;
 use crate::zhin::prompt::section::{BuiltIn, Rank};
 use crate::zhin::prompt::split::{Split, SplitHints};
-pub use assemble::{Sources, assemble};
+pub use assemble::{PromptSources, assemble};
 
 /// How one release builds its system prompt.
 pub struct PromptRules {

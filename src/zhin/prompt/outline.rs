@@ -16,12 +16,14 @@ pub struct Heading {
     pub annotation: Option<Annotation>,
 }
 
+/// A `<!-- scope: … -->` line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Annotation {
     pub line: usize,
     pub value: String,
 }
 
+/// A file's lines, with its headings and code fences.
 pub struct Outline<'a> {
     pub lines: Vec<&'a str>,
     pub headings: Vec<Heading>,

@@ -2,7 +2,6 @@
 
 use super::bootstrap::FILE_NAMES;
 use super::catalog::{AGENTS_HEADING, SKILLS_HEADING, SPECIALIST_LEAD};
-use super::workspace_last::WORKSPACE_LAST_SECTIONS;
 use crate::model::{
     Block, BlockId, Mark, MarkKind, SECTION_SEPARATOR, Segment, SystemPrompt, Within, joined,
 };
@@ -10,6 +9,9 @@ use crate::text::{Text, pick, shown, tr};
 use strum::EnumString;
 
 pub const BOOTSTRAP: &str = "§11_bootstrap";
+pub const PERSONA: &str = "§1_persona";
+pub const STYLE: &str = "§1d_model_style";
+pub const SECURITY: &str = "§4_security";
 pub const GLOBAL: &str = "§10_global";
 pub const ORCHESTRATION: &str = "§3_tools";
 pub const CAPABILITIES: &str = "§11_capabilities";
@@ -21,6 +23,7 @@ pub const APPENDED: &str = "appended";
 pub const OUTPUT_INSTRUCTION: &str = "output-instruction";
 pub const UNRECOGNISED: &str = "section";
 
+/// The groups of sections, in the order that they are sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Kind {
@@ -56,6 +59,7 @@ impl PartialOrd for Rank {
     }
 }
 
+/// A section that Zhin itself adds to the system prompt.
 pub struct BuiltIn {
     pub id: &'static str,
     pub rank: Rank,
@@ -64,7 +68,7 @@ pub struct BuiltIn {
     pub always_sent: bool,
 }
 
-pub const fn built_in(
+const fn built_in(
     id: &'static str,
     kind: Kind,
     weight: i64,
@@ -90,6 +94,29 @@ pub const RANKED_SECTIONS: [BuiltIn; 16] = [
     built_in(APPENDED, Kind::Appended, 0, ["Reply instruction", "回复说明"], true),
     built_in(SCENE, Kind::Scene, 100, ["Scene line", "场景行"], true),
     built_in("§12_git_status", Kind::Scene, 5, ["Git status", "Git 状态"], false),
+    built_in(
+        OUTPUT_INSTRUCTION,
+        Kind::Instruction,
+        0,
+        ["Output instruction", "输出格式说明"],
+        false,
+    ),
+];
+
+pub const WORKSPACE_LAST_SECTIONS: [BuiltIn; 14] = [
+    built_in(PERSONA, Kind::System, 11, ["Persona", "人设"], true),
+    built_in("§1b_critical_rules", Kind::System, 10, ["Critical rules", "核心规则"], true),
+    built_in("§1c_workflow", Kind::System, 9, ["Workflow", "工作流程"], true),
+    built_in(STYLE, Kind::System, 8, ["Style", "表达风格"], true),
+    built_in(ORCHESTRATION, Kind::System, 7, ["Orchestration", "工具编排"], true),
+    built_in(SECURITY, Kind::System, 6, ["Security", "安全规则"], true),
+    built_in("§5_error_handling", Kind::System, 5, ["Error handling", "错误处理"], true),
+    built_in("§5b_editing", Kind::System, 4, ["Editing rules", "编辑规则"], true),
+    built_in("§5c_task_completion", Kind::System, 3, ["Task completion", "任务完成"], true),
+    built_in("§5d_code_references", Kind::System, 2, ["Code references", "代码引用"], true),
+    built_in("§5e_memory_instructions", Kind::System, 1, ["Memory rules", "记忆规则"], true),
+    built_in(BOOTSTRAP, Kind::Workspace, 2, ["Bootstrap", "引导文件"], false),
+    built_in(CAPABILITIES, Kind::Workspace, 1, ["Catalogs", "能力目录"], false),
     built_in(
         OUTPUT_INSTRUCTION,
         Kind::Instruction,
@@ -159,6 +186,7 @@ pub fn segment_of(id: &str) -> Segment {
     }
 }
 
+/// One section of a system prompt, as blocks.
 #[derive(Clone)]
 pub struct Section {
     pub id: String,

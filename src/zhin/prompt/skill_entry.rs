@@ -1,9 +1,8 @@
 //! A skill's line of summary, use-when and triggers, fitted into the catalog's budgets.
 
-use super::catalog::entry_block;
 use crate::js;
-use crate::model::{Block, Mark, MarkKind, Skill};
-use crate::text::tr;
+use crate::model::{Block, BlockId, Group, Mark, MarkKind, Origin, Segment, Skill};
+use crate::text::{shown, tr};
 use regex::Regex;
 use std::collections::HashSet;
 use std::sync::LazyLock;
@@ -179,4 +178,22 @@ pub fn has_several_parts(line: &str) -> bool {
     line.split(SEPARATOR)
         .skip(1)
         .any(|part| part.starts_with(TRIGGERS_LEAD) || USE_WHEN.is_match(part))
+}
+
+pub fn skills_group() -> Option<Group> {
+    Some(Group { id: BlockId::Fixed("skills"), title: tr!("Skill catalog", "技能目录") })
+}
+
+/// `- <name>: <words>`, with the line of the file that the words come from.
+pub fn entry_block(skill: &Skill, words: &str, line: u32) -> Block {
+    let name = &skill.name;
+    Block {
+        id: BlockId::Skill(name.clone()),
+        segment: Segment::SkillCatalog,
+        group: skills_group(),
+        title: shown(name),
+        text: if words.is_empty() { format!("- {name}") } else { format!("- {name}: {words}") },
+        origin: Origin::File { path: skill.file.path.clone(), line },
+        ..Block::default()
+    }
 }

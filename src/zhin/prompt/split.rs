@@ -11,16 +11,18 @@ use crate::js;
 use crate::model::{SECTION_SEPARATOR, count, estimate_text, items};
 use serde_json::Value;
 
+/// One section of a recorded system prompt.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Found {
+pub struct RecordedSection {
     pub id: String,
     pub rank: Rank,
     pub text: String,
 }
 
+/// A recorded system prompt, cut into its sections.
 #[derive(Default)]
 pub struct Split {
-    pub sections: Vec<Found>,
+    pub sections: Vec<RecordedSection>,
     /// The prompt was sent as two parts, so no divider stands before the scene.
     pub two_parts: bool,
     /// The trace gave no usable sizes.
@@ -42,8 +44,8 @@ impl Listed<'_> {
         )
     }
 
-    fn found(&self, text: &str) -> Found {
-        Found { id: self.id.into(), rank: self.rank, text: text.into() }
+    fn found(&self, text: &str) -> RecordedSection {
+        RecordedSection { id: self.id.into(), rank: self.rank, text: text.into() }
     }
 
     /// Of the places where `gap` or the text ends, the one nearest to this section's size.
@@ -91,8 +93,8 @@ fn rank_of(id: &str) -> Option<Rank> {
     section::RANKED_SECTIONS.iter().find(|section| section.id == id).map(|section| section.rank)
 }
 
-fn own(id: &str, text: &str) -> Found {
-    Found {
+fn own(id: &str, text: &str) -> RecordedSection {
+    RecordedSection {
         id: id.into(),
         rank: rank_of(id).unwrap_or(Rank { kind: Kind::System, weight: i64::MAX }),
         text: text.into(),
@@ -165,7 +167,7 @@ fn scene_start(text: &str, first: &Listed, scene_sections: usize) -> Option<usiz
     })
 }
 
-fn scene_sections(mut rest: &str, listed: &[Listed]) -> Option<Vec<Found>> {
+fn scene_sections(mut rest: &str, listed: &[Listed]) -> Option<Vec<RecordedSection>> {
     let (last, others) = listed.split_last()?;
     let mut sections = Vec::new();
     for entry in others {
@@ -190,7 +192,7 @@ pub fn own_rules(bootstrap: &str) -> usize {
 }
 
 fn by_headings(text: &str, own_rules: usize, ends_with_scene: bool) -> Split {
-    let mut sections: Vec<Found> = Vec::new();
+    let mut sections: Vec<RecordedSection> = Vec::new();
     let mut rest = Some(text);
     while let Some(remaining) = rest {
         let id = section::recognise(remaining);
@@ -207,7 +209,7 @@ fn by_headings(text: &str, own_rules: usize, ends_with_scene: bool) -> Split {
             found = if rest.is_none() && ends_with_scene {
                 own(SCENE, &found.text)
             } else {
-                Found { rank: previous.rank, ..found }
+                RecordedSection { rank: previous.rank, ..found }
             };
         }
         sections.push(found);

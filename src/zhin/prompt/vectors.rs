@@ -51,9 +51,9 @@ fn capped(input: &Value) -> Value {
     let size = |section: &Value| cap::SectionSize {
         units: js::units(section["content"].as_str().unwrap()),
         retention: match section["retention"].as_str().unwrap() {
-            "required" => cap::Retention::Required,
-            "preferred" => cap::Retention::Preferred,
-            _ => cap::Retention::Opportunistic,
+            "required" => cap::SectionRetention::Required,
+            "preferred" => cap::SectionRetention::Preferred,
+            _ => cap::SectionRetention::Opportunistic,
         },
         order: (section["order"].as_i64().unwrap(), 0),
     };

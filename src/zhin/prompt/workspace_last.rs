@@ -2,40 +2,14 @@
 
 use super::catalog::{AGENTS_HEADING, SKILLS_HEADING, SPECIALIST_LEAD};
 use super::section::{
-    BOOTSTRAP, BuiltIn, CAPABILITIES, Kind, ORCHESTRATION, OUTPUT_INSTRUCTION, Rank, UNRECOGNISED,
-    built_in, recognise,
+    BOOTSTRAP, CAPABILITIES, Kind, ORCHESTRATION, OUTPUT_INSTRUCTION, PERSONA, Rank, SECURITY,
+    STYLE, UNRECOGNISED, WORKSPACE_LAST_SECTIONS, recognise,
 };
-use super::split::{Found, Split, SplitHints};
+use super::split::{RecordedSection, Split, SplitHints};
 use crate::model::{PromptLayout, SECTION_SEPARATOR};
 
-const PERSONA: &str = "§1_persona";
-const STYLE: &str = "§1d_model_style";
-const SECURITY: &str = "§4_security";
 const INSTRUCTION_LINES: usize = 4;
 const RUNTIME_HEADING: &str = "\n\n# Runtime\n";
-
-pub const WORKSPACE_LAST_SECTIONS: [BuiltIn; 14] = [
-    built_in(PERSONA, Kind::System, 11, ["Persona", "人设"], true),
-    built_in("§1b_critical_rules", Kind::System, 10, ["Critical rules", "核心规则"], true),
-    built_in("§1c_workflow", Kind::System, 9, ["Workflow", "工作流程"], true),
-    built_in(STYLE, Kind::System, 8, ["Style", "表达风格"], true),
-    built_in(ORCHESTRATION, Kind::System, 7, ["Orchestration", "工具编排"], true),
-    built_in(SECURITY, Kind::System, 6, ["Security", "安全规则"], true),
-    built_in("§5_error_handling", Kind::System, 5, ["Error handling", "错误处理"], true),
-    built_in("§5b_editing", Kind::System, 4, ["Editing rules", "编辑规则"], true),
-    built_in("§5c_task_completion", Kind::System, 3, ["Task completion", "任务完成"], true),
-    built_in("§5d_code_references", Kind::System, 2, ["Code references", "代码引用"], true),
-    built_in("§5e_memory_instructions", Kind::System, 1, ["Memory rules", "记忆规则"], true),
-    built_in(BOOTSTRAP, Kind::Workspace, 2, ["Bootstrap", "引导文件"], false),
-    built_in(CAPABILITIES, Kind::Workspace, 1, ["Catalogs", "能力目录"], false),
-    built_in(
-        OUTPUT_INSTRUCTION,
-        Kind::Instruction,
-        0,
-        ["Output instruction", "输出格式说明"],
-        false,
-    ),
-];
 
 /// The first line of each built-in section after the persona.
 const OPENINGS: [(&str, &str); 10] = [
@@ -60,7 +34,7 @@ pub fn layout_of(system_prompt: &str) -> PromptLayout {
 }
 
 pub fn split_workspace_last(text: &str, hints: &SplitHints) -> Split {
-    let mut sections: Vec<Found> = Vec::new();
+    let mut sections: Vec<RecordedSection> = Vec::new();
     let (mut rest, instruction) = split_instruction(text, hints.asks_for_json);
     // A workspace file may hold the separator, so everything from the first one on is theirs.
     while !rest.is_empty() && !matches!(recognise(rest), Some(BOOTSTRAP | CAPABILITIES)) {
@@ -76,7 +50,7 @@ pub fn split_workspace_last(text: &str, hints: &SplitHints) -> Split {
         [(BOOTSTRAP, bootstrap), (CAPABILITIES, catalogs), (OUTPUT_INSTRUCTION, instruction)]
     {
         if !text.is_empty() {
-            sections.push(Found { id: id.into(), rank: rank_of(id), text: text.into() });
+            sections.push(RecordedSection { id: id.into(), rank: rank_of(id), text: text.into() });
         }
     }
     Split { sections, ..Split::default() }
@@ -87,7 +61,7 @@ fn rank_of(id: &str) -> Rank {
     listed.map_or(Rank { kind: Kind::System, weight: 0 }, |section| section.rank)
 }
 
-fn add_built_in(sections: &mut Vec<Found>, piece: &str) {
+fn add_built_in(sections: &mut Vec<RecordedSection>, piece: &str) {
     let first_line = piece.lines().next().unwrap_or_default();
     let known = OPENINGS.iter().find(|(opening, _)| *opening == first_line);
     let id = match (known, sections.last_mut()) {
@@ -101,7 +75,7 @@ fn add_built_in(sections: &mut Vec<Found>, piece: &str) {
         }
         (None, Some(_)) => UNRECOGNISED,
     };
-    sections.push(Found { id: id.into(), rank: rank_of(id), text: piece.into() });
+    sections.push(RecordedSection { id: id.into(), rank: rank_of(id), text: piece.into() });
 }
 
 /// The prompt, and the paragraph on the reply's schema that may end it. That has no heading, so it is

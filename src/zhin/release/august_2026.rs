@@ -8,7 +8,8 @@ use crate::zhin::history::sender::prefix_senders;
 use crate::zhin::history::{HistoryLimit, HistoryRules};
 use crate::zhin::prompt::PromptRules;
 use crate::zhin::prompt::catalog::{CatalogRules, HintLine, title_entries};
-use crate::zhin::prompt::workspace_last::{WORKSPACE_LAST_SECTIONS, split_workspace_last};
+use crate::zhin::prompt::section::WORKSPACE_LAST_SECTIONS;
+use crate::zhin::prompt::workspace_last::split_workspace_last;
 use crate::zhin::tools::ResidentTools;
 use serde_json::json;
 

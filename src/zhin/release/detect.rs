@@ -107,7 +107,7 @@ impl Sign {
 
 /// Why a release's rules apply.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Basis {
+pub enum Grounds {
     Sign(Sign),
     /// An older release fits the sign too.
     NewestFitting(Sign),
@@ -122,21 +122,21 @@ pub enum Basis {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Detected {
     pub rules: &'static RuleSet,
-    pub basis: Basis,
+    pub grounds: Grounds,
 }
 
 impl Detected {
     pub fn or_named(self, named: Option<&'static RuleSet>) -> Self {
         match named {
-            Some(rules) => Self { rules, basis: Basis::Named { own: self.rules } },
+            Some(rules) => Self { rules, grounds: Grounds::Named { own: self.rules } },
             None => self,
         }
     }
 
     /// The release that the evidence shows, whatever was named.
     pub fn own(self) -> &'static RuleSet {
-        match self.basis {
-            Basis::Named { own } => own,
+        match self.grounds {
+            Grounds::Named { own } => own,
             _ => self.rules,
         }
     }
@@ -146,18 +146,18 @@ impl Detected {
     }
 
     pub fn evidence(self) -> Text {
-        match self.basis {
-            Basis::Sign(sign) => sign.label(),
-            Basis::NewestFitting(sign) => tr!(
+        match self.grounds {
+            Grounds::Sign(sign) => sign.label(),
+            Grounds::NewestFitting(sign) => tr!(
                 "the newest that fits; {sign}",
                 "符合线索的最新版本；{sign}",
                 sign = sign.label()
             ),
-            Basis::NoEvidence => {
+            Grounds::NoEvidence => {
                 tr!("the newest, as nothing shows the bot's release", "没有版本线索，按最新规则")
             }
-            Basis::Named { own } if own == self.rules => tr!("chosen by you", "由你指定"),
-            Basis::Named { own } => {
+            Grounds::Named { own } if own == self.rules => tr!("chosen by you", "由你指定"),
+            Grounds::Named { own } => {
                 tr!("what if; the evidence shows {own}", "假设；线索指向 {own}", own = own.label())
             }
         }
@@ -168,14 +168,14 @@ impl Detected {
 /// stronger one is passed over.
 pub fn detect(signs: &[Sign]) -> Detected {
     let mut candidates: Vec<&'static RuleSet> = RELEASES.into();
-    let mut detected = Detected { rules: RuleSet::newest(), basis: Basis::NoEvidence };
+    let mut detected = Detected { rules: RuleSet::newest(), grounds: Grounds::NoEvidence };
     for &sign in signs {
         let fitting: Vec<_> = candidates.iter().copied().filter(|rules| sign.fits(rules)).collect();
         let Some(&newest) = fitting.last() else { continue };
         if fitting.len() < candidates.len() {
-            let basis =
-                if fitting.len() == 1 { Basis::Sign(sign) } else { Basis::NewestFitting(sign) };
-            detected = Detected { rules: newest, basis };
+            let grounds =
+                if fitting.len() == 1 { Grounds::Sign(sign) } else { Grounds::NewestFitting(sign) };
+            detected = Detected { rules: newest, grounds };
         }
         candidates = fitting;
     }

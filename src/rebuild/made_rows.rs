@@ -1,7 +1,8 @@
 //! Rows made of recordings, for a session that has none. They are as large as the real ones, which
 //! is all that a replay needs; their text is never shown.
 
-use super::{Projector, recording_of};
+use super::lenders::recording_of;
+use super::projector::Projector;
 use crate::js;
 use crate::model::{
     Part, PartKind, Role, Row, RowIds, SdkMessage, SdkRole, Snapshot, StoredSession,
@@ -78,9 +79,8 @@ fn payloads(message: &SdkMessage) -> Vec<Value> {
     }
     let result = |part: &Part| {
         let PartKind::Result { id, name, value, .. } = &part.kind else { return None };
-        Some(
-            json!({"role": "toolResult", "toolCallId": id, "toolName": name, "content": [{"type": "text", "text": value}]}),
-        )
+        let content = json!([{"type": "text", "text": value}]);
+        Some(json!({"role": "toolResult", "toolCallId": id, "toolName": name, "content": content}))
     };
     message.parts.iter().filter_map(result).collect()
 }

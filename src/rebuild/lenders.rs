@@ -1,6 +1,7 @@
 //! Which recording lends each part that only the running bot has.
 
-use super::{CallRef, Projector};
+use super::call_ref::CallRef;
+use super::projector::Projector;
 use crate::model::{Known, Mark, MarkKind, RecordedTurn, Scene};
 use crate::recording::{AttemptRef, Recording};
 use crate::text::tr;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 type Lender = Option<Arc<Recording>>;
 
+/// The recordings that lend a projection the parts that only the running bot has.
 #[derive(Default)]
 pub struct Lenders {
     pub same_call: Lender,
