@@ -62,9 +62,9 @@ impl SpentCall {
         count: Option<ProviderCount>,
         is_priced: bool,
     ) -> Self {
-        let cost = Cost::of(
-            count.filter(|_| is_priced).and_then(|count| prices::price(snapshot, facts, count)),
-        );
+        let cost = count
+            .filter(|_| is_priced)
+            .map_or(Cost::of(None), |count| prices::cost(snapshot, facts, count));
         let tally = match count {
             Some(count) => Tally {
                 calls: 1,

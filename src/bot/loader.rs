@@ -8,6 +8,7 @@ use crate::recording::capture::Capture;
 use crate::recording::link::UNPLACED_KEY;
 use crate::source::captures::CaptureFiles;
 use crate::source::local::{LocalRecords, NamedBy};
+use crate::source::ports::tapped_ports;
 use crate::source::records::{Captures, Reach, Records, StoreSignal};
 use crate::source::secrets::secrets_of_database;
 use crate::source::store::{Store, address};
@@ -72,6 +73,7 @@ impl Locations {
             )));
         }
         let databases = self.database.iter().chain(&workspace.config.database);
+        workspace.tapped_ports = tapped_ports(&self.root, self.captures.as_deref());
         workspace.secrets.extend(databases.flat_map(secrets_of_database));
         workspace
     }

@@ -80,6 +80,7 @@ impl<'a> Reporter<'a> {
             let facts = CallFacts {
                 sent_at: Some(line.time),
                 model: call.model.clone(),
+                receipt: call.attempt.receipt(),
                 ..CallFacts::default()
             };
             tapped.chat = self.loader.chat_of(capture);

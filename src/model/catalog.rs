@@ -1,11 +1,13 @@
 //! The table in which Zhin keeps its services, accounts and model profiles. It has no credential.
 
 use super::{
-    Format, Model, SessionInfo, SettingOrigin, SettingOrigins, Thinking, count, items, string_at,
-    strings,
+    Format, Model, Service, SessionInfo, SettingOrigin, SettingOrigins, Thinking, count, items,
+    string_at, strings,
 };
 use crate::js;
 use serde_json::Value;
+
+const CODEX_PROTOCOL: &str = "codex-responses";
 
 /// One project's row of `agent_inference_graphs`.
 #[derive(Clone, Debug, PartialEq)]
@@ -65,23 +67,21 @@ impl ModelCatalog {
     }
 
     /// `id` is that of a service, an account or a profile.
-    pub fn base_url(&self, id: &str) -> Option<&str> {
-        self.service(id)?["options"]["baseUrl"].as_str()
+    pub fn service_with_id(&self, id: &str) -> Option<Service> {
+        self.service(id).map(read_service)
     }
 
     pub fn model_ids(&self) -> impl Iterator<Item = &str> {
         self.entries("profiles").filter_map(|profile| profile["model"].as_str())
     }
 
-    pub fn services(&self) -> Vec<super::Service> {
+    pub fn services(&self) -> Vec<Service> {
         let default = self
             .profile_of(&SessionInfo::default())
             .and_then(|profile| self.service_of_profile(profile));
-        let read = |service: &Value| {
-            let name = service["label"].as_str().or(service["id"].as_str()).unwrap_or_default();
-            let read =
-                super::Service::read(name, service["driver"]["id"].as_str(), &service["options"]);
-            super::Service { is_in_catalog: true, is_default: default == Some(service), ..read }
+        let read = |service: &Value| Service {
+            is_default: default == Some(service),
+            ..read_service(service)
         };
         self.entries("services").map(read).collect()
     }
@@ -136,6 +136,17 @@ impl ModelCatalog {
     }
 }
 
+fn read_service(service: &Value) -> Service {
+    let name = service["label"].as_str().or(service["id"].as_str()).unwrap_or_default();
+    let models =
+        service["models"].as_object().into_iter().flat_map(|models| models.keys().cloned());
+    Service {
+        is_in_catalog: true,
+        models: models.collect(),
+        ..Service::read(name, service["driver"]["id"].as_str(), &service["options"])
+    }
+}
+
 /// A key lists the project's path, the platform and the instance.
 fn is_endpoint_of(key: &[Value], session: &SessionInfo) -> bool {
     let [_, platform, instance, ..] = key else { return false };
@@ -174,6 +185,7 @@ fn with_settings(configured: &Model, id: &str, service: &Value, parameters: &Val
         explicit_cache: options["contextCache"]["mode"] == "explicit",
         max_tokens: max_tokens.unwrap_or(Model::default().max_tokens),
         stream: declared["streaming"] != false,
+        is_codex: declared["protocol"] == CODEX_PROTOCOL,
         origins: SettingOrigins {
             format: origin(format.is_some()),
             max_tokens: origin(max_tokens.is_some()),
@@ -190,7 +202,7 @@ fn with_settings(configured: &Model, id: &str, service: &Value, parameters: &Val
 /// The protocol names the API, and the driver the package that writes it.
 fn format_of(driver: &str, protocol: Option<&str>) -> Option<Format> {
     Some(match (protocol, driver) {
-        (Some("openai-responses"), _) => Format::OpenAiResponses,
+        (Some("openai-responses" | CODEX_PROTOCOL), _) => Format::OpenAiResponses,
         (Some("google-generate-content"), _) => Format::Google,
         (Some("anthropic-messages"), "minimax") => Format::MiniMax,
         (Some("anthropic-messages"), _) => Format::Anthropic,

@@ -112,8 +112,7 @@ pub struct Config {
     pub services: Vec<super::Service>,
     /// Those of the SDKs' own variables for an address that are set, such as `OPENAI_BASE_URL`.
     pub address_variables: BTreeMap<&'static str, String>,
-    /// Every model that an agent or a provider names.
-    pub model_ids: Vec<String>,
+
     /// The variable that sends Zhin's calls through a proxy, and its value.
     pub proxy: Option<(&'static str, String)>,
     pub nickname: String,
@@ -145,7 +144,7 @@ impl Default for Config {
             model: Model::default(),
             services: Vec::new(),
             address_variables: BTreeMap::new(),
-            model_ids: Vec::new(),
+
             proxy: None,
             nickname: "Zhin".into(),
             budgets: BTreeMap::new(),

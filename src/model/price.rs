@@ -1,8 +1,11 @@
 //! Money: a user's price file, and sums that know what they leave out.
 
 use crate::text::{Text, tr};
+use jiff::civil::{Date, DateTime, Time, Weekday};
+use jiff::tz::TimeZone;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use strum::VariantArray;
 
 /// For a million tokens.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -10,15 +13,59 @@ pub struct Rates {
     pub input: f64,
     pub cached: f64,
     pub cache_write: f64,
+    /// For a write that the cache keeps for an hour.
+    pub cache_write_1h: f64,
     pub output: f64,
+}
+
+/// When some rates hold. A condition that is not given always does.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Times {
+    /// Both days count.
+    pub from: Option<Date>,
+    pub until: Option<Date>,
+    pub days: Option<Vec<Weekday>>,
+    /// The start counts and the end does not. They may lie on both sides of midnight.
+    pub hours: Option<(Time, Time)>,
+}
+
+impl Times {
+    fn contain(&self, moment: DateTime) -> bool {
+        let (date, time) = (moment.date(), moment.time());
+        let is_within = |(start, end): (Time, Time)| {
+            if start < end { start <= time && time < end } else { start <= time || time < end }
+        };
+        self.from.is_none_or(|from| from <= date)
+            && self.until.is_none_or(|until| date <= until)
+            && self.days.as_ref().is_none_or(|days| days.contains(&date.weekday()))
+            && self.hours.is_none_or(is_within)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Tariff {
+    pub usual: Rates,
+    /// The first that fits a call replaces the usual rates.
+    pub timed: Vec<(Times, Rates)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PriceFile {
     pub path: PathBuf,
     pub currency: Currency,
+    /// Of its hours and dates.
+    pub zone: TimeZone,
     /// By the model's id in lower case.
-    pub models: BTreeMap<String, Rates>,
+    pub models: BTreeMap<String, Tariff>,
+}
+
+impl PriceFile {
+    pub fn rates(&self, model: &str, millis: i64) -> Option<Rates> {
+        let tariff = self.models.get(&model.to_lowercase())?;
+        let moment = super::local_time(millis, &self.zone);
+        let timed = tariff.timed.iter().find(|(times, _)| times.contain(moment));
+        Some(timed.map_or(tariff.usual, |(_, rates)| *rates))
+    }
 }
 
 /// Three capital letters.
@@ -52,6 +99,7 @@ impl Currency {
 
     pub fn spell(&self, cost: Cost) -> Text {
         match cost.amount() {
+            None if !cost.rests_on(Basis::Unpriced) => tr!("unmetered", "不按量计费"),
             None => tr!("unpriced", "未定价"),
             Some(amount) if cost.is_partial() => {
                 Text::join([Text::own("≥"), self.amount(amount)], "")
@@ -61,30 +109,78 @@ impl Currency {
     }
 }
 
+/// Where a call's cost comes from.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::VariantArray,
+)]
+#[strum(serialize_all = "lowercase")]
+pub enum Basis {
+    /// The provider's reply said it.
+    Reported,
+    File,
+    /// The table has the host that the call went to.
+    List,
+    /// The table lacks that host, so this is what the model's maker would charge.
+    Guess,
+    /// The model runs on the user's own machine.
+    Local,
+    /// A subscription pays for it, whatever its tokens.
+    Plan,
+    Unpriced,
+}
+
+impl Basis {
+    pub fn has_amount(self) -> bool {
+        matches!(self, Self::Reported | Self::File | Self::List | Self::Guess)
+    }
+
+    fn bit(self) -> u8 {
+        1 << self as u8
+    }
+}
+
 /// The sum of some calls' prices, in one currency.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Cost {
     sum: f64,
-    has_priced: bool,
-    has_unpriced: bool,
+    /// A bit for each [`Basis`] that some call has.
+    bases: u8,
+    /// A reply ended before it told its output.
+    lacks_output: bool,
 }
 
 impl Cost {
+    pub fn new(sum: f64, basis: Basis) -> Self {
+        Self { sum, bases: basis.bit(), lacks_output: false }
+    }
+
     pub fn of(price: Option<f64>) -> Self {
-        Self {
-            sum: price.unwrap_or_default(),
-            has_priced: price.is_some(),
-            has_unpriced: price.is_none(),
-        }
+        Self::new(
+            price.unwrap_or_default(),
+            if price.is_some() { Basis::List } else { Basis::Unpriced },
+        )
     }
 
-    /// `None` if there were calls, and none had a price.
+    pub fn without_output(self) -> Self {
+        Self { lacks_output: true, ..self }
+    }
+
+    pub fn rests_on(self, basis: Basis) -> bool {
+        self.bases & basis.bit() != 0
+    }
+
+    pub fn bases(self) -> impl Iterator<Item = Basis> {
+        Basis::VARIANTS.iter().copied().filter(move |&basis| self.rests_on(basis))
+    }
+
+    /// `None` if there were calls, and none had a price by the token.
     pub fn amount(self) -> Option<f64> {
-        (self.has_priced || !self.has_unpriced).then_some(self.sum)
+        (self.bases == 0 || self.bases().any(Basis::has_amount)).then_some(self.sum)
     }
 
+    /// Its amount is a lower bound.
     pub fn is_partial(self) -> bool {
-        self.has_priced && self.has_unpriced
+        self.amount().is_some() && (self.rests_on(Basis::Unpriced) || self.lacks_output)
     }
 
     /// For sorting: what is known of it.
@@ -96,8 +192,8 @@ impl Cost {
 impl std::ops::AddAssign for Cost {
     fn add_assign(&mut self, other: Self) {
         self.sum += other.sum;
-        self.has_priced |= other.has_priced;
-        self.has_unpriced |= other.has_unpriced;
+        self.bases |= other.bases;
+        self.lacks_output |= other.lacks_output;
     }
 }
 

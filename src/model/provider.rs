@@ -240,6 +240,8 @@ pub struct Model {
     pub prompt_cache: bool,
     pub cache_retention: String,
     pub stream: bool,
+    /// A Codex subscription, whose driver rewrites the Responses body.
+    pub is_codex: bool,
 }
 
 impl Default for Model {
@@ -266,6 +268,7 @@ impl Default for Model {
             prompt_cache: true,
             cache_retention: "in_memory".into(),
             stream: true,
+            is_codex: false,
         }
     }
 }

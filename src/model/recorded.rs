@@ -93,6 +93,9 @@ pub struct Exchange {
     pub body_hash: u64,
     /// A key in the body was masked before it was stored.
     pub is_redacted: bool,
+    /// By its status, or by an error inside a reply that began well.
+    pub has_failed: bool,
+    pub receipt: super::Receipt,
 }
 
 /// One sending of a call.
@@ -102,6 +105,12 @@ pub struct Attempt {
     pub body: Deferred,
     pub sent_at: i64,
     pub exchange: Option<Exchange>,
+}
+
+impl Attempt {
+    pub fn receipt(&self) -> Option<Arc<super::Receipt>> {
+        Some(self.exchange.as_ref()?.receipt.clone().into())
+    }
 }
 
 /// What a trace says of a call's body.

@@ -23,6 +23,8 @@ pub struct Service {
     pub ollama_host: Option<String>,
     pub cloudflare_account: Option<String>,
     pub expansion: Expansion,
+    /// The ids of the models that it lists, or that an agent or a profile takes from it.
+    pub models: Vec<String>,
     pub compat: Value,
     pub has_context_window: bool,
     pub is_in_catalog: bool,

@@ -6,6 +6,7 @@ use super::{Diagnostic, RecordIndex};
 pub struct UsageCall {
     pub provider: Option<String>,
     pub model: Option<String>,
+    pub receipt: Option<std::sync::Arc<super::Receipt>>,
     pub input: f64,
     pub output: f64,
     pub cached: Option<f64>,
@@ -56,6 +57,7 @@ impl UsageScan {
                 Some(UsageCall {
                     provider: None,
                     model: call.model.clone(),
+                    receipt: call.attempts.last().and_then(super::Attempt::receipt),
                     input: count.input as f64,
                     output: count.output.unwrap_or(0) as f64,
                     cached: count.cached.map(|tokens| tokens as f64),

@@ -98,6 +98,8 @@ pub struct Workspace {
     pub skills: Vec<Skill>,
     pub ignored: Vec<IgnoredFile>,
     pub unreadable: Vec<UnreadableFile>,
+    /// The config may name these in place of a provider.
+    pub tapped_ports: Vec<super::TappedPort>,
     /// Installed AI SDK packages and their versions.
     pub sdk_versions: Vec<(String, String)>,
     /// The installed version of `@zhin.js/agent`.

@@ -2,6 +2,7 @@
 
 use super::call_ref::{CallRef, TurnName, TurnRef, by_prefix};
 use crate::js;
+use crate::model::Receipt;
 use crate::model::{
     Actor, Attempt, CallFailure, Config, Message, ProviderCount, RecordIndex, RecordedCall,
     RecordedTurn, Scene, SessionInfo, Snapshot, StoredSession, count, items, string_at,
@@ -23,6 +24,8 @@ pub struct CallFacts {
     pub model: Option<String>,
     /// The provider's alias, or an id of the model catalog.
     pub service: Option<String>,
+    /// That of its last capture.
+    pub receipt: Option<Arc<Receipt>>,
     pub failure: Option<CallFailure>,
     /// It was made in place of one that failed.
     pub is_retry: bool,
@@ -194,7 +197,10 @@ impl Conversation {
                 call.and_then(|call| call.started_at).or_else(by_rows).unwrap_or(turn.started_at),
             ),
             model: call.and_then(|call| call.model.clone()).or_else(|| reply?.model.clone()),
-            service: call.and_then(|call| call.service.clone()),
+            service: call
+                .and_then(|call| call.service.clone())
+                .or_else(|| reply?.state_scope.as_ref()?.service.clone()),
+            receipt: call.and_then(|call| call.attempts.last()?.receipt()),
             failure: call.and_then(|call| call.failure).or_else(|| reply?.failure),
             is_retry: !self.is_side_call(at)
                 && earlier.is_some_and(|earlier| earlier.failure.is_some()),

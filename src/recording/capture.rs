@@ -1,6 +1,7 @@
 //! What the index keeps of a captured request: its outline, and the clues to whose it is.
 
 use crate::js;
+use crate::model::Receipt;
 use crate::model::{
     Actor, Attempt, Body, CapturePlace, Deferred, Exchange, OtherRequest, Part, PartKind,
     PromptLayout, ProviderCount, SdkMessage, SdkRole, without_sender_prefix,
@@ -42,6 +43,7 @@ impl Digest {
 pub struct HttpRecord<'a> {
     pub sent_at: i64,
     pub place: CapturePlace,
+    pub upstream: Option<&'a str>,
     pub path: &'a str,
     /// The text, and the way to fetch it again.
     pub body: Option<(&'a str, Deferred)>,
@@ -94,7 +96,8 @@ pub struct Clues {
 impl Capture {
     /// `None` for a body that opens as JSON and is none.
     pub fn of(record: HttpRecord) -> Option<Self> {
-        let HttpRecord { sent_at, place, path, body, status, response, is_redacted } = record;
+        let HttpRecord { sent_at, place, upstream, path, body, status, response, is_redacted } =
+            record;
         let other = |place: CapturePlace| {
             let path = path.split('?').next().unwrap_or_default().into();
             Some(Self::Other(OtherRequest { sent_at, path, place }))
@@ -109,12 +112,21 @@ impl Capture {
         let reply = sdk::read_reply(format, response);
         let mut clues = Clues::of(&body);
         clues.answer = (!reply.text.is_empty()).then(|| Digest::of(&reply.text));
-        let exchange =
-            Exchange { writers, status, place, is_redacted, body_hash: Digest::of(text).0 };
+        let receipt =
+            Receipt { upstream: upstream.map(Into::into), path: path.into(), usage: reply.usage };
+        let exchange = Exchange {
+            writers,
+            status,
+            place,
+            is_redacted,
+            body_hash: Digest::of(text).0,
+            has_failed: status >= Some(400) || reply.has_error,
+            receipt,
+        };
         Some(Self::Call(Box::new(CapturedCall {
             attempt: Attempt { body: deferred, sent_at, exchange: Some(exchange) },
             model: sdk::model_id(path, &json),
-            provider: reply.count(),
+            provider: reply.usage.map(|usage| usage.count),
             has_tools: !body.tools.is_empty(),
             layout: if clues.is_scheduled {
                 PromptLayout::WorkspaceLast
@@ -134,7 +146,8 @@ impl CapturedCall {
 
     /// The provider bills it, whatever Zhin did with the answer.
     pub fn is_answered(&self) -> bool {
-        let status = self.attempt.exchange.as_ref().and_then(|exchange| exchange.status);
+        let sound = self.attempt.exchange.as_ref().filter(|exchange| !exchange.has_failed);
+        let status = sound.and_then(|exchange| exchange.status);
         self.provider.is_some() || matches!(status, Some(200..300))
     }
 }

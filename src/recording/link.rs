@@ -131,7 +131,7 @@ fn fill(call: &mut RecordedCall, captures: &[&CapturedCall]) {
     call.provider = last.provider.or(call.provider);
     call.has_tools = last.has_tools;
     call.started_at = Some(last.attempt.sent_at);
-    if last.attempt.exchange.as_ref().is_some_and(|exchange| exchange.status >= Some(400)) {
+    if last.attempt.exchange.as_ref().is_some_and(|exchange| exchange.has_failed) {
         call.failure = Some(CallFailure::Failed);
     }
 }

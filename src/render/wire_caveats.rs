@@ -51,6 +51,7 @@ pub fn of(
         ),
         (request.release.rules.has(Setting::ModelCatalog) && model.service_label.is_none() && model.origins.max_tokens == SettingOrigin::Default,
  tr!("this release keeps its models in the store's catalog table, and none was found for this call: the API and the output limit may differ", "这个版本把模型保存在数据库的模型目录表里，但没有找到这次调用的模型：API 和输出上限可能不同")),
+(model.is_codex && format == Format::OpenAiResponses, tr!("a Codex body also has a prompt_cache_key, which no record holds, and its keys may be in another order", "Codex 的请求体还带有 prompt_cache_key，但没有任何记录保存它；各个键的顺序也可能不同")),
 (model.id.is_none(), tr!("the model's id is unknown", "模型 id 未知")),
         (
             model.alias.is_none() && format.is_openai() && model.prompt_cache,

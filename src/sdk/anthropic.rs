@@ -1,13 +1,13 @@
 //! Anthropic's Messages API, which MiniMax also speaks.
 
 use super::decode::{
-    Reply, media_at, message_of, part_from, push_user_parts, result, text_at, text_of, unrecognised,
+    media_at, message_of, part_from, push_user_parts, result, text_at, text_of, unrecognised,
 };
 use super::{filled, from_block, media_data, option, parts, system_texts};
 use crate::js;
 use crate::model::{
-    Body, Format, MediaSource, Model, Part, PartKind, SdkRole, Thinking, Tool, Writers, count,
-    items, present,
+    Body, Format, MediaSource, Model, Part, PartKind, SdkRole, Thinking, Tool, Writers, items,
+    present,
 };
 use serde_json::{Map, Value, json};
 
@@ -303,18 +303,7 @@ fn decode_block(block: &Value) -> Part {
     Part { options, ..part_from(kind, &[block]) }
 }
 
-pub fn read_event(event: &Value, reply: &mut Reply) {
-    reply.text.extend(event["delta"]["text"].as_str());
-    reply.text.extend(items(&event["content"]).iter().filter_map(|block| block["text"].as_str()));
-    let usage = event["message"].get("usage").unwrap_or(&event["usage"]);
-    let cached = &usage["cache_read_input_tokens"];
-    // This API's input count leaves out what was read from the cache or written to it.
-    let written = count(&usage["cache_creation_input_tokens"]);
-    let beside = count(cached).unwrap_or(0) + written.unwrap_or(0);
-    reply.written = written.or(reply.written);
-    reply.note(
-        count(&usage["input_tokens"]).map(|fresh| fresh + beside),
-        cached,
-        &usage["output_tokens"],
-    );
+pub fn add_reply_text(event: &Value, text: &mut String) {
+    text.extend(event["delta"]["text"].as_str());
+    text.extend(items(&event["content"]).iter().filter_map(|block| block["text"].as_str()));
 }

@@ -1,7 +1,7 @@
 //! Chat completions: OpenAI's own, DeepSeek's, and that of compatible servers.
 
 use super::decode::{
-    Reply, call_with_text, media_at, message_of, part_from, result, text_at, text_of, unrecognised,
+    call_with_text, media_at, message_of, part_from, result, text_at, text_of, unrecognised,
 };
 use super::{
     OpenAi, SCHEMA_DESCRIPTION, SCHEMA_NAME, filled, from_block, from_message, media_data,
@@ -10,7 +10,7 @@ use super::{
 use crate::js;
 use crate::model::{
     Body, Format, MediaSource, Model, Part, PartKind, RUNTIME_MARKERS, SdkMessage, SdkRole,
-    Thinking, Tool, Writers, count, items, present, string_at,
+    Thinking, Tool, Writers, items, present, string_at,
 };
 use crate::zhin::history::turn_context::OPEN;
 use serde_json::{Value, json};
@@ -309,15 +309,7 @@ fn decode_reply(message: &Value) -> Vec<Part> {
     parts
 }
 
-pub fn read_event(event: &Value, reply: &mut Reply) {
+pub fn add_reply_text(event: &Value, text: &mut String) {
     let choice = &event["choices"][0];
-    reply
-        .text
-        .extend(choice["delta"]["content"].as_str().or(choice["message"]["content"].as_str()));
-    let usage = &event["usage"];
-    let cached = usage
-        .get("prompt_cache_hit_tokens")
-        .unwrap_or(&usage["prompt_tokens_details"]["cached_tokens"]);
-    reply.written = count(&usage["prompt_tokens_details"]["cache_write_tokens"]).or(reply.written);
-    reply.note(count(&usage["prompt_tokens"]), cached, &usage["completion_tokens"]);
+    text.extend(choice["delta"]["content"].as_str().or(choice["message"]["content"].as_str()));
 }

@@ -3,8 +3,8 @@
 use super::{SOURCE_KEY, anthropic, chat, encode, gemini, responses, without_sources};
 use crate::js;
 use crate::model::{
-    Api, Block, BlockId, Body, Format, MediaSource, Model, Part, PartKind, ProviderCount,
-    SdkMessage, SdkRole, Writers, count, string_at,
+    Api, Block, BlockId, Body, Format, MediaSource, Model, Part, PartKind, SdkMessage, SdkRole,
+    Writers, string_at,
 };
 use serde_json::Value;
 use std::collections::HashMap;
@@ -147,57 +147,4 @@ pub(super) fn push_user_parts(messages: &mut Vec<SdkMessage>, parts: Vec<Part>) 
             run.into(),
         ));
     }
-}
-
-/// What a provider answered.
-#[derive(Default)]
-pub struct Reply {
-    pub text: String,
-    /// With the cached tokens.
-    pub(super) input: Option<usize>,
-    pub(super) cached: Option<usize>,
-    pub(super) output: Option<usize>,
-    pub(super) written: Option<usize>,
-}
-
-impl Reply {
-    pub fn count(&self) -> Option<ProviderCount> {
-        let input = self.input.filter(|&input| input > 0)?;
-        Some(ProviderCount {
-            input,
-            cached: self.cached,
-            written: self.written,
-            output: self.output,
-        })
-    }
-
-    /// A later event's figure replaces an earlier one's.
-    pub(super) fn note(&mut self, input: Option<usize>, cached: &Value, output: &Value) {
-        self.input = input.or(self.input);
-        self.cached = count(cached).or(self.cached);
-        self.output = count(output).or(self.output);
-    }
-}
-
-/// `response` is one JSON text, or a stream of server-sent events.
-pub fn read_reply(format: Format, response: &str) -> Reply {
-    let events: Vec<Value> = match js::parse(response) {
-        Ok(Value::Array(events)) => events,
-        Ok(whole) => vec![whole],
-        Err(_) => {
-            let data = response.lines().filter_map(|line| line.strip_prefix("data:"));
-            data.filter_map(|data| js::parse(data).ok()).collect()
-        }
-    };
-    let read_event = match format.api() {
-        Api::Chat => chat::read_event,
-        Api::Responses => responses::read_event,
-        Api::Anthropic => anthropic::read_event,
-        Api::Gemini => gemini::read_event,
-    };
-    let mut reply = Reply::default();
-    for event in &events {
-        read_event(event, &mut reply);
-    }
-    reply
 }

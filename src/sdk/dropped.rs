@@ -15,6 +15,9 @@ pub fn why_dropped<'a>(body: &'a Body, model: &Model) -> Vec<(&'a Part, Text)> {
                 (PartKind::Reasoning(_), Format::OpenAiResponses)
                     if responses::reference_to(part).is_some() =>
                 {
+                    if model.is_codex {
+                        continue;
+                    }
                     tr!("only the id of this thinking is sent", "只发送这段思考的 id")
                 }
                 (PartKind::Reasoning(_), Format::OpenAiResponses) => {

@@ -1,12 +1,11 @@
 //! Gemini's generateContent. The model and streaming are in the URL, not the body.
 
 use super::decode::{
-    Reply, media_at, message_of, part_from, push_user_parts, result, text_at, unrecognised,
+    media_at, message_of, part_from, push_user_parts, result, text_at, unrecognised,
 };
 use super::{filled, from_block, media_data, option, parts, system_texts};
 use crate::model::{
-    Body, MediaSource, Model, Part, PartKind, SdkRole, Thinking, Tool, count, items, present,
-    string_at,
+    Body, MediaSource, Model, Part, PartKind, SdkRole, Thinking, Tool, items, present, string_at,
 };
 use serde_json::{Map, Value, json};
 
@@ -211,15 +210,8 @@ fn decode_part(part: &Value) -> Part {
     Part { options, ..part_from(kind, &[part]) }
 }
 
-pub fn read_event(event: &Value, reply: &mut Reply) {
-    let said = items(&event["candidates"][0]["content"]["parts"])
-        .iter()
-        .filter(|part| part["thought"] != true);
-    reply.text.extend(said.filter_map(|part| part["text"].as_str()));
-    let usage = &event["usageMetadata"];
-    reply.note(
-        count(&usage["promptTokenCount"]),
-        &usage["cachedContentTokenCount"],
-        &usage["candidatesTokenCount"],
-    );
+pub fn add_reply_text(event: &Value, text: &mut String) {
+    let parts = items(&event["candidates"][0]["content"]["parts"]);
+    let said = parts.iter().filter(|part| part["thought"] != true);
+    text.extend(said.filter_map(|part| part["text"].as_str()));
 }

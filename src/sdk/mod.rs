@@ -3,10 +3,13 @@
 
 mod anthropic;
 mod chat;
+mod codex;
 mod decode;
 mod dropped;
 mod gemini;
+mod reply;
 mod responses;
+mod usage;
 #[cfg(test)]
 mod vectors;
 
@@ -16,8 +19,9 @@ use crate::model::{
 };
 use crate::text::{Text, tr};
 use crate::zhin::redaction::MEDIA_OMITTED;
-pub use decode::{as_carried, decode, identify, model_id, read_reply};
+pub use decode::{as_carried, decode, identify, model_id};
 pub use dropped::why_dropped;
+pub use reply::read_reply;
 use serde_json::{Value, json};
 
 /// A key that tells which block an object came from. It spells U+10000 in stand-ins, which no
@@ -30,6 +34,7 @@ const SCHEMA_DESCRIPTION: &str = "Structured response matching the caller-provid
 /// The body, with [`SOURCE_KEY`] entries: a block's id, or the line at which a system text starts.
 pub fn encode(body: &Body, model: &Model) -> Value {
     present(match model.format.unwrap_or_default() {
+        Format::OpenAiResponses if model.is_codex => codex::encode(body, model),
         Format::OpenAiResponses => responses::encode(body, model),
         Format::Anthropic | Format::MiniMax => anthropic::encode(body, model),
         Format::Google => gemini::encode(body, model),

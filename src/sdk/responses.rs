@@ -1,7 +1,7 @@
 //! OpenAI's Responses API.
 
 use super::decode::{
-    Reply, call_with_text, media_at, message_of, part_from, result, text_at, text_of, unrecognised,
+    call_with_text, media_at, message_of, part_from, result, text_at, text_of, unrecognised,
 };
 use super::{
     OpenAi, SCHEMA_DESCRIPTION, SCHEMA_NAME, filled, from_block, from_message, media_url, option,
@@ -9,7 +9,7 @@ use super::{
 };
 use crate::js;
 use crate::model::{
-    Body, MediaSource, Model, Part, PartKind, SdkRole, Tool, count, items, present, string_at,
+    Body, MediaSource, Model, Part, PartKind, SdkRole, Tool, items, present, string_at,
 };
 use serde_json::{Value, json};
 
@@ -27,7 +27,7 @@ pub fn encode(body: &Body, model: &Model) -> Value {
                 input.push(from_message(message, json!({"role": "user", "content": content})));
             }
             SdkRole::Assistant | SdkRole::Tool => input.extend(
-                parts(message).filter_map(|part| Some(from_block(&part.block, item(part)?))),
+                parts(message).filter_map(|part| Some(from_block(&part.block, item(part, model)?))),
             ),
             _ => input.push(from_message(
                 message,
@@ -81,11 +81,12 @@ pub(super) fn reference_to(thought: &Part) -> Option<Value> {
     (id.is_string() && encrypted.is_string()).then_some(id)
 }
 
-fn item(part: &Part) -> Option<Value> {
+fn item(part: &Part, model: &Model) -> Option<Value> {
     Some(match &part.kind {
         PartKind::Text(text) => {
             json!({"role": "assistant", "content": [{"type": "output_text", "text": text}]})
         }
+        PartKind::Reasoning(text) if model.is_codex => super::codex::thought(part, text)?,
         PartKind::Reasoning(_) => json!({"type": "item_reference", "id": reference_to(part)?}),
         PartKind::Call { id, name, input } => {
             json!({"type": "function_call", "call_id": id, "name": name, "arguments": js::stringify(input)})
@@ -159,23 +160,22 @@ fn decode_reply_item(item: &Value) -> Part {
                 Some(json!({"openai": {"itemId": item["id"], "reasoningEncryptedContent": ""}}));
             PartKind::Reasoning(String::new())
         }
+        Some("reasoning") => {
+            options = Some(
+                json!({"openai": {"itemId": text_at(item, "id"), "reasoningEncryptedContent": item["encrypted_content"]}}),
+            );
+            PartKind::Reasoning(text_of(&item["summary"]))
+        }
         _ if item["role"] == "assistant" => PartKind::Text(text_of(&item["content"])),
         _ => unrecognised(item),
     };
     Part { options, ..part_from(kind, &[item]) }
 }
 
-pub fn read_event(event: &Value, reply: &mut Reply) {
+pub fn add_reply_text(event: &Value, text: &mut String) {
     if event["type"] == "response.output_text.delta" {
-        reply.text.extend(event["delta"].as_str());
+        text.extend(event["delta"].as_str());
     }
     let parts = items(&event["output"]).iter().flat_map(|item| items(&item["content"]));
-    reply.text.extend(parts.filter_map(|part| part["text"].as_str()));
-    let usage = event["response"].get("usage").unwrap_or(&event["usage"]);
-    reply.written = count(&usage["input_tokens_details"]["cache_write_tokens"]).or(reply.written);
-    reply.note(
-        count(&usage["input_tokens"]),
-        &usage["input_tokens_details"]["cached_tokens"],
-        &usage["output_tokens"],
-    );
+    text.extend(parts.filter_map(|part| part["text"].as_str()));
 }

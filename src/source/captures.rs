@@ -37,18 +37,20 @@ impl Indexable for Arc<Capture> {
     }
 
     fn parse(line: &LineText) -> Result<(Vec<Self>, Option<Flaw>), Flaw> {
-        let keys = ["version", "time", "path", "body", "status", "response", "redacted"];
-        let [version, time, path, body, status, response, redacted] =
+        let keys =
+            ["version", "time", "upstream", "path", "body", "status", "response", "redacted"];
+        let [version, time, upstream, path, body, status, response, redacted] =
             js::pick_fields(line.json, keys).map_err(|error| line.flaw(&error))?;
         if version.is_some() && count(&parse_raw(version)) != Some(VERSION) {
             return Err(Flaw::LaterVersion);
         }
         let sent_at = millis(&parse_raw(time)).ok_or(Flaw::Lacks("time"))?;
-        let [path, text, response] = [path, body, response].map(parse_raw);
+        let [upstream, path, text, response] = [upstream, path, body, response].map(parse_raw);
         let file_name = line.path.file_name().unwrap_or_default().to_string_lossy();
         let record = HttpRecord {
             sent_at,
             place: CapturePlace { file: file_name.into(), line: line.number },
+            upstream: upstream.as_str(),
             path: path.as_str().ok_or(Flaw::Lacks("path"))?,
             body: match body {
                 Some(raw) if !text.is_null() => {
@@ -72,6 +74,8 @@ impl Indexable for Arc<Capture> {
 pub struct CaptureLine {
     version: usize,
     pub time: i64,
+    /// Its scheme, host and port.
+    pub upstream: String,
     pub method: String,
     pub path: String,
     pub status: Option<u16>,
@@ -83,10 +87,17 @@ pub struct CaptureLine {
 }
 
 impl CaptureLine {
-    pub fn new(time: i64, method: String, path: String, status: Option<u16>) -> Self {
+    pub fn new(
+        time: i64,
+        upstream: String,
+        method: String,
+        path: String,
+        status: Option<u16>,
+    ) -> Self {
         Self {
             version: VERSION,
             time,
+            upstream,
             method,
             path,
             status,
@@ -108,6 +119,7 @@ impl CaptureLine {
         Capture::of(HttpRecord {
             sent_at: self.time,
             place: CapturePlace { file: "tap".into(), line: None },
+            upstream: Some(&self.upstream),
             path: &self.path,
             body: self.body.as_deref().map(|body| (body, Deferred::nowhere())),
             status: self.status,

@@ -239,7 +239,7 @@ fn interpret(
         has_knowledge_base: ai["knowledge"]["baseDir"].is_string(),
         model: model(ai),
         services: services(ai),
-        model_ids: model_ids(ai),
+
         nickname: scalar_text(&ai["agents"]["zhin"]["nickname"])
             .filter(|name| !name.is_empty())
             .unwrap_or(defaults.nickname),
@@ -312,6 +312,7 @@ fn masters(plugins: &Value) -> Vec<String> {
 fn services(ai: &Value) -> Vec<Service> {
     let read = |(alias, settings): (&String, &Value)| Service {
         is_default: ai["agents"]["zhin"]["provider"] == **alias,
+        models: model_ids(ai, alias),
         ..Service::read(alias, settings["sdk"].as_str(), settings)
     };
     ai["providers"].as_object().into_iter().flatten().map(read).collect()
@@ -338,15 +339,13 @@ fn values_of(map: &Value) -> impl Iterator<Item = &Value> {
     map.as_object().into_iter().flat_map(|map| map.values())
 }
 
-fn model_ids(ai: &Value) -> Vec<String> {
-    let mut ids: Vec<String> =
-        values_of(&ai["agents"]).filter_map(|agent| string_at(agent, "model")).collect();
-    for provider in values_of(&ai["providers"]) {
-        let models = &provider["models"];
-        ids.extend(strings(models));
-        ids.extend(items(models).iter().filter_map(|model| string_at(model, "id")));
-        ids.extend(models.as_object().into_iter().flat_map(|models| models.keys().cloned()));
-    }
+fn model_ids(ai: &Value, alias: &str) -> Vec<String> {
+    let agents = values_of(&ai["agents"]).filter(|agent| agent["provider"] == alias);
+    let mut ids: Vec<String> = agents.filter_map(|agent| string_at(agent, "model")).collect();
+    let models = &ai["providers"][alias]["models"];
+    ids.extend(strings(models));
+    ids.extend(items(models).iter().filter_map(|model| string_at(model, "id")));
+    ids.extend(models.as_object().into_iter().flat_map(|models| models.keys().cloned()));
     ids
 }
 
@@ -403,6 +402,7 @@ fn model(ai: &Value) -> Model {
             defaults.cache_retention
         },
         stream: option("stream") != false,
+        is_codex: false,
         format,
         id,
         alias,

@@ -1,7 +1,8 @@
 //! Where each port of `tap` leads. Once a config names `tap`, only `upstream-PORT.txt` still tells.
 
-use super::captures::folder_of_every_bot;
+use super::captures::{default_folder, folder_of_every_bot};
 use super::file::{self, CONFIG_LIMIT, names_in};
+use crate::model::TappedPort;
 use std::path::{Path, PathBuf};
 use url::Url;
 
@@ -38,6 +39,23 @@ pub fn ties_of_every_bot() -> Vec<Tie> {
     let Some(parent) = folder_of_every_bot() else { return Vec::new() };
     let folders = names_in(&parent).unwrap_or_default();
     folders.iter().flat_map(|name| ties_in(&parent.join(name))).collect()
+}
+
+/// Those noted beside `captures`, which is a file or a folder, and in the bot's usual folder.
+pub fn tapped_ports(root: &Path, captures: Option<&Path>) -> Vec<TappedPort> {
+    let usual = default_folder(root);
+    let given = captures.and_then(|path| if path.is_file() { path.parent() } else { Some(path) });
+    let mut ports = Vec::new();
+    for (folder, is_beside_captures) in [(given, true), (usual.as_deref(), given.is_none())] {
+        for Tie { port, upstream, .. } in folder.map(ties_in).unwrap_or_default() {
+            ports.extend(upstream.map(|upstream| TappedPort {
+                port,
+                upstream,
+                is_beside_captures,
+            }));
+        }
+    }
+    ports
 }
 
 fn port_in(name: &str) -> Option<u16> {

@@ -105,6 +105,7 @@ fn call_of(figures: &CallFigures) -> Option<UsageCall> {
         cached: number(figures.cached),
         written: number(figures.written),
         cost: Cost::default(),
+        receipt: None,
         provider: text(figures.provider),
         model: text(figures.model),
     })

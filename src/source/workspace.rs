@@ -233,8 +233,8 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
     prompts.extend(reader.exactly_named(&prompts_folder, &overrides, "orchestrator.md"));
     let skills = skills::read_skills(&mut reader);
     let Reader { ignored, mut unreadable, mut diagnostics, .. } = reader;
-    let sent: Vec<&str> =
-        config.model_ids.iter().chain([&config.nickname]).map(String::as_str).collect();
+    let models = config.services.iter().flat_map(|service| &service.models).chain(&config.model.id);
+    let sent: Vec<&str> = models.chain([&config.nickname]).map(String::as_str).collect();
     let (secrets, unsearched) = find_secrets(root, &names, &env, &sent);
     for file in unsearched {
         if unreadable.iter().all(|known| known.path != file.path) {
@@ -261,6 +261,7 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
         agent_version: installed_version(root, "@zhin.js/agent"),
         config_is_broken,
         is_gone: false,
+        tapped_ports: Vec::new(),
         diagnostics,
     }
 }

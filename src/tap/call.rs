@@ -27,6 +27,7 @@ pub enum Ending {
 
 pub struct Call {
     time: i64,
+    upstream: String,
     method: Method,
     target: Uri,
     headers: HeaderMap,
@@ -38,9 +39,10 @@ pub struct Call {
 }
 
 impl Call {
-    pub fn new(head: &Parts) -> Self {
+    pub fn new(head: &Parts, upstream: String) -> Self {
         Self {
             time: jiff::Timestamp::now().as_millisecond(),
+            upstream,
             method: head.method.clone(),
             target: head.uri.clone(),
             headers: head.headers.clone(),
@@ -75,7 +77,13 @@ impl Call {
             path = format!("{path}?{}", query.join("&"));
         }
         let path = mask_path(&path, masker);
-        CaptureLine::new(self.time, self.method.to_string(), path, self.status)
+        CaptureLine::new(
+            self.time,
+            self.upstream.clone(),
+            self.method.to_string(),
+            path,
+            self.status,
+        )
     }
 
     /// `None` if the request is over the limit. A body that is no text is left out.

@@ -46,7 +46,7 @@ pub async fn forward(
             "it is no tunnel; put its address in baseUrl",
         ));
     }
-    let mut call = Call::new(&head);
+    let mut call = Call::new(&head, upstream.origin());
     let body = take_body(body, &mut call).await?;
     let mut flight = InFlight::new(call, recorder);
 

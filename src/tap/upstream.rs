@@ -58,6 +58,10 @@ impl Upstream {
         }
     }
 
+    pub(super) fn origin(&self) -> String {
+        self.address.origin().ascii_serialization()
+    }
+
     /// Only the path and the query are taken from the request, so that it cannot name another host.
     pub(super) fn url_of(&self, target: &Uri) -> Url {
         let mut url = self.address.clone();

@@ -276,3 +276,27 @@ fn a_chats_next_request_has_its_own_tools_and_not_those_of_a_chat_that_spoke_lat
     let next = bot.json(&["show", "next", "-s", "qq:bot:group:1"]);
     assert_eq!(next["request"]["tools"], json!([{"name": "weather", "input_schema": {}}]));
 }
+
+/// The sample's GPT service, made a Codex subscription.
+pub fn bot_with_codex() -> Bot {
+    let bot = Bot::newest();
+    let update = r#"UPDATE agent_inference_graphs SET value =
+        replace(replace(value, '"openai-responses"', '"codex-responses"'), '"id":"openai"', '"id":"codex-subscription"')"#;
+    bot.db().execute_batch(update).unwrap();
+    bot
+}
+
+#[test]
+fn a_codex_body_stores_nothing_and_has_no_output_limit() {
+    let args = ["next", "-s", "Allotments group 42 (Ivy 31001)"];
+    let (mut expected, _) = wire(&Bot::newest(), &args);
+    let fields = expected.as_object_mut().unwrap();
+    for key in ["max_output_tokens", "prompt_cache_key", "prompt_cache_retention"] {
+        fields.shift_remove(key).unwrap();
+    }
+    let added = json!({"store": false, "stream": true, "include": ["reasoning.encrypted_content"], "instructions": ""});
+    fields.extend(added.as_object().unwrap().clone());
+    let (codex, notes) = wire(&bot_with_codex(), &args);
+    assert_eq!(codex, expected);
+    assert_has(&notes, &["a Codex body also has a prompt_cache_key"]);
+}

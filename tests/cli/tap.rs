@@ -182,6 +182,7 @@ fn keys_are_forwarded_and_never_stored_or_printed() {
     );
     assert_has(got.text(), &["ZQX-bearer-key"]);
     let line = &recorded(&bot)[0];
+    assert_eq!(line["upstream"], upstream.url.trim_end_matches("/v1"));
     assert_eq!([&line["path"], &line["redacted"]], [&json!("/v1/messages?alt=sse"), &json!(true)]);
     assert!(!(tap.stop() + &line.to_string()).contains("ZQX"), "{line}");
     assert_eq!(capture_files(&bot)[0].metadata().unwrap().permissions().mode() & 0o777, 0o600);

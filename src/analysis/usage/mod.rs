@@ -107,6 +107,7 @@ pub fn add_costs(turn: &mut UsageTurn, snapshot: &Snapshot) {
             sent_at: Some(turn.started_at as i64),
             model: call.model.clone(),
             service: call.provider.clone(),
+            receipt: call.receipt.clone(),
             ..CallFacts::default()
         };
         let [cached, written] =
