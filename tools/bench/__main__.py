@@ -11,6 +11,7 @@ from . import commands, proxy, screen
 PARTS: dict[str, Callable[[], None]] = {
     "peers": commands.peers,
     "session": commands.one_session,
+    "captures": commands.beside_captures,
     "bot": commands.whole_bot,
     "keys": screen.keys,
     "arrival": screen.arrival,

@@ -2,11 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 from . import data
-from .timing import FOLDER, Command, median_ms, megabytes, ours, peak_mb
+from .timing import CACHE, FOLDER, Command, median_ms, megabytes, ours, peak_mb
 
 PEERS = FOLDER / "peers"
 USAGE = "usage --since 2026-01-01 --json"
@@ -54,6 +55,15 @@ def one_session() -> None:
     print(f"210 calls, {megabytes(*data.traces(long_turn))}: why {why:.0f} MB; HTML {html:.0f} MB")
     few, many = median_ms(ours(data.captured(1), "verify"), ours(data.captured(10), "verify"), runs=5)
     print(f"verify: {megabytes(data.captured(1) / 'captures.jsonl')} {few:.0f} ms; ten times that {many:.0f} ms")
+
+
+def beside_captures() -> None:
+    """As many as `tap` keeps by default."""
+    root = data.captured(147)
+    shutil.rmtree(CACHE, ignore_errors=True)
+    first = median_ms(ours(root, "show"), runs=1)[0]
+    show, sessions = median_ms(ours(root, "show"), ours(root, "sessions"))
+    print(f"{megabytes(root / 'captures.jsonl')}: the first command {first:.0f} ms; then show {show:.0f} ms, {peak_mb(ours(root, 'show')):.0f} MB; sessions {sessions:.0f} ms")
 
 
 def whole_bot() -> None:

@@ -10,7 +10,10 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("ZHIN_INSPECT", REPOSITORY / "target/release/zhin-inspect")).resolve()
 FOLDER = REPOSITORY / "target/bench"
+CACHE = FOLDER / "cache"
 RUNS = 15
+
+os.environ["XDG_CACHE_HOME"] = str(CACHE)
 
 Command = list[str | Path]
 
