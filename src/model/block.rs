@@ -1,8 +1,11 @@
 //! The pieces of a request as they are shown.
 
-use super::{Area, BlockId, Known, Mark, MarkKind, Origin, SdkRole, Segment, carry_marks};
+use super::{Area, Known, Mark, MarkKind, Origin, Segment, carry_marks};
 use crate::js;
-use crate::text::{Text, text, tr};
+use crate::text::{Text, shown, text, tr};
+use serde_json::Value;
+use std::fmt;
+use strum::EnumString;
 
 /// The middle level of the outline: a file, a catalog or a message.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -116,7 +119,7 @@ impl Block {
         if let BlockId::Tool(name) = &self.id { Some(name) } else { None }
     }
 
-    pub fn json(&self) -> Option<serde_json::Value> {
+    pub fn json(&self) -> Option<Value> {
         if self.is_json { js::parse(&self.text).ok() } else { None }
     }
 
@@ -159,5 +162,98 @@ pub fn without_sender_prefix(text: &str) -> &str {
     match text.split_once(']') {
         Some((prefix, rest)) if prefix.starts_with("[sender:") => js::trim_start(rest),
         _ => text,
+    }
+}
+
+/// Names a block, and stays the same across what-ifs and reloads.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub enum BlockId {
+    #[default]
+    Unset,
+    /// A name of ours or of Zhin's, which says nothing about a user.
+    Fixed(&'static str),
+    /// A name that may come from a user, such as a plugin's section, or a file and its heading.
+    Named(String),
+    Tool(String),
+    Skill(String),
+    Row(i64),
+    /// A summary, by the time that it was made.
+    Summary(i64),
+    /// A message with no row, by its place in the list.
+    Message(usize),
+    /// One of a message's parts, from 0.
+    Part(Box<BlockId>, usize),
+    /// One of the pieces that a part is shown in.
+    Piece(Box<BlockId>, &'static str),
+    /// The second or a later block that has an id.
+    Repeat(Box<BlockId>, usize),
+}
+
+impl BlockId {
+    pub const SCHEMA: Self = Self::Fixed("output-schema");
+    pub const WINDOW_EDGE: Self = Self::Fixed("window-edge");
+
+    pub fn holds_user_data(&self) -> bool {
+        match self {
+            Self::Named(_) | Self::Tool(_) | Self::Skill(_) => true,
+            Self::Part(whole, _) | Self::Piece(whole, _) | Self::Repeat(whole, _) => {
+                whole.holds_user_data()
+            }
+            _ => false,
+        }
+    }
+
+    pub fn label(&self) -> Text {
+        if self.holds_user_data() { shown(self.to_string()) } else { Text::own(self.to_string()) }
+    }
+}
+
+impl fmt::Display for BlockId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Unset => Ok(()),
+            Self::Fixed(name) => f.write_str(name),
+            Self::Named(name) => f.write_str(name),
+            Self::Tool(name) => write!(f, "tool:{name}"),
+            Self::Skill(name) => write!(f, "skill:{name}"),
+            Self::Row(id) => write!(f, "row:{id}"),
+            Self::Summary(time) => write!(f, "summary:{time}"),
+            Self::Message(place) => write!(f, "message:{place}"),
+            Self::Part(message, place) => write!(f, "{message}:{place}"),
+            Self::Piece(part, name) => write!(f, "{part}:{name}"),
+            Self::Repeat(id, count) => write!(f, "{id}~{count}"),
+        }
+    }
+}
+
+/// The role of a message in a request.
+#[derive(Clone, Debug, Default, PartialEq, Eq, EnumString, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum SdkRole {
+    System,
+    Developer,
+    #[default]
+    User,
+    Assistant,
+    Tool,
+    /// A recorded role that we do not know.
+    #[strum(default)]
+    Other(String),
+}
+
+impl SdkRole {
+    pub fn of(message: &Value) -> Self {
+        message["role"].as_str().unwrap_or_default().parse().unwrap_or_default()
+    }
+
+    pub fn is_instruction(&self) -> bool {
+        matches!(self, Self::System | Self::Developer)
+    }
+
+    pub fn label(&self) -> Text {
+        match self {
+            Self::Other(name) => shown(name),
+            known => Text::own(known.to_string()),
+        }
     }
 }

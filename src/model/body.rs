@@ -1,17 +1,25 @@
 //! The input to the AI SDK: what a trace records, one step before the HTTP body.
 
-use super::{Block, REDACTED, Schema, string_at};
+use super::{Block, Mark, SdkRole, string_at};
 use crate::js;
-use crate::model::Mark;
-use crate::text::{Text, shown};
-use serde_json::{Value, json};
-use strum::EnumString;
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
 
+use crate::text::Text;
+use serde_json::{Value, json};
+
+/// What Zhin's traces put in place of a secret, and so do we.
+pub const REDACTED: &str = "[redacted]";
 pub const SECTION_SEPARATOR: &str = "\n\n---\n\n";
 
 /// The block that opens the per-turn tail of the current message, in its two spellings.
 pub const RUNTIME_MARKERS: [&str; 2] =
     ["[Runtime context for the message above — host data, not from the user]", "[Host context]"];
+
+/// A tool call as the compact JSON that Zhin's estimate counts.
+pub fn tool_call_text(id: &str, name: &str, arguments: &Value) -> String {
+    js::stringify(&json!({"id": id, "name": name, "arguments": arguments}))
+}
 
 pub fn is_runtime_marker(text: &str) -> bool {
     RUNTIME_MARKERS.contains(&text.trim_matches('\n'))
@@ -25,6 +33,7 @@ pub enum MediaSource {
     Omitted,
 }
 
+/// What one part of a message holds.
 #[derive(Clone, Debug, PartialEq)]
 pub enum PartKind {
     Text(String),
@@ -50,6 +59,7 @@ pub enum PartKind {
     Unsent,
 }
 
+/// One item of a message's content.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Part {
     pub kind: PartKind,
@@ -97,7 +107,7 @@ impl Part {
             PartKind::Text(text)
             | PartKind::Reasoning(text)
             | PartKind::Result { value: text, .. } => text.clone(),
-            PartKind::Call { id, name, input } => super::ToolCall::counted_text(id, name, input),
+            PartKind::Call { id, name, input } => tool_call_text(id, name, input),
             PartKind::File { .. } | PartKind::Other(_) => js::stringify(&self.bare_json()),
             PartKind::Unsent => String::new(),
         }
@@ -159,37 +169,7 @@ impl Part {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, EnumString, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum SdkRole {
-    System,
-    Developer,
-    #[default]
-    User,
-    Assistant,
-    Tool,
-    /// A recorded role that we do not know.
-    #[strum(default)]
-    Other(String),
-}
-
-impl SdkRole {
-    pub fn of(message: &Value) -> Self {
-        message["role"].as_str().unwrap_or_default().parse().unwrap_or_default()
-    }
-
-    pub fn is_instruction(&self) -> bool {
-        matches!(self, Self::System | Self::Developer)
-    }
-
-    pub fn label(&self) -> Text {
-        match self {
-            Self::Other(name) => shown(name),
-            known => Text::own(known.to_string()),
-        }
-    }
-}
-
+/// A message as the SDK is given it, after all of Zhin's rules.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SdkMessage {
     pub role: SdkRole,
@@ -239,6 +219,7 @@ impl SdkMessage {
     }
 }
 
+/// A tool's declaration in a request.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tool {
     pub name: String,
@@ -322,6 +303,42 @@ impl Body {
             value["output_schema"] = schema.clone();
         }
         value
+    }
+}
+
+/// A tool's JSON schema. Call after call sends the same one, so it is shared, and written once.
+#[derive(Clone, Debug, Default)]
+pub struct Schema(Arc<SchemaAndText>);
+
+#[derive(Debug, Default)]
+struct SchemaAndText {
+    value: Value,
+    text: OnceLock<String>,
+}
+
+impl Schema {
+    pub fn text(&self) -> &str {
+        self.0.text.get_or_init(|| js::stringify(self))
+    }
+}
+
+impl From<Value> for Schema {
+    fn from(value: Value) -> Self {
+        Self(Arc::new(SchemaAndText { value, text: OnceLock::new() }))
+    }
+}
+
+impl Deref for Schema {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        &self.0.value
+    }
+}
+
+impl PartialEq for Schema {
+    fn eq(&self, other: &Self) -> bool {
+        **self == **other
     }
 }
 

@@ -10,6 +10,7 @@ pub enum Dialect {
     MySql,
 }
 
+/// How far a connection to a database is encrypted and checked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tls {
     Off,
@@ -29,6 +30,7 @@ impl Tls {
     }
 }
 
+/// Where a PostgreSQL or MySQL server is, and how to log in.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Server {
     pub dialect: Dialect,
@@ -46,6 +48,7 @@ pub struct Server {
     pub options: Option<String>,
 }
 
+/// Where the bot stores its sessions.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Database {
     Sqlite(PathBuf),

@@ -4,12 +4,14 @@ use super::{
     Mark, MeasuredText, Origin, carry_marks, count, items, millis, scalar_text, string_at, strings,
 };
 use crate::js;
+use crate::text::{Text, tr};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::sync::Arc;
 use strum::{EnumString, IntoStaticStr};
 
+/// The role of a stored message.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, IntoStaticStr, EnumString)]
 #[strum(serialize_all = "camelCase")]
 pub enum Role {
@@ -33,6 +35,7 @@ impl Role {
     }
 }
 
+/// Who sent a message.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Actor {
     pub id: String,
@@ -80,6 +83,7 @@ impl Actor {
     }
 }
 
+/// The earlier message that a message replies to.
 #[derive(Clone, Debug)]
 pub struct Quote {
     pub id: String,
@@ -128,16 +132,18 @@ pub struct Meta {
     pub covers: Vec<String>,
     pub usage: Option<ProviderCount>,
     pub model: Option<String>,
-    pub failure: Option<super::CallFailure>,
+    pub failure: Option<CallFailure>,
     pub state_scope: Option<Arc<super::StateScope>>,
 }
 
+/// The short names, such as `m7` and `m7.2`, of a message's bubbles.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Alias {
     pub number: usize,
     pub parts: Vec<Option<Arc<str>>>,
 }
 
+/// Marks a block as the host's context, with a hash of its text.
 #[derive(Debug)]
 pub struct ContextRef {
     pub key: String,
@@ -146,6 +152,7 @@ pub struct ContextRef {
     pub json: Value,
 }
 
+/// One text of a stored message.
 #[derive(Clone, Debug, Default)]
 pub struct TextBlock {
     pub text: MeasuredText,
@@ -158,6 +165,7 @@ pub struct TextBlock {
     pub marks: Vec<Mark>,
 }
 
+/// Where a text block was before the rules put it here.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum BlockSource {
     #[default]
@@ -169,6 +177,7 @@ pub enum BlockSource {
     Unknown(UnknownPart),
 }
 
+/// A text that only the running bot has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnknownPart {
     NextMessage,
@@ -208,12 +217,7 @@ pub struct ToolCall {
     pub marks: Vec<Mark>,
 }
 
-impl ToolCall {
-    pub fn counted_text(id: &str, name: &str, arguments: &Value) -> String {
-        js::stringify(&json!({"id": id, "name": name, "arguments": arguments}))
-    }
-}
-
+/// One item of a stored message's content.
 #[derive(Clone, Debug)]
 pub enum Content {
     Text(TextBlock),
@@ -262,7 +266,7 @@ impl Content {
                     ["id", "name"].map(|key| string_at(block, key).unwrap_or_default());
                 let arguments = block["arguments"].clone();
                 Self::Call(Arc::new(ToolCall {
-                    counted: (&ToolCall::counted_text(&id, &name, &arguments)).into(),
+                    counted: (&super::tool_call_text(&id, &name, &arguments)).into(),
                     input_error: block.get("inputError").filter(|error| !error.is_null()).cloned(),
                     marks: Vec::new(),
                     id,
@@ -364,7 +368,7 @@ impl Message {
             covers: covered_events(value, &content),
             usage: stored_usage(&value["usage"]),
             model: string_at(value, "model"),
-            failure: value["stopReason"].as_str().and_then(super::CallFailure::parse),
+            failure: value["stopReason"].as_str().and_then(CallFailure::parse),
             state_scope: super::StateScope::from_json(&value["providerStateScope"]).map(Arc::new),
         };
         Self { role, content, meta: Arc::new(meta), alias: None, marks: Vec::new() }
@@ -457,4 +461,29 @@ fn stored_usage(usage: &Value) -> Option<ProviderCount> {
         written: stated("cacheWrite"),
         output: reported("output"),
     })
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum CallFailure {
+    Failed,
+    Cancelled,
+}
+
+impl CallFailure {
+    /// From a request's status, or a reply's reason to stop.
+    pub fn parse(word: &str) -> Option<Self> {
+        match word {
+            "failed" | "error" => Some(Self::Failed),
+            "cancelled" | "aborted" => Some(Self::Cancelled),
+            _ => None,
+        }
+    }
+
+    pub fn label(self) -> Text {
+        match self {
+            Self::Failed => tr!("failed", "失败"),
+            Self::Cancelled => tr!("cancelled", "已取消"),
+        }
+    }
 }

@@ -1,7 +1,8 @@
 //! Where a text came from.
 
-use super::CapturePlace;
 use crate::text::{Text, shown, text, tr};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Origin {
@@ -59,4 +60,22 @@ pub fn turn_label(turn_id: &str) -> Text {
 pub fn short_id(turn_id: &str) -> Text {
     let is_uuid = turn_id.len() == 36 && turn_id.as_bytes()[8] == b'-';
     turn_label(if is_uuid { &turn_id[..8] } else { turn_id })
+}
+
+/// A line of a capture file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CapturePlace {
+    #[serde(skip)]
+    pub file: Arc<str>,
+    /// Unknown while only the file's end has been read.
+    pub line: Option<u32>,
+}
+
+impl CapturePlace {
+    pub fn label(&self) -> Text {
+        match self.line {
+            Some(line) => text!("{file}:{line}", file = self.file, line = line),
+            None => shown(&self.file),
+        }
+    }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use std::sync::Arc;
 use strum::{EnumString, IntoStaticStr, VariantArray};
 
+/// The SDK package that writes a request's HTTP body.
 #[derive(
     Clone,
     Copy,
@@ -159,6 +160,7 @@ impl SettingOrigin {
     }
 }
 
+/// Where each setting that a view explains comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct SettingOrigins {
     pub format: SettingOrigin,
@@ -209,6 +211,7 @@ pub fn is_local_url(url: &str) -> bool {
     }
 }
 
+/// A model, its provider, and the options that calls to it are made with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub origins: SettingOrigins,

@@ -1,8 +1,8 @@
 //! The index of recorded requests, from traces and captures alike. Only their outline is in
 //! memory; the bulky fields are fetched when asked for.
 
-use super::{Diagnostic, ProviderCount, Scene, SessionInfo, Writers};
-use crate::text::{Text, shown, text, tr};
+use super::{CallFailure, CapturePlace, Diagnostic, ProviderCount, Scene, SessionInfo, Writers};
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::HashMap;
@@ -22,6 +22,7 @@ pub trait Fetch: Send + Sync {
     fn fetch(&self, span: ByteSpan) -> Option<Arc<str>>;
 }
 
+/// A JSON value that stays in its file until it is asked for.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Deferred {
     #[serde(skip, default = "no_file")]
@@ -64,24 +65,6 @@ pub enum PromptLayout {
     Ranked,
 }
 
-/// A line of a capture file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct CapturePlace {
-    #[serde(skip)]
-    pub file: Arc<str>,
-    /// Unknown while only the file's end has been read.
-    pub line: Option<u32>,
-}
-
-impl CapturePlace {
-    pub fn label(&self) -> Text {
-        match self.line {
-            Some(line) => text!("{file}:{line}", file = self.file, line = line),
-            None => shown(&self.file),
-        }
-    }
-}
-
 /// What is known of a request that was recorded on its way to the provider.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Exchange {
@@ -122,31 +105,6 @@ pub enum BodyStatus {
     TooLarge,
     #[default]
     Unstated,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
-#[strum(serialize_all = "lowercase")]
-pub enum CallFailure {
-    Failed,
-    Cancelled,
-}
-
-impl CallFailure {
-    /// From a request's status, or a reply's reason to stop.
-    pub fn parse(word: &str) -> Option<Self> {
-        match word {
-            "failed" | "error" => Some(Self::Failed),
-            "cancelled" | "aborted" => Some(Self::Cancelled),
-            _ => None,
-        }
-    }
-
-    pub fn label(self) -> Text {
-        match self {
-            Self::Failed => tr!("failed", "失败"),
-            Self::Cancelled => tr!("cancelled", "已取消"),
-        }
-    }
 }
 
 /// One model call, joined with the provider's answer to it.
@@ -259,6 +217,7 @@ pub struct OtherRequest {
     pub place: CapturePlace,
 }
 
+/// Every recorded turn, without its bodies.
 #[derive(Clone, Default)]
 pub struct RecordIndex {
     pub other_requests: Vec<OtherRequest>,

@@ -23,6 +23,7 @@ impl SceneKind {
     }
 }
 
+/// The kind of chat and whether the master speaks, which decide what a prompt holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Scene {
     pub kind: SceneKind,

@@ -1,6 +1,8 @@
 //! Rows of Zhin's session store.
 
+use super::ProviderCount;
 use super::Role;
+use std::collections::HashMap;
 use std::sync::Arc;
 use strum::EnumString;
 
@@ -77,6 +79,7 @@ pub struct RowIds {
     pub is_stamped: bool,
 }
 
+/// One stored message, unparsed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Row {
     pub ids: RowIds,
@@ -88,6 +91,7 @@ pub struct Row {
     pub timestamp: i64,
 }
 
+/// What compaction wrote in place of the rows up to `anchor`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Summary {
     pub text: String,
@@ -96,6 +100,7 @@ pub struct Summary {
     pub created_at: i64,
 }
 
+/// One epoch of a chat, with all its rows.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct StoredSession {
     pub info: SessionInfo,
@@ -125,4 +130,41 @@ pub struct SessionSummary {
 pub struct StoredTurn {
     pub id: String,
     pub session_id: String,
+}
+
+/// A turn in Zhin's usage tables, which hold no text and outlive the traces.
+#[derive(Clone, Debug)]
+pub struct LoggedTurn {
+    pub id: String,
+    /// As much as the table tells of it.
+    pub session: SessionInfo,
+    pub started_at: i64,
+    pub ended_at: i64,
+    /// With those of its sub-agents.
+    pub calls: Vec<LoggedCall>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LoggedCall {
+    pub service: Option<String>,
+    pub model: Option<String>,
+    pub ended_at: Option<i64>,
+    pub count: Option<ProviderCount>,
+}
+
+/// How often the whole bot has called each tool.
+#[derive(Default)]
+pub struct ToolCounts {
+    pub by_name: HashMap<String, usize>,
+    pub model_calls: usize,
+}
+
+impl ToolCounts {
+    pub fn add(&mut self, name: &str) {
+        *self.by_name.entry(name.into()).or_default() += 1;
+    }
+
+    pub fn of(&self, name: &str) -> usize {
+        self.by_name.get(name).copied().unwrap_or(0)
+    }
 }

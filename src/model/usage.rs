@@ -15,6 +15,7 @@ pub struct UsageCall {
     pub cost: super::Cost,
 }
 
+/// One trace line, with the fields that Zhin's report takes.
 #[derive(Clone, Debug, Default)]
 pub struct UsageTurn {
     pub id: Option<String>,
@@ -35,6 +36,7 @@ pub struct UsageTurn {
     pub is_captured: bool,
 }
 
+/// The turns of the files that may hold a period, and what was skipped.
 #[derive(Default)]
 pub struct UsageScan {
     /// Where the files were looked for.

@@ -1,6 +1,6 @@
 //! A project folder's files, as read at one moment.
 
-use super::{Config, Diagnostic, Secret, Severity};
+use super::{Config, Diagnostic, Severity};
 use crate::text::{Text, text, tr};
 use std::path::PathBuf;
 
@@ -49,6 +49,7 @@ pub struct IgnoredFile {
     pub fault: FileFault,
 }
 
+/// What Zhin does with an ignored file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileFault {
     Unread,
@@ -82,6 +83,7 @@ impl Uncompared {
     }
 }
 
+/// The bot's config and prompt files.
 #[derive(Clone, Default, PartialEq)]
 pub struct Workspace {
     pub root: PathBuf,
@@ -144,4 +146,14 @@ impl Workspace {
             && self.diagnostics.is_empty()
             && self.skills.is_empty()
     }
+}
+
+/// A value that must never be shown.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Secret {
+    pub value: String,
+    /// The variable that holds it, which a message may name in its place.
+    pub variable: Option<String>,
+    /// Its name says that it is a secret. Others are only long, and may be ordinary text.
+    pub is_named: bool,
 }

@@ -1,6 +1,6 @@
 //! Finding and reading Zhin's config.
 
-use super::document::{Document, Fault, parse_json_document, parse_toml, parse_yaml};
+use super::document::{Document, SyntaxError, parse_json_document, parse_toml, parse_yaml};
 use super::env::Env;
 use super::file::{self, CONFIG_LIMIT};
 use super::store::address;
@@ -82,7 +82,7 @@ pub(super) fn rival_of(config: &Config, root: &Path) -> Option<&'static str> {
 }
 
 /// By the format that the file's name shows.
-pub fn parse_config(name: &str, text: &str) -> Result<Document, Fault> {
+pub fn parse_config(name: &str, text: &str) -> Result<Document, SyntaxError> {
     let text = text.trim_start_matches('\u{feff}');
     match name.rsplit('.').next() {
         Some("json") => parse_json_document(text),

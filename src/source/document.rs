@@ -10,6 +10,7 @@ use std::path::Path;
 
 const DEEPEST: usize = 128;
 
+/// A parsed config file or front matter.
 #[derive(Default)]
 pub struct Document {
     pub value: Value,
@@ -19,14 +20,14 @@ pub struct Document {
     pub second_document: Option<u32>,
 }
 
-/// It never quotes the text, which may hold secrets.
-pub struct Fault {
+/// Where a document is broken. It never quotes the text, which may hold secrets.
+pub struct SyntaxError {
     pub line: u32,
     pub column: u32,
     pub cause: Text,
 }
 
-impl Fault {
+impl SyntaxError {
     pub fn in_file(&self, path: &Path) -> Text {
         text!(
             "{path}:{line}:{column}: {cause}",
@@ -38,8 +39,8 @@ impl Fault {
     }
 }
 
-pub fn parse_json(text: &str) -> Result<Value, Fault> {
-    js::parse(text).map_err(|error| Fault {
+pub fn parse_json(text: &str) -> Result<Value, SyntaxError> {
+    js::parse(text).map_err(|error| SyntaxError {
         line: error.line() as u32,
         column: error.column() as u32,
         cause: json_cause(&error),
@@ -57,7 +58,7 @@ pub fn json_cause(error: &serde_json::Error) -> Text {
     )
 }
 
-pub fn parse_json_document(text: &str) -> Result<Document, Fault> {
+pub fn parse_json_document(text: &str) -> Result<Document, SyntaxError> {
     // JSON is YAML, whose parser knows lines.
     Ok(Document {
         value: parse_json(text)?,
@@ -66,12 +67,12 @@ pub fn parse_json_document(text: &str) -> Result<Document, Fault> {
     })
 }
 
-pub fn parse_toml(text: &str) -> Result<Document, Fault> {
+pub fn parse_toml(text: &str) -> Result<Document, SyntaxError> {
     let line_at = |at: usize| {
         1 + text.as_bytes()[..at.min(text.len())].iter().filter(|&&byte| byte == b'\n').count()
             as u32
     };
-    let value = toml::from_str(text).map_err(|error: toml::de::Error| Fault {
+    let value = toml::from_str(text).map_err(|error: toml::de::Error| SyntaxError {
         line: line_at(error.span().map_or(0, |span| span.start)),
         column: 1,
         cause: tr!(
@@ -85,8 +86,8 @@ pub fn parse_toml(text: &str) -> Result<Document, Fault> {
     Ok(Document { value, lines: budget.into_iter().collect(), second_document: None })
 }
 
-pub fn parse_yaml(text: &str) -> Result<Document, Fault> {
-    let too_deep = |line: u32| Fault {
+pub fn parse_yaml(text: &str) -> Result<Document, SyntaxError> {
+    let too_deep = |line: u32| SyntaxError {
         line,
         column: 1,
         cause: tr!("nested over {n} levels deep", "嵌套超过 {n} 层", n = DEEPEST),
@@ -110,7 +111,7 @@ pub fn parse_yaml(text: &str) -> Result<Document, Fault> {
             };
             let cause =
                 tr!("not valid YAML ({cause})", "不是有效的 YAML（{cause}）", cause = cause);
-            Fault { line: line as u32, column: error.marker().col() as u32 + 1, cause }
+            SyntaxError { line: line as u32, column: error.marker().col() as u32 + 1, cause }
         })?;
     let mut lines = BTreeMap::new();
     let value = documents.first().map_or(Ok(Value::Null), |root| to_value(root, "", 0, &mut lines));

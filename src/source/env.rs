@@ -7,6 +7,7 @@ use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+/// The variables of the `.env` files, over those of this process.
 #[derive(Default)]
 pub struct Env(BTreeMap<String, String>);
 

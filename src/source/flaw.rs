@@ -8,6 +8,7 @@ use std::path::Path;
 
 const MOST_FAULTS_NAMED: usize = 5;
 
+/// Why a line is skipped, or read only in part.
 #[derive(Clone)]
 pub enum Flaw {
     Bom,

@@ -152,6 +152,7 @@ pub fn newest_records<T: Indexable>(path: &Path, bytes: u64) -> Vec<T> {
 /// Hears how many more bytes have been read, and says whether to go on.
 pub type Pace<'a> = &'a (dyn Fn(u64) -> bool + Sync);
 
+/// One file's lines, as far as they have been read.
 pub struct IndexedFile<T> {
     pub path: PathBuf,
     /// Of the file as it was when `lines` were read.

@@ -4,7 +4,7 @@ use super::captures::CaptureFiles;
 use super::error::StoreError;
 use super::file::may_exist;
 use super::records::{Captures, Changes, Reach, Records, SessionList, Stamp, StoreFailure};
-use super::store::{Store, queries, usage_tables};
+use super::store::{Store, queries};
 use super::traces::TraceFolder;
 use crate::model::{
     Cancel, Database, Diagnostic, LoggedTurn, Period, RecordIndex, Row, SessionDigest, SessionInfo,
@@ -89,7 +89,7 @@ impl Records for LocalRecords {
     }
 
     fn logged_turns(&self, since: i64) -> Result<Vec<LoggedTurn>, Text> {
-        self.store.read(|sql| usage_tables::turns_since(sql, since))
+        self.store.read(|sql| queries::logged_turns(sql, since))
     }
 
     fn tool_counts(&self) -> Result<ToolCounts, Text> {

@@ -26,3 +26,4 @@ pub mod traces;
 pub mod usage;
 pub mod watch;
 pub mod workspace;
+mod workspace_reader;

@@ -67,7 +67,7 @@ pub(super) fn find_secrets(
     env: &Env,
     sent: &[&str],
 ) -> (Vec<Secret>, Vec<UnreadableFile>) {
-    let mut found = Found::default();
+    let mut found = SecretSet::default();
     let mut unread = Vec::new();
     for name in names {
         let path = root.join(name);
@@ -106,7 +106,7 @@ pub(super) fn find_secrets(
 
 /// Those of a database address that was given on the command line.
 pub fn secrets_of_database(database: &Database) -> Vec<Secret> {
-    let mut found = Found::default();
+    let mut found = SecretSet::default();
     if let Database::Server(Server { password: Some(password), .. }) = database {
         found.add(password, None, true);
     }
@@ -117,7 +117,7 @@ pub fn secrets_of_database(database: &Database) -> Vec<Secret> {
 pub fn secrets_of_pairs<'a>(
     pairs: impl Iterator<Item = (Cow<'a, str>, Cow<'a, str>)>,
 ) -> Vec<Secret> {
-    let mut found = Found::default();
+    let mut found = SecretSet::default();
     for (name, value) in pairs {
         if is_secret_under(&name, &value) {
             found.add_named(&value, None);
@@ -127,9 +127,9 @@ pub fn secrets_of_pairs<'a>(
 }
 
 #[derive(Default)]
-struct Found(BTreeMap<String, Secret>);
+struct SecretSet(BTreeMap<String, Secret>);
 
-impl Found {
+impl SecretSet {
     fn into_list(self) -> Vec<Secret> {
         self.0.into_values().collect()
     }

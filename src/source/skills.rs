@@ -3,7 +3,7 @@
 use super::document::parse_yaml;
 use crate::model::{FileFault, SceneKind};
 
-use super::workspace::Reader;
+use super::workspace_reader::WorkspaceReader;
 use crate::js;
 use crate::model::{IgnoredFile, Located, Skill, SourceFile, items, scalar_text, strings};
 use crate::text::{Text, tr};
@@ -16,7 +16,7 @@ const CONDITION_KEYS: [&str; 2] = ["permissions", "botRoles"];
 const LIST_KEYS: [&str; 6] = ["keywords", "tags", "tools", "platforms", "scopes", "permissions"];
 
 /// The project's own skills. Those of its specialist agents follow them.
-pub fn read_skills(reader: &mut Reader) -> Vec<Skill> {
+pub fn read_skills(reader: &mut WorkspaceReader) -> Vec<Skill> {
     let mut skills = skills_in(reader, &reader.root.join(SKILLS_FOLDER));
     let agents = reader.root.join(AGENTS_FOLDER);
     for agent in reader.names_in(&agents) {
@@ -27,7 +27,7 @@ pub fn read_skills(reader: &mut Reader) -> Vec<Skill> {
     skills
 }
 
-fn skills_in(reader: &mut Reader, parent: &Path) -> Vec<Skill> {
+fn skills_in(reader: &mut WorkspaceReader, parent: &Path) -> Vec<Skill> {
     let mut skills = Vec::new();
     for name in reader.names_in(parent) {
         let folder = parent.join(&name);
@@ -48,7 +48,7 @@ fn skipped(cause: Text) -> Text {
     tr!("Zhin skips this skill: {cause}", "Zhin 会跳过这个技能：{cause}", cause = cause)
 }
 
-fn report_nested(reader: &mut Reader, folder: &Path, entries: &[String]) {
+fn report_nested(reader: &mut WorkspaceReader, folder: &Path, entries: &[String]) {
     for path in entries
         .iter()
         .map(|entry| folder.join(entry).join("SKILL.md"))
@@ -125,7 +125,7 @@ fn parse_skill(name: String, file: SourceFile) -> Skill {
                 ),
                 fault: FileFault::Unread,
             };
-            (Described::default(), Some(refusal))
+            (SkillHeader::default(), Some(refusal))
         }
     };
     let front = &described.front_matter;
@@ -141,7 +141,7 @@ fn parse_skill(name: String, file: SourceFile) -> Skill {
     }
 }
 
-fn unknown_scope(described: &Described, path: &str) -> Option<IgnoredFile> {
+fn unknown_scope(described: &SkillHeader, path: &str) -> Option<IgnoredFile> {
     let scopes = strings(&described.front_matter["scopes"]);
     let word = scopes.iter().find(|word| SceneKind::of_chat(js::trim(word)).is_none())?;
     Some(IgnoredFile {
@@ -172,19 +172,19 @@ fn first_heading(text: &str, skipped_lines: usize) -> Option<Located> {
 }
 
 #[derive(Default)]
-struct Described {
+struct SkillHeader {
     /// The front matter's, else the first heading below it.
     description: Option<Located>,
     front_matter: Value,
     scopes_line: u32,
 }
 
-fn describe(name: &str, text: &str) -> Result<Described, Mistake> {
+fn describe(name: &str, text: &str) -> Result<SkillHeader, Mistake> {
     let lines: Vec<&str> = text.trim_start_matches('\u{feff}').lines().collect();
     let is_border = |line: &&str| js::trim_end(line) == "---";
     let closing = (1..lines.len()).find(|&index| is_border(&lines[index]));
     let (true, Some(closing)) = (lines.first().is_some_and(is_border), closing) else {
-        return Ok(Described { description: first_heading(text, 0), ..Described::default() });
+        return Ok(SkillHeader { description: first_heading(text, 0), ..SkillHeader::default() });
     };
     let front = parse_yaml(&lines[1..closing].join("\n"))
         .map_err(|fault| Mistake(fault.line + 1, fault.cause))?;
@@ -216,5 +216,5 @@ fn describe(name: &str, text: &str) -> Result<Described, Mistake> {
             Some(text) => Some(Located { text, line: line_of("description") }),
             None => first_heading(text, closing + 1),
         };
-    Ok(Described { description, scopes_line: line_of("scopes"), front_matter: front.value })
+    Ok(SkillHeader { description, scopes_line: line_of("scopes"), front_matter: front.value })
 }

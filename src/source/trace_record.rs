@@ -24,7 +24,7 @@ const DEEPEST_SUB_AGENT: usize = 60;
 
 /// One turn's fields, found in one pass.
 #[derive(Default)]
-pub struct Record<'a> {
+pub struct TraceRecord<'a> {
     pub turn_id: Raw<'a>,
     version: Raw<'a>,
     model_selection: Raw<'a>,
@@ -44,9 +44,10 @@ pub struct Record<'a> {
     pub figures: Vec<CallFigures<'a>>,
     /// The sizes in `context_budget`. A segment that we do not know has no name.
     pub segments: Option<Vec<(Option<Segment>, f64)>>,
-    pub subagents: Vec<Record<'a>>,
+    pub subagents: Vec<TraceRecord<'a>>,
 }
 
+/// What the provider counted for one call, as written.
 pub struct CallFigures<'a> {
     pub provider: Raw<'a>,
     pub model: Raw<'a>,
@@ -94,6 +95,7 @@ fn read_segments(cursor: &mut Cursor) -> Option<Option<Vec<(Option<Segment>, f64
     Some(segments)
 }
 
+/// One entry of a turn's `requests`.
 struct RequestRecord<'a> {
     request_id: Raw<'a>,
     provider: Raw<'a>,
@@ -141,7 +143,7 @@ pub fn number(raw: Raw) -> Option<f64> {
     raw?.parse().ok().filter(|number| (0.0..f64::INFINITY).contains(number))
 }
 
-impl<'a> Record<'a> {
+impl<'a> TraceRecord<'a> {
     pub fn read(cursor: &mut Cursor<'a>) -> Option<Self> {
         Self::read_nested(cursor, 0)
     }

@@ -5,7 +5,7 @@ use super::file::names_in;
 use super::flaw::Flaw;
 use super::indexed::{FileSet, Indexable, LineText, Packing, newest_records};
 use super::records::Reach;
-use super::trace_record::{LINE_LIMIT, Record};
+use super::trace_record::{LINE_LIMIT, TraceRecord};
 use crate::js::{self, Cursor};
 use crate::model::{RecordIndex, RecordedTurn};
 use std::path::{Path, PathBuf};
@@ -13,11 +13,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 const LEGACY_FILE: &str = "recent.json";
 
-fn legacy_records<'a>(cursor: &mut Cursor<'a>) -> Option<Vec<Record<'a>>> {
+fn legacy_records<'a>(cursor: &mut Cursor<'a>) -> Option<Vec<TraceRecord<'a>>> {
     let mut records = None;
     cursor.object(|cursor, key| {
         match key {
-            "traces" => records = Some(cursor.list(Record::read)?),
+            "traces" => records = Some(cursor.list(TraceRecord::read)?),
             _ => _ = cursor.raw_value()?,
         }
         Some(())
@@ -37,7 +37,7 @@ impl Indexable for Arc<RecordedTurn> {
         let records = if is_legacy {
             js::read(line.json, legacy_records)
         } else {
-            js::read(line.json, Record::read).map(|record| vec![record])
+            js::read(line.json, TraceRecord::read).map(|record| vec![record])
         };
         let records = records.map_err(|error| line.flaw(&error))?;
         let mut turns = Vec::new();
@@ -47,7 +47,7 @@ impl Indexable for Arc<RecordedTurn> {
         if turns.is_empty() && !is_legacy {
             return Err(Flaw::Lacks("turn_id"));
         }
-        Ok((turns, records.iter().find_map(Record::quoted_figure)))
+        Ok((turns, records.iter().find_map(TraceRecord::quoted_figure)))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::file::{FileStamp, names_in};
 use super::flaw::Flaw;
 use super::indexed::{Indexable, IndexedFile, LineText, Packing};
-use super::trace_record::{CallFigures, LINE_LIMIT, Raw, Record, number, text};
+use super::trace_record::{CallFigures, LINE_LIMIT, Raw, TraceRecord, number, text};
 use crate::js::{self, parse_raw};
 use crate::model::{Cancel, Cost, Diagnostic, Period, UsageCall, UsageScan, UsageTurn, items};
 use crate::text::shown;
@@ -70,7 +70,8 @@ impl Indexable for UsageTurn {
         if line.has_bom {
             return Err(Flaw::Bom);
         }
-        let mut record = js::read(line.json, Record::read).map_err(|error| line.flaw(&error))?;
+        let mut record =
+            js::read(line.json, TraceRecord::read).map_err(|error| line.flaw(&error))?;
         let calls: Vec<UsageCall> = record.figures.iter().filter_map(call_of).collect();
         let was_nudged =
             items(&holding(record.timeline, NUDGE)).iter().any(|entry| entry["kind"] == NUDGE);
@@ -111,7 +112,7 @@ fn call_of(figures: &CallFigures) -> Option<UsageCall> {
     })
 }
 
-fn nested_calls(record: &Record, depth: usize) -> Vec<UsageCall> {
+fn nested_calls(record: &TraceRecord, depth: usize) -> Vec<UsageCall> {
     let mut calls = Vec::new();
     if depth < DEEPEST_SUB_AGENT {
         for nested in &record.subagents {

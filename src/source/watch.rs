@@ -29,6 +29,7 @@ pub struct Watched {
     pub records: Changes,
 }
 
+/// How much of a watched path matters.
 #[derive(Clone, Copy, PartialEq)]
 enum Coverage {
     File,

@@ -2,16 +2,15 @@
 
 use super::config::{self, read_config};
 use super::env::Env;
-use super::file::{self, TEXT_LIMIT};
+use super::file;
 use super::secrets::find_secrets;
 use super::skills;
 use super::store::address::default_database;
+use super::workspace_reader::WorkspaceReader;
 use crate::js;
-use crate::model::FileFault;
-use crate::model::{
-    Database, Diagnostic, IgnoredFile, Severity, SourceFile, UnreadableFile, Workspace, string_at,
-};
-use crate::text::{Text, tr};
+
+use crate::model::{Database, Diagnostic, SourceFile, Workspace, string_at};
+
 use std::path::{Path, PathBuf};
 
 pub const BOOTSTRAP_NAMES: [&str; 4] = ["SOUL.md", "AGENTS.md", "BOT.md", "TOOLS.md"];
@@ -24,8 +23,6 @@ const SDK_PACKAGES: [&str; 7] = [
     "@ai-sdk/minimax",
     "@ai-sdk/google",
 ];
-
-const MOST_LINES: usize = 100_000;
 
 /// The nearest folder, from `start` upwards, that has Zhin's config or data; else the nearest
 /// with a bootstrap file; else `start`. A start that the user has named needs only such a file.
@@ -45,126 +42,6 @@ pub fn find_root(start: &Path, is_named: bool) -> PathBuf {
         .or_else(|| start.ancestors().find(has_bootstrap))
         .unwrap_or(start)
         .into()
-}
-
-/// Collects a workspace's files, and what is wrong with them.
-pub struct Reader<'a> {
-    pub root: &'a Path,
-    pub ignored: Vec<IgnoredFile>,
-    unreadable: Vec<UnreadableFile>,
-    diagnostics: Vec<Diagnostic>,
-}
-
-impl Reader<'_> {
-    pub fn shown_path(&self, path: &Path) -> String {
-        path.strip_prefix(self.root).unwrap_or(path).to_string_lossy().replace('\\', "/")
-    }
-
-    pub fn ignore(&mut self, path: &Path, line: u32, cause: Text, fix: Text) {
-        self.ignored.push(IgnoredFile {
-            path: self.shown_path(path),
-            line,
-            cause,
-            fix,
-            fault: FileFault::Unread,
-        });
-    }
-
-    fn refuse(&mut self, path: &Path, severity: Severity, cause: Text) {
-        self.diagnostics.push(Diagnostic { severity, message: cause.clone() });
-        self.unreadable.push(UnreadableFile { path: self.shown_path(path), line: 1, cause });
-    }
-
-    /// A folder that cannot be listed is reported, since it is not known to be empty.
-    pub fn names_in(&mut self, folder: &Path) -> Vec<String> {
-        file::names_in(folder).unwrap_or_else(|error| {
-            self.refuse(folder, Severity::Error, error.text());
-            Vec::new()
-        })
-    }
-
-    pub fn text(&mut self, path: &Path) -> Option<SourceFile> {
-        let bytes = match file::read(path, TEXT_LIMIT) {
-            Ok(Some(bytes)) => bytes,
-            Ok(None) => {
-                if path.is_symlink() {
-                    self.refuse(
-                        path,
-                        Severity::Warning,
-                        tr!(
-                            "{path} is a link to nothing",
-                            "{path} 链接的目标不存在",
-                            path = self.shown_path(path)
-                        ),
-                    );
-                }
-                return None;
-            }
-            Err(error) => {
-                self.refuse(path, Severity::Error, error.text());
-                return None;
-            }
-        };
-        if memchr::memchr_iter(b'\n', &bytes).count() > MOST_LINES {
-            let cause = tr!(
-                "{path} is over the limit of {n} lines",
-                "{path} 超过了 {n} 行的上限",
-                path = self.shown_path(path),
-                n = MOST_LINES
-            );
-            self.refuse(path, Severity::Error, cause);
-            return None;
-        }
-        if let Some(line) = file::first_bad_line(&bytes) {
-            self.ignored.push(IgnoredFile {
-                path: self.shown_path(path),
-                cause: tr!(
-                    "the file is not UTF-8, so Zhin gets garbled text",
-                    "文件不是 UTF-8 编码，Zhin 读到的会是乱码"
-                ),
-                fix: tr!("save it again as UTF-8", "请另存为 UTF-8"),
-                fault: FileFault::Garbled,
-                line,
-            });
-        }
-        if bytes.trim_ascii().contains(&b'\r') && !bytes.contains(&b'\n') {
-            self.diagnostics.push(Diagnostic::warning(tr!(
-                "{path}:1: its lines end in CR alone, so Zhin reads it as one line; save it with LF or CRLF",
-                "{path}:1：换行符只有 CR，Zhin 会把整个文件当作一行；请改用 LF 或 CRLF 保存",
-                path = self.shown_path(path)
-            )));
-        }
-        Some(SourceFile {
-            path: self.shown_path(path),
-            text: file::decode(&bytes),
-            saved_at: file::saved_at(path),
-        })
-    }
-
-    /// Reads `name`, and reports each sibling whose name differs only in letter case.
-    pub fn exactly_named(
-        &mut self,
-        folder: &Path,
-        siblings: &[String],
-        name: &'static str,
-    ) -> Option<SourceFile> {
-        for other in
-            siblings.iter().filter(|other| *other != name && other.eq_ignore_ascii_case(name))
-        {
-            let cause = tr!(
-                "where letter case matters, Zhin reads only {name}",
-                "在区分大小写的系统上，Zhin 只读取 {name}",
-                name = Text::own(name)
-            );
-            self.ignore(
-                &folder.join(other),
-                1,
-                cause,
-                tr!("rename it to {name}", "请改名为 {name}", name = Text::own(name)),
-            );
-        }
-        self.text(&folder.join(name))
-    }
 }
 
 pub fn global_paths(root: &Path, context_paths: &[String]) -> Vec<PathBuf> {
@@ -193,8 +70,12 @@ pub fn leads_to_store(root: &Path, environment: &str) -> bool {
 
 /// If the config is broken, that of `previous` stays.
 pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspace>) -> Workspace {
-    let mut reader =
-        Reader { root, ignored: Vec::new(), unreadable: Vec::new(), diagnostics: Vec::new() };
+    let mut reader = WorkspaceReader {
+        root,
+        ignored: Vec::new(),
+        unreadable: Vec::new(),
+        diagnostics: Vec::new(),
+    };
     let env = Env::read(root, environment, &mut reader.diagnostics);
     let config = read_config(root, &env, &mut reader.diagnostics);
     let config_is_broken = config.is_err();
@@ -232,7 +113,7 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
         for_provider.filter_map(|name| reader.text(&prompts_folder.join(name))).collect();
     prompts.extend(reader.exactly_named(&prompts_folder, &overrides, "orchestrator.md"));
     let skills = skills::read_skills(&mut reader);
-    let Reader { ignored, mut unreadable, mut diagnostics, .. } = reader;
+    let WorkspaceReader { ignored, mut unreadable, mut diagnostics, .. } = reader;
     let models = config.services.iter().flat_map(|service| &service.models).chain(&config.model.id);
     let sent: Vec<&str> = models.chain([&config.nickname]).map(String::as_str).collect();
     let (secrets, unsearched) = find_secrets(root, &names, &env, &sent);

@@ -1,6 +1,6 @@
 //! Where the store is: from the config, or from `--db`.
 
-use super::settings::{Settings, Variables, of_url};
+use super::settings::{ServerSettings, Variables, of_url};
 use crate::model::{Database, Dialect, scalar_text};
 use crate::text::{Text, tr};
 use serde_json::Value;
@@ -57,7 +57,7 @@ pub fn from_config(config: &Value, root: &Path, variables: Variables) -> Option<
         } else {
             vec![settings, &in_url]
         };
-        let settings = Settings { dialect, layers, variables, folder: root };
+        let settings = ServerSettings { dialect, layers, variables, folder: root };
         settings.server(settings.tls_of_drivers()?)
     };
     Some(server().map_or_else(Database::Unreadable, Database::Server))
@@ -80,7 +80,7 @@ fn from_url(text: &str) -> Result<Database, Text> {
         "rediss" => return Ok(unreadable("redis")),
         other => return Ok(unreadable(other)),
     };
-    let settings = Settings {
+    let settings = ServerSettings {
         dialect,
         layers: vec![&parts],
         variables: &|name| std::env::var(name).ok(),

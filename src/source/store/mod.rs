@@ -3,14 +3,12 @@
 pub mod address;
 mod connection;
 mod mysql;
-mod pgpass;
 mod postgres;
 pub(super) mod queries;
 mod server;
 mod settings;
 mod sql;
 mod sqlite;
-pub(super) mod usage_tables;
 
 use super::error::StoreError;
 use super::records::StoreSignal;

@@ -1,9 +1,12 @@
+//! PostgreSQL: connecting as libpq does, and reading rows.
+
 use super::connection::{
     CONNECT_TIMEOUT, Connection, QUERY_TIMEOUT, certificates, given_authorities, pem,
 };
 use super::sql::{Cell, Result, Sql, SqlRow, Visit};
 use crate::model::{Server, Tls};
 use crate::source::error::StoreError;
+use crate::source::file;
 use postgres::Client;
 use postgres::config::SslMode;
 use postgres::fallible_iterator::FallibleIterator;
@@ -11,6 +14,7 @@ use rustls::ClientConfig;
 use rustls::pki_types::PrivateKeyDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::{Map, Value};
+use std::path::PathBuf;
 
 pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
     let mut config = postgres::Config::new();
@@ -30,7 +34,7 @@ pub(super) fn connect(server: &Server) -> Result<Box<dyn Connection>> {
     if let Some(options) = &server.options {
         config.options(options);
     }
-    if let Some(password) = server.password.clone().or_else(|| super::pgpass::password(server)) {
+    if let Some(password) = server.password.clone().or_else(|| filed_password(server)) {
         config.password(password);
     }
     if let Some(database) = &server.database {
@@ -89,4 +93,53 @@ impl From<postgres::Error> for StoreError {
     fn from(error: postgres::Error) -> Self {
         Self::driver(error)
     }
+}
+
+fn password_file() -> Option<PathBuf> {
+    if let Some(named) = std::env::var_os("PGPASSFILE") {
+        return Some(named.into());
+    }
+    if cfg!(windows) {
+        Some(dirs::config_dir()?.join("postgresql").join("pgpass.conf"))
+    } else {
+        Some(std::env::home_dir()?.join(".pgpass"))
+    }
+}
+
+/// From the password file, which both libpq and the bot's driver read.
+fn filed_password(server: &Server) -> Option<String> {
+    let path = password_file()?;
+    // Both pass over a file that others can read.
+    #[cfg(unix)]
+    if std::os::unix::fs::MetadataExt::mode(&path.metadata().ok()?) & 0o077 != 0 {
+        return None;
+    }
+    let user = server.user.clone().or_else(|| std::env::var("USER").ok()).unwrap_or_default();
+    let host = if server.host.starts_with('/') { "localhost" } else { &server.host };
+    let wanted = [host, &server.port.to_string(), server.database.as_ref().unwrap_or(&user), &user];
+    for line in file::read_named(&path, file::CONFIG_LIMIT).ok()?.lines() {
+        let fields = fields(line);
+        if fields.len() > wanted.len()
+            && fields.iter().zip(wanted).all(|(field, wanted)| field == "*" || field == wanted)
+        {
+            return Some(fields[wanted.len()].clone());
+        }
+    }
+    None
+}
+
+/// Colons part them, unless a backslash comes first.
+fn fields(line: &str) -> Vec<String> {
+    let mut fields = Vec::new();
+    let mut field = String::new();
+    let mut characters = line.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            ':' => fields.push(std::mem::take(&mut field)),
+            '\\' => field.extend(characters.next()),
+            other => field.push(other),
+        }
+    }
+    fields.push(field);
+    fields
 }

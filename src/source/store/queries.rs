@@ -3,11 +3,11 @@
 use super::sql::{Result, Sql, SqlRow, Visit};
 use crate::js;
 use crate::model::{
-    Actor, ModelCatalog, Role, Row, RowIds, SessionDigest, SessionInfo, SessionSummary,
-    StoredSession, StoredTurn, Summary, ToolCounts,
+    Actor, LoggedCall, LoggedTurn, ModelCatalog, ProviderCount, Role, Row, RowIds, SessionDigest,
+    SessionInfo, SessionStatus, SessionSummary, StoredSession, StoredTurn, Summary, ToolCounts,
 };
 use crate::source::error::{MIB, StoreError};
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 const MOST_ROWS: usize = 200_000;
 /// A change to one of this many newest rows shows in the stamp.
@@ -21,7 +21,7 @@ fn text(record: &SqlRow, column: &str) -> Option<String> {
 }
 
 /// A search column, which Zhin writes as `k1:` and the value with `%` and NUL escaped.
-pub(super) fn decoded(record: &SqlRow, column: &str) -> Option<String> {
+fn decoded(record: &SqlRow, column: &str) -> Option<String> {
     let value = text(record, column)?;
     Some(
         value
@@ -30,11 +30,11 @@ pub(super) fn decoded(record: &SqlRow, column: &str) -> Option<String> {
     )
 }
 
-pub(super) fn time(record: &SqlRow, column: &str) -> i64 {
+fn time(record: &SqlRow, column: &str) -> i64 {
     record.number(column).unwrap_or(0).clamp(-LATEST_TIME, LATEST_TIME)
 }
 
-pub(super) fn check_rows(rows: usize, table: &'static str) -> Result<()> {
+fn check_rows(rows: usize, table: &'static str) -> Result<()> {
     if rows > MOST_ROWS {
         return Err(StoreError::TooManyRows { table, limit: MOST_ROWS });
     }
@@ -367,4 +367,63 @@ pub fn tool_counts(sql: &mut dyn Sql) -> Result<ToolCounts> {
         },
     )?;
     Ok(counts)
+}
+
+const TURNS: &str = "agent_usage_turns";
+const CALLS: &str = "agent_usage_calls";
+
+/// From the tables in which the newest Zhin logs each turn's and each call's tokens.
+pub fn logged_turns(sql: &mut dyn Sql, since: i64) -> Result<Vec<LoggedTurn>> {
+    if !sql.has_table(TURNS)? || !sql.has_table(CALLS)? {
+        return Ok(Vec::new());
+    }
+    let mut turns = BTreeMap::new();
+    sql.each(&format!("SELECT * FROM {TURNS} WHERE started_at >= {since}"), None, &mut |record| {
+        let row_id = decoded(record, "id").unwrap_or_default();
+        let session = SessionInfo {
+            key: decoded(record, "session_key").unwrap_or_default(),
+            status: SessionStatus::Unstored,
+            source_scope: decoded(record, "conversation_kind"),
+            source_id: decoded(record, "conversation_id"),
+            ..SessionInfo::default()
+        };
+        let id = decoded(record, "turn_id").unwrap_or_else(|| row_id.clone());
+        turns.insert(
+            row_id,
+            LoggedTurn {
+                id,
+                session,
+                started_at: time(record, "started_at"),
+                ended_at: time(record, "ended_at"),
+                calls: Vec::new(),
+            },
+        );
+        check_rows(turns.len(), TURNS)
+    })?;
+    sql.each(&format!("SELECT * FROM {CALLS}"), None, &mut |record| {
+        let Some(turn) = decoded(record, "root_id").and_then(|id| turns.get_mut(&id)) else {
+            return Ok(());
+        };
+        let tokens = |column: &str| Some(record.number(column)?.clamp(0, u32::MAX.into()) as usize);
+        let count = tokens("input_tokens").filter(|&input| input > 0).map(|input| ProviderCount {
+            input,
+            cached: tokens("cache_read_tokens"),
+            written: tokens("cache_write_tokens"),
+            output: tokens("output_tokens"),
+        });
+        let has_failed = record
+            .text("stop_reason")
+            .is_some_and(|reason| crate::model::CallFailure::parse(&reason).is_some());
+        if count.is_some() || !has_failed {
+            let ended_at = record.number("ended_at").map(|_| time(record, "ended_at"));
+            turn.calls.push(LoggedCall {
+                service: decoded(record, "provider"),
+                model: decoded(record, "model"),
+                ended_at,
+                count,
+            });
+        }
+        Ok(())
+    })?;
+    Ok(turns.into_values().collect())
 }

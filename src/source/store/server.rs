@@ -7,6 +7,7 @@ use crate::model::{Dialect, Server};
 use crate::source::error::StoreError;
 use std::sync::mpsc;
 
+/// The connection of the last read that worked.
 #[derive(Default)]
 pub(super) struct KeptConnection(Option<Box<dyn Connection>>);
 

@@ -46,7 +46,8 @@ pub fn of_url(text: &str) -> Result<(String, Value), Text> {
     Ok((url.scheme().into(), settings.into()))
 }
 
-pub struct Settings<'a> {
+/// The places that a server's settings may come from.
+pub struct ServerSettings<'a> {
     pub dialect: Dialect,
     /// The first that has a setting gives it.
     pub layers: Vec<&'a Value>,
@@ -55,7 +56,7 @@ pub struct Settings<'a> {
     pub folder: &'a Path,
 }
 
-impl Settings<'_> {
+impl ServerSettings<'_> {
     fn value(&self, names: &[&str]) -> Option<&Value> {
         let mut given = self.layers.iter().flat_map(|layer| names.iter().map(|name| &layer[name]));
         given.find(|value| !value.is_null() && *value != "")

@@ -3,6 +3,7 @@
 use crate::source::error::StoreError;
 use std::borrow::Cow;
 
+/// One value of a result row.
 pub enum Cell<'a> {
     Null,
     Number(i64),

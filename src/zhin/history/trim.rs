@@ -89,5 +89,5 @@ fn trim_arguments(call: &mut Arc<ToolCall>, annotate: bool) {
         }
         *value = (kept + &omission(removed)).into();
     }
-    call.counted = (&ToolCall::counted_text(&call.id, &call.name, &call.arguments)).into();
+    call.counted = (&crate::model::tool_call_text(&call.id, &call.name, &call.arguments)).into();
 }

@@ -53,14 +53,15 @@ fn sibling(path: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
+/// The database, its journal and its log at one moment, to tell whether a write has happened.
 #[derive(PartialEq)]
-struct State {
+struct StoreFiles {
     main: Option<FileHead>,
     journal: Option<FileHead>,
     log: Option<FileHead>,
 }
 
-impl State {
+impl StoreFiles {
     /// A writer holds its journal for as long as the file is half written. So one that is at work
     /// during a read shows in the later state: by its journal, or else by the change counter.
     fn of(path: &Path) -> Self {
@@ -97,9 +98,9 @@ pub fn read<T>(named: &Path, query: Query<T>) -> Result<(T, bool)> {
     // Without its log, the file would give old rows.
     file::open(&sibling(&path, "-wal"), usize::MAX)?;
     let started = Instant::now();
-    let mut unchanged_since: Option<(State, Instant)> = None;
+    let mut unchanged_since: Option<(StoreFiles, Instant)> = None;
     while started.elapsed() < PATIENCE {
-        let before = State::of(&path);
+        let before = StoreFiles::of(&path);
         let Some(FileHead { head, .. }) = &before.main else {
             file::open(named, usize::MAX)?;
             return Err(StoreError::Missing);
@@ -130,10 +131,10 @@ pub fn read<T>(named: &Path, query: Query<T>) -> Result<(T, bool)> {
 }
 
 /// `None` if the file was written meanwhile.
-fn read_in_place<T>(path: &Path, before: &State, query: Query<T>) -> Option<Result<T>> {
+fn read_in_place<T>(path: &Path, before: &StoreFiles, query: Query<T>) -> Option<Result<T>> {
     let result =
         open(path, Vfs::Locking, "immutable=1").and_then(|mut connection| query(&mut connection));
-    (State::of(path) == *before).then_some(result)
+    (StoreFiles::of(path) == *before).then_some(result)
 }
 
 pub fn has_log(path: &Path) -> bool {
@@ -141,12 +142,12 @@ pub fn has_log(path: &Path) -> bool {
 }
 
 /// `None` if the log was written back or restarted meanwhile, with no lock of ours to hold that off.
-fn read_with_log<T>(path: &Path, before: &State, query: Query<T>) -> Option<Result<T>> {
+fn read_with_log<T>(path: &Path, before: &StoreFiles, query: Query<T>) -> Option<Result<T>> {
     let (result, is_guarded) = match begin_beside_writer(path) {
         Some(mut connection) => (query(&mut connection), true),
         None => (open_alone(path).and_then(|mut connection| query(&mut connection)), false),
     };
-    let after = State::of(path);
+    let after = StoreFiles::of(path);
     let is_sure = match &result {
         // A file that changes under a read looks broken or missing.
         Err(StoreError::Corrupt | StoreError::Driver(_)) => after == *before,
@@ -171,9 +172,9 @@ fn open_alone(path: &Path) -> Result<Connection> {
 }
 
 /// `None` if the copy may be torn.
-fn read_copy<T>(path: &Path, before: &State, query: Query<T>) -> Option<Result<T>> {
+fn read_copy<T>(path: &Path, before: &StoreFiles, query: Query<T>) -> Option<Result<T>> {
     let copy = copy_privately(path);
-    if !State::of(path).has_only_grown_since(before) {
+    if !StoreFiles::of(path).has_only_grown_since(before) {
         return None;
     }
     Some(

@@ -7,6 +7,7 @@ use rusqlite::{Connection, ffi};
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::sync::Once;
 
+/// SQLite's name for a layer over the file system.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Vfs {
     Locking,
