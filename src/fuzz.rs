@@ -1,18 +1,21 @@
 //! What the fuzz targets in `fuzz/` run. Each feeds one kind of outside text to our own parsers,
 //! and then to all that uses their results.
 
+use crate::analysis::Tokenizer;
 use crate::analysis::lint::lint;
 use crate::analysis::matrix::matrix;
-use crate::analysis::{Inspector, Tokenizer};
 use crate::bot::{Loader, Locations};
 use crate::js;
+use crate::measure::Scenario;
 use crate::model::{
     Cancel, Period, REDACTED, RecordIndex, Role, Row, SessionInfo, Snapshot, SourceFile,
     StoredSession, Workspace,
 };
-use crate::query::{Groundwork, Report, Subject};
 use crate::rebuild::{Projector, WhatIf};
-use crate::render::{Presenter, Sheet, json, views, wire};
+use crate::render::{Presenter, Sheet, json};
+use crate::reports::show::{CallBaseline, wire, wire_view};
+use crate::reports::subject::Subject;
+use crate::reports::{Report, check};
 use crate::source::workspace::read_workspace;
 use crate::source::{config, dotenv, file, usage};
 use crate::zhin::history::alias::scan;
@@ -52,14 +55,13 @@ fn show(snapshot: Snapshot) {
     };
     for rules in RELEASES {
         let what_if = WhatIf { rules: Some(rules), ..WhatIf::default() };
-        let subject =
-            Subject { inspector: Inspector::new(projector.clone(), Arc::default(), what_if), at };
-        let shown = Groundwork::of(&subject).annotated(&subject);
+        let scenario = Scenario { what_if, ..Scenario::default() };
+        let subject = Subject::new(projector.clone(), at);
+        let shown = CallBaseline::of(&subject, &scenario).under(&subject, &scenario);
         let request = &shown.inspection.request;
-        views::wire::wire(&wire::wire(request, projector.workspace(), presenter), request);
-        let report = Report::Request(Box::new(shown));
-        views::report::printed(&report, Sheet { presenter, columns: 80 });
-        assert!(js::parse(&json::text(&json::report(&report, presenter))).is_ok());
+        wire_view::wire(&wire::wire(request, projector.workspace(), presenter), request);
+        shown.printed(Sheet { presenter, columns: 80 });
+        assert!(js::parse(&json::text(&shown.json(presenter))).is_ok());
     }
 }
 
@@ -69,7 +71,7 @@ pub fn prompt_file(bytes: &[u8]) {
     let workspace = Workspace { bootstrap: vec![file], ..Workspace::default() };
     let tokenizer = &Tokenizer::default();
     for rules in RELEASES {
-        views::check::check(&lint(&workspace, rules, tokenizer), 0, &Presenter::default());
+        check::view::check(&lint(&workspace, rules, tokenizer), 0, &Presenter::default());
         matrix(&workspace.bootstrap, &workspace, &rules.prompt, tokenizer);
     }
     show(snapshot(workspace, Vec::new(), Arc::default()));

@@ -2,6 +2,7 @@
 //!
 //! The command line and its JSON are the interface; `docs/architecture.md` maps the inside.
 
+mod advice;
 mod analysis;
 mod bot;
 mod cli;
@@ -9,11 +10,13 @@ mod cli;
 pub mod fuzz;
 mod js;
 mod mask;
+mod measure;
 mod model;
-mod query;
+
 mod rebuild;
 mod recording;
 mod render;
+mod reports;
 mod sdk;
 mod source;
 mod tap;

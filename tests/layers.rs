@@ -16,14 +16,30 @@ const LAYERS: &[(&str, &str)] = &[
     ("source", "js text model mask zhin sdk recording"),
     ("bot", "text model zhin recording source"),
     ("tap", "js text model mask recording source"),
-    ("query", "text model zhin rebuild analysis source bot"),
-    ("render", "js text model mask zhin sdk recording rebuild analysis bot query"),
-    ("tui", "js text model zhin rebuild analysis source bot query render"),
-    ("cli", "text model mask zhin recording rebuild analysis source bot tap query render tui"),
+    ("measure", "text model zhin sdk recording rebuild analysis source bot"),
+    ("advice", "js text model zhin recording rebuild analysis measure"),
+    ("render", "js text model mask zhin rebuild analysis"),
+    (
+        "reports",
+        "js text model mask zhin sdk recording rebuild analysis source bot measure advice render",
+    ),
+    ("tui", "js text model zhin rebuild source bot measure render reports"),
+    ("cli", "text model mask zhin recording rebuild source bot tap measure render reports tui"),
 ];
-const PURE: [&str; 10] =
-    ["js", "mask", "text", "model", "zhin", "sdk", "recording", "rebuild", "analysis", "render"];
-const TEST_FILES: [&str; 3] = ["vectors.rs", "properties.rs", "secrecy.rs"];
+const PURE: [&str; 11] = [
+    "advice",
+    "js",
+    "mask",
+    "text",
+    "model",
+    "zhin",
+    "sdk",
+    "recording",
+    "rebuild",
+    "analysis",
+    "render",
+];
+const TEST_FILES: [&str; 4] = ["same_answers.rs", "vectors.rs", "properties.rs", "secrecy.rs"];
 
 /// The name and text of each file of a layer, without its tests.
 fn files_of(layer: &str) -> Vec<(String, String)> {

@@ -3,7 +3,9 @@
 use super::verify::verify;
 use super::{Tokenizer, Verdict};
 use crate::model::{BodyStatus, Scene, Workspace};
-use crate::rebuild::{self, CallRef, Conversation, Projector, Request, TurnRef, WhatIf, project};
+use crate::rebuild::{
+    CallRef, Conversation, Projector, Request, TurnRef, WhatIf, project, {self},
+};
 use crate::text::{Text, tr};
 use crate::zhin::release::Detected;
 use crate::zhin::turns::Turn;
@@ -213,21 +215,6 @@ impl Inspector {
             BodyStatus::Recorded => unreadable_recording(),
             BodyStatus::Unstated => tr!("its trace has no request body", "轨迹中没有请求体"),
         }
-    }
-
-    /// How many turns, from the first, are as they were for an earlier inspector with the same choices.
-    pub fn turns_unchanged_since(&self, earlier: &Self) -> usize {
-        let [now, then] = [self, earlier].map(|each| &each.projector.snapshot);
-        let release = |each: &Self| each.release(each.conversation().last_turn()).rules;
-        let has_same_basis = (&self.what_if, self.source, self.attempt)
-            == (&earlier.what_if, earlier.source, earlier.attempt)
-            && Arc::ptr_eq(&self.tokenizer, &earlier.tokenizer)
-            && Arc::ptr_eq(&now.workspace, &then.workspace)
-            && now.catalogs == then.catalogs
-            && now.session.has_only_grown_since(&then.session)
-            && release(self) == release(earlier);
-        let turns = self.conversation().turns.iter().zip(&earlier.conversation().turns);
-        turns.take_while(|(now, then)| has_same_basis && now.is_same_as(then)).count()
     }
 }
 

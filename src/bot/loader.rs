@@ -1,9 +1,11 @@
 //! Keeping a bot up to date. What cannot be read again keeps its last good value.
 
 use super::store_state::StoreState;
-use super::whole::{Bot, Session, all_sessions};
-use crate::model::{Database, Diagnostic, RecordIndex, SessionDigest, SessionInfo, Workspace};
-use crate::model::{ModelCatalog, Secret};
+use super::whole::all_sessions;
+use super::{Bot, Session};
+use crate::model::{
+    Database, Diagnostic, ModelCatalog, RecordIndex, Secret, SessionDigest, SessionInfo, Workspace,
+};
 use crate::recording::capture::Capture;
 use crate::recording::link::UNPLACED_KEY;
 use crate::source::captures::CaptureFiles;
@@ -22,7 +24,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Where the user said that things are.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Locations {
     pub root: PathBuf,
     pub traces: Option<PathBuf>,

@@ -8,7 +8,6 @@ use crate::text::tr;
 use rayon::prelude::*;
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 /// Hears of the work done and the work in all.
 pub type Progress = Box<dyn Fn(u64, u64) + Send + Sync>;
@@ -18,7 +17,7 @@ pub struct Sweep<'a> {
     pub since: i64,
     /// `None` is every session.
     pub keys: Option<&'a HashSet<String>>,
-    pub progress: &'a Progress,
+
     pub cancel: &'a Cancel,
 }
 
@@ -34,8 +33,7 @@ impl Sweep<'_> {
         work: impl Fn(Snapshot) -> Result<T, Cancelled> + Sync,
     ) -> Result<(Vec<T>, Vec<Diagnostic>), Cancelled> {
         let sessions = self.sessions(bot);
-        let total = sessions.len() as u64;
-        let done = AtomicU64::new(0);
+
         let work_on = |(info, rows): (&SessionInfo, Option<StoredSession>)| {
             self.cancel.check()?;
             let session = rows.map_or_else(
@@ -43,7 +41,7 @@ impl Sweep<'_> {
                 |rows| Session { rows: Arc::new(rows), failure: None },
             );
             let result = work(bot.snapshot(&session))?;
-            (self.progress)(done.fetch_add(1, Ordering::Relaxed) + 1, total);
+
             let named = |failure: Diagnostic| {
                 Diagnostic::error(tr!(
                     "the rows of {key} are left out: {cause}",

@@ -110,6 +110,12 @@ impl Bot {
         sorted.into()
     }
 
+    /// When any session was last written, or any turn recorded.
+    pub fn last_active(&self) -> Option<i64> {
+        let recorded = self.recorded.turns.last().map(|turn| turn.started_at);
+        self.sessions.iter().map(|info| info.updated_at).chain(recorded).max()
+    }
+
     /// For a report on the whole bot.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         self.snapshot(&Session::default()).diagnostics().chain(self.absence()).cloned().collect()

@@ -1,11 +1,14 @@
 //! The command line. Its help is chosen by language before it is parsed.
 
 use super::language::said;
-use super::values::{self, RulesChoice};
-use crate::analysis::SourceChoice;
-use crate::analysis::lint::limits::Limit;
+use super::values::{
+    RulesChoice, {self},
+};
+use crate::measure::{PeriodChoice, SourceChoice};
 use crate::model::{Format, Scene, Switch};
 use crate::rebuild::WindowStart;
+use crate::reports::check::Limit;
+use crate::reports::overview::ChatOrder;
 use crate::text::tr;
 use clap::{Args as Group, ColorChoice, Parser, Subcommand, ValueEnum};
 use std::path::PathBuf;
@@ -80,6 +83,8 @@ pub struct WhatIfFlags {
         "The provider: openai-compatible, deepseek, openai-chat, openai-responses, anthropic, minimax or google",
         "提供商：openai-compatible、deepseek、openai-chat、openai-responses、anthropic、minimax 或 google")))]
     pub provider: Option<Format>,
+    #[arg(long, global = true, value_name = "ID", help = said(tr!("Another model, at its price", "换一个模型，按其价格计算")))]
+    pub model: Option<String>,
 }
 
 #[derive(Clone, Group)]
@@ -111,7 +116,12 @@ fn turn_help() -> String {
     ))
 }
 
-#[derive(Subcommand)]
+#[derive(Subcommand, strum::EnumDiscriminants)]
+#[strum_discriminants(
+    name(CommandName),
+    derive(strum::EnumString),
+    strum(serialize_all = "lowercase")
+)]
 pub enum Command {
     #[command(about = said(tr!("Open the TUI on a temporary copy of an invented bot", "在一个虚构机器人的临时副本上打开终端界面")))]
     Demo {
@@ -123,12 +133,12 @@ pub enum Command {
         #[command(flatten)]
         period: PeriodFlags,
         #[arg(long, default_value = "cost", value_parser = values::chat_orders(), help = said(tr!("The order of the chats", "会话的排序方式")))]
-        sort: crate::analysis::overview::ChatOrder,
+        sort: ChatOrder,
     },
     #[command(about = said(tr!("Find where a phrase was said, and whether a turn's model saw it", "查找一句话出现在哪里，以及某一轮的模型是否看到了它")))]
     Find {
-        #[arg(help = said(tr!("Letter case does not matter", "不区分大小写")))]
-        phrase: String,
+        #[arg(required = true, help = said(tr!("All must be in one message; letter case and width do not matter", "须出现在同一条消息中；不区分大小写和全半角")))]
+        words: Vec<String>,
         #[arg(long, help = turn_help())]
         turn: Option<String>,
     },
@@ -280,4 +290,17 @@ pub struct PeriodFlags {
     pub since: Option<String>,
     #[arg(long, value_name = "TIME", help = said(tr!("Up to such a time", "截止时间，格式同上")))]
     pub until: Option<String>,
+}
+
+impl PeriodFlags {
+    /// `None` if none of them was given.
+    pub fn choice(self) -> Option<PeriodChoice> {
+        let Self { days, since, until } = self;
+        Some(PeriodChoice { days, since, until })
+            .filter(|choice| *choice != PeriodChoice::default())
+    }
+
+    pub fn is_given(&self) -> bool {
+        *self != Self::default()
+    }
 }

@@ -1,49 +1,38 @@
 //! `scope` and `check`, which need only the workspace's files.
 
 use super::args::{CheckFlags, CheckFormat};
-use super::choices;
-use super::console::FAILED_CHECK;
 use super::context::Context;
-use crate::analysis::Tokenizer;
-use crate::analysis::baseline::Baseline;
-use crate::analysis::lint::limits::Limit;
-use crate::analysis::lint::misread;
 use crate::bot::Bot;
 use crate::cli::args::{ReportFormat, ScopeFlags};
+use crate::measure::Tokenizer;
 use crate::model::Diagnostic;
-use crate::query::{
-    CheckQuery, Failure, Query, Report, ScopeQuery, ScopeReport, ScopeShape, ScopeView,
-    next_release,
-};
-use crate::render::{json, markdown, views};
+use crate::render::json;
+use crate::reports::check::{Baseline, Check};
+use crate::reports::scope::Scope;
 use crate::source::{document, file};
 use crate::text::{Text, text, tr};
-use crate::zhin::release::Detected;
-use std::io::Write;
+use anyhow::Result;
 use std::path::Path;
 
 /// The recordings tell the release.
-fn bot_and_release(context: &mut Context) -> Result<(Bot, Detected), Failure> {
+fn read_bot(context: &mut Context) -> Result<Bot> {
     context.require_project()?;
     context.loader.reload_recordings();
-    let bot = context.loader.bot();
-    let release = next_release(&bot, &choices::what_if(&context.args)?);
-    Ok((bot, release))
+    Ok(context.bot())
 }
 
-pub fn scope(context: &mut Context, flags: ScopeFlags) -> Result<(), Failure> {
-    let (bot, release) = bot_and_release(context)?;
-
-    let tokenizer = context.tokenizer()?;
-    context
-        .console
-        .report(bot.workspace.diagnostics.iter().chain(&misread(&bot.workspace, release.rules)));
-    let baseline =
-        flags.baseline.as_deref().map(|path| read_baseline(path, &tokenizer)).transpose()?;
-    let shape = match (flags.against, &flags.compare[..]) {
-        (Some(revision), _) => ScopeShape::Since(revision, baseline),
-        (None, []) => ScopeShape::Matrix,
-        (None, &[left, right]) => ScopeShape::SideBySide([left, right]),
+pub fn scope(context: &mut Context, flags: ScopeFlags) -> Result<()> {
+    let bot = read_bot(context)?;
+    context.console.report(&bot.workspace.diagnostics);
+    let baseline = flags
+        .baseline
+        .as_deref()
+        .map(|path| read_baseline(path, &context.scenario.tokenizer))
+        .transpose()?;
+    let question = match (flags.against, &flags.compare[..]) {
+        (Some(revision), _) => Scope::Since(revision, baseline),
+        (None, []) => Scope::Matrix,
+        (None, &[left, right]) => Scope::SideBySide([left, right]),
         (None, _) => {
             return Err(tr!(
                 "--compare takes two scenes, as in group,master-private",
@@ -52,77 +41,48 @@ pub fn scope(context: &mut Context, flags: ScopeFlags) -> Result<(), Failure> {
             .into());
         }
     };
-    let report = context.ask(&bot, &Query::Scope(ScopeQuery { release, tokenizer, shape }))?;
+    let report = context.ask(&bot, question)?;
     let console = &mut *context.console;
-    if let Report::Scope(ScopeReport { view: ScopeView::Changes(comparison), tokenizer, .. }) =
-        &report
-        && flags.format == ReportFormat::Markdown
+    if flags.format == ReportFormat::Markdown
+        && let Some(markdown) = report.markdown(&console.presenter)
     {
-        return Ok(std::io::stdout().write_all(
-            markdown::comparison(comparison, tokenizer, &console.presenter).as_bytes(),
-        )?);
+        return console.print_text(&markdown);
     }
     console.flags.json |= flags.format == ReportFormat::Json;
     console.print(&report)
 }
 
-pub fn check(context: &mut Context, flags: &CheckFlags) -> Result<(), Failure> {
-    let (bot, release) = bot_and_release(context)?;
-
+pub fn check(context: &mut Context, flags: CheckFlags) -> Result<()> {
+    let CheckFlags {
+        strict,
+        against,
+        format,
+        max_bootstrap,
+        max_fixed,
+        baseline,
+        write_baseline: new_baseline,
+    } = flags;
+    let bot = read_bot(context)?;
     context.console.report(&bot.diagnostics());
-    let tokenizer = context.tokenizer()?;
-    let baseline =
-        flags.baseline.as_deref().map(|path| read_baseline(path, &tokenizer)).transpose()?;
-    // `--scene` narrows a limit that names no scene of its own.
-    let narrowed =
-        |limit: &Limit| Limit { scene: limit.scene.or(context.args.what_if.scene), ..*limit };
-    let max_bootstrap = flags.max_bootstrap.iter().map(narrowed).collect();
-    let max_fixed = flags.max_fixed.iter().map(narrowed).collect();
-    let report = context.ask(
-        &bot,
-        &Query::Check(CheckQuery {
-            release,
-            tokenizer,
-            max_bootstrap,
-            max_fixed,
-            baseline,
-            against: flags.against.clone(),
-        }),
-    )?;
-
+    let baseline = baseline
+        .as_deref()
+        .map(|path| read_baseline(path, &context.scenario.tokenizer))
+        .transpose()?;
+    let report = context
+        .ask(&bot, Check { is_strict: strict, max_bootstrap, max_fixed, baseline, against })?;
     let console = &mut *context.console;
-    if report.has_failed(flags.strict) {
-        console.exit_with(FAILED_CHECK);
+    if let Some(path) = &new_baseline {
+        write_baseline(path, report.baseline.as_ref())?;
+        console.report([&Diagnostic::note(tr!("wrote {path}", "已写入 {path}", path = path))]);
     }
-    if let Report::Check(checked) = &report {
-        if let Some(path) = &flags.write_baseline {
-            write_baseline(path, checked.baseline.as_ref())?;
-            console.report([&Diagnostic::note(tr!("wrote {path}", "已写入 {path}", path = path))]);
+    console.flags.json |= format == CheckFormat::Json;
+    match format {
+        CheckFormat::Sarif => {
+            console.print_text(&(json::text(&report.sarif(&console.presenter)) + "\n"))
         }
-        let folder = within_repository(&bot.workspace.root);
-        if flags.format == CheckFormat::Sarif {
-            let log =
-                json::sarif::sarif(&checked.findings, &bot.workspace, folder, &console.presenter);
-            return Ok(writeln!(std::io::stdout(), "{}", json::text(&log))?);
-        }
-        if flags.format == CheckFormat::Github {
-            for finding in &checked.findings {
-                writeln!(
-                    std::io::stdout(),
-                    "{}",
-                    views::check::github(finding, folder, &console.presenter)
-                )?;
-            }
-            return Ok(());
-        }
+        CheckFormat::Github => console.print_text(&report.github(&console.presenter)),
+        CheckFormat::Text | CheckFormat::Json => console.print(&report),
     }
-    console.flags.json |= flags.format == CheckFormat::Json;
-    console.print(&report)
-}
-
-fn within_repository(root: &Path) -> &Path {
-    let repository = root.ancestors().find(|folder| folder.join(".git").exists());
-    repository.and_then(|repository| root.strip_prefix(repository).ok()).unwrap_or(Path::new(""))
 }
 
 fn read_baseline(path: &Path, tokenizer: &Tokenizer) -> Result<Baseline, Text> {

@@ -1,34 +1,35 @@
 //! What the flags say, in the program's own terms.
 
 use super::args::{Args, Place};
-use crate::analysis::usage::options::named_zone;
-use crate::analysis::{Inspector, SourceChoice};
 use crate::bot::Locations;
+use crate::measure::Scenario;
 use crate::model::{Bound, Database, Role};
-use crate::query::{Failure, Subject, Target};
-use crate::rebuild::{CallRef, Draft, TurnName, WhatIf, WindowStart};
+use crate::rebuild::{Draft, TurnName, WhatIf};
+use crate::reports::subject::Target;
+use crate::reports::usage::named_zone;
 use crate::source::store::address;
 use crate::source::workspace::find_root;
 use crate::source::{document, file};
 use crate::text::{Text, tr};
+use anyhow::Result;
 use serde_json::Value;
 use std::path::{Component, Path, PathBuf, absolute};
 
-fn existing(path: &Path) -> Result<PathBuf, Failure> {
+fn existing(path: &Path) -> Result<PathBuf> {
     if !file::may_exist(path) {
         return Err(tr!("there is nothing at {path}", "{path} 不存在", path = path).into());
     }
     Ok(absolute(path)?.components().collect())
 }
 
-fn existing_folder(path: &Path) -> Result<PathBuf, Failure> {
+fn existing_folder(path: &Path) -> Result<PathBuf> {
     if !path.is_dir() {
         return Err(tr!("{path} is not a folder", "{path} 不是目录", path = path).into());
     }
     existing(path)
 }
 
-pub fn locations(place: &Place) -> Result<Locations, Failure> {
+pub fn locations(place: &Place) -> Result<Locations> {
     let mut start = existing_folder(place.cwd.as_deref().unwrap_or(Path::new(".")))?;
     // `..` must be resolved before the search goes upwards.
     if start.components().any(|part| part == Component::ParentDir) {
@@ -48,7 +49,8 @@ pub fn locations(place: &Place) -> Result<Locations, Failure> {
     })
 }
 
-pub fn what_if(args: &Args) -> Result<WhatIf, Text> {
+/// With Zhin's estimate, since another tokenizer is slow to load and the TUI does that after its first frame.
+pub fn scenario(args: &Args) -> Result<Scenario, Text> {
     let flags = &args.what_if;
     let draft = match &flags.draft_file {
         Some(path) => Some(read_draft(path)?),
@@ -66,7 +68,12 @@ pub fn what_if(args: &Args) -> Result<WhatIf, Text> {
         ..WhatIf::default()
     };
     what_if.turn_off(&flags.without);
-    Ok(what_if)
+    Ok(Scenario {
+        what_if,
+        model: flags.model.clone(),
+        source: args.choice.source.unwrap_or_default(),
+        ..Scenario::default()
+    })
 }
 
 fn read_draft(path: &Path) -> Result<Draft, Text> {
@@ -94,7 +101,7 @@ pub fn has_draft(args: &Args) -> bool {
     args.what_if.draft.is_some() || args.what_if.draft_file.is_some()
 }
 
-pub fn target(args: &Args, turn: Option<TurnName>) -> Result<Target, Failure> {
+pub fn target(args: &Args, turn: Option<TurnName>) -> Result<Target> {
     let turn = match turn {
         None | Some(TurnName::Next) if has_draft(args) => TurnName::Next,
         Some(_) if has_draft(args) => {
@@ -106,38 +113,4 @@ pub fn target(args: &Args, turn: Option<TurnName>) -> Result<Target, Failure> {
         existing_folder(traces)?;
     }
     Ok(Target { session: args.choice.session.clone(), turn, call: args.choice.call })
-}
-
-/// Refuses the flags that ask for what the call does not have.
-pub fn subject(args: &Args, mut inspector: Inspector, at: CallRef) -> Result<Subject, Text> {
-    inspector.source = args.choice.source.unwrap_or_default();
-    if let Some(attempt) = args.choice.attempt {
-        let attempts = inspector.conversation().attempts(at).len();
-        if !(1..=attempts).contains(&attempt) {
-            return Err(tr!(
-                "there is no attempt {attempt}: this call has {attempts} on record",
-                "没有第 {attempt} 次尝试：这次调用共有 {attempts} 次实录",
-                attempt = attempt,
-                attempts = attempts
-            ));
-        }
-        inspector.attempt = Some((at, attempt));
-    }
-    if let Some(WindowStart::Row(id)) = inspector.what_if.window
-        && inspector.conversation().rows.message_with_id(id).is_none()
-    {
-        return Err(tr!(
-            "--window: this session has no readable row {id}",
-            "--window：该会话没有可读的记录 #{id}",
-            id = id
-        ));
-    }
-    if inspector.source == SourceChoice::Recorded && inspector.recorded(at).is_none() {
-        return Err(tr!(
-            "--source recorded: {reason}",
-            "--source recorded：{reason}",
-            reason = inspector.why_unrecorded(at)
-        ));
-    }
-    Ok(Subject { inspector, at })
 }

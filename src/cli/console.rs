@@ -4,13 +4,14 @@ use super::args::Output;
 use super::style;
 use crate::cli::args::AmbiguousWidth;
 use crate::model::{Diagnostic, Severity};
-use crate::query::{Failure, Report};
 use crate::render::doc::Doc;
 use crate::render::row::Ruler;
 use crate::render::terminal::{FrameWriter, Printer};
 use crate::render::theme::Theme;
-use crate::render::{Presenter, Sheet, json, views};
+use crate::render::{Presenter, Sheet, json, widgets};
+use crate::reports::Report;
 use crate::text::{Language, Text};
+use anyhow::Result;
 use std::io::{IsTerminal, Write};
 
 pub const FAILED_CHECK: u8 = 1;
@@ -55,18 +56,22 @@ impl Console {
     }
 
     /// As JSON or as lines, whichever was asked for.
-    pub fn print(&self, report: &Report) -> Result<(), Failure> {
+    pub fn print(&self, report: &dyn Report) -> Result<()> {
         if !self.wants_json() {
-            return self.print_lines(|sheet| views::report::printed(report, sheet));
+            return self.print_lines(|sheet| report.printed(sheet));
         }
-        let mut value = json::report(report, &self.presenter);
+        let mut value = report.json(&self.presenter);
         if self.flags.no_text {
-            json::shorten::remove_text(&mut value);
+            json::remove_text(&mut value);
         }
         if let Some(limit) = self.flags.limit {
-            json::shorten::limit_lists(&mut value, limit);
+            json::limit_lists(&mut value, limit);
         }
         Ok(writeln!(std::io::stdout(), "{}", json::text(&value))?)
+    }
+
+    pub fn print_text(&self, text: &str) -> Result<()> {
+        Ok(std::io::stdout().write_all(text.as_bytes())?)
     }
 
     /// For an error that leaves no result.
@@ -78,7 +83,7 @@ impl Console {
         self.exit_with(code);
     }
 
-    pub fn print_lines(&self, lines: impl FnOnce(Sheet) -> Doc) -> Result<(), Failure> {
+    pub fn print_lines(&self, lines: impl FnOnce(Sheet) -> Doc) -> Result<()> {
         let printer = Printer {
             presenter: &self.presenter,
             theme: style::theme(&self.flags, false)?,
@@ -97,7 +102,7 @@ pub fn print_error(message: &str) {
 /// Writes to standard error, and leaves the exit code alone.
 pub fn tell(diagnostic: &Diagnostic, presenter: &Presenter) {
     let printer = Printer { presenter, theme: Theme::default(), columns: None };
-    _ = printer.print(&mut std::io::stderr().lock(), &[views::diagnostic(diagnostic)]);
+    _ = printer.print(&mut std::io::stderr().lock(), &[widgets::diagnostic(diagnostic)]);
 }
 
 fn terminal_width() -> Option<usize> {

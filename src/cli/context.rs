@@ -3,25 +3,32 @@
 use super::args::Args;
 use super::choices;
 use super::console::Console;
-use crate::analysis::Tokenizer;
 use crate::bot::{Bot, Loader, Locations};
+use crate::cli::console::FAILED_CHECK;
+use crate::cli::meter::Meter;
+use crate::measure::{Cache, Scenario, Work, load_tokenizer};
 use crate::model::{Cancel, Diagnostic, PriceFile};
-use crate::query::{self, Failure, Query, Report, load_tokenizer};
+use crate::rebuild::TurnName;
+use crate::reports;
+use crate::reports::subject::Subject;
+use crate::reports::{Question, Report};
 use crate::text::Text;
+use anyhow::Result;
 use std::sync::Arc;
 
 pub struct Context<'a> {
     pub args: Args,
     pub loader: Loader,
+    pub scenario: Scenario,
     pub console: &'a mut Console,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(args: Args, console: &'a mut Console) -> Result<Self, Failure> {
+    pub fn new(args: Args, console: &'a mut Console) -> Result<Self> {
         let price_file = price_file(&args, console)?.map(Arc::new);
         let loader = Loader::new(Locations { price_file, ..choices::locations(&args.place)? });
         console.presenter.set_secrets(&loader.workspace().secrets);
-        Ok(Self { args, loader, console })
+        Ok(Self { scenario: choices::scenario(&args)?, args, loader, console })
     }
 
     pub fn require_project(&self) -> Result<(), Text> {
@@ -34,7 +41,7 @@ impl<'a> Context<'a> {
     }
 
     /// With every recording and the list of sessions.
-    pub fn whole_bot(&mut self) -> Result<Bot, Text> {
+    fn read_all(&mut self) -> Result<Bot, Text> {
         self.require_project()?;
         self.loader.reload_recordings();
         self.loader.reload_store();
@@ -50,19 +57,76 @@ impl<'a> Context<'a> {
 
     /// The table of prices is unpacked while the bot is read.
     pub fn load_prices_early(&self) {
-        std::thread::spawn(crate::analysis::prices::load_table);
+        std::thread::spawn(crate::measure::prices::load_table);
     }
 
-    pub fn tokenizer(&self) -> Result<Arc<Tokenizer>, Text> {
-        let tokenizer = self.args.output.tokenizer.as_deref().map(load_tokenizer).transpose()?;
-        Ok(Arc::new(tokenizer.unwrap_or_default()))
+    /// The same, with its faults told.
+    pub fn whole_bot(&mut self) -> Result<Bot, Text> {
+        let bot = self.read_all()?;
+        self.console.report(&bot.diagnostics());
+        Ok(bot)
+    }
+
+    /// The call that the flags name.
+    pub fn open(&mut self, turn: Option<TurnName>) -> Result<(Bot, Subject)> {
+        let target = choices::target(&self.args, turn)?;
+        let bot = self.read_all()?;
+        let subject =
+            Subject { attempt: self.args.choice.attempt, ..Subject::open(&bot, &target)? };
+        self.console.report(subject.projector.snapshot.diagnostics());
+        self.console.report(&subject.misread(&self.scenario));
+        subject.check(&self.scenario)?;
+        Ok((bot, subject))
+    }
+
+    pub fn load_tokenizer(&mut self) -> Result<(), Text> {
+        if let Some(name) = &self.args.output.tokenizer {
+            self.scenario.tokenizer = Arc::new(load_tokenizer(name)?);
+        }
+        Ok(())
+    }
+
+    pub fn answer<Q: Question>(&self, bot: &Bot, question: Q) -> Result<Q::Answer> {
+        let meter = Meter::new(self.console.presenter.clone());
+        let work = Work {
+            bot,
+            scenario: &self.scenario,
+            cache: &Cache::default(),
+            cancel: &Cancel::default(),
+            progress: &meter.progress(),
+        };
+        let answer = reports::ask(&question, &work);
+        meter.clear();
+        answer
     }
 
     /// Also tells the user what came up on the way.
-    pub fn ask(&mut self, bot: &Bot, query: &Query) -> Result<Report, Failure> {
-        let report = query::run(bot, query, &Cancel::default())?;
-        self.console.report(&report.notices());
-        Ok(report)
+    pub fn ask<Q: Question>(&mut self, bot: &Bot, question: Q) -> Result<Q::Answer> {
+        let answer = self.answer(bot, question)?;
+        self.console.report(&answer.notices());
+        if answer.has_failed() {
+            self.console.exit_with(FAILED_CHECK);
+        }
+        Ok(answer)
+    }
+
+    /// Prints the answer to a question about the whole bot.
+    pub fn about_bot(&mut self, question: impl Question) -> Result<()> {
+        let bot = self.whole_bot()?;
+        let answer = self.ask(&bot, question)?;
+        self.console.print(&answer)
+    }
+
+    /// Prints the answer to a question about one call.
+    pub fn about_call<Q: Question>(
+        &mut self,
+        turn: Option<TurnName>,
+        question: impl FnOnce(Subject) -> Q,
+    ) -> Result<()> {
+        let (bot, subject) = self.open(turn)?;
+        self.console.report(bot.absence());
+        let answer = self.ask(&bot, question(subject))?;
+        self.console.print(&answer)
     }
 }
 

@@ -2,13 +2,14 @@
 
 use super::args::Args;
 use super::console::{ERROR, tell};
+use super::idle;
 use super::language::{LANGUAGE, said};
 use super::values::BadValue;
 use crate::model::Diagnostic;
 use crate::render::Presenter;
 use crate::text::{Language, Text, tr};
 use clap::error::{ContextKind, ErrorKind};
-use clap::{Arg, ArgAction, Command, CommandFactory, FromArgMatches};
+use clap::{Arg, ArgAction, Command, CommandFactory};
 
 pub fn command() -> Command {
     let flag = |name: &'static str, short: char, action: ArgAction, help: String| {
@@ -30,43 +31,7 @@ pub fn command() -> Command {
     let about_help = said(tr!("Print the help of a command", "显示某个命令的帮助"));
     command.mut_subcommands(|subcommand| match subcommand.get_name() {
         "help" => subcommand.about(&about_help),
-        _ => without_idle_flags(subcommand),
-    })
-}
-
-const EVERYWHERE: &str = "help lang color theme ambiguous_width cwd environment";
-const REPORT: &str = "json redact limit";
-const RECORDS: &str = "dir captures db session tz";
-const ONE_CALL: &str =
-    "source rules scene budget max_messages window without draft draft_file provider tokenizer";
-
-/// The global flags that affect a command. It accepts the others too.
-fn flags_of(command: &str) -> &'static [&'static str] {
-    match command {
-        "demo" | "show" | "diff" => {
-            &[EVERYWHERE, REPORT, RECORDS, ONE_CALL, "call attempt no_text"]
-        }
-        "why" | "timeline" => &[EVERYWHERE, REPORT, RECORDS, ONE_CALL, "prices no_text"],
-        "find" => &[EVERYWHERE, REPORT, RECORDS, "rules budget max_messages no_text"],
-        "overview" | "usage" => &[EVERYWHERE, REPORT, RECORDS, "prices"],
-        "replay" => {
-            &[EVERYWHERE, REPORT, RECORDS, "rules scene budget max_messages without prices"]
-        }
-        "sessions" => &[EVERYWHERE, REPORT, RECORDS],
-        "verify" => &[EVERYWHERE, REPORT, RECORDS, "rules"],
-        "scope" => &[EVERYWHERE, REPORT, "dir rules tokenizer no_text"],
-        "check" => &[EVERYWHERE, REPORT, "dir rules scene tokenizer"],
-        "tap" => &[EVERYWHERE, "captures db prices redact"],
-        _ => &["help lang"],
-    }
-}
-
-fn without_idle_flags(command: Command) -> Command {
-    let affecting: Vec<&str> =
-        flags_of(command.get_name()).iter().flat_map(|names| names.split(' ')).collect();
-    command.mut_args(|arg| {
-        let is_idle = arg.is_global_set() && !affecting.contains(&arg.get_id().as_str());
-        if is_idle { arg.hide(true) } else { arg }
+        _ => idle::hide(subcommand),
     })
 }
 
@@ -83,9 +48,10 @@ fn with_headings(command: Command) -> Command {
     })
 }
 
-pub fn parse() -> Args {
+/// Also gives the flags that were left out, since they do nothing in the command.
+pub fn parse() -> (Args, Vec<String>) {
     let language = *LANGUAGE;
-    let parsed = command().try_get_matches().and_then(|matches| Args::from_arg_matches(&matches));
+    let parsed = command().try_get_matches().and_then(idle::without_idle_flags);
     parsed.unwrap_or_else(|error| {
         let presenter = Presenter::new(language, false);
         if error.use_stderr() && std::env::args_os().any(|word| word == "--json") {

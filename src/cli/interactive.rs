@@ -2,20 +2,20 @@
 
 use super::context::Context;
 use super::{choices, style};
-use crate::analysis::{Inspector, SourceChoice};
 use crate::bot::Loader;
-use crate::query::{self, Failure, Target, check_tokenizer_name, find_call};
+use crate::measure::{SourceChoice, check_tokenizer_name};
 use crate::rebuild::{CallRef, Projector, TurnName};
+use crate::reports::subject::{Subject, Target, find_call};
 use crate::text::Text;
 use crate::tui;
-use std::sync::Arc;
+use anyhow::Result;
 
 pub fn run_tui(
     mut context: Context,
     turn: Option<TurnName>,
     greeting: Option<Text>,
     opens_on_overview: bool,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let args = &context.args;
     let loader = &mut context.loader;
     let target = choices::target(args, turn)?;
@@ -26,19 +26,19 @@ pub fn run_tui(
     if follows && !opens_on_overview && target.session.is_none() && !needs_recording {
         opened = open_latest(loader, &target);
     }
-    let (projector, at) = match opened {
-        Some(opened) => opened,
+    let subject = match opened {
+        Some((projector, at)) => Subject::new(projector, at),
         None => {
             loader.reload_recordings();
             // A store that could not be read a moment ago is not waited for twice.
             if loader.bot().is_store_readable() {
                 loader.reload_store();
             }
-            query::open(&loader.bot(), &target)?
+            Subject::open(&loader.bot(), &target)?
         }
     };
-    let inspector = Inspector::new(projector, Arc::default(), choices::what_if(args)?);
-    let subject = choices::subject(args, inspector, at)?;
+    let subject = Subject { attempt: args.choice.attempt, ..subject };
+    subject.check(&context.scenario)?;
     let tokenizer = args.output.tokenizer.clone();
     if let Some(name) = &tokenizer {
         check_tokenizer_name(name)?;
@@ -47,6 +47,7 @@ pub fn run_tui(
     let presenter = context.console.presenter.clone();
     let exit_code = tui::run(tui::Start {
         subject,
+        scenario: context.scenario,
         follows,
         tokenizer,
         greeting,

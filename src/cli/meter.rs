@@ -1,6 +1,6 @@
 //! A line of progress on standard error, for work that takes long enough to want one.
 
-use crate::query::Progress;
+use crate::bot::Progress;
 use crate::render::Presenter;
 use crate::text::{percent, tr};
 use std::io::{IsTerminal, Write, stderr};

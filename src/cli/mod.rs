@@ -6,11 +6,14 @@ mod choices;
 mod console;
 mod context;
 mod help;
+mod idle;
 mod interactive;
 mod language;
 mod meter;
-mod period;
+
 mod requests;
+#[cfg(test)]
+mod same_answers;
 mod style;
 mod tap;
 mod tap_port;
@@ -19,19 +22,25 @@ mod tap_report;
 mod tap_route;
 mod usage;
 mod values;
-mod whole_bot;
 
-use crate::analysis::overview::ChatOrder;
-use crate::cli::args::{PeriodFlags, ReportFormat, ShowFormat};
+use crate::cli::args::{PeriodFlags, ShowFormat};
 use crate::cli::console::Console;
 use crate::cli::context::Context;
 use crate::model::Diagnostic;
-use crate::query::{Failure, Query};
 use crate::rebuild::TurnName;
-use crate::render::views::request::Look;
+use crate::reports::budgets::Budgets;
+use crate::reports::find::Find;
+use crate::reports::message_of;
+use crate::reports::overview::Overview;
+use crate::reports::replay::Replay;
+use crate::reports::sessions::Sessions;
+use crate::reports::show::view::Look;
+use crate::reports::timeline::Timeline;
+use crate::reports::verify::Verify;
 use crate::source::demo;
 use crate::source::demo::Sample;
 use crate::text::{Text, tr};
+use anyhow::Result;
 use args::{Args, Command};
 use std::io::{ErrorKind, Write};
 use std::path::Path;
@@ -39,19 +48,29 @@ use std::process::ExitCode;
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let args = help::parse();
+    let (args, idle_flags) = help::parse();
     let mut console = Console::new(*language::LANGUAGE, args.output.clone());
-    match dispatch(args, &mut console) {
-        Ok(()) => {}
-        Err(Failure::Io(error)) if error.kind() == ErrorKind::BrokenPipe => {
+    for flag in idle_flags {
+        let warning = tr!(
+            "{flag} does nothing here, and is left out",
+            "{flag} 在这里不起作用，已忽略",
+            flag = Text::own(flag)
+        );
+        console.report([&Diagnostic::warning(warning)]);
+    }
+    if let Err(error) = dispatch(args, &mut console) {
+        if error
+            .downcast_ref::<std::io::Error>()
+            .is_some_and(|error| error.kind() == ErrorKind::BrokenPipe)
+        {
             return ExitCode::SUCCESS;
         }
-        Err(failure) => console.fail(failure.text(), console::ERROR),
+        console.fail(message_of(&error), console::ERROR);
     }
     console.exit_code().into()
 }
 
-fn dispatch(mut args: Args, console: &mut Console) -> Result<(), Failure> {
+fn dispatch(mut args: Args, console: &mut Console) -> Result<()> {
     let mut command = args.command.take();
     let mut sample = None;
     let mut demo = None;
@@ -82,57 +101,69 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<(), Failure> {
     let turn = named_turn(args.target.take(), command.as_ref(), console)?;
     // The folder that `tap` writes to need not exist yet.
     let tap_folder = args.place.captures.take_if(|_| matches!(command, Some(Command::Tap(_))));
+    // `usage` has an exit code of its own for a bad zone.
+    let usage_zone = args.choice.tz.take_if(|_| matches!(command, Some(Command::Usage(_))));
     let mut context = Context::new(args, console)?;
-    match command {
-        None if style::has_screen() && !context.console.wants_json() => {
-            let greeting = sample.as_ref().map(|folder| {
-                tr!(
-                    "demo: edit the files in {path} and watch",
-                    "演示：编辑 {path} 中的文件，画面会随之变化",
-                    path = folder.path()
-                )
-            });
-            let has_bill = matches!(demo, Some(Sample::Club));
-            interactive::run_tui(context, turn, greeting, has_bill)
+    let Some(command) = command else {
+        if !style::has_screen() || context.console.wants_json() {
+            context.load_tokenizer()?;
+            return requests::show(&mut context, turn, ShowFormat::Text, Look::default());
         }
-        Some(Command::Tap(flags)) => tap::tap(&mut context, &flags, tap_folder),
-        Some(Command::Sessions) => whole_bot::sessions(&mut context),
-        Some(Command::Verify) => whole_bot::verify(&mut context),
-        Some(Command::Show { format, no_marks, boundaries, .. }) => requests::show(
+        let greeting = sample.as_ref().map(|folder| {
+            tr!(
+                "demo: edit the files in {path} and watch",
+                "演示：编辑 {path} 中的文件，画面会随之变化",
+                path = folder.path()
+            )
+        });
+        return interactive::run_tui(context, turn, greeting, matches!(demo, Some(Sample::Club)));
+    };
+    if let Command::Overview { .. }
+    | Command::Why { .. }
+    | Command::Timeline { .. }
+    | Command::Replay { .. } = command
+    {
+        context.load_prices_early();
+    }
+    context.load_tokenizer()?;
+    let filter = context.args.choice.session.clone();
+    match command {
+        Command::Tap(flags) => tap::tap(&mut context, &flags, tap_folder),
+        Command::Sessions => context.about_bot(Sessions { filter }),
+        Command::Verify => context.about_bot(Verify { session: filter }),
+        Command::Overview { period, sort } => context.about_bot(Overview {
+            period: period.choice().unwrap_or_default(),
+            order: sort,
+            filter,
+        }),
+        Command::Replay { all, period } if all || period.is_given() => {
+            context.about_bot(Budgets { period: period.choice(), filter })
+        }
+        Command::Replay { .. } => context.about_call(turn, Replay),
+        Command::Timeline { .. } => context.about_call(turn, Timeline),
+        // With a turn, `--session` says whose turn it is, and every session is searched.
+        Command::Find { words, .. } if turn.is_some() => {
+            context.about_call(turn, |subject| Find { words, filter: None, subject: Some(subject) })
+        }
+        Command::Find { words, .. } => context.about_bot(Find { words, filter, subject: None }),
+        Command::Show { format, no_marks, boundaries, .. } => requests::show(
             &mut context,
             turn,
             format,
             Look { only_sent_text: no_marks, token_boundaries: boundaries },
         ),
-        Some(Command::Overview { period, sort }) => {
-            period::over(&mut context, Some(period), sort, Query::Overview)
+        Command::Why { period, format, .. } => {
+            requests::why(&mut context, turn, period.choice(), format)
         }
-        Some(Command::Find { phrase, .. }) => period::find(&mut context, &phrase, turn),
-        Some(Command::Why { period, format, .. }) if period != PeriodFlags::default() => {
-            if turn.is_some() || format == ReportFormat::Markdown {
-                return Err(tr!(
-                    "a period goes with neither a turn nor --format markdown",
-                    "时间段不能与轮次或 --format markdown 同时使用"
-                )
-                .into());
-            }
-            context.console.flags.json |= format == ReportFormat::Json;
-            period::over(&mut context, Some(period), ChatOrder::Cost, Query::Causes)
-        }
-        Some(Command::Replay { all, period }) if all || period != PeriodFlags::default() => {
-            let period = Some(period).filter(|period| *period != PeriodFlags::default());
-            period::over(&mut context, period, ChatOrder::Cost, Query::Budgets)
-        }
-        Some(Command::Why { format, .. }) => requests::why(&mut context, turn, format),
-        Some(Command::Diff { against, against_call, .. }) => {
+        Command::Diff { against, against_call, .. } => {
             requests::diff(&mut context, turn, against, against_call)
         }
-        Some(Command::Timeline { .. }) => requests::print(&mut context, turn, Query::Timeline),
-        Some(Command::Replay { .. }) => requests::print(&mut context, turn, Query::Replay),
-        Some(Command::Scope(flags)) => authoring::scope(&mut context, flags),
-        Some(Command::Check(flags)) => authoring::check(&mut context, &flags),
-        Some(Command::Usage(flags)) => usage::usage(&mut context, flags),
-        _ => requests::show(&mut context, turn, ShowFormat::Text, Look::default()),
+        Command::Scope(flags) => authoring::scope(&mut context, flags),
+        Command::Check(flags) => authoring::check(&mut context, flags),
+        Command::Usage(flags) => usage::usage(&mut context, flags, usage_zone),
+        Command::Demo { .. } | Command::Completions { .. } | Command::Man => {
+            unreachable!("these need no bot, and are done above")
+        }
     }
 }
 

@@ -1,70 +1,46 @@
-//! The commands that read one session.
+//! The commands that have more than one form of output: `show`, `why` and `diff`.
 
 use super::args::ShowFormat;
-use super::choices;
 use super::console::Console;
 use super::context::Context;
-use crate::analysis::Inspector;
-use crate::analysis::lint::misread;
-use crate::bot::Bot;
 use crate::cli::args::ReportFormat;
+use crate::measure::PeriodChoice;
 use crate::model::{Diagnostic, Workspace};
-use crate::query::{self, Against, Failure, Query, Report, RequestReport, Subject};
-use crate::rebuild::{CallRef, Projector, Request, TurnName};
+use crate::rebuild::{Request, TurnName};
 use crate::render::escape::visible;
 use crate::render::highlight::Highlighter;
-use crate::render::views::request::Look;
-use crate::render::{html, markdown, views, wire};
+use crate::reports::causes::Causes;
+use crate::reports::diff::{Against, Compare};
+use crate::reports::show::view::Look;
+use crate::reports::show::{RequestReport, Show, html, view, wire};
+use crate::reports::why::Why;
 use crate::text::tr;
-
+use anyhow::Result;
 use std::io::{IsTerminal, Write};
-
-pub fn open(context: &mut Context, turn: Option<TurnName>) -> Result<(Bot, Subject), Failure> {
-    let target = choices::target(&context.args, turn)?;
-    let bot = context.whole_bot()?;
-    let (projector, at) = query::open(&bot, &target)?;
-    inspect(context, bot, projector, at)
-}
-
-fn inspect(
-    context: &mut Context,
-    bot: Bot,
-    projector: Projector,
-    at: CallRef,
-) -> Result<(Bot, Subject), Failure> {
-    let inspector =
-        Inspector::new(projector, context.tokenizer()?, choices::what_if(&context.args)?);
-    context.console.report(inspector.projector.snapshot.diagnostics());
-    context.console.report(&misread(&bot.workspace, inspector.release(at.turn).rules));
-    Ok((bot, choices::subject(&context.args, inspector, at)?))
-}
-
-pub fn print(
-    context: &mut Context,
-    turn: Option<TurnName>,
-    query: impl FnOnce(Subject) -> Query,
-) -> Result<(), Failure> {
-    let (bot, subject) = open(context, turn)?;
-    context.console.report(bot.absence());
-    let report = context.ask(&bot, &query(subject))?;
-    context.console.print(&report)
-}
 
 pub fn why(
     context: &mut Context,
     turn: Option<TurnName>,
+    period: Option<PeriodChoice>,
     format: ReportFormat,
-) -> Result<(), Failure> {
-    context.load_prices_early();
-    let (bot, subject) = open(context, turn)?;
-    let report = context.ask(&bot, &Query::Why(subject))?;
-    let console = &mut *context.console;
-    if let (Report::Why(subject, why, _), ReportFormat::Markdown) = (&report, format) {
-        return Ok(std::io::stdout()
-            .write_all(markdown::why(&subject.inspector, why, &console.presenter).as_bytes())?);
+) -> Result<()> {
+    context.console.flags.json |= format == ReportFormat::Json;
+    if let Some(period) = period {
+        if turn.is_some() || format == ReportFormat::Markdown {
+            return Err(tr!(
+                "a period goes with neither a turn nor --format markdown",
+                "时间段不能与轮次或 --format markdown 同时使用"
+            )
+            .into());
+        }
+        return context.about_bot(Causes { period, filter: context.args.choice.session.clone() });
     }
-    console.flags.json |= format == ReportFormat::Json;
-    console.print(&report)
+    let (bot, subject) = context.open(turn)?;
+    let report = context.ask(&bot, Why(subject))?;
+    if format == ReportFormat::Markdown {
+        return context.console.print_text(&report.markdown(&context.console.presenter));
+    }
+    context.console.print(&report)
 }
 
 pub fn diff(
@@ -72,12 +48,12 @@ pub fn diff(
     turn: Option<TurnName>,
     other_turn: Option<String>,
     other_call: Option<usize>,
-) -> Result<(), Failure> {
+) -> Result<()> {
     let against = match (other_turn, other_call) {
         (None, None) => Against::CallBefore,
         (turn, call) => Against::Named { turn: turn.as_deref().map(Into::into), call },
     };
-    print(context, turn, |subject| Query::Diff(subject, against))
+    context.about_call(turn, |subject| Compare { subject, against })
 }
 
 pub fn show(
@@ -85,22 +61,24 @@ pub fn show(
     turn: Option<TurnName>,
     format: ShowFormat,
     look: Look,
-) -> Result<(), Failure> {
-    let (bot, subject) = open(context, turn)?;
-    if look.token_boundaries && subject.inspector.tokenizer.is_estimate() {
+) -> Result<()> {
+    let (bot, subject) = context.open(turn)?;
+    if look.token_boundaries && context.scenario.tokenizer.is_estimate() {
         return Err(tr!(
             "Zhin's estimate has no token boundaries; add --tokenizer o200k",
             "Zhin 的估算没有 token 边界；请加上 --tokenizer o200k"
         )
         .into());
     }
+    let shown = &context
+        .ask(&bot, Show { subject: subject.clone(), is_annotated: format == ShowFormat::Html })?;
     if format == ShowFormat::Html {
-        return show_html(context, &bot, subject);
+        let why = context.answer(&bot, Why(subject))?;
+        context.console.presenter.highlighter = Some(Highlighter::load());
+        return context.console.print_text(&html::page(shown, &why, &context.console.presenter));
     }
-    let report = context.ask(&bot, &Query::Request(subject))?;
     let console = &mut *context.console;
-    let Report::Request(shown) = &report else { return console.print(&report) };
-    let request = &shown.inspection.request;
+    let request = shown.request();
     if format == ShowFormat::Wire {
         return show_wire(console, request, &bot.workspace);
     }
@@ -109,18 +87,18 @@ pub fn show(
     }
     console.flags.json |= format == ShowFormat::Json;
     if console.wants_json() {
-        return console.print(&report);
+        return console.print(shown);
     }
     if std::io::stdout().is_terminal() {
         console.presenter.highlighter = Some(Highlighter::load());
     } else if look.only_sent_text && !look.token_boundaries {
         return pipe_sent_text(console, shown);
     }
-    console.print_lines(|sheet| views::request::request(shown, look, sheet))
+    console.print_lines(|sheet| view::request(shown, look, sheet))
 }
 
-fn pipe_sent_text(console: &mut Console, report: &RequestReport) -> Result<(), Failure> {
-    let text = views::request::sent_text(report, &console.presenter);
+fn pipe_sent_text(console: &mut Console, report: &RequestReport) -> Result<()> {
+    let text = view::sent_text(report, &console.presenter);
     let harmless = crate::render::escape::harmless(&text);
     if harmless != text {
         console.report([&Diagnostic::warning(tr!(
@@ -131,19 +109,7 @@ fn pipe_sent_text(console: &mut Console, report: &RequestReport) -> Result<(), F
     Ok(std::io::stdout().write_all(harmless.as_bytes())?)
 }
 
-fn show_html(context: &mut Context, bot: &Bot, subject: Subject) -> Result<(), Failure> {
-    let report = context.ask(bot, &Query::Page(subject))?;
-    let Report::Page(request, why) = &report else { return context.console.print(&report) };
-    let presenter = &mut context.console.presenter;
-    presenter.highlighter = Some(Highlighter::load());
-    Ok(std::io::stdout().write_all(html::page(request, why, presenter).as_bytes())?)
-}
-
-fn show_wire(
-    console: &mut Console,
-    request: &Request,
-    workspace: &Workspace,
-) -> Result<(), Failure> {
+fn show_wire(console: &mut Console, request: &Request, workspace: &Workspace) -> Result<()> {
     let wire = wire::wire(request, workspace, &console.presenter);
     console.report(&wire.caveats);
     if let Some(refusal) = wire.refusal {

@@ -9,23 +9,21 @@ use super::tap_report::Reporter;
 use super::tap_route::route;
 use crate::bot::Session;
 use crate::model::{Diagnostic, Workspace};
-use crate::query::Failure;
-use crate::render::views::tap::{Setup, farewell, instructions};
+use crate::reports::tap::{Setup, farewell, instructions};
 use crate::source::captures::default_folder;
 use crate::source::ports;
-use crate::tap::{self, Journal, News, Recorder, Secrets, Upstream};
+use crate::tap::{
+    Journal, News, Recorder, Secrets, Upstream, {self},
+};
 use crate::text::{Text, public, tr};
+use anyhow::Result;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Receiver;
 
 const MOST_UNPRINTED: usize = 4_096;
 
-pub fn tap(
-    context: &mut Context,
-    flags: &TapFlags,
-    folder: Option<PathBuf>,
-) -> Result<(), Failure> {
+pub fn tap(context: &mut Context, flags: &TapFlags, folder: Option<PathBuf>) -> Result<()> {
     context.load_prices_early();
     context.loader.reload_traces();
     context.loader.reload_landmarks();

@@ -1,12 +1,14 @@
 //! What `tap` says while it runs.
 
 use super::console::{Console, tell};
-use crate::analysis::prices::{self, Pricing};
 use crate::bot::Loader;
+use crate::measure::prices::{
+    Pricing, {self},
+};
 use crate::model::{Diagnostic, Secret, Snapshot};
 use crate::rebuild::CallFacts;
 use crate::recording::capture::Capture;
-use crate::render::views::tap::{Tapped, call_line};
+use crate::reports::tap::{Tapped, call_line};
 use crate::source::error::MIB;
 use crate::tap::{BODY_LIMIT, Deletion, Ending, Limit, Loss, Outcome};
 use crate::text::{Text, public, tr};

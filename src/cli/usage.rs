@@ -2,16 +2,18 @@
 
 use super::args::UsageFlags;
 use super::context::Context;
-use crate::analysis::usage::options::Options;
-use crate::cli::meter::Meter;
-use crate::model::{Cancel, Diagnostic};
-use crate::query::{self, Failure, Query, Report, UsageQuery};
+use crate::cli::PeriodFlags;
+use crate::model::Diagnostic;
+use crate::reports::usage::{Flags, Options, Usage};
+use anyhow::Result;
 use jiff::tz::TimeZone;
 
 const BAD_FLAG_VALUE: u8 = 1;
 
-pub fn usage(context: &mut Context, flags: UsageFlags) -> Result<(), Failure> {
-    let flags = super::period::flags(flags.period, &context.args);
+pub fn usage(context: &mut Context, flags: UsageFlags, zone: Option<String>) -> Result<()> {
+    let PeriodFlags { days, since, until } = flags.period;
+
+    let flags = Flags { days, since, until, session: context.args.choice.session.clone(), zone };
     let console = &mut *context.console;
     let options = match Options::resolve(
         &flags,
@@ -31,21 +33,12 @@ pub fn usage(context: &mut Context, flags: UsageFlags) -> Result<(), Failure> {
         context.loader.reload_recordings();
         context.loader.reload_store();
     }
-    let meter = Meter::new(console.presenter.clone());
-    let query =
-        UsageQuery { options, progress: meter.progress(), is_priced: !console.wants_json() };
-    let bot = context.loader.bot();
-    console.presenter.set_secrets(&bot.workspace.secrets);
-    let report = query::run(&bot, &Query::Usage(query), &Cancel::default())?;
-    meter.clear();
-    console.report(&report.notices());
+    let wants_json = context.console.wants_json();
+    let bot = context.bot();
+    let answer = context.ask(&bot, Usage { options, is_priced: !wants_json })?;
     // Zhin's JSON has no place for them.
-    if let Report::Usage(answer) = &report
-        && console.wants_json()
-    {
-        for note in &answer.report.notes {
-            console.report([&Diagnostic::note(note.clone())]);
-        }
+    for note in answer.report.notes.iter().filter(|_| wants_json) {
+        context.console.report([&Diagnostic::note(note.clone())]);
     }
-    console.print(&report)
+    context.console.print(&answer)
 }

@@ -1,11 +1,11 @@
 //! Reading the values of flags.
 
-use crate::analysis::SourceChoice;
-use crate::analysis::lint::limits::Limit;
-use crate::analysis::overview::ChatOrder;
+use crate::measure::SourceChoice;
 use crate::model::{Format, Scene, Switch, parse_tokens};
 use crate::rebuild::WindowStart;
 use crate::render::Presenter;
+use crate::reports::check::Limit;
+use crate::reports::overview::ChatOrder;
 use crate::text::{Text, tr};
 use crate::zhin::release::{RELEASES, RuleSet};
 use clap::builder::{PossibleValuesParser, TypedValueParser};

@@ -245,6 +245,11 @@ impl RecordIndex {
         Self { turns, by_session, diagnostics, ..Self::default() }
     }
 
+    /// Changes whenever a recording is added.
+    pub fn newest(&self) -> (usize, Option<(&str, usize)>) {
+        (self.turns.len(), self.turns.last().map(|turn| (turn.id.as_str(), turn.calls.len())))
+    }
+
     pub fn of_session(
         &self,
         key: &str,

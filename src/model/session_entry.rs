@@ -74,3 +74,10 @@ pub fn is_part_of_key(words: &str, key: &str) -> bool {
         || (words.contains(':')
             && (key.contains(words) || format!("{kind}:{hash}").starts_with(words)))
 }
+
+/// Where a turn can be opened.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TurnPlace {
+    pub session: String,
+    pub turn_id: String,
+}

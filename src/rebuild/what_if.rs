@@ -81,8 +81,4 @@ impl WhatIf {
     pub fn applies(&self, rule: Switch) -> bool {
         !self.without.contains(&rule)
     }
-
-    pub fn changes_only_history(&self, other: &Self) -> bool {
-        Self { budget: other.budget, max_messages: other.max_messages, ..self.clone() } == *other
-    }
 }

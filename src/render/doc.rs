@@ -1,6 +1,6 @@
 //! Lines of text with meanings, not colours.
 
-use crate::model::{BlockId, Bound, Segment, Severity, Switch};
+use crate::model::{BlockId, Bound, Segment, Severity, Switch, TurnPlace};
 use crate::rebuild::CallRef;
 use crate::text::Text;
 
@@ -67,7 +67,7 @@ pub enum Link {
     Day(String),
     /// By the key of the session that names it.
     Chat(String),
-    Place(crate::analysis::spending::TurnPlace),
+    Place(TurnPlace),
     Causes,
     Switch(Switch),
     Budget(Bound),

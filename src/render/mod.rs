@@ -1,23 +1,18 @@
-//! Reports as styled lines, JSON, HTML and HTTP bodies. The TUI draws the same lines.
+//! The kit that reports are shown with: styled lines, tables, themes, and the presenter that masks them.
 
 pub mod conceal;
 pub mod doc;
 pub mod escape;
 pub mod highlight;
-pub mod html;
 pub mod json;
 pub mod markdown;
 mod presenter;
 pub mod row;
-#[cfg(test)]
-mod secrecy;
 pub mod table;
 pub mod terminal;
 pub mod theme;
 pub mod transcript;
-pub mod views;
-pub mod wire;
-mod wire_caveats;
+pub mod widgets;
 pub mod wrap;
 
 pub use presenter::{Presenter, Sheet};

@@ -2,8 +2,10 @@
 
 pub mod random;
 
+use crate::bot::{Bot, Loader, Locations, Progress};
 use crate::js;
-use crate::model::{Snapshot, StoredSession, items};
+use crate::measure::{Cache, Scenario, Work};
+use crate::model::{Cancel, Snapshot, StoredSession, items};
 use serde_json::Value;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -54,4 +56,24 @@ pub fn snapshot_of(session: StoredSession) -> Snapshot {
 
 pub fn english(text: &crate::text::Text) -> String {
     crate::render::Presenter::default().say(text)
+}
+
+/// The book club, which has rows, traces and files.
+pub fn sample_bot() -> Bot {
+    let root = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("samples/book-club");
+    let mut loader = Loader::new(Locations { root, ..Locations::default() });
+    loader.reload_recordings();
+    loader.reload_store();
+    loader.bot()
+}
+
+pub fn with_work<T>(bot: &Bot, scenario: &Scenario, run: impl FnOnce(&Work) -> T) -> T {
+    let progress: Progress = Box::new(|_, _| {});
+    run(&Work {
+        bot,
+        scenario,
+        cache: &Cache::default(),
+        cancel: &Cancel::default(),
+        progress: &progress,
+    })
 }

@@ -207,3 +207,16 @@ pub fn duration(millis: i64) -> Text {
 pub fn public(name: &str) -> Text {
     Text::Public(name.into())
 }
+
+/// As an error it shows only our own English words, since users' data has not been masked.
+impl std::fmt::Display for Text {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Self::Own(words) => f.write_str(words),
+            Self::Template { english, .. } => f.write_str(english),
+            _ => f.write_str("…"),
+        }
+    }
+}
+
+impl std::error::Error for Text {}

@@ -9,11 +9,13 @@ use super::page::{Page, View};
 use super::pager::{Pager, Search};
 use super::request_pane::{Folding, Half};
 use super::screen::Effect;
-use super::what_if::{self, cycle};
-use crate::analysis::overview::ChatOrder;
+use super::what_if::{
+    cycle, {self},
+};
 use crate::model::{Bound, Scene};
 use crate::rebuild::Draft;
 use crate::render::doc::Link;
+use crate::reports::overview::ChatOrder;
 use crate::text::{Text, tr};
 
 /// In days.
@@ -39,7 +41,7 @@ pub fn act(app: &mut App, action: Action) {
         }
         Action::Turn(by) => app.selection.step_turn(by),
         Action::Call(by) => app.selection.step_call(by),
-        Action::Ask(purpose) => match (purpose, &app.selection.inspector().what_if.draft) {
+        Action::Ask(purpose) => match (purpose, &app.selection.scenario().what_if.draft) {
             (Purpose::Draft, Some(Draft::Text(draft))) => app.input.ask(purpose, draft),
             (Purpose::Find, _) => {
                 let searched = app.input.search().to_owned();
@@ -95,7 +97,7 @@ pub fn act(app: &mut App, action: Action) {
         Action::Boundaries => {
             app.pane.toggle_shading();
             // An estimate has no boundaries.
-            if app.pane.shades_tokens() && app.selection.inspector().tokenizer.is_estimate() {
+            if app.pane.shades_tokens() && app.selection.scenario().tokenizer.is_estimate() {
                 act(app, Action::Tokenizer);
             }
         }
@@ -151,7 +153,7 @@ fn toggle_pin(app: &mut App) {
         return app.selection.set_pinned(None);
     }
     app.refresh();
-    app.selection.set_pinned(Some(app.selection.inspection().request.clone()));
+    app.selection.set_pinned(Some(app.selection.shown().request().clone()));
     app.input.set_status(tr!(
         "pinned: go to another call or change a setting, then press d",
         "已固定：切到另一次调用或改动设置，然后按 d"

@@ -3,20 +3,20 @@
 use super::background::{Background, Event, Reading};
 use super::input::Input;
 use super::page::{Page, View};
-use super::page_content::Material;
+use super::page_content::PageInputs;
 use super::pager::Pager;
 use super::pages::Pages;
 use super::request_pane::RequestPane;
 use super::screen::Effect;
 use super::selection::Selection;
 use super::tokenizers::Tokenizers;
-use crate::analysis::Tokenizer;
-use crate::analysis::lint::misread;
-use crate::analysis::overview::ChatOrder;
-use crate::analysis::story::Story;
+use crate::measure::Tokenizer;
 use crate::model::Diagnostic;
 use crate::render::Presenter;
 use crate::render::doc::Link;
+use crate::reports::overview::ChatOrder;
+use crate::reports::story::TurnSummary;
+use crate::reports::{Focus, story};
 use crate::text::{Text, shown, tr};
 
 pub struct App {
@@ -28,7 +28,7 @@ pub struct App {
     pub chat_order: ChatOrder,
     pub follows_bot: bool,
     /// The turn on view.
-    story: Option<Story>,
+    story: Option<TurnSummary>,
     has_prices: bool,
     presenter: Presenter,
     greeting: Option<Text>,
@@ -73,7 +73,7 @@ impl App {
         &self.presenter
     }
 
-    pub fn story(&self) -> Option<&Story> {
+    pub fn story(&self) -> Option<&TurnSummary> {
         self.story.as_ref()
     }
 
@@ -106,7 +106,7 @@ impl App {
     /// Brings every part up to date with the changes so far.
     pub fn refresh(&mut self) {
         let mut has_changed = self.selection.refresh();
-        if let Err(failure) = self.selection.inspector().tokenizer.check() {
+        if let Err(failure) = self.selection.scenario().tokenizer.check() {
             self.add_notice(Diagnostic::error(failure));
             self.choose_tokenizer(Tokenizer::BUILT_IN[0]);
             has_changed = self.selection.refresh();
@@ -118,17 +118,24 @@ impl App {
             self.story = story_of(&self.selection, self.has_prices);
             self.pages.forget_lines();
         }
-        self.pages.update(&Material {
+        self.pages.update(&PageInputs {
             selection: &self.selection,
             request: self.pane.request(),
             selected_block: self.pane.selection().start,
             notices: &self.notices,
-            session_filter: if self.pages.current() == Page::View(View::Overview) {
-                self.input.search()
-            } else {
-                self.input.session_filter()
+            focus: Focus {
+                filter: if self.pages.current() == Page::View(View::Overview) {
+                    self.input.search().into()
+                } else {
+                    self.input.session_filter().into()
+                },
+                order: self.chat_order,
+                opened: if let Page::Day(part) | Page::Chat(part) = self.pages.current() {
+                    Some(part)
+                } else {
+                    None
+                },
             },
-            order: self.chat_order,
             presenter: &self.presenter,
         });
     }
@@ -151,7 +158,7 @@ impl App {
     }
 
     pub fn choose_tokenizer(&mut self, name: &str) {
-        match self.tokenizers.choose(name, &self.selection.inspection().request) {
+        match self.tokenizers.choose(name, self.selection.shown().request()) {
             Some(tokenizer) => self.selection.set_tokenizer(tokenizer),
             None => {
                 let name = Tokenizer::built_in_name(name).map_or(shown(name), Text::own);
@@ -205,22 +212,21 @@ impl App {
     }
 }
 
-fn story_of(selection: &Selection, is_priced: bool) -> Option<Story> {
-    let inspector = selection.inspector();
-    crate::analysis::story::story(
-        &inspector.projector,
+fn story_of(selection: &Selection, is_priced: bool) -> Option<TurnSummary> {
+    story::story(
+        selection.projector(),
         selection.at().turn,
-        &inspector.what_if,
+        &selection.scenario().what_if,
         is_priced,
     )
 }
 
 fn notices_of(selection: &Selection, own: &[Diagnostic]) -> Vec<Diagnostic> {
-    let snapshot = &selection.inspector().projector.snapshot;
-    let request = &selection.inspection().request;
+    let snapshot = &selection.projector().snapshot;
+    let request = selection.shown().request();
     let mut notices = request.notices.clone();
     notices.extend(snapshot.diagnostics().chain(own).cloned());
-    notices.extend(misread(&snapshot.workspace, request.release.rules));
+    notices.extend(selection.subject().misread(selection.scenario()));
     if snapshot.workspace.is_empty() && snapshot.sessions.is_empty() {
         notices.push(Diagnostic::warning(snapshot.workspace.nothing_here()));
     }

@@ -2,11 +2,12 @@
 
 use super::page::Page;
 use crate::analysis::Tokenizer;
-use crate::bot::{Bot, Session};
+use crate::bot::{Bot, Progress, Session};
 use crate::model::{Cancel, Diagnostic};
-use crate::query::{Report, Target};
 use crate::rebuild::{CallRef, Projector};
 use crate::render::highlight::Highlighter;
+use crate::reports::Report;
+use crate::reports::subject::Target;
 use crate::source::records::Stamp;
 use crate::source::watch::Change;
 use crate::text::Text;
@@ -23,7 +24,7 @@ pub enum Event {
     Highlighter(Arc<Highlighter>),
     PricesLoaded,
     /// In percent.
-    Progress(Question, u64),
+    Progress(Asked, u64),
     Notice(Diagnostic),
     /// The process was told to suspend itself.
     #[cfg(unix)]
@@ -33,14 +34,14 @@ pub enum Event {
 
 /// What a page's query is about. An answer to any other question is out of date.
 #[derive(Clone, PartialEq)]
-pub struct Question {
+pub struct Asked {
     pub page: Page,
     pub revision: u64,
 }
 
 pub struct Answer {
-    pub question: Question,
-    pub report: Result<Report, Text>,
+    pub question: Asked,
+    pub report: Result<Box<dyn Report>, Text>,
 }
 
 /// A message to the thread that reads the bot.
@@ -72,13 +73,27 @@ impl Drop for Job {
 pub struct Background {
     pub events: Sender<Event>,
     readings: Sender<Reading>,
+    jobs: Sender<Task>,
+}
+
+type Task = Box<dyn FnOnce() + Send>;
+
+/// The other ends. Whoever holds `jobs` decides where they run, so the app itself starts no thread.
+pub struct Inboxes {
+    pub events: Receiver<Event>,
+    pub readings: Receiver<Reading>,
+    pub jobs: Receiver<Task>,
 }
 
 impl Background {
-    pub fn new() -> (Self, Receiver<Event>, Receiver<Reading>) {
+    pub fn new() -> (Self, Inboxes) {
         let (events, event_inbox) = channel();
         let (readings, reading_inbox) = channel();
-        (Self { events, readings }, event_inbox, reading_inbox)
+        let (jobs, job_inbox) = channel();
+        (
+            Self { events, readings, jobs },
+            Inboxes { events: event_inbox, readings: reading_inbox, jobs: job_inbox },
+        )
     }
 
     /// Once the loop has ended, nobody needs to hear.
@@ -91,7 +106,7 @@ impl Background {
     }
 
     /// Tells the screen of each further twentieth of the work.
-    pub fn progress(&self, question: Question) -> crate::query::Progress {
+    pub fn progress(&self, question: Asked) -> Progress {
         let background = self.clone();
         let told = std::sync::atomic::AtomicU64::new(0);
         Box::new(move |done, total| {
@@ -104,11 +119,11 @@ impl Background {
 
     pub fn spawn(&self, work: impl FnOnce() -> Option<Event> + Send + 'static) {
         let background = self.clone();
-        std::thread::spawn(move || {
+        _ = self.jobs.send(Box::new(move || {
             if let Some(event) = work() {
                 background.send(event);
             }
-        });
+        }));
     }
 
     pub fn start(&self, work: impl FnOnce(&Cancel) -> Option<Event> + Send + 'static) -> Job {

@@ -24,7 +24,7 @@ const ASCII_BORDER: border::Set = border::Set {
 };
 
 #[derive(Default)]
-pub struct Picture {
+pub struct FrameLayout {
     /// The header's and the footer's.
     pub rows: Vec<(Rect, TextRow)>,
     pub panes: Vec<Pane>,
@@ -52,7 +52,7 @@ pub fn inside(area: Rect) -> Rect {
     if area.height < 3 || area.width < 6 { area } else { area.inner(Margin::new(1, 1)) }
 }
 
-pub fn draw(frame: &mut Frame, picture: &Picture, theme: &Theme) {
+pub fn draw(frame: &mut Frame, picture: &FrameLayout, theme: &Theme) {
     if let Some(cursor) = picture.cursor {
         frame.set_cursor_position(cursor);
     }

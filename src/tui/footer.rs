@@ -61,13 +61,13 @@ fn hints(app: &App) -> Vec<Hint> {
     let search = ("/", "search", "搜索");
     match app.pages.current() {
         Page::View(View::Request) => {
-            let source = if app.selection.inspection().request.is_recorded() {
+            let source = if app.selection.shown().request().is_recorded() {
                 ("r", "projected", "推演")
             } else {
                 ("r", "recorded", "实录")
             };
             let has_budget =
-                app.selection.inspection().request.release.rules.has(Setting::HistoryTokens);
+                app.selection.shown().request().release.rules.has(Setting::HistoryTokens);
             vec![
                 scene,
                 if has_budget { budget } else { ("R", "upgrade", "试升级") },

@@ -5,12 +5,12 @@ use super::page::View;
 use super::selection::Selection;
 use crate::model::{Diagnostic, Severity};
 use crate::rebuild::Request;
-use crate::render::Sheet;
 use crate::render::doc::{Line, Span, Tone, line, span};
 use crate::render::row::{Run, TextRow, spans_of};
-use crate::render::views::summary::Room;
-use crate::render::views::{self, summary};
 use crate::render::wrap::wrapped;
+use crate::render::{Sheet, widgets};
+use crate::reports::summary::Room;
+use crate::reports::{story, summary};
 use crate::text::{percent, text, tr};
 use crate::tui::page::Extent;
 use ratatui::layout::Rect;
@@ -22,9 +22,9 @@ const WIDEST_SPARKLINE: usize = 40;
 pub fn summary_lines(app: &App, is_roomy: bool, sheet: Sheet) -> Vec<Line> {
     let [identity, size, verdict] = call_lines(&app.selection, sheet);
     let turn = app.story().filter(|_| is_roomy).map(|story| {
-        let mut words = views::story::question(story).add(Tone::Plain, " ");
-        words.spans.extend(views::story::reply(story).into_iter().flat_map(|reply| reply.spans));
-        Line { right: views::story::size(story).spans, ..words }.clipped()
+        let mut words = story::question(story).add(Tone::Plain, " ");
+        words.spans.extend(story::reply(story).into_iter().flat_map(|reply| reply.spans));
+        Line { right: story::size(story).spans, ..words }.clipped()
     });
     match app.pages.current().extent() {
         Extent::Bot => Vec::new(),
@@ -34,8 +34,8 @@ pub fn summary_lines(app: &App, is_roomy: bool, sheet: Sheet) -> Vec<Line> {
 }
 
 fn call_lines(selection: &Selection, Sheet { presenter, columns }: Sheet) -> [Line; 3] {
-    let inspector = selection.inspector();
-    let inspection = selection.inspection();
+    let inspector = &selection.shown().inspector;
+    let inspection = &selection.shown().inspection;
     let request = &inspection.request;
     let width_of = |spans: &[Span]| presenter.ruler.row_width(&presenter.row(spans));
     let mut identity = summary::identity(inspector, request);
@@ -68,14 +68,14 @@ fn largest_block(request: &Request) -> Vec<Span> {
 }
 
 pub fn notice_rows(app: &App, sheet: Sheet) -> Vec<TextRow> {
-    let of_request = &app.selection.inspection().request.notices;
+    let of_request = &app.selection.shown().request().notices;
     let is_pressing =
         |notice: &&Diagnostic| notice.severity != Severity::Note || of_request.contains(notice);
     let mut notices: Vec<&Diagnostic> = app.notices().iter().filter(is_pressing).collect();
     if app.pages.current().extent() == Extent::Bot {
         notices.retain(|notice| !of_request.contains(notice));
     }
-    let all_rows = notices.iter().flat_map(|notice| wrapped(&views::diagnostic(notice), sheet));
+    let all_rows = notices.iter().flat_map(|notice| wrapped(&widgets::diagnostic(notice), sheet));
     let mut rows: Vec<TextRow> = all_rows.take(MOST_NOTICE_ROWS + 1).collect();
     if rows.len() > MOST_NOTICE_ROWS {
         rows.truncate(MOST_NOTICE_ROWS);
@@ -116,7 +116,7 @@ pub fn tab_row(app: &App, area: Rect) -> (TextRow, Vec<(Rect, View)>) {
             tone: Tone::Plain,
         });
     }
-    if app.selection.follows() && !app.selection.inspector().workspace().is_gone {
+    if app.selection.follows() && !app.selection.projector().workspace().is_gone {
         let words = match (area.width < 100, app.follows_bot) {
             (true, _) => text!("●"),
             (false, true) => tr!(" ● live, every chat", " ● 跟随所有会话"),

@@ -1,16 +1,16 @@
 //! Laying the state out as one frame's picture. This is the last step that may change the state.
 
 use super::app::App;
-use super::draw::{Pane, Picture, inside};
+use super::draw::{FrameLayout, Pane, inside};
 use super::footer::footer_row;
 use super::header::{notice_rows, summary_lines, tab_row};
 use super::pager::Pager;
 use super::request_pane::Half;
 use crate::render::doc::{Line, Tone, line};
 use crate::render::row::TextRow;
-use crate::render::views::summary;
 use crate::render::wrap::{printable, wrapped};
 use crate::render::{Presenter, Sheet};
+use crate::reports::summary;
 use crate::text::{text, tr};
 use crate::tui::page::Extent;
 use ratatui::layout::{Margin, Position, Rect};
@@ -19,7 +19,7 @@ const NARROWEST_SIDE_BY_SIDE: u16 = 72;
 /// Below this height the bar and the tabs make room for the text.
 const LOWEST_FULL_HEADER: u16 = 16;
 
-pub fn lay_out(app: &mut App, whole: Rect) -> Picture {
+pub fn lay_out(app: &mut App, whole: Rect) -> FrameLayout {
     app.refresh();
     let presenter = app.presenter().clone();
     let margin = Margin::new(u16::from(whole.width > 20), 0);
@@ -39,7 +39,7 @@ pub fn lay_out(app: &mut App, whole: Rect) -> Picture {
         (row, tabs) = tab_row(app, Rect { y: area.y + header.len() as u16, ..area });
         header.push(row);
     }
-    let mut picture = Picture { ruler: presenter.ruler, ..Picture::default() };
+    let mut picture = FrameLayout { ruler: presenter.ruler, ..FrameLayout::default() };
     for row in header.into_iter().take(area.height.into()) {
         picture.rows.push((Rect { height: 1, ..area }.inner(margin), row));
         area.y += 1;

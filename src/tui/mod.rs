@@ -24,18 +24,21 @@ mod reader;
 mod request_pane;
 mod screen;
 mod selection;
+#[cfg(test)]
+pub mod test_drive;
 mod tokenizers;
 mod typing;
 mod what_if;
 
 use crate::bot::Loader;
-use crate::query::Subject;
+use crate::measure::Scenario;
 use crate::render::Presenter;
 use crate::render::highlight::Highlighter;
 use crate::render::theme::Theme;
+use crate::reports::subject::Subject;
 use crate::text::Text;
 use crate::tui::app::App;
-use crate::tui::background::Background;
+use crate::tui::background::{Background, Inboxes};
 use crate::tui::screen::{Effect, Screen};
 use crate::tui::selection::Selection;
 use background::Event;
@@ -47,6 +50,7 @@ const GRACE: Duration = Duration::from_millis(30);
 
 pub struct Start {
     pub subject: Subject,
+    pub scenario: Scenario,
     pub follows: bool,
     /// It is loaded after the first frame.
     pub tokenizer: Option<String>,
@@ -63,6 +67,7 @@ pub struct Start {
 pub fn run(start: Start) -> std::io::Result<u8> {
     let Start {
         subject,
+        scenario,
         follows,
         tokenizer,
         greeting,
@@ -72,14 +77,19 @@ pub fn run(start: Start) -> std::io::Result<u8> {
         mut presenter,
         mut loader,
     } = start;
-    let (background, events, readings) = Background::new();
+    let (background, Inboxes { events, readings, jobs }) = Background::new();
+    std::thread::spawn(move || {
+        for job in jobs {
+            std::thread::spawn(job);
+        }
+    });
     keyboard::catch_signals(background.events.clone())?;
     let mut screen = Screen::enter(&theme)?;
     if let Some(patience) = probe {
         presenter.ruler = probe::ruler(patience)?;
     }
-    let projector = subject.inspector.projector.clone();
-    let selection = Selection::new(loader.bot(), subject, follows, background.clone());
+    let projector = subject.projector.clone();
+    let selection = Selection::new(loader.bot(), subject, scenario, follows, background.clone());
     let mut app = App::new(selection, presenter, greeting, background.clone());
     if opens_on_overview {
         app.pages.show(page::View::Overview);
@@ -90,7 +100,7 @@ pub fn run(start: Start) -> std::io::Result<u8> {
     reader::start(loader, projector, background.clone(), readings);
     background.spawn(|| Some(Event::Highlighter(Highlighter::load())));
     background.spawn(|| {
-        crate::analysis::prices::load_table();
+        crate::measure::prices::load_table();
         Some(Event::PricesLoaded)
     });
     app.selection.warm_up();

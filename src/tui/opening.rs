@@ -4,12 +4,11 @@ use super::app::App;
 use super::background::Reading;
 use super::page::{Page, View};
 use super::screen::Effect;
-use crate::analysis::spending::TurnPlace;
-use crate::model::{BlockId, MarkKind, Origin};
-use crate::query::Target;
+use crate::model::{BlockId, MarkKind, Origin, TurnPlace};
 use crate::rebuild::CallRef;
 use crate::render::doc::Link;
-use crate::render::wire::wire;
+use crate::reports::show::wire::wire;
+use crate::reports::subject::Target;
 use crate::text::tr;
 
 fn open(app: &mut App, target: Target, view: View) {
@@ -50,7 +49,7 @@ pub fn open_block(app: &mut App, index: usize, mark: Option<usize>) {
 
 pub fn jump(app: &mut App, at: CallRef, block: Option<BlockId>) {
     // A pinned request may be another session's.
-    if !app.selection.inspector().conversation().has_call(at) {
+    if !app.selection.conversation().has_call(at) {
         return;
     }
     app.selection.go_to(at);
@@ -70,12 +69,12 @@ pub fn edit(app: &mut App) {
             .input
             .set_status(tr!("the selection does not come from a file", "所选内容不是来自文件"));
     };
-    app.add_effect(Effect::Edit(app.selection.inspector().workspace().root.join(path), line));
+    app.add_effect(Effect::Edit(app.selection.projector().workspace().root.join(path), line));
 }
 
 fn selected_line(app: &App) -> Option<(String, u32)> {
     let Origin::File { path, line } = &app.pane.selected_block()?.origin else { return None };
-    let workspace = app.selection.inspector().workspace();
+    let workspace = app.selection.projector().workspace();
     let mut files = workspace.bootstrap.iter().chain(&workspace.global).chain(&workspace.prompts);
     // Annotations and blank lines were taken out, so the line is found by its words.
     if let Some(words) = app.pane.selected_words().map(str::trim)
@@ -95,7 +94,7 @@ pub fn export(app: &mut App, effect: fn(String) -> Effect) {
     let text = match app.pages.current() {
         Page::View(View::Request) => app.pane.selected_text(),
         Page::View(View::Wire) => {
-            wire(app.pane.request(), app.selection.inspector().workspace(), app.presenter()).text
+            wire(app.pane.request(), app.selection.projector().workspace(), app.presenter()).text
         }
         _ if app.pages.is_working() => {
             return app.input.set_status(tr!("this page is not ready yet", "本页尚未算完"));

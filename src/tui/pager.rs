@@ -1,10 +1,12 @@
 //! Scrolling lines that wrap. Only those on screen are ever rendered.
 
-use crate::analysis::Tokenizer;
+use crate::measure::Tokenizer;
 use crate::rebuild::Request;
 use crate::render::doc::{Doc, Line, Link, Tone};
 use crate::render::row::{TextRow, paint, row_text, spans_of};
-use crate::render::transcript::{self, Entry, Item};
+use crate::render::transcript::{
+    Entry, Item, {self},
+};
 use crate::render::wrap::wrapped;
 use crate::render::{Presenter, Sheet};
 use ratatui::layout::Rect;

@@ -1,15 +1,15 @@
 //! Which page is open, and the answers that pages are waiting for or showing.
 
-use super::background::{Answer, Background, Event, Job, Question};
+use super::background::{Answer, Asked, Background, Event, Job};
 use super::page::{Page, View};
-use super::page_content::{Material, first_line, own_lines, query_of, question_of, report_lines};
+use super::page_content::{PageInputs, first_line, own_lines, query_of, question_of};
 use super::pager::{Content, Pager};
 use super::selection::Selection;
-use crate::analysis::overview::ChatOrder;
-use crate::query::{self, Failure};
+use crate::measure::{Cache, Work};
 use crate::rebuild::CallRef;
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Tone, line};
+use crate::reports::{Focus, message_of};
 use crate::text::tr;
 use ratatui::layout::Rect;
 use std::collections::HashMap;
@@ -20,8 +20,7 @@ use std::sync::Arc;
 struct Basis {
     revision: u64,
     columns: u16,
-    session_filter: String,
-    order: ChatOrder,
+    focus: Focus,
 }
 
 #[derive(Default)]
@@ -45,13 +44,14 @@ pub struct Pages {
     /// Of the running query, in percent.
     progress: Option<u64>,
     panels: HashMap<Page, Panel>,
-    answers: HashMap<Page, Arc<Answer>>,
-    running: Option<(Question, Job)>,
+    answers: HashMap<Page, Box<Answer>>,
+    running: Option<(Asked, Job)>,
     /// The open page's lines are out of date, or not there yet.
     is_working: bool,
     /// Where a page has its lines, or would have.
     area: Rect,
     tabs: Vec<(Rect, View)>,
+    cache: Arc<Cache>,
     background: Background,
 }
 
@@ -69,6 +69,7 @@ impl Pages {
             is_working: false,
             area: Rect::default(),
             tabs: Vec::new(),
+            cache: Arc::default(),
             background,
         }
     }
@@ -146,7 +147,7 @@ impl Pages {
         self.progress
     }
 
-    pub fn note_progress(&mut self, question: &Question, percent: u64) {
+    pub fn note_progress(&mut self, question: &Asked, percent: u64) {
         if self.running.as_ref().is_some_and(|(running, _)| running == question) {
             self.progress = Some(percent);
         }
@@ -182,12 +183,12 @@ impl Pages {
 
     pub fn accept(&mut self, answer: Box<Answer>) {
         if self.running.take_if(|(question, _)| *question == answer.question).is_some() {
-            self.answers.insert(answer.question.page.clone(), answer.into());
+            self.answers.insert(answer.question.page.clone(), answer);
         }
     }
 
     /// Brings the open page up to date, or starts the query that will.
-    pub fn update(&mut self, material: &Material) {
+    pub fn update(&mut self, material: &PageInputs) {
         let selection = material.selection;
         self.running.take_if(|(question, _)| {
             question_of(&question.page, selection).as_ref() != Some(question)
@@ -207,45 +208,47 @@ impl Pages {
         let basis = Basis {
             revision: selection.revision(),
             columns: self.area.width,
-            session_filter: material.session_filter.into(),
-            order: material.order,
+            focus: material.focus.clone(),
         };
         let panel = self.panels.entry(page.clone()).or_default();
         panel.pager.set_area(self.area);
         if panel.basis.as_ref() == Some(&basis) {
             return;
         }
-        if panel.basis.as_ref().is_some_and(|old| old.session_filter != basis.session_filter) {
+        if panel.basis.as_ref().is_some_and(|old| old.focus.filter != basis.focus.filter) {
             panel.placed_at = None;
         }
         panel.basis = Some(basis);
         let sheet = Sheet { presenter: material.presenter, columns: self.area.width.into() };
         let doc = match question.map(|question| &self.answers[&question.page].report) {
-            Some(Ok(report)) => report_lines(&page, report, material, sheet),
+            Some(Ok(report)) => report.on_screen(&material.focus, sheet),
             Some(Err(message)) => vec![line(Tone::Bad, message)],
             None => own_lines(&page, material, sheet),
         };
         panel.fill(&page, doc, material);
     }
 
-    fn ask(&mut self, question: &Question, selection: &Selection) {
+    fn ask(&mut self, question: &Asked, selection: &Selection) {
         if self.running.as_ref().is_some_and(|(running, _)| running == question) {
             return;
         }
         let bot = selection.bot().clone();
-        let query = query_of(&question.page, selection, self.background.progress(question.clone()));
+        let scenario = selection.scenario().clone();
+        let cache = self.cache.clone();
+        let progress = self.background.progress(question.clone());
+        let query = query_of(&question.page, selection);
         self.progress = None;
         let asked = question.clone();
-        let earlier = self.answers.get(&question.page).cloned();
         let job = self.background.start(move |cancel| {
-            let earlier = earlier.as_ref().and_then(|answer| answer.report.as_ref().ok());
-            let report = match query
-                .map_err(Failure::from)
-                .and_then(|query| query::run_again(&bot, &query, earlier, cancel))
-            {
-                Err(Failure::Cancelled) => return None,
-                result => result.map_err(|failure| failure.text()),
-            };
+            let answer = query(&Work {
+                bot: &bot,
+                scenario: &scenario,
+                cache: &cache,
+                cancel,
+                progress: &progress,
+            });
+            cancel.check().ok()?;
+            let report = answer.map_err(|error| message_of(&error));
             Some(Event::Answered(Box::new(Answer { question: asked, report })))
         });
         self.running = Some((question.clone(), job));
@@ -253,7 +256,7 @@ impl Pages {
 }
 
 impl Panel {
-    fn fill(&mut self, page: &Page, doc: Doc, material: &Material) {
+    fn fill(&mut self, page: &Page, doc: Doc, material: &PageInputs) {
         let at = material.selection.at();
         let keeps_place = self
             .placed_at

@@ -4,8 +4,8 @@
 use super::background::{Background, Event, Reading};
 use crate::bot::{Loader, Session};
 use crate::model::{Diagnostic, SessionStatus};
-use crate::query::{Target, find_call, session_of};
 use crate::rebuild::Projector;
+use crate::reports::subject::{Target, find_call, session_of};
 use crate::source::records::{Stamp, StoreSignal};
 use crate::source::watch::{Change, Watched, Watcher};
 use crate::text::tr;

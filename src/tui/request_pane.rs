@@ -1,15 +1,19 @@
 //! The outline and the text of the request, which follow each other.
 
-use super::outline::{self, Folds, Node, NodeId};
+use super::outline::{
+    Folds, Node, NodeId, {self},
+};
 use super::pager::{Content, Pager};
 use super::selection::Selection;
-use crate::analysis::Tokenizer;
 use crate::js;
+use crate::measure::Tokenizer;
 use crate::model::{Area, Block, Origin};
 use crate::rebuild::Request;
 use crate::render::Presenter;
 use crate::render::conceal::with_concealed_blocks;
-use crate::render::transcript::{self, Entry, Item};
+use crate::render::transcript::{
+    Entry, Item, {self},
+};
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -44,11 +48,11 @@ pub struct RequestPane {
 
 impl RequestPane {
     pub fn new(selection: &Selection, presenter: &Presenter) -> Self {
-        let request = Rc::new(with_concealed_blocks(&selection.inspection().request, presenter));
+        let request = Rc::new(with_concealed_blocks(selection.shown().request(), presenter));
         let mut pane = Self {
             request: request.clone(),
             presenter: presenter.clone(),
-            tokenizer: selection.inspector().tokenizer.clone(),
+            tokenizer: selection.scenario().tokenizer.clone(),
             outline: Pager::default(),
             text: Pager::default(),
             focus: Half::Outline,
@@ -85,11 +89,8 @@ impl RequestPane {
 
     pub fn show(&mut self, selection: &Selection, presenter: &Presenter) {
         self.presenter = presenter.clone();
-        self.tokenizer = selection.inspector().tokenizer.clone();
-        self.set_request(Rc::new(with_concealed_blocks(
-            &selection.inspection().request,
-            presenter,
-        )));
+        self.tokenizer = selection.scenario().tokenizer.clone();
+        self.set_request(Rc::new(with_concealed_blocks(selection.shown().request(), presenter)));
     }
 
     pub fn toggle_annotations(&mut self) {

@@ -1,6 +1,6 @@
 //! The terminal itself, which is given back on every way out.
 
-use super::draw::Picture;
+use super::draw::FrameLayout;
 use super::editor;
 use crate::render::terminal::FrameWriter;
 use crate::render::theme::Theme;
@@ -105,7 +105,7 @@ impl Screen {
         Ok(self.terminal.size()?.into())
     }
 
-    pub fn draw(&mut self, picture: &Picture, theme: &Theme) -> Result<()> {
+    pub fn draw(&mut self, picture: &FrameLayout, theme: &Theme) -> Result<()> {
         if !self.is_taken.load(Ordering::SeqCst) {
             return Ok(());
         }

@@ -1,13 +1,14 @@
 //! The call on view, under the user's what-ifs, and how it follows the bot.
 
 use super::background::{Background, Job};
-use crate::analysis::{Inspection, Inspector, SourceChoice, Tokenizer};
 use crate::bot::Bot;
+use crate::measure::{Scenario, SourceChoice, Tokenizer};
 use crate::model::{Bound, Scene};
-use crate::query::{Groundwork, RequestReport, Subject};
 use crate::rebuild::{
     CallRef, Conversation, Projector, Request, TurnRef, WhatIf, WindowStart, first_calls,
 };
+use crate::reports::show::{CallBaseline, RequestReport};
+use crate::reports::subject::Subject;
 use crate::zhin::history::Limits;
 use crate::zhin::release::Detected;
 use std::sync::Arc;
@@ -26,7 +27,8 @@ enum Stale {
 pub struct Selection {
     bot: Bot,
     subject: Subject,
-    groundwork: Groundwork,
+    scenario: Scenario,
+    baseline: CallBaseline,
     report: RequestReport,
     stale: Stale,
     revision: u64,
@@ -49,21 +51,28 @@ fn config_limits(projector: &Projector) -> [Limits; 8] {
 }
 
 impl Selection {
-    pub fn new(bot: Bot, subject: Subject, follows: bool, background: Background) -> Self {
-        let groundwork = Groundwork::of(&subject);
+    pub fn new(
+        bot: Bot,
+        subject: Subject,
+        scenario: Scenario,
+        follows: bool,
+        background: Background,
+    ) -> Self {
+        let baseline = CallBaseline::of(&subject, &scenario);
         Self {
-            report: groundwork.annotated(&subject),
-            first_limits: config_limits(&subject.inspector.projector),
+            report: baseline.under(&subject, &scenario),
+            first_limits: config_limits(&subject.projector),
             stale: Stale::Nothing,
             revision: 0,
             bot_revision: 0,
-            days: crate::analysis::span::DEFAULT_DAYS,
+            days: 7,
             pinned: None,
             compared: None,
             warming: None,
             bot,
             subject,
-            groundwork,
+            scenario,
+            baseline,
             follows,
             background,
         }
@@ -77,8 +86,16 @@ impl Selection {
         &self.subject
     }
 
-    pub fn inspector(&self) -> &Inspector {
-        &self.subject.inspector
+    pub fn scenario(&self) -> &Scenario {
+        &self.scenario
+    }
+
+    pub fn projector(&self) -> &Projector {
+        &self.subject.projector
+    }
+
+    pub fn conversation(&self) -> &Conversation {
+        &self.subject.projector.conversation
     }
 
     pub fn at(&self) -> CallRef {
@@ -86,19 +103,19 @@ impl Selection {
     }
 
     pub fn scene(&self) -> Scene {
-        self.inspector().scene(self.at().turn)
+        self.projector().scene(self.at().turn, &self.scenario.what_if)
     }
 
     pub fn release(&self) -> Detected {
-        self.inspector().release(self.at().turn)
+        self.projector().release(self.at().turn, &self.scenario.what_if)
     }
 
-    pub fn inspection(&self) -> &Inspection {
-        &self.report.inspection
+    pub fn shown(&self) -> &RequestReport {
+        &self.report
     }
 
     pub fn has_lints(&self) -> bool {
-        !self.groundwork.lints.is_empty()
+        self.baseline.has_lints()
     }
 
     pub fn follows(&self) -> bool {
@@ -134,16 +151,17 @@ impl Selection {
             return false;
         }
         if self.stale == Stale::Everything {
-            self.groundwork = Groundwork::of(&self.subject);
+            self.baseline = CallBaseline::of(&self.subject, &self.scenario);
         }
-        self.report = self.groundwork.annotated(&self.subject);
+        self.report = self.baseline.under(&self.subject, &self.scenario);
         self.stale = Stale::Nothing;
         true
     }
 
     /// Measures every start of every turn's window, so that a change of budget only looks them up.
     pub fn warm_up(&mut self) {
-        let Inspector { projector, what_if, .. } = self.inspector().clone();
+        let projector = self.projector().clone();
+        let what_if = &self.scenario.what_if;
         if projector.snapshot.recorded.partial {
             return;
         }
@@ -179,10 +197,9 @@ impl Selection {
 
     pub fn open(&mut self, bot: Bot, projector: Projector, at: CallRef) {
         self.set_bot(bot);
-        let inspector = &mut self.subject.inspector;
-        inspector.projector = projector;
-        inspector.what_if.window = None;
-        inspector.attempt = None;
+        self.subject.projector = projector;
+        self.scenario.what_if.window = None;
+        self.subject.attempt = None;
         self.go_to(at);
         self.warm_up();
     }
@@ -190,16 +207,16 @@ impl Selection {
     pub fn reload(&mut self, bot: Bot, projector: Projector) {
         self.bot = bot;
         self.bot_revision += 1;
-        let inspector = &mut self.subject.inspector;
-        let old = std::mem::replace(&mut inspector.projector, projector.clone());
+        let old = std::mem::replace(&mut self.subject.projector, projector.clone());
         if !Arc::ptr_eq(&old.snapshot.workspace, &projector.snapshot.workspace)
             && !projector.workspace().config_is_broken
         {
-            inspector.source = SourceChoice::Projected;
+            self.scenario.source = SourceChoice::Projected;
         }
         let limits = config_limits(&projector);
         if limits != config_limits(&old) {
-            inspector.what_if.window = (limits != self.first_limits).then_some(WindowStart::Replay);
+            self.scenario.what_if.window =
+                (limits != self.first_limits).then_some(WindowStart::Replay);
         }
         if !Arc::ptr_eq(&old.conversation, &projector.conversation) {
             self.find_place_again(&old.conversation, &projector.conversation);
@@ -219,7 +236,7 @@ impl Selection {
                 self.subject.at = CallRef { turn: place, call: was_at.call.min(turn.calls()) };
             }
             _ => {
-                self.subject.inspector.attempt = None;
+                self.subject.attempt = None;
                 if now.turns.is_empty() {
                     self.subject.at = TurnRef::Next.first_call();
                 } else {
@@ -231,24 +248,26 @@ impl Selection {
 
     /// A turn opens as recorded, unless a what-if is in force.
     pub fn go_to(&mut self, at: CallRef) {
-        let inspector = &mut self.subject.inspector;
         if at.turn != self.subject.at.turn {
-            inspector.source = SourceChoice::Auto;
+            self.scenario.source = SourceChoice::Auto;
         }
         if at.turn != TurnRef::Next {
-            inspector.what_if.draft = None;
+            self.scenario.what_if.draft = None;
         }
-        self.follows = at.turn == inspector.conversation().last_turn();
+        self.follows = at.turn == self.conversation().last_turn();
+        if at != self.subject.at {
+            self.subject.attempt = None;
+        }
         self.subject.at = at;
         self.invalidate(Stale::Everything);
     }
 
     pub fn step_turn(&mut self, by: isize) {
-        self.go_to(self.inspector().conversation().turn_beside(self.at().turn, by).first_call());
+        self.go_to(self.conversation().turn_beside(self.at().turn, by).first_call());
     }
 
     pub fn step_call(&mut self, by: isize) {
-        let conversation = self.inspector().conversation();
+        let conversation = self.conversation();
         let at = self.at();
         let beside = conversation.turn_beside(at.turn, by);
         let mut calls: Vec<CallRef> =
@@ -268,18 +287,17 @@ impl Selection {
         if self.follows {
             self.follows = false;
         } else {
-            self.go_to(self.inspector().conversation().last_turn().first_call());
+            self.go_to(self.conversation().last_turn().first_call());
         }
     }
 
     pub fn change_what_if(&mut self, change: impl FnOnce(&mut WhatIf)) {
-        let inspector = &mut self.subject.inspector;
-        let before = inspector.what_if.clone();
-        change(&mut inspector.what_if);
-        inspector.source = SourceChoice::Projected;
-        let keeps_groundwork = inspector.what_if.baseline() == before.baseline()
-            && inspector.what_if.rules == before.rules;
-        self.invalidate(if keeps_groundwork { Stale::Projection } else { Stale::Everything });
+        let before = self.scenario.what_if.clone();
+        change(&mut self.scenario.what_if);
+        self.scenario.source = SourceChoice::Projected;
+        let keeps_baseline = self.scenario.what_if.baseline() == before.baseline()
+            && self.scenario.what_if.rules == before.rules;
+        self.invalidate(if keeps_baseline { Stale::Projection } else { Stale::Everything });
     }
 
     pub fn undo_what_ifs(&mut self) {
@@ -291,18 +309,18 @@ impl Selection {
     }
 
     pub fn set_source(&mut self, source: SourceChoice) {
-        self.subject.inspector.source = source;
+        self.scenario.source = source;
         self.invalidate(Stale::Projection);
     }
 
     pub fn set_attempt(&mut self, attempt: usize) {
-        self.subject.inspector.attempt = Some((self.at(), attempt));
-        self.subject.inspector.source = SourceChoice::Recorded;
+        self.subject.attempt = Some(attempt);
+        self.scenario.source = SourceChoice::Recorded;
         self.invalidate(Stale::Everything);
     }
 
     pub fn set_tokenizer(&mut self, tokenizer: Arc<Tokenizer>) {
-        self.subject.inspector.tokenizer = tokenizer;
+        self.scenario.tokenizer = tokenizer;
         self.invalidate(Stale::Everything);
     }
 

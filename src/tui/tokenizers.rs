@@ -2,8 +2,7 @@
 
 use super::background::{Background, Event};
 use super::what_if::cycle;
-use crate::analysis::Tokenizer;
-use crate::query::load_tokenizer;
+use crate::measure::{Tokenizer, load_tokenizer};
 use crate::rebuild::Request;
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! Trying another scene, budget, release or source on the call on view. A refusal says why not.
 
 use super::selection::Selection;
-use crate::analysis::SourceChoice;
+use crate::measure::SourceChoice;
 use crate::model::{Bound, Format, Scene, SceneKind};
 use crate::rebuild::WhatIf;
 use crate::text::{Text, tr};
@@ -42,8 +42,7 @@ pub fn lowered(budget: Bound) -> Bound {
 }
 
 pub fn budget(selection: &Selection) -> Bound {
-    let inspector = selection.inspector();
-    inspector.projector.limits(selection.scene(), &inspector.what_if).budget
+    selection.projector().limits(selection.scene(), &selection.scenario().what_if).budget
 }
 
 /// `None` is the config's.
@@ -57,14 +56,14 @@ pub fn set_budget(selection: &mut Selection, budget: Option<Bound>) -> Result<()
         ));
     }
     let configured =
-        selection.inspector().workspace().config.budget(selection.scene().budget_key());
+        selection.projector().workspace().config.budget(selection.scene().budget_key());
     selection
         .change_what_if(|what_if| what_if.budget = budget.filter(|budget| *budget != configured));
     Ok(())
 }
 
 pub fn set_scene(selection: &mut Selection, scene: Option<Scene>) {
-    let own = selection.inspector().projector.scene(selection.at().turn, &WhatIf::default());
+    let own = selection.projector().scene(selection.at().turn, &WhatIf::default());
     selection.change_what_if(|what_if| what_if.scene = scene.filter(|scene| *scene != own));
 }
 
@@ -81,31 +80,30 @@ pub fn next_rules(selection: &mut Selection) {
 }
 
 pub fn next_provider(selection: &mut Selection) -> Format {
-    let current =
-        selection.inspector().what_if.format.or(selection.inspection().request.model.format);
+    let current = selection.scenario().what_if.format.or(selection.shown().request().model.format);
     let format = cycle(Format::ALL, &current.unwrap_or_default(), 1);
     selection.change_what_if(|what_if| what_if.format = Some(format));
     format
 }
 
 pub fn next_attempt(selection: &mut Selection) -> Result<(), Text> {
-    let attempts = selection.inspector().conversation().attempts(selection.at()).len();
+    let attempts = selection.conversation().attempts(selection.at()).len();
     if attempts < 2 {
         return Err(tr!(
             "no other attempt at this call is on record",
             "这次调用没有其他尝试的实录"
         ));
     }
-    let shown = selection.inspector().attempt_of(selection.at()).unwrap_or(attempts);
+    let shown = selection.subject().attempt.unwrap_or(attempts);
     selection.set_attempt(shown % attempts + 1);
     Ok(())
 }
 
 /// The selection must be fresh.
 pub fn switch_source(selection: &mut Selection) -> Result<(), Text> {
-    let inspection = selection.inspection();
+    let inspection = &selection.shown().inspection;
     if !inspection.has_recording {
-        return Err(selection.inspector().why_unrecorded(selection.at()));
+        return Err(selection.shown().inspector.why_unrecorded(selection.at()));
     }
     selection.set_source(if inspection.request.is_recorded() {
         SourceChoice::Projected

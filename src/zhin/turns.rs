@@ -31,17 +31,6 @@ impl Turn {
         !self.rows.is_empty()
     }
 
-    /// For two readings of a session whose old rows are the same.
-    pub fn is_same_as(&self, other: &Self) -> bool {
-        let outline = |turn: &Self| -> Vec<_> {
-            let attempts = turn.recorded_calls().iter().flat_map(|call| &call.attempts);
-            attempts.map(|attempt| attempt.body.span).collect()
-        };
-        (&self.id, &self.rows, self.abandoned) == (&other.id, &other.rows, other.abandoned)
-            && self.recorded_calls().len() == other.recorded_calls().len()
-            && outline(self) == outline(other)
-    }
-
     pub fn own_row(&self) -> Option<usize> {
         self.rows.get(self.own).copied()
     }

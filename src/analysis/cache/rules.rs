@@ -101,6 +101,12 @@ const OTHER_MODELS: [(&[&str], CacheRules); 7] = [
     (&["gpt-4", "gpt-5"], OPENAI),
 ];
 
+impl Default for CacheRules {
+    fn default() -> Self {
+        NOT_KNOWN
+    }
+}
+
 impl CacheRules {
     pub fn of(model: &Model, id: &str) -> Self {
         let id = id.to_ascii_lowercase().replace('.', "-");

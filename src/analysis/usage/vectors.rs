@@ -42,8 +42,10 @@ fn reports_equal_zhins() {
             &|_, _| {},
             &Cancel::default(),
         );
-        let report =
-            crate::render::json::usage(&super::report(&scan, &options), &Presenter::default());
+        let report = crate::reports::usage::json::usage(
+            &super::report(&scan, &options),
+            &Presenter::default(),
+        );
         assert_eq!(crate::js::pretty(&report), crate::js::pretty(&case["report"]), "{name}");
     }
 }

@@ -1,0 +1,185 @@
+//! One turn as it is, and the measuring of remedies against it.
+
+use super::remedy::Remedy;
+use crate::advice::{BotFacts, Edit, edited};
+use crate::analysis::Inspector;
+use crate::measure::{CallRow, Part, Size, digest};
+use crate::model::{BlockId, ProviderCount, Snapshot};
+use crate::rebuild::{Request, WindowStart};
+use crate::zhin::release::RuleSet;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+/// How exact a saving has to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Exactness {
+    /// A change is made, and the call projected again.
+    Projecting,
+    /// The blocks that it would shrink are counted.
+    Counting,
+    /// The same, and only what saves tokens is looked for.
+    Summing,
+}
+
+/// The calls that did not fail, if there are any; `first` and `last` are theirs.
+pub struct JudgedTurn<'a> {
+    pub rules: &'static RuleSet,
+    pub inspector: &'a Inspector,
+    pub calls: &'a [CallRow],
+    pub first: &'a Request,
+    pub last: &'a Request,
+    pub exactness: Exactness,
+    pub bot: &'a BotFacts<'a>,
+}
+
+/// What a remedy takes out of one call.
+#[derive(Clone, Copy, Default)]
+pub struct CallSaving {
+    pub tokens: i64,
+    /// The part of them that came from the cache.
+    pub cached: i64,
+    pub is_skipped: bool,
+}
+
+/// A block shrinks to so many tokens, or grows by so many.
+#[derive(Clone, Copy)]
+enum Resize {
+    To(usize),
+    By(usize),
+}
+
+impl JudgedTurn<'_> {
+    /// With all of the remedies applied at once.
+    pub fn savings(&self, remedies: &[&Remedy]) -> Vec<CallSaving> {
+        let resizes: HashMap<u64, Resize> =
+            self.resizes(remedies).into_iter().map(|(id, resize)| (digest(id), resize)).collect();
+        let mut savings = Vec::new();
+        for (place, call) in self.calls.iter().enumerate() {
+            let mut saving = CallSaving {
+                is_skipped: remedies.iter().any(|remedy| remedy.skipped.contains(&place)),
+                ..CallSaving::default()
+            };
+            let Some(size) = &call.size else { continue };
+            let mut cache_left = cached_tokens(call, size);
+            for Part { id, tokens, .. } in size.in_order(size.prompt.cache_rules.order) {
+                let saved = match resizes.get(id) {
+                    _ if saving.is_skipped => *tokens as i64,
+                    Some(Resize::To(kept)) => tokens.saturating_sub(*kept) as i64,
+                    Some(Resize::By(growth)) => -(*growth as i64),
+                    None => 0,
+                };
+                saving.tokens += saved;
+                saving.cached += saved * cache_left.min(*tokens) as i64 / *tokens as i64;
+                cache_left = cache_left.saturating_sub(*tokens);
+            }
+            for (id, tokens) in remedies.iter().filter_map(|remedy| remedy.added_tool.as_ref()) {
+                if !saving.is_skipped && !size.carries(id) {
+                    saving.tokens -= *tokens as i64;
+                }
+            }
+            savings.push(saving);
+        }
+        savings
+    }
+
+    fn resizes(&self, remedies: &[&Remedy]) -> HashMap<BlockId, Resize> {
+        let is_projected = |remedy: &Remedy| {
+            self.exactness == Exactness::Projecting
+                && remedy.edit.as_ref().is_some_and(|edit| !edit.is_of_tools())
+        };
+        let projected = remedies.iter().filter(|remedy| is_projected(remedy));
+        let edits: Vec<&Edit> = projected.filter_map(|remedy| remedy.edit.as_ref()).collect();
+        let mut resizes =
+            if edits.is_empty() { HashMap::new() } else { self.projected_resizes(&edits) };
+        for (id, kept) in
+            remedies.iter().filter(|remedy| !is_projected(remedy)).flat_map(|remedy| &remedy.keeps)
+        {
+            let least = match resizes.get(id) {
+                Some(Resize::To(other)) => *kept.min(other),
+                _ => *kept,
+            };
+            resizes.insert(id.clone(), Resize::To(least));
+        }
+        resizes
+    }
+
+    /// The first and the last call between them hold nearly every block of the turn.
+    fn projected_resizes(&self, edits: &[&Edit]) -> HashMap<BlockId, Resize> {
+        let mut changed = self.inspector.clone();
+        changed.projector =
+            changed.projector.with_files(Arc::new(edited(self.inspector.workspace(), edits)));
+        if let Some(Edit::Budget(_, budget)) =
+            edits.iter().find(|edit| matches!(edit, Edit::Budget(..)))
+        {
+            changed.what_if.budget = Some(*budget);
+            changed.what_if.window = Some(WindowStart::Replay);
+        }
+        let mut resizes = HashMap::new();
+        let mut requests = vec![self.first, self.last];
+        requests.dedup_by_key(|request| request.at);
+        for request in requests {
+            let after = changed.projected(request.at);
+            let sizes: HashMap<&BlockId, usize> =
+                after.blocks.iter().map(|block| (&block.id, block.tokens)).collect();
+            for block in &request.blocks {
+                let tokens = sizes.get(&block.id).copied().unwrap_or(0);
+                if tokens < block.tokens {
+                    resizes.insert(block.id.clone(), Resize::To(tokens));
+                } else if tokens > block.tokens {
+                    resizes.insert(block.id.clone(), Resize::By(tokens - block.tokens));
+                }
+            }
+        }
+        resizes
+    }
+
+    pub fn cost_of(&self, savings: &[CallSaving]) -> Option<f64> {
+        let costs = self
+            .calls
+            .iter()
+            .zip(savings)
+            .map(|(call, saving)| saved_cost(call, saving, &self.inspector.projector.snapshot));
+        Some(costs.sum::<Option<f64>>()?.max(0.0))
+    }
+
+    pub fn calls_carrying(&self, id: &BlockId) -> usize {
+        self.calls.iter().flat_map(|call| &call.size).filter(|size| size.carries(id)).count()
+    }
+}
+
+pub fn total(savings: &[CallSaving]) -> usize {
+    savings.iter().map(|saving| saving.tokens).sum::<i64>().max(0) as usize
+}
+
+/// What a call would cost less. Our tokens are scaled to the provider's where both count the whole.
+pub fn saved_cost(call: &CallRow, saving: &CallSaving, snapshot: &Snapshot) -> Option<f64> {
+    let size = call.size.as_ref()?;
+    let count =
+        call.count.unwrap_or(ProviderCount { input: size.total(), ..ProviderCount::default() });
+    let cost_with = |count: ProviderCount| call.cost_with(count, snapshot).amount();
+    let before = cost_with(count)?;
+    if saving.is_skipped {
+        return Some(before);
+    }
+    let scale =
+        if size.is_complete { count.input as f64 / size.total().max(1) as f64 } else { 1.0 };
+    let less = |tokens: usize, saved: i64| {
+        (tokens as f64 - saved as f64 * scale).round().max(0.0) as usize
+    };
+    let after = ProviderCount {
+        input: less(count.input, saving.tokens),
+        cached: count.cached.map(|cached| less(cached, saving.cached)),
+        ..count
+    };
+    Some(before - cost_with(after)?)
+}
+
+/// How many of a call's first tokens the provider's cached ones stand for.
+pub fn cached_tokens(call: &CallRow, size: &Size) -> usize {
+    let Some(ProviderCount { input, cached: Some(cached), .. }) = call.count else { return 0 };
+    if size.is_complete {
+        size.total() * cached / input.max(1)
+    } else {
+        size.total().saturating_sub(input.saturating_sub(cached))
+    }
+}

@@ -1,0 +1,94 @@
+//! Under any flags, a page of the TUI shows what its command answers, and the two depths of measuring agree.
+
+use super::{choices, help, idle};
+use crate::measure::{PeriodChoice, Scenario, Traffic, Work, load_tokenizer, measure_in_full};
+use crate::model::Bound;
+use crate::rebuild::WindowStart;
+use crate::render::{Presenter, Sheet};
+use crate::reports::subject::{Subject, Target};
+use crate::reports::{
+    Focus, Question, Report, budgets, causes, diff, find, overview, replay, scope, timeline, why,
+};
+use crate::testing::{random, sample_bot, with_work};
+use crate::tui::test_drive::Drive;
+use proptest::prelude::*;
+use std::sync::Arc;
+
+const FLAGS: [&str; 9] = [
+    "--scene=master-private",
+    "--budget=500",
+    "--max-messages=4",
+    "--without=scope",
+    "--without=trim",
+    "--rules=2026-08",
+    "--provider=anthropic",
+    "--tokenizer=o200k",
+    "--tz=Pacific/Honolulu",
+];
+
+fn scenario_of(flags: &[&str]) -> Scenario {
+    let matches = help::command().get_matches_from([&["zhin-inspect"], flags].concat());
+    let (args, _) = idle::without_idle_flags(matches).unwrap();
+    let tokenizer = load_tokenizer(args.output.tokenizer.as_deref().unwrap_or("zhin")).unwrap();
+    Scenario { tokenizer: Arc::new(tokenizer), ..choices::scenario(&args).unwrap() }
+}
+
+fn answer(question: impl Question, work: &Work) -> Box<dyn Report> {
+    Box::new(question.answer(work).unwrap())
+}
+
+proptest! {
+    #![proptest_config(random::seeded(8))]
+
+    #[test]
+    fn each_page_shows_its_commands_answer(flags in prop::sample::subsequence(&FLAGS[..], 0..4)) {
+        let mut bot = sample_bot();
+        bot.now = bot.last_active().unwrap();
+        let scenario = scenario_of(&flags);
+        let subject = Subject::open(&bot, &Target::default()).unwrap();
+        let period = PeriodChoice::default;
+        let answers = with_work(&bot, &scenario, |work| [
+            ("2", answer(why::Why(subject.clone()), work)),
+            ("3", answer(timeline::Timeline(subject.clone()), work)),
+            ("4", answer(diff::Compare { subject: subject.clone(), against: diff::Against::CallBefore }, work)),
+            ("5", answer(scope::Scope::Matrix, work)),
+            ("6", answer(replay::Replay(subject.clone()), work)),
+            ("9", answer(overview::Overview { period: period(), filter: None, order: Default::default() }, work)),
+            ("W", answer(causes::Causes { period: period(), filter: None }, work)),
+            ("B", answer(budgets::Budgets { period: None, filter: None }, work)),
+            ("F书\r", answer(find::Find { words: vec!["书".into()], filter: None, subject: Some(subject.clone()) }, work)),
+        ]);
+        let presenter = &Presenter::default();
+        let mut drive = Drive::new(bot, subject, scenario, presenter.clone(), (120, 40));
+        for (keys, report) in answers {
+            let (page, columns) = drive.press(keys).page();
+            let lines = report.on_screen(&Focus::default(), Sheet { presenter, columns });
+            let expected: String = lines.iter().map(|line| presenter.plain(line) + "\n").collect();
+            prop_assert_eq!(page, expected, "{}", keys);
+        }
+    }
+
+    #[test]
+    fn a_call_has_one_size_in_every_report(flags in prop::sample::subsequence(&FLAGS[..5], 0..3), budget in 200..2_000_usize) {
+        let bot = sample_bot();
+        let mut scenario = scenario_of(&flags);
+        scenario.what_if.budget = Some(Bound::AtMost(budget));
+        scenario.what_if.window = Some(WindowStart::Replay);
+        let projector = Subject::open(&bot, &Target::default()).unwrap().projector;
+        let sides = with_work(&bot, &scenario, |work| {
+            let traffic = Traffic::of_session(work, &projector).unwrap();
+            let as_sent = traffic.as_sent(work).unwrap();
+            let supposed = traffic.measure(work, &scenario, &as_sent).unwrap();
+            let mut calls = Vec::from_iter(as_sent.iter().map(|row| row.at));
+            calls.sort();
+            [(as_sent, Scenario::default()), (supposed, scenario.clone())]
+                .map(|(outlined, scenario)| (outlined, measure_in_full(work, &scenario.inspector(&projector), &calls).unwrap()))
+        });
+        for (outlined, in_full) in sides {
+            for row in outlined.iter().filter(|row| row.is_step) {
+                let whole = in_full.iter().find(|other| other.at == row.at).unwrap();
+                prop_assert_eq!(row.tokens(), whole.tokens(), "{:?}", row.at);
+            }
+        }
+    }
+}

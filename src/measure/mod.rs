@@ -1,0 +1,32 @@
+//! The one measure: a row for each call, as it was billed or as a scenario would have sent it.
+//! Every report adds these rows up, or takes the difference between two scenarios.
+
+mod billed;
+mod blocks;
+mod cache;
+mod difference;
+mod habits;
+mod outline;
+mod period;
+mod row;
+mod scenario;
+mod simulation;
+mod size;
+mod traffic;
+mod work;
+
+pub use crate::analysis::prices::{
+    Pricing, {self},
+};
+pub use crate::analysis::{SourceChoice, Tokenizer};
+pub use billed::{billed_calls, place_of};
+pub use blocks::measure_in_full;
+pub use cache::Cache;
+pub use difference::{Difference, PartChange};
+pub use period::{DAY, Half, Period, PeriodChoice};
+pub use row::{CallRow, Tally, TurnInfo, by_turn};
+pub use scenario::{Scenario, check_tokenizer_name, load_tokenizer};
+pub use simulation::Simulation;
+pub use size::{Label, Memory, Part, Prompt, Size, digest};
+pub use traffic::{Traffic, entry_of};
+pub use work::Work;

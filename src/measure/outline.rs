@@ -1,0 +1,313 @@
+//! Measuring a whole period, under Zhin's estimate. Each distinct prompt is projected once, and the
+//! history is taken from the window's own count, so a week can be run again under many scenarios.
+
+use super::{Memory, Part, Prompt, Scenario, Size, Work, digest};
+use crate::analysis::{Inspector, SourceChoice};
+use crate::model::{Area, Cancelled, Known, Model, PartKind, SdkRole, Segment, estimate_text};
+use crate::rebuild::{
+    CallRef, Conditions, FirstCall, Projector, TurnRef, first_calls, recalled_session, recording_of,
+};
+use crate::recording::Recording;
+use crate::sdk::why_dropped;
+use crate::zhin::history::{MEDIA_TOKENS, MESSAGE_TOKENS, estimate_messages, last_turn_start};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub(super) type Sizes = HashMap<CallRef, Arc<Size>>;
+
+/// What one recording holds.
+struct Sent {
+    /// The digest of its tools, output schema and system prompt.
+    prompt: u64,
+    messages: Vec<Part>,
+    /// The tokens of the per-turn blocks behind the current message.
+    tail: usize,
+}
+
+impl Sent {
+    fn of(recording: &Recording, model: &Model) -> Self {
+        let body = &recording.body;
+        let tools =
+            body.tools.iter().map(|tool| (&tool.name, &tool.description, tool.schema.text()));
+        let prompt = digest((&body.system, Vec::from_iter(tools), &body.output_schema));
+        let dropped = why_dropped(body, model);
+        let turn_start = last_turn_start(&body.messages, |message| message.role == SdkRole::User);
+        let mut sent = Self { prompt, messages: Vec::new(), tail: 0 };
+        for (index, message) in body.messages.iter().enumerate() {
+            let tail_start = message.tail_start().unwrap_or(usize::MAX);
+            for (place, part) in message.parts.iter().enumerate() {
+                let text = part.shown_text();
+                let own = match &part.kind {
+                    _ if dropped.iter().any(|(other, _)| std::ptr::eq(*other, part)) => 0,
+                    PartKind::File { .. } => MEDIA_TOKENS,
+                    PartKind::Result { id, name, .. } => {
+                        estimate_text(&text) + estimate_text(&format!("{name}:{id}"))
+                    }
+                    _ => estimate_text(&text),
+                };
+                if place >= tail_start && index >= turn_start {
+                    sent.tail += own;
+                }
+                let area = if index < turn_start { Area::History } else { Area::Turn };
+                let tokens = own + if place == 0 { MESSAGE_TOKENS } else { 0 };
+                sent.messages.push(messages_part(
+                    area,
+                    digest(text.trim_end()),
+                    tokens,
+                    usize::from(place == 0),
+                ));
+            }
+        }
+        sent
+    }
+}
+
+fn messages_part(area: Area, content: u64, tokens: usize, messages: usize) -> Part {
+    let segment = if area == Area::History { Segment::History } else { Segment::User };
+    Part { content, tokens, messages: messages as u16, area, segment, ..Part::default() }
+}
+
+/// A prompt, and the per-turn blocks of the call that it was projected for.
+struct Sample {
+    prompt: Arc<Prompt>,
+    tail: usize,
+    recorded_tail: Option<usize>,
+    is_complete: bool,
+}
+
+/// What no scenario changes about one session's calls.
+pub(super) struct Outline {
+    projector: Projector,
+    /// The same, or for a session without rows one that is made of its recordings.
+    replayed: Projector,
+    pub is_from_recordings: bool,
+    calls: Vec<CallRef>,
+    sent: HashMap<CallRef, Arc<Sent>>,
+}
+
+impl Outline {
+    pub fn of(work: &Work, projector: &Projector, calls: Vec<CallRef>) -> Result<Self, Cancelled> {
+        let conversation = &projector.conversation;
+        let last = conversation.last_turn().first_call();
+        let model =
+            std::cell::LazyCell::new(|| Conditions::of(projector, last, &Default::default()).model);
+        let mut sent = HashMap::new();
+        for &at in &calls {
+            work.cancel.check()?;
+            let Some(attempt) = conversation.attempts(at).last() else { continue };
+            let read = || Some(Arc::new(Sent::of(&*recording_of(projector, at, None)?, &model)));
+            let known =
+                work.cache.get((conversation.turn_id(at.turn), attempt.body.span, &model.id), read);
+            sent.extend(Option::clone(&known).map(|known| (at, known)));
+        }
+        let recalled = recalled_session(projector)
+            .filter(|recalled| !recalled.conversation.session.rows.is_empty());
+        Ok(Self {
+            is_from_recordings: recalled.is_some(),
+            replayed: recalled.unwrap_or_else(|| projector.clone()),
+            projector: projector.clone(),
+            calls,
+            sent,
+        })
+    }
+
+    /// Each call as its recording has it, where there is one.
+    pub fn as_recorded(&self, work: &Work) -> Result<Sizes, Cancelled> {
+        let scenario = Scenario { source: SourceChoice::Recorded, ..Scenario::default() };
+        let prompts = Prompts::new(work, &scenario, &self.projector);
+        let mut sizes = Sizes::new();
+        for at in &self.calls {
+            work.cancel.check()?;
+            let Some(sent) = self.sent.get(at) else { continue };
+            let size = Size {
+                prompt: prompts.of(*at, Some(sent)).prompt.clone(),
+                messages: sent.messages.clone(),
+                is_recorded: true,
+                is_complete: true,
+                memory: Memory::default(),
+                expectation: None,
+            };
+            sizes.insert(*at, Arc::new(size));
+        }
+        Ok(sizes)
+    }
+
+    /// Each step of a stored turn as the scenario would have sent it, had the bot never restarted.
+    pub fn projected(&self, work: &Work, scenario: &Scenario) -> Result<Sizes, Cancelled> {
+        let conversation = &self.projector.conversation;
+        let replayed = scenario.inspector(&self.replayed);
+        let prompts = Prompts::new(work, scenario, &self.replayed);
+        let todays = Prompts::new(work, &scenario.unchanged(), &self.replayed);
+        let own_turns: HashMap<&str, TurnRef> =
+            conversation.past_turns().map(|(place, turn)| (turn.id.as_str(), place)).collect();
+        let mut history = History::default();
+        let mut sizes = Sizes::new();
+        for first in first_calls(&replayed.projector, &replayed.what_if, work.cancel)? {
+            let turn_id = replayed.conversation().turn_id(first.turn);
+            let own_turn = if self.is_from_recordings {
+                own_turns.get(turn_id).copied()
+            } else {
+                Some(first.turn)
+            };
+            let name = digest((conversation.session.info.handle(), turn_id));
+            let mut messages = history.at(&first, name);
+            let Some(turn) =
+                own_turn.filter(|turn| self.calls.binary_search(&turn.first_call()).is_ok())
+            else {
+                continue;
+            };
+            let memory = Memory {
+                turns: first.turns_remembered,
+                millis: first.millis_remembered,
+                has_moved: first.moved,
+            };
+            let mut own: Option<(usize, usize)> = None;
+            for at in conversation.calls_of(turn).filter(|&at| !conversation.is_side_call(at)) {
+                let in_replay = CallRef { turn: first.turn, ..at };
+                let sent = self.sent.get(&at).map(|sent| &**sent);
+                let sample = prompts.of(in_replay, sent);
+                let (tokens, count) = own_messages(&replayed, in_replay);
+                messages.push(match own.replace((tokens, count)) {
+                    None => {
+                        messages_part(Area::Turn, digest((name, "tail")), sample.tail_of(sent), 0)
+                    }
+                    Some((tokens_before, count_before)) => {
+                        let added = tokens.saturating_sub(tokens_before);
+                        messages_part(
+                            Area::Turn,
+                            digest((name, count)),
+                            added,
+                            count.saturating_sub(count_before),
+                        )
+                    }
+                });
+                let mut prompt = sample.prompt.clone();
+                if prompt.borrowed == 0 && replayed.release(first.turn).is_what_if() {
+                    prompt = with_built_ins(&prompt, todays.of(in_replay, sent).prompt.borrowed);
+                }
+                let size = Size {
+                    messages: messages.clone(),
+                    is_recorded: false,
+                    is_complete: sample.is_complete,
+                    expectation: None,
+                    prompt,
+                    memory,
+                };
+                sizes.insert(at, Arc::new(size));
+            }
+        }
+        Ok(sizes)
+    }
+}
+
+/// The tokens and the number of the turn's own messages at one of its calls.
+fn own_messages(inspector: &Inspector, at: CallRef) -> (usize, usize) {
+    let conversation = inspector.conversation();
+    let Some(turn) = conversation.turn(at.turn) else { return (0, 0) };
+    let messages = conversation.rows.unsaved(turn, turn.replies_before(at.call), &|_, _| {});
+    (estimate_messages(&messages), messages.len())
+}
+
+/// A release that has not run has lent nothing, so its own text is taken to be as long as today's.
+fn with_built_ins(prompt: &Prompt, tokens: usize) -> Arc<Prompt> {
+    let mut prompt = Prompt { labels: Vec::new(), ..prompt.clone() };
+    let place = prompt.parts.partition_point(|part| part.area < Area::System);
+    prompt.parts.insert(place, Part { tokens, ..Part::default() });
+    Arc::new(prompt)
+}
+
+/// The history from turn to turn, in parts that stay the same for as long as its start does.
+#[derive(Default)]
+struct History {
+    parts: Vec<Part>,
+    /// The message that opened the turn before.
+    opening: Option<Part>,
+}
+
+impl History {
+    /// The parts up to the message that opens the turn of this `name`.
+    fn at(&mut self, call: &FirstCall, name: u64) -> Vec<Part> {
+        let sum = |parts: &[Part]| {
+            let tokens: usize = parts.iter().map(|part| part.tokens).sum();
+            (tokens, parts.iter().map(|part| usize::from(part.messages)).sum::<usize>())
+        };
+        if call.moved || sum(&self.parts).0 > call.history {
+            self.parts.clear();
+        } else if let Some(opening) = self.opening {
+            let tokens = opening.tokens.min(call.history - sum(&self.parts).0);
+            self.parts.push(messages_part(Area::History, opening.content, tokens, 1));
+        }
+        let (tokens, messages) = sum(&self.parts);
+        let rest = call.history - tokens;
+        self.parts.push(messages_part(
+            Area::History,
+            digest((name, "history")),
+            rest,
+            call.messages.saturating_sub(messages),
+        ));
+        self.parts.retain(|part| part.tokens > 0);
+        let opening = *self.opening.insert(messages_part(Area::Turn, name, call.own, 1));
+        [&self.parts[..], &[opening]].concat()
+    }
+}
+
+impl Sample {
+    /// The per-turn blocks differ from turn to turn by as much as their recordings do.
+    fn tail_of(&self, sent: Option<&Sent>) -> usize {
+        match sent.zip(self.recorded_tail) {
+            Some((sent, recorded_tail)) => (self.tail + sent.tail).saturating_sub(recorded_tail),
+            None => self.tail,
+        }
+    }
+}
+
+/// The distinct prompts of one session under one scenario.
+struct Prompts<'a> {
+    work: &'a Work<'a>,
+    inspector: Inspector,
+    settings: u64,
+}
+
+impl<'a> Prompts<'a> {
+    fn new(work: &'a Work, scenario: &Scenario, projector: &Projector) -> Self {
+        let mut inspector = scenario.inspector(&projector.without_history());
+        inspector.tokenizer = Arc::default();
+        inspector.what_if.budget = None;
+        inspector.what_if.max_messages = None;
+        if inspector.source == SourceChoice::Auto {
+            inspector.source = SourceChoice::Projected;
+        }
+        Self { settings: work.cache.number_of(&inspector), inspector, work }
+    }
+
+    fn of(&self, at: CallRef, sent: Option<&Sent>) -> Arc<Sample> {
+        let inspector = &self.inspector;
+        let conversation = inspector.conversation();
+        let is_recorded = inspector.source == SourceChoice::Recorded;
+        let own_scene = conversation.scene(at.turn, &inspector.workspace().config);
+        let release = inspector.release(at.turn);
+        let borrows =
+            sent.is_none() || release.is_what_if() || inspector.scene(at.turn) != own_scene;
+        let key = (
+            self.settings,
+            conversation.session.info.handle(),
+            (own_scene, release.rules.name, conversation.facts(at).model),
+            sent.map(|sent| sent.prompt),
+            borrows.then(|| conversation.recorded.newest()),
+            // Which tools stay then depends on all that the session has called.
+            (inspector.workspace().config.replaces_resident && !is_recorded)
+                .then_some(conversation.session.rows.len()),
+        );
+        self.work.cache.get(key, || {
+            let request = inspector.request(at);
+            Sample {
+                prompt: Arc::new(Prompt::labelled(&request)),
+                tail: request.tokens_where(|block| {
+                    block.area == Area::Turn && block.known == Known::Borrowed
+                }),
+                recorded_tail: sent.map(|sent| sent.tail),
+                is_complete: request.is_complete(),
+            }
+        })
+    }
+}

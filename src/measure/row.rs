@@ -1,0 +1,130 @@
+//! One call without its text, and sums of such rows.
+
+use super::Size;
+use crate::analysis::prices;
+use crate::model::{Cost, ProviderCount, Scene, Snapshot, TurnPlace};
+use crate::rebuild::{CallFacts, CallRef};
+use crate::text::Text;
+use std::sync::Arc;
+
+/// What the calls of one turn have in common. A sub-agent's calls belong to the turn that it ran under.
+#[derive(Debug)]
+pub struct TurnInfo {
+    pub id: String,
+    pub session_key: String,
+    /// `None` if only the usage tables still know it.
+    pub place: Option<TurnPlace>,
+    pub started_at: i64,
+    pub scene: Scene,
+    /// The first words of its question.
+    pub opening: Text,
+    /// False for a request for a summary, or a sub-agent whose turn is not known: billed, but no turn.
+    pub is_counted: bool,
+}
+
+#[derive(Clone)]
+pub struct CallRow {
+    pub turn: Arc<TurnInfo>,
+    pub is_first: bool,
+    /// The place of its session in the traffic; `None` if only the usage tables know the call.
+    pub session: Option<usize>,
+    pub at: CallRef,
+    pub facts: CallFacts,
+    /// It is a step of the conversation: neither a sub-agent's call nor a side call.
+    pub is_step: bool,
+    /// A call that failed without a count is taken to be free.
+    pub is_billed: bool,
+    /// The provider's own; in a simulation, what it would have counted.
+    pub count: Option<ProviderCount>,
+    pub cost: Cost,
+    /// `None` if it was not asked for, or nothing is left of the request.
+    pub size: Option<Arc<Size>>,
+}
+
+impl CallRow {
+    pub fn model(&self) -> &str {
+        self.facts.model.as_deref().unwrap_or("unknown")
+    }
+
+    pub fn time(&self) -> i64 {
+        self.facts.sent_at.unwrap_or(self.turn.started_at)
+    }
+
+    /// Our own count of the request; 0 where it was not measured.
+    pub fn tokens(&self) -> usize {
+        self.size.as_ref().map_or(0, |size| size.total())
+    }
+
+    /// What it would have cost with another count.
+    pub fn cost_with(&self, count: ProviderCount, snapshot: &Snapshot) -> Cost {
+        prices::cost(snapshot, &self.facts, count)
+    }
+    pub fn price(&mut self, snapshot: &Snapshot) {
+        self.cost = match self.count {
+            Some(count) => prices::cost(snapshot, &self.facts, count),
+            None => Cost::of(None),
+        };
+    }
+}
+
+/// The rows of each turn, which follow each other.
+pub fn by_turn(rows: &[CallRow]) -> impl Iterator<Item = &[CallRow]> {
+    rows.chunk_by(|a, b| Arc::ptr_eq(&a.turn, &b.turn))
+}
+
+/// A sum of rows.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tally {
+    pub turns: usize,
+    pub calls: usize,
+    /// The calls that the provider gave no count for.
+    pub uncounted: usize,
+    pub input: usize,
+    pub cached: usize,
+    pub output: usize,
+    pub cost: Cost,
+}
+
+impl Tally {
+    pub fn of<'a>(rows: impl IntoIterator<Item = &'a CallRow>) -> Self {
+        let mut tally = Self::default();
+        for row in rows {
+            tally.add(row);
+        }
+        tally
+    }
+
+    pub fn add(&mut self, row: &CallRow) {
+        self.turns += usize::from(row.is_first && row.turn.is_counted);
+        if !row.is_billed {
+            return;
+        }
+        self.calls += 1;
+        self.cost += row.cost;
+        let Some(count) = row.count else {
+            self.uncounted += 1;
+            return;
+        };
+        self.input += count.input;
+        self.cached += count.cached.unwrap_or(0);
+        self.output += count.output.unwrap_or(0);
+    }
+
+    pub fn is_priced(&self) -> bool {
+        self.cost.amount().is_some() && !self.cost.is_partial()
+    }
+
+    pub fn uncached(&self) -> usize {
+        self.input.saturating_sub(self.cached)
+    }
+
+    /// The cost; without every price, the uncached tokens.
+    pub fn expense(&self) -> f64 {
+        if self.is_priced() { self.cost.known() } else { self.uncached() as f64 }
+    }
+
+    /// By cost, and by input where that is equal or unknown.
+    pub fn dearer_first(&self, other: &Self) -> std::cmp::Ordering {
+        other.cost.known().total_cmp(&self.cost.known()).then(other.input.cmp(&self.input))
+    }
+}

@@ -1,0 +1,187 @@
+//! The turns of many sessions, read once and measured under any number of scenarios.
+
+use super::billed::{KnownTurn, join};
+use super::outline::{Outline, Sizes};
+use super::{CallRow, DAY, Scenario, Work};
+use crate::bot::naming::session_entry;
+use crate::bot::{Session, Sweep};
+use crate::model::{Cancelled, Diagnostic, SessionDigest, SessionEntry, Snapshot};
+use crate::rebuild::{CallRef, Projector};
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
+pub struct Traffic {
+    /// The bot's own facts, with no session.
+    pub snapshot: Snapshot,
+    pub sessions: Vec<Projector>,
+    /// Names each session, and then each that only the usage tables know.
+    pub entries: Vec<SessionEntry>,
+    /// Every call as it was billed, by the time of its turn. These have no size.
+    pub billed: Vec<CallRow>,
+    /// Some of the bot's chats were left out.
+    pub is_partial: bool,
+    /// What could not be read.
+    pub failures: Vec<Diagnostic>,
+    outlines: OnceLock<Vec<Outline>>,
+}
+
+impl Traffic {
+    /// The turns from `since` on, of the sessions that have one of `keys`, or else of all.
+    pub fn read(
+        work: &Work,
+        since: i64,
+        keys: Option<&HashSet<String>>,
+    ) -> Result<Self, Cancelled> {
+        let bot = work.bot;
+        let sweep = Sweep { since, keys, cancel: work.cancel };
+        let (sessions, mut failures) = sweep.run(bot, |snapshot| Ok(Projector::new(snapshot)))?;
+        let mut logged = bot.logged_turns(since).unwrap_or_else(|failure| {
+            failures.push(Diagnostic::error(failure));
+            Vec::new()
+        });
+        logged.retain(|turn| sweep.wants(&turn.session.key));
+        let snapshot = bot.snapshot(&Session::default());
+        let known = known_turns(work, &sessions, since)?;
+        let mut billed = join(known, &logged, &snapshot);
+        billed.retain(|row| row.turn.started_at >= since);
+        let mut entries: Vec<SessionEntry> = sessions.iter().map(entry_of).collect();
+        let mut named: HashSet<String> =
+            entries.iter().map(|entry| entry.info.key.clone()).collect();
+        for turn in logged.iter().filter(|turn| named.insert(turn.session.key.clone())) {
+            let info = bot.choose(Some(&turn.session.key)).unwrap_or(&turn.session);
+            entries.push(session_entry(
+                info,
+                &SessionDigest::default(),
+                &bot.recorded,
+                &bot.workspace.config,
+            ));
+        }
+        Ok(Self {
+            is_partial: keys.is_some(),
+            outlines: OnceLock::new(),
+            snapshot,
+            sessions,
+            entries,
+            billed,
+            failures,
+        })
+    }
+
+    /// Every turn of one session that is at hand.
+    pub fn of_session(work: &Work, projector: &Projector) -> Result<Self, Cancelled> {
+        let sessions = vec![projector.clone()];
+        let snapshot = projector.snapshot.clone();
+        Ok(Self {
+            billed: join(known_turns(work, &sessions, i64::MIN)?, &[], &snapshot),
+            entries: vec![entry_of(projector)],
+            is_partial: work.bot.sessions.len() > 1,
+            failures: Vec::new(),
+            outlines: OnceLock::new(),
+            sessions,
+            snapshot,
+        })
+    }
+
+    /// The billed rows with the size that each was sent in: as recorded, else as today's files give it.
+    pub fn as_sent(&self, work: &Work) -> Result<Vec<CallRow>, Cancelled> {
+        let today =
+            Scenario::default().with(|what_if| what_if.zone = work.scenario.what_if.zone.clone());
+        let mut sizes = work.each(self.outlines(work)?, |outline| outline.as_recorded(work))?;
+        let lacking: HashSet<usize> = self
+            .billed
+            .iter()
+            .filter_map(|row| row.session.filter(|&session| !sizes[session].contains_key(&row.at)))
+            .collect();
+        let lacking = Vec::from_iter(lacking);
+        let outlines = self.outlines(work)?;
+        let projected =
+            work.each(&lacking, |&session| outlines[session].projected(work, &today))?;
+        for (session, projected) in lacking.into_iter().zip(projected) {
+            for (at, size) in projected {
+                sizes[session].entry(at).or_insert(size);
+            }
+        }
+        Ok(with_sizes(&self.billed, &sizes))
+    }
+
+    /// The same rows with the size and the model that a scenario would have given each step. A call
+    /// that no scenario decides, such as a sub-agent's, stays as it was sent.
+    pub fn measure(
+        &self,
+        work: &Work,
+        scenario: &Scenario,
+        as_sent: &[CallRow],
+    ) -> Result<Vec<CallRow>, Cancelled> {
+        let sizes = work.each(self.outlines(work)?, |outline| outline.projected(work, scenario))?;
+        let mut rows = with_sizes(as_sent, &sizes);
+        if scenario.model.is_some() {
+            for row in rows.iter_mut().filter(|row| row.is_step) {
+                row.facts.model.clone_from(&scenario.model);
+            }
+        }
+        Ok(rows)
+    }
+
+    /// The session has no rows, so its turns are replayed from their recordings.
+    pub fn is_from_recordings(&self, session: usize) -> bool {
+        self.outlines.get().is_some_and(|outlines| outlines[session].is_from_recordings)
+    }
+
+    fn outlines(&self, work: &Work) -> Result<&[Outline], Cancelled> {
+        if let Some(outlines) = self.outlines.get() {
+            return Ok(outlines);
+        }
+        let mut calls: Vec<(&Projector, Vec<CallRef>)> =
+            self.sessions.iter().map(|session| (session, Vec::new())).collect();
+        for row in &self.billed {
+            if let Some(session) = row.session {
+                calls[session].1.push(row.at);
+            }
+        }
+        for (_, calls) in &mut calls {
+            calls.sort();
+        }
+        let outlines =
+            work.each(&calls, |(projector, calls)| Outline::of(work, projector, calls.clone()))?;
+        Ok(self.outlines.get_or_init(|| outlines))
+    }
+}
+
+fn known_turns(
+    work: &Work,
+    sessions: &[Projector],
+    since: i64,
+) -> Result<Vec<KnownTurn>, Cancelled> {
+    let places = Vec::from_iter(0..sessions.len());
+    let of_session = |&place: &usize| {
+        let projector = &sessions[place];
+        // The rows of a turn just outside may be those of a logged turn just inside.
+        let near =
+            projector.conversation.past_turns().filter(|(_, turn)| turn.started_at + DAY >= since);
+        Ok(Vec::from_iter(near.map(|(turn, _)| KnownTurn::of(projector, turn, place))))
+    };
+    Ok(work.each(&places, of_session)?.into_iter().flatten().collect())
+}
+
+fn with_sizes(rows: &[CallRow], sizes: &[Sizes]) -> Vec<CallRow> {
+    let mut rows = rows.to_vec();
+    for row in &mut rows {
+        if let Some(size) = row.session.and_then(|session| sizes[session].get(&row.at)) {
+            row.size = Some(size.clone());
+        }
+    }
+    rows
+}
+
+/// A session, named by whoever spoke last.
+pub fn entry_of(projector: &Projector) -> SessionEntry {
+    let conversation = &projector.conversation;
+    let speaker = conversation.turns.iter().rev().find_map(|turn| conversation.speaker(turn));
+    let digest = SessionDigest { rows: conversation.session.rows.len(), speaker: speaker.cloned() };
+    session_entry(
+        &conversation.session.info,
+        &digest,
+        &conversation.recorded,
+        &projector.snapshot.workspace.config,
+    )
+}

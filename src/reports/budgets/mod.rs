@@ -1,0 +1,92 @@
+//! `replay --all`: every chat under other budgets, with one recommended for each scene.
+
+mod json;
+mod view;
+
+use crate::advice::budgets::{
+    SceneBudgets, {self},
+};
+use crate::advice::{Edit, config_lines};
+use crate::measure::{Period, PeriodChoice, Pricing, Simulation, Traffic};
+use crate::render::json::versioned;
+use crate::reports::subject::keys_of;
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::text::Text;
+use anyhow::Result;
+use serde_json::Value;
+
+pub struct Budgets {
+    /// `None` is all time.
+    pub period: Option<PeriodChoice>,
+    /// Part of a key, a name or a scene.
+    pub filter: Option<String>,
+}
+
+pub struct BudgetsReport {
+    scenes: Vec<SceneBudgets>,
+    /// The same over the reference period, which the recommendations rest on.
+    reference: Vec<SceneBudgets>,
+    pricing: Pricing,
+    /// The config for the recommended budgets, if it differs from the one in use.
+    config: Option<Text>,
+    failures: Vec<Diagnostic>,
+}
+
+impl Question for Budgets {
+    type Answer = BudgetsReport;
+
+    fn answer(&self, work: &Work) -> Result<BudgetsReport> {
+        let period = match &self.period {
+            Some(choice) => Period::of(choice, work)?,
+            None => Period::always(work),
+        };
+        let keys = keys_of(work.bot, self.filter.as_deref())?;
+        let reference_period = budgets::reference_period(work);
+        let traffic = Traffic::read(work, period.since.min(reference_period.since), keys.as_ref())?;
+        let [scenes, mut reference] = budgets::compare(
+            work,
+            &Simulation::new(work, &traffic)?,
+            [&period, &reference_period],
+        )?;
+        if traffic.is_partial {
+            reference = budgets::reference(work)?;
+        }
+        let mut report = BudgetsReport {
+            pricing: Pricing::of(&traffic.snapshot),
+            failures: traffic.failures,
+            config: None,
+            scenes,
+            reference,
+        };
+        let mut edits = Vec::new();
+        for scene in &report.scenes {
+            let best = report.basis_of(scene).best().budget;
+            if best != scene.configured {
+                edits.push(Edit::Budget(scene.key, best));
+            }
+        }
+        report.config = config_lines(&work.files().config, &Vec::from_iter(&edits));
+        Ok(report)
+    }
+}
+
+impl BudgetsReport {
+    /// What a scene's recommendation rests on. One that has been quiet for long has only its older turns.
+    fn basis_of<'a>(&'a self, scene: &'a SceneBudgets) -> &'a SceneBudgets {
+        self.reference.iter().find(|other| other.key == scene.key).unwrap_or(scene)
+    }
+}
+
+impl Report for BudgetsReport {
+    fn lines(&self, sheet: Sheet) -> Doc {
+        view::budgets(self, sheet)
+    }
+
+    fn json(&self, presenter: &Presenter) -> Value {
+        versioned(json::budgets(self, presenter))
+    }
+
+    fn notices(&self) -> Vec<Diagnostic> {
+        self.failures.clone()
+    }
+}

@@ -1,0 +1,145 @@
+//! Every chat under other budgets.
+
+use crate::advice::budgets::{AFFORDABLE_SHARE, ENOUGH_TURNS, REFERENCE_DAYS};
+use crate::analysis::prices::Pricing;
+use crate::model::BudgetKey;
+use crate::render::Sheet;
+use crate::render::doc::{Doc, Line, Tone, line, span};
+use crate::render::table::{Column, Table};
+use crate::render::widgets::{heading, indented, share};
+use crate::reports::budgets::{BudgetsReport, SceneBudgets};
+use crate::reports::money;
+use crate::reports::money::{estimate, growth};
+use crate::text::{Text, counted, duration, shown, text, tr};
+
+pub fn budgets(report: &BudgetsReport, sheet: Sheet) -> Doc {
+    if report.scenes.is_empty() {
+        return vec![line(Tone::Dim, tr!("There are no turns to replay.", "没有可重放的轮次。"))];
+    }
+    let mut doc: Doc = report
+        .scenes
+        .iter()
+        .flat_map(|scene| one_scene(scene, report.basis_of(scene), &report.pricing, sheet))
+        .skip(1)
+        .collect();
+    if let Some(config) = &report.config {
+        doc.extend(heading(tr!("The config for these budgets", "这些预算的配置")));
+        doc.extend(indented(config, sheet.presenter));
+    }
+    let method = tr!(
+        "Costs are estimates of every call, with the cache. p50 and p90 are the tokens of a turn's first call; what is remembered is the median. Recommendations rest on all chats' last {days} days. {prices}.",
+        "花费是计入缓存后对全部调用的估算。p50 和 p90 是每轮第一次调用的 tokens；记忆范围取中位数。推荐值依据所有会话最近 {days} 天的轮次。{prices}。",
+        days = REFERENCE_DAYS,
+        prices = money::source(&report.pricing)
+    );
+    doc.extend([Line::default(), line(Tone::Dim, method)]);
+    doc
+}
+
+pub fn reason(scene: &SceneBudgets) -> Text {
+    let [now, best] = [scene.under(scene.configured), scene.best()];
+    let measure = if best.tally.is_priced() {
+        tr!("cost", "花费")
+    } else {
+        tr!("uncached tokens", "未缓存的 tokens")
+    };
+    let enough = best.turns_remembered.min(ENOUGH_TURNS);
+    let rule = tr!(
+        "it remembers most among the budgets within {share} of the least {measure} that remembers {n} turns",
+        "在记得 {n} 轮的前提下，{measure}比最低值高出不超过 {share} 的预算中，它记得最多",
+        share = share(AFFORDABLE_SHARE),
+        measure = measure,
+        n = enough
+    );
+    if now.budget == best.budget {
+        return tr!(
+            "Keep {budget}: {rule}.",
+            "保持 {budget}：{rule}。",
+            budget = now.budget.label(),
+            rule = rule
+        );
+    }
+    tr!(
+        "Use {budget}: {rule}. Against {now} that is {change} in {measure}{memory}.",
+        "建议 {budget}：{rule}。与 {now} 相比，{measure} {change}{memory}。",
+        budget = best.budget.label(),
+        rule = rule,
+        now = now.budget.label(),
+        change = growth(now.tally.expense(), best.tally.expense()).words,
+        measure = measure,
+        memory = if best.turns_remembered == now.turns_remembered {
+            Text::default()
+        } else {
+            tr!(
+                ", and {turns} turns remembered, not {before}",
+                "，记得的轮数从 {before} 变为 {turns}",
+                turns = best.turns_remembered,
+                before = now.turns_remembered
+            )
+        }
+    )
+}
+
+fn one_scene(scene: &SceneBudgets, basis: &SceneBudgets, pricing: &Pricing, sheet: Sheet) -> Doc {
+    let name = match scene.key {
+        BudgetKey::Group => tr!("Groups and channels", "群聊和频道"),
+        BudgetKey::Private => tr!("Private chats", "私聊"),
+        BudgetKey::MasterPrivate => tr!("The master's private chat", "主人私聊"),
+    };
+    let mut doc = Doc::from(heading(tr!(
+        "{name}: {turns} in {sessions}",
+        "{name}：{sessions} 个会话，{turns} 轮",
+        name = name,
+        turns = counted(scene.outcomes[0].turns, "turn", "turns"),
+        sessions = counted(scene.sessions, "session", "sessions")
+    )));
+    if scene.is_upgraded {
+        doc.push(line(
+            Tone::Note,
+            tr!(
+                "This bot's release has no budget, so the turns are replayed as after an upgrade.",
+                "该机器人的版本没有历史预算，因此按升级后的规则重放。"
+            ),
+        ));
+    }
+    if scene.is_from_recordings {
+        doc.push(line(Tone::Note, tr!("Chats with no stored rows are replayed from their recordings, so turns before those are not remembered.", "没有数据库记录的会话按实录重放，因此实录之前的轮次不计入记忆。")));
+    }
+    let header = [
+        tr!("budget", "预算"),
+        tr!("cost", "花费"),
+        tr!("change", "变化"),
+        text!("p50"),
+        text!("p90"),
+        tr!("remembers", "记得"),
+        tr!("of chat", "时长"),
+    ];
+    let mut columns = [Column::Right; 8];
+    columns[7] = Column::Flexible;
+    let mut table = Table::new(&columns, header);
+    for outcome in &scene.outcomes {
+        let remarks = [
+            (scene.configured, tr!("now", "当前")),
+            (basis.best().budget, tr!("recommended", "推荐")),
+        ]
+        .into_iter()
+        .filter(|(marked, _)| *marked == outcome.budget);
+        let cells = [
+            span(Tone::Strong, outcome.budget.label()),
+            span(Tone::Plain, estimate(outcome.tally.cost, pricing)),
+            growth(scene.under(scene.configured).tally.expense(), outcome.tally.expense()),
+            span(Tone::Plain, shown(outcome.p50)),
+            span(Tone::Plain, shown(outcome.p90)),
+            span(
+                Tone::Plain,
+                tr!("{n}", "{n} 轮", n = counted(outcome.turns_remembered, "turn", "turns")),
+            ),
+            span(Tone::Plain, duration(outcome.millis_remembered)),
+            span(Tone::Key, Text::join(remarks.map(|(_, word)| word), ", ")),
+        ];
+        table.row(cells, None);
+    }
+    doc.extend(table.lines(sheet));
+    doc.push(line(Tone::Good, reason(basis)));
+    doc
+}

@@ -1,0 +1,223 @@
+//! `why` over a period: what to change first.
+
+use crate::advice::Edit;
+use crate::analysis::{Finding, Topic};
+use crate::model::{Cost, short_id};
+use crate::render::Sheet;
+use crate::render::doc::{Doc, Line, Link, Tone, line};
+use crate::render::widgets::{clock_time, heading, indented};
+use crate::reports::causes::{Cause, CausesReport, Fix};
+use crate::reports::money::{estimate, growth, losses};
+use crate::reports::overview::{OverviewReport, view as of_overview};
+use crate::text::{Text, counted, text, tr};
+
+/// A cause in words that hold for all of its turns.
+pub fn title(finding: &Finding) -> Text {
+    let it = finding.subject.clone().unwrap_or_default();
+    match finding.topic {
+        Topic::LongToolResult => tr!("long results of {it}", "{it} 的结果过长", it = it),
+        Topic::LargeSection => tr!(
+            "{it} is large, and goes into every call",
+            "{it} 很大，而且每次调用都会发送",
+            it = it
+        ),
+        Topic::UnscopedSection => tr!(
+            "{it} goes to chats that may not need it",
+            "{it} 发送到了可能用不到它的会话",
+            it = it
+        ),
+        Topic::LargePerTurnBlock => {
+            tr!("\"{it}\" is sent anew with each message", "“{it}”随每条消息重新发送", it = it)
+        }
+        Topic::LoadChain => tr!(
+            "whole calls go into finding the tool {it}",
+            "有整次调用只是在寻找工具 {it}",
+            it = it
+        ),
+        Topic::Spinning => {
+            tr!("{it} is called again and again to no end", "{it} 被反复调用却没有进展", it = it)
+        }
+        Topic::SentTwice => {
+            tr!("{it} repeats other text of the request", "{it} 与请求中的其他内容重复", it = it)
+        }
+        Topic::LargeHistory => {
+            tr!("the history is most of the call ({it})", "历史占了调用的大部分（{it}）", it = it)
+        }
+        Topic::TooManyCalls => tr!("turns take too many calls", "一轮的调用次数过多"),
+        Topic::DominantMessage => tr!("one long message fills the history", "一条长消息占满了历史"),
+        Topic::RepeatedTurnContext => tr!(
+            "the history repeats each earlier turn's [Turn context]",
+            "历史中重复发送以往各轮的 [Turn context]"
+        ),
+        Topic::UnusedLoadedTools => {
+            tr!("tools were loaded and never called", "有些工具加载后从未被调用")
+        }
+        Topic::DevelopmentToolsInGroup => tr!(
+            "file and shell tools are sent in groups, which never call them",
+            "群聊中发送了从未用到的文件和命令行工具"
+        ),
+        Topic::LongOutputSchema => {
+            tr!("much of the output schema is descriptions", "输出格式中有很多描述文字")
+        }
+        // These messages hold no figure of one turn.
+        Topic::UnusedTools | Topic::LongSkillDescription => finding.message.clone(),
+        topic => Text::own(topic.name()),
+    }
+}
+
+pub fn causes(causes: &CausesReport, sheet: Sheet) -> Doc {
+    let overview = &causes.overview;
+    if let Some(doc) = of_overview::empty_period(overview) {
+        return doc;
+    }
+    let mut doc = of_overview::headline(overview);
+    if causes.is_what_if {
+        doc.push(line(
+            Tone::Note,
+            tr!(
+                "The causes are those that the turns would have had under your what-if.",
+                "以下原因是这些轮次在你的假设下会有的。"
+            ),
+        ));
+    }
+    let (minor, major): (Vec<&Cause>, Vec<&Cause>) =
+        causes.causes.iter().partition(|cause| cause.is_minor);
+    for (number, cause) in (1usize..).zip(major) {
+        doc.push(Line::default());
+        doc.extend(one_cause(number, cause, overview, sheet));
+    }
+    if !minor.is_empty() {
+        let words = tr!(
+            "And {n} of under 1% each, {cost} in all; --json lists them.",
+            "另有 {n} 个原因各占不到 1%，合计 {cost}；--json 会列出它们。",
+            n = counted(minor.len(), "cause", "causes"),
+            cost = estimate(minor.iter().map(|cause| cause.current.cost).sum(), &overview.pricing)
+        );
+        doc.extend([Line::default(), line(Tone::Plain, words)]);
+    }
+    if let Some(config) = &causes.config {
+        doc.extend(heading(tr!("The config for all of it", "对应的配置")));
+        doc.extend(indented(config, sheet.presenter));
+    }
+    let mut notes = vec![if causes.causes.is_empty() {
+        tr!(
+            "Nothing to save was found in {n} turns.",
+            "在 {n} 轮中没有发现可节省之处。",
+            n = causes.turns
+        )
+    } else {
+        tr!("Savings are our estimates, and can overlap.", "节省量是估算值，彼此可能重叠。")
+    }];
+    let unjudged = overview.used.current.turns.saturating_sub(causes.turns);
+    for (count, note) in [
+        (
+            if causes.is_what_if { 0 } else { causes.unrecorded },
+            tr!(
+                "{n} judged by today's files.",
+                "{n} 轮没有实录，按现在的文件判断。",
+                n = counted(
+                    causes.unrecorded,
+                    "turn has no recording, and was",
+                    "turns have no recording, and were"
+                )
+            ),
+        ),
+        (
+            causes.incomplete,
+            tr!(
+                "Parts of {n} are unknown, so there may be more to find.",
+                "{n} 轮有未知部分，可能还有未发现的问题。",
+                n = counted(causes.incomplete, "turn", "turns")
+            ),
+        ),
+        (
+            unjudged,
+            tr!(
+                "Of {n}, only the counts are kept.",
+                "{n} 轮只保留了计数。",
+                n = counted(unjudged, "turn", "turns")
+            ),
+        ),
+    ] {
+        notes.extend((count > 0).then_some(note));
+    }
+    doc.extend([Line::default(), line(Tone::Dim, Text::join(notes, " "))]);
+    doc.extend(of_overview::notes(overview, sheet).into_iter().skip(1));
+    doc
+}
+
+fn one_cause(number: usize, cause: &Cause, overview: &OverviewReport, sheet: Sheet) -> Doc {
+    let Cause { finding, current, previous, .. } = cause;
+    let heading = line(Tone::Strong, text!("{n}. {title}", n = number, title = finding.message))
+        .link(Link::Place(cause.worst.clone()));
+    let saving = tr!(
+        "{cost} · {n} tokens",
+        "{cost} · {n} tokens",
+        cost = estimate(current.cost, &overview.pricing),
+        n = current.tokens
+    );
+    let reach = tr!(
+        " in {turns} of {sessions}",
+        "，涉及 {sessions} 个会话的 {turns} 轮",
+        turns = counted(current.turns, "turn", "turns"),
+        sessions = counted(cause.sessions, "session", "sessions")
+    );
+    let mut size = line(Tone::Good, saving).add(Tone::Plain, reach).add_if(
+        overview.used.previous.calls > 0,
+        Tone::Dim,
+        " · ",
+    );
+    if overview.used.previous.calls > 0 {
+        size.spans.push(growth(previous.tokens as f64, current.tokens as f64));
+    }
+    let place = finding
+        .file
+        .as_ref()
+        .zip(finding.line)
+        .map(|(file, line)| text!("{file}:{line}", file = file, line = line));
+    let appeared = cause.appeared_at.map(|time| {
+        tr!(
+            "first recorded {time}",
+            "首次出现于 {time}",
+            time = clock_time(time, &overview.period.zone)
+        )
+    });
+    let worst = tr!("worst turn {id}", "最严重的一轮 {id}", id = short_id(&cause.worst.turn_id));
+    let facts = Text::join(
+        place.into_iter().chain(appeared).chain([worst, Text::own(finding.topic.name())]),
+        " · ",
+    );
+    let mut doc = vec![heading, size.indent(3), line(Tone::Dim, facts).indent(3)];
+    if let Fix::AlreadyMade = cause.fix {
+        doc.push(
+            line(Tone::Good, tr!("✓ your files already have the fix", "✓ 你的文件已经改好了"))
+                .indent(3),
+        );
+        return doc;
+    }
+    doc.extend(
+        finding.fix.as_ref().map(|fix| line(Tone::Plain, text!("→ {fix}", fix = fix)).indent(3)),
+    );
+    if let Some(snippet) =
+        finding.snippet.as_ref().filter(|_| !cause.edit.as_ref().is_some_and(Edit::is_of_config))
+    {
+        doc.extend(indented(snippet, sheet.presenter));
+    }
+    if let Fix::Tried(difference) = &cause.fix {
+        let saved = if difference.is_priced() {
+            estimate(Cost::of(Some(-difference.change())), &overview.pricing)
+        } else {
+            text!("{n} tokens", n = -difference.change() as usize)
+        };
+        let trial = tr!(
+            "tried on all of the period's turns, it would save {saved}",
+            "在这段时间的全部轮次上试算，可节省 {saved}",
+            saved = saved
+        );
+        doc.push(
+            line(Tone::Dim, Text::join([trial].into_iter().chain(losses(difference)), "; "))
+                .indent(3),
+        );
+    }
+    doc
+}

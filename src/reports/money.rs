@@ -1,0 +1,156 @@
+//! Costs and their changes, in words.
+
+use crate::analysis::prices::{Pricing, TABLE};
+use crate::measure::{Difference, PartChange, Tally};
+use crate::model::{Area, BudgetKey, Cost};
+use crate::render::Presenter;
+use crate::render::doc::{Doc, Line, Span, Tone, line, lines, span};
+use crate::text::{Text, counted, percent, text, tr};
+
+pub fn source(pricing: &Pricing) -> Text {
+    match &pricing.file {
+        None => tr!(
+            "List prices of {table}; --prices gives your own",
+            "价格取自 {table} 的官方标价；可用 --prices 指定自己的价格",
+            table = Text::own(TABLE)
+        ),
+        Some(path) if pricing.uses_table() => tr!(
+            "Prices from {path}, else from {table}",
+            "价格取自 {path}，其余取自 {table}",
+            path = path,
+            table = Text::own(TABLE)
+        ),
+        Some(path) => tr!("Prices from {path}", "价格取自 {path}", path = path),
+    }
+}
+
+/// The lines that would price these models. Their numbers are left out, so that none is pasted as 0.
+pub fn unpriced(models: &[String], pricing: &Pricing, presenter: &Presenter) -> Doc {
+    if models.is_empty() {
+        return Doc::new();
+    }
+    let mut toml = if pricing.file.is_some() {
+        String::new()
+    } else {
+        "version = 1\ncurrency = \"USD\"\n".into()
+    };
+    for model in models {
+        toml += &format!(
+            "[models.{}]\ninput = …\ncached = …\noutput = …\n",
+            crate::js::stringify(&presenter.data(model).into())
+        );
+    }
+    let advice = tr!(
+        "Unpriced: {models}. Put the prices of a million tokens in the file for --prices:",
+        "未定价：{models}。请把每百万 tokens 的价格写入 --prices 指定的文件：",
+        models = Text::join(models, ", ")
+    );
+    let snippet = lines(Tone::JsonString, toml.trim_end()).into_iter().map(|line| line.indent(4));
+    [line(Tone::Warn, advice)].into_iter().chain(snippet).collect()
+}
+
+/// What our own count of tokens would cost.
+pub fn estimate(cost: Cost, pricing: &Pricing) -> Text {
+    let sign = if cost.amount().is_some() { "~" } else { "" };
+    text!("{sign}{cost}", sign = Text::own(sign), cost = pricing.currency.spell(cost))
+}
+
+pub fn growth(before: f64, now: f64) -> Span {
+    if before <= 0.0 {
+        return span(Tone::Dim, if now > 0.0 { tr!("new", "新增") } else { Text::default() });
+    }
+    let share = 100.0 * (now / before - 1.0);
+    let tone = match share {
+        20.0.. => Tone::Warn,
+        ..-20.0 => Tone::Good,
+        _ => Tone::Dim,
+    };
+    span(tone, Text::own(format!("{share:+.0}%")))
+}
+
+/// In cost if both have one, else in input tokens.
+pub fn growth_of(before: &Tally, now: &Tally) -> Span {
+    match before.cost.amount().zip(now.cost.amount()) {
+        Some((before, now)) => growth(before, now),
+        None => growth(before.input as f64, now.input as f64),
+    }
+}
+
+/// Its cost is left out where there is no pricing.
+pub fn tally_line(tally: &Tally, pricing: Option<&Pricing>) -> Line {
+    let calls = tr!("{calls}", "{calls} 次调用", calls = counted(tally.calls, "call", "calls"));
+    if tally.uncounted == tally.calls {
+        return line(Tone::Plain, calls);
+    }
+    let sign = Text::own(if tally.uncounted > 0 { "≥" } else { "" });
+    let tokens = tr!(
+        "{calls} · {sign}{n} tokens in",
+        "{calls} · 输入 {sign}{n} tokens",
+        calls = calls,
+        sign = sign,
+        n = tally.input
+    );
+    let cost = pricing.map(|pricing| text!(" · {cost}", cost = pricing.currency.spell(tally.cost)));
+    line(Tone::Plain, tokens).add(Tone::Strong, cost.unwrap_or_default())
+}
+
+pub fn chats_of(key: BudgetKey) -> Text {
+    match key {
+        BudgetKey::Group => tr!("groups", "群聊"),
+        BudgetKey::Private => tr!("private chats", "私聊"),
+        BudgetKey::MasterPrivate => tr!("the master's chats", "主人私聊"),
+    }
+}
+
+/// What the second side of a difference no longer remembers or gets.
+pub fn losses(difference: &Difference) -> Vec<Text> {
+    let mut losses = Vec::new();
+    for &(key, [before, after]) in
+        difference.memory.iter().filter(|(_, [before, after])| after < before)
+    {
+        losses.push(tr!(
+            "{chats} remember {after}, not {before}",
+            "{chats}记得的轮数从 {before} 降到 {after}",
+            chats = chats_of(key),
+            after = counted(after, "turn", "turns"),
+            before = before
+        ));
+    }
+    let (tools, sections): (Vec<&PartChange>, Vec<&PartChange>) =
+        difference.lost.iter().partition(|part| part.area == Area::Tools);
+    for parts in sections.chunk_by(|a, b| a.chats == b.chats) {
+        losses.push(tr!(
+            "{chats} {titles}",
+            "{chats} 个会话不再收到 {titles}",
+            chats = counted(parts[0].chats.len(), "chat no longer gets", "chats no longer get"),
+            titles = Text::join(parts.iter().map(|part| &part.label.title), ", ")
+        ));
+    }
+    if !tools.is_empty() {
+        let names = Text::join(tools.iter().map(|part| &part.label.title), ", ");
+        losses.push(tr!(
+            "the model must load {names} before it can call them",
+            "模型要先加载 {names} 才能调用",
+            names = names
+        ));
+    }
+    losses
+}
+
+pub fn cache_share(tally: &Tally) -> Text {
+    if tally.input == 0 { Text::default() } else { percent(tally.cached, tally.input) }
+}
+
+/// A difference's change times `scale`, such as `+$0.12`; without prices, in tokens.
+pub fn signed(difference: &Difference, scale: f64, pricing: &Pricing) -> Text {
+    let change = difference.change() * scale;
+    let sign = Text::own(if change < 0.0 { "-" } else { "+" });
+    if difference.is_priced() {
+        return text!(
+            "{sign}{amount}",
+            sign = sign,
+            amount = pricing.currency.amount(change.abs())
+        );
+    }
+    text!("{sign}{n} tokens", sign = sign, n = change.abs() as usize)
+}

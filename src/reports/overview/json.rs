@@ -1,0 +1,124 @@
+//! The JSON of `overview`.
+
+use crate::measure::{Tally, TurnInfo};
+use crate::model::turn_label;
+use crate::render::widgets::zone_name;
+use crate::reports::Presenter;
+use crate::reports::json::{PricingJson, TallyJson, names, pricing, tally};
+use crate::reports::overview::{Chat, Compared, OverviewReport};
+use serde::Serialize;
+use std::sync::Arc;
+
+const DEAREST_TURNS: usize = 3;
+
+#[derive(Serialize)]
+pub struct PeriodJson {
+    since: i64,
+    until: i64,
+    previous_since: i64,
+    previous_until: i64,
+    time_zone: String,
+    #[serde(flatten)]
+    pricing: PricingJson,
+    unpriced: Vec<String>,
+    total: TallyJson,
+    previous: TallyJson,
+}
+
+pub fn period(overview: &OverviewReport, presenter: &Presenter) -> PeriodJson {
+    PeriodJson {
+        since: overview.period.since,
+        until: overview.period.until,
+        previous_since: overview.period.previous_since,
+        previous_until: overview.period.previous_until,
+        time_zone: presenter.say(&zone_name(&overview.period.zone)),
+        pricing: pricing(&overview.pricing, presenter),
+        unpriced: names(&overview.unpriced, presenter),
+        total: tally(&overview.used.current),
+        previous: tally(&overview.used.previous),
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct OverviewJson {
+    #[serde(flatten)]
+    period: PeriodJson,
+    chats: Vec<ChatJson>,
+    models: Vec<NamedJson>,
+    days: Vec<DayJson>,
+}
+
+#[derive(Serialize)]
+struct NamedJson {
+    name: String,
+    #[serde(flatten)]
+    current: TallyJson,
+    previous: TallyJson,
+}
+
+#[derive(Serialize)]
+struct ChatJson {
+    #[serde(flatten)]
+    used: NamedJson,
+    scene: &'static str,
+    scene_id: Option<String>,
+    dearest_turns: Vec<TurnJson>,
+}
+
+#[derive(Serialize)]
+struct TurnJson {
+    turn_id: String,
+    session_key: String,
+    started_at: i64,
+    #[serde(flatten)]
+    used: TallyJson,
+}
+
+#[derive(Serialize)]
+struct DayJson {
+    day: String,
+    #[serde(flatten)]
+    used: TallyJson,
+}
+
+pub(super) fn overview(overview: &OverviewReport, presenter: &Presenter) -> OverviewJson {
+    let OverviewReport { order, is_filtered, .. } = overview;
+    let named = |name: String, used: &Compared| NamedJson {
+        name,
+        current: tally(&used.current),
+        previous: tally(&used.previous),
+    };
+    let turn = |(turn, used): &(Arc<TurnInfo>, Tally)| TurnJson {
+        turn_id: presenter.say(&turn_label(&turn.id)),
+        session_key: presenter.data(&turn.session_key),
+        started_at: turn.started_at,
+        used: tally(used),
+    };
+    let chat = |chat: &Chat| ChatJson {
+        used: named(presenter.say(&chat.entry.chat_name), &chat.used),
+        scene: chat.scene.name(),
+        scene_id: chat.entry.scene_id.as_deref().map(|id| presenter.data(id)),
+        dearest_turns: chat
+            .turns
+            .iter()
+            .take(if *is_filtered { usize::MAX } else { DEAREST_TURNS })
+            .map(turn)
+            .collect(),
+    };
+
+    OverviewJson {
+        period: period(overview, presenter),
+        chats: order.sorted(overview).into_iter().map(chat).collect(),
+        models: overview
+            .models
+            .iter()
+            .map(|(model, used)| named(presenter.data(model), used))
+            .collect(),
+        days: overview
+            .days
+            .iter()
+            .filter(|(_, used)| used.current.turns + used.current.calls > 0)
+            .map(|(day, used)| DayJson { day: day.to_string(), used: tally(&used.current) })
+            .collect(),
+    }
+}

@@ -1,0 +1,241 @@
+//! `overview`: where the money went in a period, by chat, model and day, beside the period before.
+
+pub(super) mod json;
+pub(super) mod view;
+
+use crate::measure::{
+    CallRow, Half, Period, PeriodChoice, Pricing, Tally, Traffic, TurnInfo, by_turn,
+};
+use crate::model::{Scene, SceneKind, SessionEntry};
+use crate::render::json::versioned;
+use crate::reports::subject::keys_of;
+use crate::reports::{Diagnostic, Doc, Focus, Presenter, Question, Report, Sheet, Work};
+use anyhow::Result;
+use jiff::civil::Date;
+use serde_json::Value;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+/// A platform, where it is known, and the place of its chat in a list.
+type ChatOfPlatform = (Option<String>, usize);
+
+pub struct Overview {
+    pub period: PeriodChoice,
+    /// Part of a key, a name or a scene.
+    pub filter: Option<String>,
+    pub order: ChatOrder,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Compared {
+    pub current: Tally,
+    pub previous: Tally,
+}
+
+impl Compared {
+    fn add(&mut self, half: Half, row: &CallRow) {
+        match half {
+            Half::Current => self.current.add(row),
+            Half::Previous => self.previous.add(row),
+        }
+    }
+}
+
+/// A group or a person, with all of its sessions.
+pub struct Chat {
+    /// The session that names it best.
+    entry: SessionEntry,
+    scene: Scene,
+    used: Compared,
+    /// Those of the period, the dearest first.
+    turns: Vec<(Arc<TurnInfo>, Tally)>,
+}
+
+pub struct OverviewReport {
+    pub(super) period: Period,
+    pub(super) pricing: Pricing,
+    pub(super) used: Compared,
+    /// Those with a turn in the period, the dearest first.
+    chats: Vec<Chat>,
+    models: Vec<(String, Compared)>,
+    /// The days that have a turn, from the start of the period before. Only `current` is of the period itself.
+    days: BTreeMap<Date, Compared>,
+    unpriced: Vec<String>,
+    /// When any session was last written.
+    last_active: Option<i64>,
+    order: ChatOrder,
+    /// It was asked for some chats only.
+    is_filtered: bool,
+    failures: Vec<Diagnostic>,
+}
+
+impl Question for Overview {
+    type Answer = OverviewReport;
+
+    fn answer(&self, work: &Work) -> Result<OverviewReport> {
+        let period = Period::of(&self.period, work)?;
+        let keys = keys_of(work.bot, self.filter.as_deref())?;
+        let traffic = Traffic::read(work, period.previous_since, keys.as_ref())?;
+        Ok(OverviewReport { order: self.order, ..OverviewReport::of(work, &traffic, period) })
+    }
+}
+
+impl OverviewReport {
+    pub(super) fn of(work: &Work, traffic: &Traffic, period: Period) -> Self {
+        let (mut chats, places) = group_by_chat(traffic.entries.clone());
+        let mut used = Compared::default();
+        let mut models: BTreeMap<String, Compared> = BTreeMap::new();
+        let mut days: BTreeMap<Date, Compared> = BTreeMap::new();
+        let mut unpriced = BTreeSet::new();
+        for rows in by_turn(&traffic.billed).filter(|rows| rows[0].turn.started_at < period.until) {
+            let turn = &rows[0].turn;
+            let half = period.half_of(turn.started_at);
+            let day = days.entry(period.day_of(turn.started_at)).or_default();
+            for row in rows {
+                day.add(half.unwrap_or(Half::Previous), row);
+            }
+            let Some(half) = half else { continue };
+            let chat = &mut chats[places[&turn.session_key]];
+            for row in rows {
+                used.add(half, row);
+                chat.used.add(half, row);
+            }
+            for row in rows.iter().filter(|row| row.is_billed) {
+                // A turn may have called several models, so it counts under none.
+                models
+                    .entry(row.model().into())
+                    .or_default()
+                    .add(half, &CallRow { is_first: false, ..row.clone() });
+                if row.count.is_some() && row.cost.amount().is_none() {
+                    unpriced.insert(row.model().to_owned());
+                }
+            }
+            if half == Half::Current {
+                chat.turns.push((turn.clone(), Tally::of(rows)));
+            }
+        }
+        chats.retain(|chat| !chat.turns.is_empty());
+        chats.sort_by(|a, b| a.used.current.dearer_first(&b.used.current));
+        for chat in &mut chats {
+            chat.turns.sort_by(|(_, a), (_, b)| a.dearer_first(b));
+        }
+        let mut models = Vec::from_iter(models);
+        models.sort_by(|(_, a), (_, b)| a.current.dearer_first(&b.current));
+        Self {
+            pricing: Pricing::of(&traffic.snapshot),
+            unpriced: unpriced.into_iter().collect(),
+            last_active: work.bot.last_active(),
+            order: ChatOrder::Cost,
+            is_filtered: traffic.is_partial,
+            failures: traffic.failures.clone(),
+            period,
+            used,
+            chats,
+            models,
+            days,
+        }
+    }
+
+    /// The cost; the input, if nothing has a price.
+    pub(super) fn size(&self, tally: &Tally) -> f64 {
+        if self.used.current.cost.amount().is_some() {
+            tally.cost.known()
+        } else {
+            tally.input as f64
+        }
+    }
+}
+
+impl Report for OverviewReport {
+    fn lines(&self, sheet: Sheet) -> Doc {
+        view::overview(self, self.order, "", sheet)
+    }
+
+    fn printed(&self, sheet: Sheet) -> Doc {
+        let chats = self.chats.iter().filter(|_| self.is_filtered);
+        self.lines(sheet)
+            .into_iter()
+            .chain(chats.flat_map(|chat| view::chat(chat, self, sheet)))
+            .collect()
+    }
+
+    fn on_screen(&self, focus: &Focus, sheet: Sheet) -> Doc {
+        match self.chats.iter().find(|chat| Some(&chat.entry.info.key) == focus.opened.as_ref()) {
+            Some(chat) => view::chat(chat, self, sheet).split_off(1),
+            None => view::overview(self, focus.order, &focus.filter, sheet),
+        }
+    }
+
+    fn json(&self, presenter: &Presenter) -> Value {
+        versioned(json::overview(self, presenter))
+    }
+
+    fn notices(&self) -> Vec<Diagnostic> {
+        self.failures.clone()
+    }
+}
+
+/// For each session key, the place of its chat. One id on two platforms is two chats.
+fn group_by_chat(mut entries: Vec<SessionEntry>) -> (Vec<Chat>, HashMap<String, usize>) {
+    entries.sort_by_key(|entry| !entry.is_titled);
+    let mut chats = Vec::new();
+    let mut by_id: HashMap<(SceneKind, String), Vec<ChatOfPlatform>> = HashMap::new();
+    let mut places = HashMap::new();
+    for entry in entries {
+        if places.contains_key(&entry.info.key) {
+            continue;
+        }
+        let in_key = || {
+            crate::zhin::scene::split_key(&entry.info.key)
+                .and(entry.info.key.split(':').next())
+                .map(String::from)
+        };
+        let platform = entry.info.source_platform.clone().or_else(in_key);
+        let namesakes = by_id
+            .entry((
+                entry.scene.kind,
+                entry.scene_id.clone().unwrap_or_else(|| entry.info.key.clone()),
+            ))
+            .or_default();
+        let same = namesakes
+            .iter()
+            .find(|(other, _)| other.is_none() || platform.is_none() || *other == platform);
+        let place = same.map_or(chats.len(), |(_, place)| *place);
+        places.insert(entry.info.key.clone(), place);
+        if place == chats.len() {
+            namesakes.push((platform, place));
+            let scene =
+                Scene { master: entry.scene.master && !entry.scene.is_shared(), ..entry.scene };
+            chats.push(Chat { entry, scene, used: Compared::default(), turns: Vec::new() });
+        }
+    }
+    (chats, places)
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::VariantArray, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum ChatOrder {
+    #[default]
+    Cost,
+    Change,
+    Turns,
+    Input,
+}
+
+impl ChatOrder {
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+
+    fn sorted(self, overview: &OverviewReport) -> Vec<&Chat> {
+        let mut chats = Vec::from_iter(&overview.chats);
+        let rise =
+            |chat: &Chat| overview.size(&chat.used.current) - overview.size(&chat.used.previous);
+        match self {
+            Self::Cost => {}
+            Self::Change => chats.sort_by(|a, b| rise(b).total_cmp(&rise(a))),
+            Self::Turns => chats.sort_by_key(|chat| Reverse(chat.used.current.turns)),
+            Self::Input => chats.sort_by_key(|chat| Reverse(chat.used.current.input)),
+        }
+        chats
+    }
+}

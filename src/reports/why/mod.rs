@@ -1,0 +1,80 @@
+//! `why` for one turn: what makes it large.
+
+mod json;
+mod ledger;
+mod markdown;
+mod upgrade;
+pub(super) mod view;
+
+use super::{story, summary};
+use crate::advice::{BotFacts, Exactness, Judgement, judge};
+use crate::analysis::Inspector;
+use crate::measure::Pricing;
+use crate::render::json::versioned;
+use crate::reports::story::TurnSummary;
+use crate::reports::subject::Subject;
+use crate::reports::why::ledger::Ledger;
+use crate::reports::why::upgrade::Upgrade;
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use anyhow::Result;
+use serde_json::Value;
+
+pub struct Why(pub Subject);
+
+pub struct WhyReport {
+    inspector: Inspector,
+    pub(super) judged: Judgement,
+    upgrade: Option<Upgrade>,
+    story: Option<TurnSummary>,
+    pricing: Pricing,
+    /// That of the turn's largest call.
+    ledger: Option<Ledger>,
+}
+
+impl Question for Why {
+    type Answer = WhyReport;
+
+    fn answer(&self, work: &Work) -> Result<WhyReport> {
+        let Self(subject) = self;
+        let inspector = subject.under(work.scenario);
+        let judged =
+            judge(&inspector, subject.at.turn, &BotFacts::new(work), Exactness::Projecting)?;
+        Ok(WhyReport {
+            upgrade: upgrade::upgrade(&inspector, &judged),
+            story: story::story(&inspector.projector, subject.at.turn, &inspector.what_if, true),
+            pricing: Pricing::of(&inspector.projector.snapshot),
+            ledger: ledger::ledger(&inspector, &judged.largest),
+            inspector,
+            judged,
+        })
+    }
+}
+
+impl WhyReport {
+    pub fn markdown(&self, presenter: &Presenter) -> String {
+        markdown::why(self, presenter)
+    }
+}
+
+impl Report for WhyReport {
+    fn lines(&self, sheet: Sheet) -> Doc {
+        view::why(self, sheet)
+    }
+
+    fn printed(&self, sheet: Sheet) -> Doc {
+        let request = &self.judged.largest;
+        [
+            vec![summary::identity(&self.inspector, request), summary::rules(request.release)],
+            self.lines(sheet),
+        ]
+        .concat()
+    }
+
+    fn json(&self, presenter: &Presenter) -> Value {
+        versioned(json::why(self, presenter))
+    }
+
+    fn notices(&self) -> Vec<Diagnostic> {
+        self.judged.largest.notices.clone()
+    }
+}
