@@ -57,9 +57,6 @@ pub fn cost(snapshot: &Snapshot, facts: &CallFacts, count: ProviderCount) -> Cos
     if is_cut_short { cost.without_output() } else { cost }
 }
 
-pub fn price(snapshot: &Snapshot, facts: &CallFacts, count: ProviderCount) -> Option<f64> {
-    cost(snapshot, facts, count).amount()
-}
 
 /// What [`cost`] goes by. It takes several times as long.
 pub fn quote(snapshot: &Snapshot, facts: &CallFacts, count: ProviderCount) -> Quote {
