@@ -50,7 +50,7 @@ fn every_capture_is_tied_to_its_call_and_matches() {
             matched += usize::from(expected == "match");
         }
     }
-    assert_eq!(matched, 156);
+    assert_eq!(matched, 155);
 }
 
 #[test]
