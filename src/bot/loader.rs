@@ -48,6 +48,7 @@ impl Locations {
             named_by,
             traces: TraceFolder::new(&self.root, self.traces.clone()),
             captures: CaptureFiles::new(&self.root, self.captures.clone()),
+            schedule_audit: self.root.join("data").join("schedule-audit.jsonl"),
         })
     }
 

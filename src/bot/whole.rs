@@ -8,6 +8,7 @@ use crate::model::{
     SessionInfo, SessionStatus, Snapshot, StoredSession, StoredTurn, ToolCounts, UsageScan,
     Workspace, sha256,
 };
+use crate::model::{Judgment, ScheduledRun};
 use crate::recording::link::UNPLACED_KEY;
 use crate::source::records::{Captures, Records, Stamp};
 use crate::text::Text;
@@ -143,6 +144,14 @@ impl Bot {
     /// The stored turns whose id starts with `prefix`, or the one that `row:<id>` names.
     pub fn find_turns(&self, prefix: &str) -> Result<Vec<StoredTurn>, Text> {
         if self.is_store_readable() { self.records.find_turns(prefix) } else { Ok(Vec::new()) }
+    }
+
+    pub fn judgments(&self, since: i64) -> Result<Vec<Judgment>, Text> {
+        if self.is_store_readable() { self.records.judgments(since) } else { Ok(Vec::new()) }
+    }
+
+    pub fn scheduled_runs(&self) -> Result<Vec<ScheduledRun>, Text> {
+        self.records.scheduled_runs()
     }
 
     pub fn logged_turns(&self, since: i64) -> Result<Vec<LoggedTurn>, Text> {

@@ -1,5 +1,6 @@
 //! The table in which Zhin keeps its services, accounts and model profiles. It has no credential.
 
+use super::UncountedFeature;
 use super::{
     Format, Model, Service, SessionInfo, SettingOrigin, SettingOrigins, Thinking, count, items,
     string_at, strings,
@@ -84,6 +85,25 @@ impl ModelCatalog {
             ..read_service(service)
         };
         self.entries("services").map(read).collect()
+    }
+
+    /// The purposes that it gives a model to, and whose calls leave no count.
+    pub fn uncounted_features(&self) -> Vec<UncountedFeature> {
+        let purposes = &self.graph["purposes"];
+        let is_on =
+            |choice: &Value| !choice.is_null() && choice != "off" && choice["mode"] != "off";
+        let has =
+            |purpose: &str| is_on(&purposes[purpose]) || is_on(&purposes["defaults"][purpose]);
+        let mut decisions = purposes["decisions"].as_object().into_iter().flatten();
+        let features = [
+            (
+                UncountedFeature::Decisions,
+                decisions.any(|(task, choice)| task != "ambient" && is_on(choice)),
+            ),
+            (UncountedFeature::Images, has("image")),
+            (UncountedFeature::Embeddings, has("embedding")),
+        ];
+        features.into_iter().filter(|(_, is_on)| *is_on).map(|(feature, _)| feature).collect()
     }
 
     /// The profile that a chat gets, unless its person has chosen another.

@@ -104,6 +104,7 @@ pub struct Config {
     pub has_version: bool,
     pub has_knowledge_base: bool,
     pub has_output_schema: bool,
+    pub uncounted: Vec<super::UncountedFeature>,
     /// A variable that the `database` block names is not set.
     pub has_database_gap: bool,
     pub compaction: CompactionConfig,
@@ -140,6 +141,7 @@ impl Default for Config {
             has_version: false,
             has_knowledge_base: false,
             has_output_schema: false,
+            uncounted: Vec::new(),
             has_database_gap: false,
             compaction: CompactionConfig::default(),
             lines: BTreeMap::new(),

@@ -168,3 +168,31 @@ impl ToolCounts {
         self.by_name.get(name).copied().unwrap_or(0)
     }
 }
+
+/// One decision of the interjection judge on whether to speak in a group. It is no turn.
+#[derive(Clone, Debug)]
+pub struct Judgment {
+    pub at: i64,
+    /// As much as the table tells of the chat.
+    pub chat: Arc<SessionInfo>,
+    /// The judge's call, and that of a model that is compared with it.
+    pub calls: Vec<LoggedCall>,
+}
+
+/// A line of `data/schedule-audit.jsonl`, which names no model and no single call.
+#[derive(Clone, Copy, Debug)]
+pub struct ScheduledRun {
+    pub at: i64,
+    pub input: usize,
+}
+
+/// A feature that makes billed calls of which no record has the count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum UncountedFeature {
+    /// Only some of the interjection judge's calls have no count.
+    Judge,
+    Decisions,
+    Images,
+    Embeddings,
+    Speech,
+}

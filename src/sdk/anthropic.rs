@@ -1,9 +1,9 @@
 //! Anthropic's Messages API, which MiniMax also speaks.
 
-use super::decode::{
+use super::reading::{
     media_at, message_of, part_from, push_user_parts, result, text_at, text_of, unrecognised,
 };
-use super::{filled, from_block, media_data, option, parts, system_texts};
+use super::writing::{filled, from_block, media_data, option, parts, system_texts};
 use crate::js;
 use crate::model::{
     Body, Format, MediaSource, Model, Part, PartKind, SdkRole, Thinking, Tool, Writers, items,
@@ -88,15 +88,21 @@ pub fn encode(body: &Body, model: &Model) -> Value {
     };
     let tools = body.tools.iter().chain(&schema_tool).map(|tool| {
         let encoded = json!({
-            "name": tool.name, "description": tool.description, "input_schema": *tool.schema, "cache_control": marker(tool.cache_marker),
-            "eager_input_streaming": model.stream.then_some(true), "defer_loading": (tool.defer_loading && !tool.cache_marker).then_some(true),
+            "name": tool.name,
+            "description": tool.description,
+            "input_schema": *tool.schema,
+            "cache_control": marker(tool.cache_marker),
+            "eager_input_streaming": model.stream.then_some(true),
+            "defer_loading": (tool.defer_loading && !tool.cache_marker).then_some(true),
         });
         from_block(&tool.block, present(encoded))
     });
     let system = |index: usize, text: &str| {
-        present(
-            json!({"type": "text", "text": text, "cache_control": marker(body.system_cache_marker && index == 0)}),
-        )
+        present(json!({
+            "type": "text",
+            "text": text,
+            "cache_control": marker(body.system_cache_marker && index == 0),
+        }))
     };
     json!({
         "model": model.id(),
@@ -153,16 +159,22 @@ fn content_block(part: &Part) -> Value {
     match &part.kind {
         PartKind::Reasoning(thought) => match option(part, &["anthropic"], "signature") {
             Value::Null => {
-                json!({"type": "redacted_thinking", "data": option(part, &["anthropic"], "redactedData")})
+                json!({
+                    "type": "redacted_thinking",
+                    "data": option(part, &["anthropic"], "redactedData"),
+                })
             }
             signature => json!({"type": "thinking", "thinking": thought, "signature": signature}),
         },
         PartKind::Call { id, name, input } => {
             json!({"type": "tool_use", "id": id, "name": name, "input": input})
         }
-        PartKind::Result { id, is_error, value, .. } => present(
-            json!({"type": "tool_result", "tool_use_id": id, "content": value, "is_error": is_error.then_some(true)}),
-        ),
+        PartKind::Result { id, is_error, value, .. } => present(json!({
+            "type": "tool_result",
+            "tool_use_id": id,
+            "content": value,
+            "is_error": is_error.then_some(true),
+        })),
         PartKind::File { media_type, source } => {
             let source = match source {
                 MediaSource::Url(url) => json!({"type": "url", "url": url}),
@@ -170,7 +182,8 @@ fn content_block(part: &Part) -> Value {
                     json!({"type": "base64", "media_type": media_type, "data": media_data(source)})
                 }
             };
-            json!({"type": if media_type.starts_with("image") { "image" } else { "document" }, "source": source})
+            let kind = if media_type.starts_with("image") { "image" } else { "document" };
+            json!({"type": kind, "source": source})
         }
         _ => part.bare_json(),
     }

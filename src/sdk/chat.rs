@@ -1,9 +1,9 @@
 //! Chat completions: OpenAI's own, DeepSeek's, and that of compatible servers.
 
-use super::decode::{
+use super::reading::{
     call_with_text, media_at, message_of, part_from, result, text_at, text_of, unrecognised,
 };
-use super::{
+use super::writing::{
     OpenAi, SCHEMA_DESCRIPTION, SCHEMA_NAME, filled, from_block, from_message, media_data,
     media_url, parts, system_texts, tool_results,
 };
@@ -141,10 +141,16 @@ fn user_content(message: &SdkMessage, format: Format) -> Value {
             }
             Some("audio") => {
                 let format = if media_type.ends_with("wav") { "wav" } else { "mp3" };
-                json!({"type": "input_audio", "input_audio": {"data": media_data(source), "format": format}})
+                json!({
+                    "type": "input_audio",
+                    "input_audio": {"data": media_data(source), "format": format},
+                })
             }
             _ => {
-                json!({"type": "file", "file": {"filename": filename, "file_data": media_url(media_type, source)}})
+                json!({
+                    "type": "file",
+                    "file": {"filename": filename, "file_data": media_url(media_type, source)},
+                })
             }
         };
         from_block(&part.block, encoded)
@@ -180,9 +186,12 @@ fn reply(message: &SdkMessage, model: &Model, format: Format, is_in_last_turn: b
         && (!thought.is_empty() || is_deepseek_v4(model, format));
     let content = Some(message.text())
         .filter(|text| !text.is_empty() || calls.is_empty() || format == Format::DeepSeek);
-    let mut reply = present(
-        json!({"role": "assistant", "content": "", "reasoning_content": sends_thought.then_some(thought), "tool_calls": filled(calls)}),
-    );
+    let mut reply = present(json!({
+        "role": "assistant",
+        "content": "",
+        "reasoning_content": sends_thought.then_some(thought),
+        "tool_calls": filled(calls),
+    }));
     reply["content"] = content.into();
     reply
 }

@@ -1,7 +1,7 @@
 //! A Codex subscription's body: a Responses body of which the provider stores nothing.
 
-use super::{option, responses};
-use crate::model::{Body, Model, Part, items};
+use super::responses;
+use crate::model::{Body, Model, items};
 use serde_json::{Value, json};
 
 const REFUSED: [&str; 4] =
@@ -24,13 +24,4 @@ pub fn encode(body: &Body, model: &Model) -> Value {
     json["include"] = json!(["reasoning.encrypted_content"]);
     json["instructions"] = "".into();
     json
-}
-
-/// A thought cannot be referred to, so it travels whole, and without its id.
-pub(super) fn thought(part: &Part, text: &str) -> Option<Value> {
-    responses::reference_to(part)?;
-    let summary =
-        Vec::from_iter((!text.is_empty()).then(|| json!({"type": "summary_text", "text": text})));
-    let encrypted = option(part, &["openai"], "reasoningEncryptedContent");
-    Some(json!({"type": "reasoning", "encrypted_content": encrypted, "summary": summary}))
 }

@@ -1,9 +1,9 @@
 //! Gemini's generateContent. The model and streaming are in the URL, not the body.
 
-use super::decode::{
+use super::reading::{
     media_at, message_of, part_from, push_user_parts, result, text_at, unrecognised,
 };
-use super::{filled, from_block, media_data, option, parts, system_texts};
+use super::writing::{filled, from_block, media_data, option, parts, system_texts};
 use crate::model::{
     Body, MediaSource, Model, Part, PartKind, SdkRole, Thinking, Tool, items, present, string_at,
 };
@@ -13,10 +13,11 @@ const LARGEST_OUTPUT: f64 = 65_536.0;
 
 pub fn encode(body: &Body, model: &Model) -> Value {
     let is_third_or_later = model.version_after("gemini-") >= Some((3, 0));
+    let largest_budget = if model.id().contains("-pro") { 32_768.0 } else { 24_576.0 };
     let thinking = model.thinking.map(|level| match level {
         Thinking::Off if is_third_or_later => json!({"thinkingLevel": "minimal"}),
         level if is_third_or_later => json!({"thinkingLevel": level.name()}),
-        level => json!({"thinkingBudget": level.budget(LARGEST_OUTPUT).min(if model.id().contains("-pro") { 32_768.0 } else { 24_576.0 })}),
+        level => json!({"thinkingBudget": level.budget(LARGEST_OUTPUT).min(largest_budget)}),
     });
     let mut contents: Vec<(&SdkRole, Vec<Value>)> = Vec::new();
     for message in body.sent_messages() {
@@ -32,23 +33,36 @@ pub fn encode(body: &Body, model: &Model) -> Value {
             None => contents.push((&message.role, encoded.collect())),
         }
     }
-    let contents = contents.into_iter().map(|(role, parts)| json!({"role": if *role == SdkRole::Assistant { "model" } else { "user" }, "parts": parts}));
-    let declarations = body.tools.iter().map(|tool| {
-        from_block(&tool.block, present(json!({"name": tool.name, "description": tool.description.as_deref().unwrap_or_default(), "parameters": root_schema(&tool.schema)})))
+    let contents = contents.into_iter().map(|(role, parts)| {
+        let role = if *role == SdkRole::Assistant { "model" } else { "user" };
+        json!({"role": role, "parts": parts})
     });
+    let declarations = body.tools.iter().map(|tool| {
+        let description = tool.description.as_deref().unwrap_or_default();
+        let declared = json!({
+            "name": tool.name,
+            "description": description,
+            "parameters": root_schema(&tool.schema),
+        });
+        from_block(&tool.block, present(declared))
+    });
+    let system = filled(system_texts(body, |_, text| json!({"text": text})));
+    let calling = json!({"functionCallingConfig": {"mode": "AUTO"}});
+    let tools = filled(declarations.collect());
+    let thinking = model.provider_options["google"].get("thinkingConfig").cloned().or(thinking);
     json!({
         "generationConfig": present(json!({
             "maxOutputTokens": model.max_tokens,
             "temperature": model.temperature,
             "responseMimeType": body.output_schema.as_ref().map(|_| "application/json"),
             "responseSchema": body.output_schema.as_ref().and_then(root_schema),
-            "thinkingConfig": model.provider_options["google"].get("thinkingConfig").cloned().or(thinking),
+            "thinkingConfig": thinking,
         })),
         "contents": contents.collect::<Value>(),
-        "systemInstruction": filled(system_texts(body, |_, text| json!({"text": text}))).map(|parts| json!({"parts": parts})),
+        "systemInstruction": system.map(|parts| json!({"parts": parts})),
         "safetySettings": model.provider_options["google"]["safetySettings"],
-        "tools": filled(declarations.collect()).map(|declarations| json!([{"functionDeclarations": declarations}])),
-        "toolConfig": (!body.tools.is_empty()).then(|| json!({"functionCallingConfig": {"mode": "AUTO"}})),
+        "tools": tools.map(|declarations| json!([{"functionDeclarations": declarations}])),
+        "toolConfig": (!body.tools.is_empty()).then_some(calling),
     })
 }
 
@@ -65,10 +79,15 @@ fn encode_part(part: &Part, needs_signature: bool) -> Value {
             } else {
                 signature
             };
-            json!({"functionCall": {"id": id, "name": name, "args": input}, "thoughtSignature": signature})
+            json!({
+                "functionCall": {"id": id, "name": name, "args": input},
+                "thoughtSignature": signature,
+            })
         }
         PartKind::Result { id, name, value, .. } => {
-            json!({"functionResponse": {"id": id, "name": name, "response": {"name": name, "content": value}}})
+            json!({
+                "functionResponse": {"id": id, "name": name, "response": {"name": name, "content": value}},
+            })
         }
         PartKind::File { media_type, source: MediaSource::Url(url) } => {
             json!({"fileData": {"mimeType": media_type, "fileUri": url}})

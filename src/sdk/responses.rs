@@ -1,9 +1,9 @@
 //! OpenAI's Responses API.
 
-use super::decode::{
+use super::reading::{
     call_with_text, media_at, message_of, part_from, result, text_at, text_of, unrecognised,
 };
-use super::{
+use super::writing::{
     OpenAi, SCHEMA_DESCRIPTION, SCHEMA_NAME, filled, from_block, from_message, media_url, option,
     parts, system_texts,
 };
@@ -35,13 +35,22 @@ pub fn encode(body: &Body, model: &Model) -> Value {
             )),
         }
     }
-    let text = body.output_schema.as_ref().map(|schema| {
-        json!({"format": {"type": "json_schema", "strict": true, "name": SCHEMA_NAME, "description": SCHEMA_DESCRIPTION, "schema": schema}})
-    });
+    let format = |schema: &Value| json!({"type": "json_schema", "strict": true, "name": SCHEMA_NAME, "description": SCHEMA_DESCRIPTION, "schema": schema});
+    let text = body.output_schema.as_ref().map(|schema| json!({"format": format(schema)}));
     let tools = body.tools.iter().map(|tool| {
-        from_block(&tool.block, present(json!({"type": "function", "name": tool.name, "description": tool.description, "parameters": *tool.schema})))
+        let declared = json!({
+            "type": "function",
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": *tool.schema,
+        });
+        from_block(&tool.block, present(declared))
     });
     let effort = if model.is_openai_reasoner() { openai.effort() } else { None };
+    let reasoning = effort.map(|effort| {
+        let summary = (effort != "none").then_some("detailed");
+        present(json!({"effort": effort, "summary": summary}))
+    });
     let (cache_key, retention) = openai.cache(body);
     json!({
         "model": model.id(),
@@ -51,7 +60,7 @@ pub fn encode(body: &Body, model: &Model) -> Value {
         "text": text,
         "prompt_cache_key": cache_key,
         "prompt_cache_retention": retention,
-        "reasoning": effort.map(|effort| present(json!({"effort": effort, "summary": (effort != "none").then_some("detailed")}))),
+        "reasoning": reasoning,
         "tools": filled(tools.collect()),
         "tool_choice": (!body.tools.is_empty()).then_some("auto"),
         "stream": model.stream.then_some(true),
@@ -68,7 +77,11 @@ fn user_part(index: usize, part: &Part) -> Value {
             json!({"type": "input_file", "file_url": url})
         }
         PartKind::File { media_type, source } => {
-            json!({"type": "input_file", "filename": format!("part-{index}.pdf"), "file_data": media_url(media_type, source)})
+            json!({
+                "type": "input_file",
+                "filename": format!("part-{index}.pdf"),
+                "file_data": media_url(media_type, source),
+            })
         }
         _ => part.bare_json(),
     }
@@ -86,16 +99,30 @@ fn item(part: &Part, model: &Model) -> Option<Value> {
         PartKind::Text(text) => {
             json!({"role": "assistant", "content": [{"type": "output_text", "text": text}]})
         }
-        PartKind::Reasoning(text) if model.is_codex => super::codex::thought(part, text)?,
+        PartKind::Reasoning(text) if model.is_codex => whole_thought(part, text)?,
         PartKind::Reasoning(_) => json!({"type": "item_reference", "id": reference_to(part)?}),
         PartKind::Call { id, name, input } => {
-            json!({"type": "function_call", "call_id": id, "name": name, "arguments": js::stringify(input)})
+            json!({
+                "type": "function_call",
+                "call_id": id,
+                "name": name,
+                "arguments": js::stringify(input),
+            })
         }
         PartKind::Result { id, value, .. } => {
             json!({"type": "function_call_output", "call_id": id, "output": value})
         }
         _ => part.bare_json(),
     })
+}
+
+/// Codex stores nothing, so a thought travels whole, and without its id.
+fn whole_thought(part: &Part, text: &str) -> Option<Value> {
+    reference_to(part)?;
+    let summary =
+        Vec::from_iter((!text.is_empty()).then(|| json!({"type": "summary_text", "text": text})));
+    let encrypted = option(part, &["openai"], "reasoningEncryptedContent");
+    Some(json!({"type": "reasoning", "encrypted_content": encrypted, "summary": summary}))
 }
 
 pub fn decode(json: &Value) -> Body {
@@ -161,9 +188,9 @@ fn decode_reply_item(item: &Value) -> Part {
             PartKind::Reasoning(String::new())
         }
         Some("reasoning") => {
-            options = Some(
-                json!({"openai": {"itemId": text_at(item, "id"), "reasoningEncryptedContent": item["encrypted_content"]}}),
-            );
+            options = Some(json!({
+                "openai": {"itemId": text_at(item, "id"), "reasoningEncryptedContent": item["encrypted_content"]},
+            }));
             PartKind::Reasoning(text_of(&item["summary"]))
         }
         _ if item["role"] == "assistant" => PartKind::Text(text_of(&item["content"])),

@@ -1,6 +1,8 @@
 //! Bodies that the real SDK wrote, and what Zhin's traces record of the same calls.
 
 use super::*;
+use crate::js;
+use crate::model::{Body, Format, Model};
 use crate::model::{
     Message, Origin, SystemPrompt, Thinking, Tool, count, items, string_at, strings,
 };
@@ -8,6 +10,7 @@ use crate::testing::{assert_json, read_json};
 use crate::zhin::bridge;
 use crate::zhin::redaction::{redact_schema, redact_value};
 use crate::zhin::release::ADR_0043;
+use serde_json::{Value, json};
 
 fn bridged(case: &Value) -> (Body, Model) {
     let declared = &case["input"]["model"];

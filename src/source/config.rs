@@ -6,6 +6,7 @@ use super::file::{self, CONFIG_LIMIT};
 use super::store::address;
 use crate::js;
 use crate::model::Expansion;
+use crate::model::UncountedFeature;
 use crate::model::{
     BUDGET_KEY, Bound, BudgetKey, CompactionConfig, Config, Diagnostic, Format, IgnoredBudget,
     Model, Refusal, Service, SettingOrigin, SettingOrigins, Thinking, UnreadableFile, count,
@@ -236,6 +237,7 @@ fn interpret(
         has_providers: ai["providers"].is_object(),
         has_version: interpreter.number("configVersion") >= Some(2),
         has_output_schema: !matches!(ai["agent"]["outputSchema"], Value::Null | Value::Bool(false)),
+        uncounted: uncounted_features(&document.value),
         has_knowledge_base: ai["knowledge"]["baseDir"].is_string(),
         model: model(ai),
         services: services(ai),
@@ -297,6 +299,25 @@ fn read_budget(path: String, keys: &[BudgetKey], value: &Value, config: &mut Con
             is_bad_value: true,
         });
     }
+}
+
+fn uncounted_features(config: &Value) -> Vec<UncountedFeature> {
+    let ai = &config["ai"];
+    let is_on = |block: &Value| !block.is_null() && *block != false && block["enabled"] != false;
+    let mut providers = ai["providers"].as_object().into_iter().flat_map(|all| all.values());
+    let draws = is_on(&ai["imageGeneration"])
+        || providers.any(|provider| is_on(&provider["imageGeneration"]));
+    let ambient = &ai["trigger"]["ambient"];
+    let embeds = [&ai["knowledge"], &ai["memory"]["semantic"]]
+        .into_iter()
+        .any(|block| is_on(block) && is_on(&block["embedding"]));
+    let features = [
+        (UncountedFeature::Judge, is_on(ambient) && !items(&ambient["conversations"]).is_empty()),
+        (UncountedFeature::Images, draws),
+        (UncountedFeature::Embeddings, embeds),
+        (UncountedFeature::Speech, is_on(&config["speech"])),
+    ];
+    features.into_iter().filter(|(_, is_on)| *is_on).map(|(feature, _)| feature).collect()
 }
 
 fn masters(plugins: &Value) -> Vec<String> {

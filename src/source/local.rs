@@ -2,18 +2,21 @@
 
 use super::captures::CaptureFiles;
 use super::error::StoreError;
-use super::file::may_exist;
+use super::file::{self, may_exist};
 use super::records::{Captures, Changes, Reach, Records, SessionList, Stamp, StoreFailure};
-use super::store::{Store, queries};
+use super::store::{Store, judgments, queries};
 use super::traces::TraceFolder;
+use crate::js;
 use crate::model::{
-    Cancel, Database, Diagnostic, LoggedTurn, Period, RecordIndex, Row, SessionDigest, SessionInfo,
-    SessionSummary, StoredSession, StoredTurn, ToolCounts, UsageScan,
+    Cancel, Database, Diagnostic, Judgment, LoggedTurn, Period, RecordIndex, Row, ScheduledRun,
+    SessionDigest, SessionInfo, SessionSummary, StoredSession, StoredTurn, ToolCounts, UsageScan,
+    count, millis,
 };
 use crate::text::{Text, tr};
 use crate::zhin::history::alias::scan;
 use rayon::prelude::*;
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// Fewer rows are not worth a thread.
@@ -33,6 +36,7 @@ pub struct LocalRecords {
     pub named_by: NamedBy,
     pub traces: TraceFolder,
     pub captures: CaptureFiles,
+    pub schedule_audit: PathBuf,
 }
 
 impl LocalRecords {
@@ -90,6 +94,22 @@ impl Records for LocalRecords {
 
     fn logged_turns(&self, since: i64) -> Result<Vec<LoggedTurn>, Text> {
         self.store.read(|sql| queries::logged_turns(sql, since))
+    }
+
+    fn judgments(&self, since: i64) -> Result<Vec<Judgment>, Text> {
+        self.store.read(|sql| judgments::judgments(sql, since))
+    }
+
+    fn scheduled_runs(&self) -> Result<Vec<ScheduledRun>, Text> {
+        let bytes = file::read(&self.schedule_audit, file::TEXT_LIMIT)?.unwrap_or_default();
+        let run = |line: &str| {
+            let entry = js::parse(line).ok()?;
+            Some(ScheduledRun {
+                at: millis(&entry["timestamp"])?,
+                input: count(&entry["tokenUsage"]["input"])?,
+            })
+        };
+        Ok(file::utf8(&bytes).lines().filter_map(run).collect())
     }
 
     fn tool_counts(&self) -> Result<ToolCounts, Text> {

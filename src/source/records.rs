@@ -1,8 +1,8 @@
 //! The one interface through which a bot's records come, wherever they are kept.
 
 use crate::model::{
-    Cancel, Diagnostic, LoggedTurn, ModelCatalog, Period, RecordIndex, SessionDigest, SessionInfo,
-    SessionSummary, StoredSession, StoredTurn, ToolCounts, UsageScan,
+    Cancel, Diagnostic, Judgment, LoggedTurn, ModelCatalog, Period, RecordIndex, ScheduledRun,
+    SessionDigest, SessionInfo, SessionSummary, StoredSession, StoredTurn, ToolCounts, UsageScan,
 };
 use crate::recording::capture::Capture;
 use crate::text::Text;
@@ -30,6 +30,14 @@ pub trait Records: Send + Sync {
     fn find_turns(&self, prefix: &str) -> Result<Vec<StoredTurn>, Text>;
 
     fn logged_turns(&self, since: i64) -> Result<Vec<LoggedTurn>, Text>;
+
+    fn judgments(&self, _since: i64) -> Result<Vec<Judgment>, Text> {
+        Ok(Vec::new())
+    }
+
+    fn scheduled_runs(&self) -> Result<Vec<ScheduledRun>, Text> {
+        Ok(Vec::new())
+    }
 
     fn tool_counts(&self) -> Result<ToolCounts, Text>;
 

@@ -2,6 +2,7 @@
 
 pub mod address;
 mod connection;
+pub(super) mod judgments;
 mod mysql;
 mod postgres;
 pub(super) mod queries;

@@ -21,7 +21,7 @@ fn text(record: &SqlRow, column: &str) -> Option<String> {
 }
 
 /// A search column, which Zhin writes as `k1:` and the value with `%` and NUL escaped.
-fn decoded(record: &SqlRow, column: &str) -> Option<String> {
+pub(super) fn decoded(record: &SqlRow, column: &str) -> Option<String> {
     let value = text(record, column)?;
     Some(
         value
@@ -30,7 +30,7 @@ fn decoded(record: &SqlRow, column: &str) -> Option<String> {
     )
 }
 
-fn time(record: &SqlRow, column: &str) -> i64 {
+pub(super) fn time(record: &SqlRow, column: &str) -> i64 {
     record.number(column).unwrap_or(0).clamp(-LATEST_TIME, LATEST_TIME)
 }
 

@@ -1,14 +1,35 @@
-//! What decoding has in common for every API: telling them apart, and reading replies.
+//! Telling the APIs apart, and handing a body to the one that writes or reads it.
 
-use super::{SOURCE_KEY, anthropic, chat, encode, gemini, responses, without_sources};
-use crate::js;
+use super::{anthropic, chat, codex, gemini, responses};
 use crate::model::{
-    Api, Block, BlockId, Body, Format, MediaSource, Model, Part, PartKind, SdkMessage, SdkRole,
-    Writers, string_at,
+    Api, BlockId, Body, Format, Model, Part, PartKind, SdkMessage, SdkRole, Writers, present,
+    string_at,
 };
+use crate::text::{Text, tr};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::mem::discriminant;
+
+/// The body, with [`super::SOURCE_KEY`] entries: a block's id, or the line at which a system text starts.
+pub fn encode(body: &Body, model: &Model) -> Value {
+    present(match model.format.unwrap_or_default() {
+        Format::OpenAiResponses if model.is_codex => codex::encode(body, model),
+        Format::OpenAiResponses => responses::encode(body, model),
+        Format::Anthropic | Format::MiniMax => anthropic::encode(body, model),
+        Format::Google => gemini::encode(body, model),
+        format => chat::encode(body, model, format),
+    })
+}
+
+/// Why the SDK throws before it sends anything, if it does.
+pub fn refusal(body: &Body) -> Option<Text> {
+    body.messages.iter().any(|message| message.role.is_instruction()).then(|| {
+        tr!(
+            "the SDK refuses this call with AI_InvalidPromptError: a state change travels as a system message. Setting compat.midConversationSystem to none avoids it",
+            "SDK 会以 AI_InvalidPromptError 拒绝这次调用：状态变化被作为 system 消息发送。把 compat.midConversationSystem 设为 none 可以避免"
+        )
+    })
+}
 
 /// The packages that can have written a model call, going by its path and body.
 pub fn identify(path: &str, body: &Value) -> Option<Writers> {
@@ -56,8 +77,8 @@ pub fn decode(format: Format, json: &Value) -> Body {
     body
 }
 
-/// A body's messages after a trip through the model's format, each part with the block that it
-/// came from. A format merges and drops parts, so only these compare with captured ones.
+/// A body's messages, written in the model's format and read back, each part with the block that it
+/// came from. Anthropic's format, say, makes one message of two, so only these compare with a capture.
 pub fn as_carried(body: &Body, model: &Model) -> Vec<SdkMessage> {
     let mut sources: HashMap<BlockId, (&SdkMessage, &Part)> = HashMap::new();
     for message in &body.messages {
@@ -82,69 +103,4 @@ pub fn as_carried(body: &Body, model: &Model) -> Vec<SdkMessage> {
         }
     }
     carried
-}
-
-/// A part that came from the first of `objects`, which lies in the others.
-pub(super) fn part_from(kind: PartKind, objects: &[&Value]) -> Part {
-    let id = objects.iter().find_map(|object| string_at(object, SOURCE_KEY));
-    Part::new(kind, Block { id: id.map(BlockId::Named).unwrap_or_default(), ..Block::default() })
-}
-
-pub(super) fn text_at(object: &Value, key: &str) -> String {
-    string_at(object, key).unwrap_or_default()
-}
-
-pub(super) fn unrecognised(object: &Value) -> PartKind {
-    PartKind::Other(without_sources(object))
-}
-
-/// A string, or the texts of a list of parts.
-pub(super) fn text_of(content: &Value) -> String {
-    match content {
-        Value::String(text) => text.clone(),
-        Value::Array(parts) => parts.iter().filter_map(|part| part["text"].as_str()).collect(),
-        other => js::stringify(other),
-    }
-}
-
-pub(super) fn result(id: String, content: &Value, is_error: bool) -> PartKind {
-    PartKind::Result { id, name: String::new(), is_error, value: text_of(content) }
-}
-
-/// OpenAI's formats hold a call's arguments as JSON text.
-pub(super) fn call_with_text(id: String, function: &Value) -> PartKind {
-    let arguments = text_at(function, "arguments");
-    PartKind::Call {
-        id,
-        name: text_at(function, "name"),
-        input: js::parse(&arguments).unwrap_or(arguments.into()),
-    }
-}
-
-/// From a `data:` URL or any other.
-pub(super) fn media_at(url: &str, media_type: &str) -> PartKind {
-    match url.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,")) {
-        Some((media_type, data)) => PartKind::File {
-            media_type: media_type.into(),
-            source: MediaSource::Base64(data.into()),
-        },
-        None => {
-            PartKind::File { media_type: media_type.into(), source: MediaSource::Url(url.into()) }
-        }
-    }
-}
-
-pub(super) fn message_of(role: SdkRole, parts: Vec<Part>) -> SdkMessage {
-    SdkMessage { role, parts, ..SdkMessage::default() }
-}
-
-/// For the formats that put results among a user's parts: each result becomes a message of its own.
-pub(super) fn push_user_parts(messages: &mut Vec<SdkMessage>, parts: Vec<Part>) {
-    let is_result = |part: &Part| matches!(part.kind, PartKind::Result { .. });
-    for run in parts.chunk_by(|a, b| !is_result(a) && !is_result(b)) {
-        messages.push(message_of(
-            if is_result(&run[0]) { SdkRole::Tool } else { SdkRole::User },
-            run.into(),
-        ));
-    }
 }
