@@ -1,7 +1,7 @@
 //! A fix that is mechanical: it can be made in a copy of the files, tried, and printed.
 
 use crate::model::{Bound, BudgetKey, Config, Workspace};
-use crate::text::{Text, text};
+use crate::text::{Text, text, tr};
 use std::ops::Range;
 use strum::VariantArray;
 
@@ -98,6 +98,14 @@ fn edited_config(config: &Config, edits: &[&Edit]) -> Config {
         }
     }
     new
+}
+
+/// A bot in production watches no file, and under Compose its files are part of its image.
+pub fn restart_note() -> Text {
+    tr!(
+        "After editing its config or files, restart the bot. If they are built into an image, as under Compose, rebuild that first.",
+        "修改配置或文件后须重启机器人才会生效；若它们被打进了镜像（如用 Compose 部署），请先重新构建。"
+    )
 }
 
 /// One config for all of them. It repeats what the keys that it sets hold now.

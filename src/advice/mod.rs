@@ -22,7 +22,7 @@ use crate::zhin::turns::Turn;
 use budgets::SceneBudgets;
 pub use case::Exactness;
 use case::{JudgedTurn, total};
-pub use edit::{Edit, config_lines, edited};
+pub use edit::{Edit, config_lines, edited, restart_note};
 pub use prefix::cache_breaks;
 pub use remedy::Advice;
 use remedy::Remedy;

@@ -62,7 +62,7 @@ impl CallRow {
     pub fn price(&mut self, snapshot: &Snapshot) {
         self.cost = match self.count {
             Some(count) => prices::cost(snapshot, &self.facts, count),
-            None => Cost::of(None),
+            None => prices::cost_without_count(snapshot, &self.facts),
         };
     }
 }

@@ -115,9 +115,12 @@ impl Traffic {
         let sizes = work.each(self.outlines(work)?, |outline| outline.projected(work, scenario))?;
         let mut rows = with_sizes(as_sent, &sizes);
         if scenario.model.is_some() {
-            for row in rows.iter_mut().filter(|row| row.is_step && row.facts.model != scenario.model) { row.facts.model.clone_from(&scenario.model);
-// What the provider charged for one model says nothing of another.
-row.facts.receipt = None;
+            for row in
+                rows.iter_mut().filter(|row| row.is_step && row.facts.model != scenario.model)
+            {
+                row.facts.model.clone_from(&scenario.model);
+                // What the provider charged for one model says nothing of another.
+                row.facts.receipt = None;
             }
         }
         Ok(rows)

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use strum::VariantArray;
 
 /// For a million tokens.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct Rates {
     pub input: f64,
     pub cached: f64,

@@ -176,6 +176,7 @@ pub struct TallyJson {
     cached: usize,
     output: usize,
     cost: Option<f64>,
+    basis: Vec<&'static str>,
     at_least: bool,
 }
 
@@ -188,6 +189,7 @@ pub fn tally(tally: &Tally) -> TallyJson {
         cached,
         output,
         cost: cost.amount(),
+        basis: cost.bases().map(Into::into).collect(),
         at_least: uncounted > 0 || cost.is_partial(),
     }
 }

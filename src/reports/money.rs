@@ -1,11 +1,13 @@
 //! Costs and their changes, in words.
 
-use crate::analysis::prices::{Pricing, TABLE};
+use crate::analysis::prices::{Pricing, Quote, TABLE};
 use crate::measure::{Difference, PartChange, Tally};
-use crate::model::{Area, BudgetKey, Cost};
+use crate::model::{Area, Basis, BudgetKey, Cost};
 use crate::render::Presenter;
+use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Span, Tone, line, lines, span};
-use crate::text::{Text, counted, percent, text, tr};
+use crate::render::table::{Column, Table};
+use crate::text::{Text, counted, percent, shown, text, tr};
 
 pub fn source(pricing: &Pricing) -> Text {
     match &pricing.file {
@@ -22,6 +24,79 @@ pub fn source(pricing: &Pricing) -> Text {
         ),
         Some(path) => tr!("Prices from {path}", "价格取自 {path}", path = path),
     }
+}
+
+/// What a reader must know of costs that are no plain list prices.
+pub fn basis_remarks(cost: Cost) -> impl Iterator<Item = Text> {
+    cost.bases().filter_map(|basis| match basis {
+        Basis::Reported => Some(tr!("Where a reply told its cost, that is used.", "回复中给出了花费的，以它为准。")),
+        Basis::Guess => Some(tr!(
+            "Costs at a host that the price table lacks are a guess: what the model's maker charges. --prices gives your own.",
+            "价格表中没有的主机，其花费只是猜测：按模型厂商的标价计算。可用 --prices 指定自己的价格。"
+        )),
+        Basis::Local => Some(tr!("Calls to your own models are not charged by the token.", "调用自己部署的模型不按 token 计费。")),
+        Basis::Plan => Some(tr!(
+            "Calls under a subscription are not charged by the token; they use up its quota.",
+            "订阅套餐内的调用不按 token 计费，只消耗套餐额度。"
+        )),
+        Basis::File | Basis::List | Basis::Unpriced => None,
+    })
+}
+
+pub fn basis_notes(cost: Cost) -> Doc {
+    basis_remarks(cost).map(|remark| line(Tone::Note, remark)).collect()
+}
+
+fn basis_label(basis: Basis) -> Text {
+    match basis {
+        Basis::Reported => tr!("reported", "提供商报告"),
+        Basis::File => tr!("your file", "价格文件"),
+        Basis::List => tr!("list price", "官方标价"),
+        Basis::Guess => tr!("a guess", "猜测"),
+        Basis::Local => tr!("own model", "自己部署"),
+        Basis::Plan => tr!("subscription", "订阅套餐"),
+        Basis::Unpriced => tr!("unpriced", "未定价"),
+    }
+}
+
+/// A line for each set of rates that was used.
+pub fn rates(quotes: &[(Quote, usize)], pricing: &Pricing, sheet: Sheet) -> Doc {
+    if quotes.is_empty() {
+        return Doc::new();
+    }
+    let header = [
+        tr!(
+            "{code} a million",
+            "每百万 tokens（{code}）",
+            code = Text::own(pricing.currency.code().to_owned())
+        ),
+        tr!("host", "主机"),
+        tr!("basis", "依据"),
+        tr!("calls", "调用"),
+        tr!("input", "输入"),
+        tr!("cached", "缓存"),
+        tr!("written", "写缓存"),
+        tr!("output", "输出"),
+    ];
+    let columns =
+        [[Column::Flexible, Column::Flexible, Column::Left].as_slice(), &[Column::Right; 5]]
+            .concat();
+    let mut table = Table::new(&columns, header);
+    for (quote, calls) in quotes {
+        let mut cells = vec![
+            span(Tone::Strong, shown(&quote.model)),
+            span(Tone::Dim, quote.host.as_ref().map_or(text!("?"), shown)),
+            span(Tone::Dim, basis_label(quote.basis)),
+            span(Tone::Plain, shown(calls)),
+        ];
+        let figures = quote
+            .rates
+            .iter()
+            .flat_map(|rates| [rates.input, rates.cached, rates.cache_write, rates.output]);
+        cells.extend(figures.map(|rate| span(Tone::Plain, Text::own(rate.to_string()))));
+        table.row(cells, None);
+    }
+    [Line::default()].into_iter().chain(table.lines(sheet)).collect()
 }
 
 /// The lines that would price these models. Their numbers are left out, so that none is pasted as 0.

@@ -1,6 +1,7 @@
 //! What `tap` prints: how to set the bot up, and a line for each call.
 
 use crate::analysis::prices::Pricing;
+use crate::model::Basis;
 use crate::model::{Cost, ProviderCount, Service, local_time};
 use crate::render::doc::{Doc, Line, Tone, line};
 use crate::text::{Text, percent, public, shown, text, tr};
@@ -176,6 +177,8 @@ pub fn call_line(call: &Tapped, pricing: &Pricing, zone: &TimeZone) -> Line {
         }));
         words.extend(count.output.map(|output| tr!("{n} out", "输出 {n}", n = output)));
         words.push(pricing.currency.spell(cost));
+        words
+            .extend(cost.rests_on(Basis::Guess).then(|| tr!("the price is a guess", "价格是猜测")));
     } else if call.model.is_some() {
         words.push(tr!("no token count", "没有 token 计数"));
     }

@@ -1,6 +1,7 @@
 //! A call is priced by where it went, and when. The addresses are only read; nothing connects to them.
 
-use crate::harness::{Bot, GROUP, assert_has};
+use crate::harness::{Bot, GROUP, assert_has, list};
+use crate::newest::bot_with_codex;
 use crate::replies::{CHAT, GEMINI, MESSAGES, NOON, OVERVIEW, capture, overview_of};
 use crate::traces::{Call, bot_with_traces, trace};
 use serde_json::{Value, json};
@@ -111,7 +112,8 @@ fn own_models_and_plans_are_not_charged_by_the_token() {
             !["guess", "list"].contains(&expected),
             "{model}"
         );
-        //BASIS
+        assert_eq!(report["total"]["basis"], json!([expected]), "{model}");
+        assert_eq!(report["unpriced"] == json!([model]), expected == "unpriced", "{model}");
     }
 }
 
@@ -199,5 +201,85 @@ fn bad_times_are_refused_at_their_line() {
             Bot::with("p.toml", TIMED.replace(from, to)).run(&["overview", "--prices", "p.toml"]);
         assert_eq!(run.code, 2);
         assert_has(&run.err, &[&format!("p.toml:{expected}")]);
+    }
+}
+
+#[test]
+fn a_subscription_adds_nothing_to_the_sum_and_leaves_it_whole() {
+    let args = ["overview", "--since", "2026-12-01"];
+    let [metered, mixed] = [Bot::newest(), bot_with_codex()].map(|bot| bot.json(&args));
+    let claude =
+        list(&metered["models"]).iter().find(|model| model["name"] == "claude-sonnet-4-5").unwrap();
+    let total = &mixed["total"];
+    assert_eq!(rounded(&total["cost"]), rounded(&claude["cost"]));
+    assert_eq!(
+        json!([total["basis"], total["at_least"], mixed["unpriced"]]),
+        json!([["guess", "plan"], false, []])
+    );
+    assert_has(&bot_with_codex().run(&args).out, &["unmetered", "under a subscription"]);
+}
+
+#[test]
+fn every_report_calls_a_guess_a_guess() {
+    let bot = Bot::newest();
+    let period = ["--since", "2026-12-01"];
+    for (command, flags) in [
+        ("overview", &period[..]),
+        ("usage", &period),
+        ("why", &period),
+        ("why", &[]),
+        ("timeline", &[]),
+        ("replay", &[]),
+        ("replay", &["--all"]),
+    ] {
+        assert_has(&bot.run(&[&[command], flags].concat()).out, &["are a guess"]);
+    }
+}
+
+#[test]
+fn the_overview_has_each_set_of_rates_that_it_used() {
+    let bot = bot_at("https://api.deepseek.com", "deepseek-v4-pro");
+    let times = [NOON, "2026-11-05T02:00Z", "2026-11-07T02:00Z"];
+    bot.write_lines("captures/c.jsonl", &times.map(|time| call(CHAT, "deepseek-v4-pro", time)));
+    let quote = |calls: u32, [input, cached, output]: [f64; 3]| {
+        let rates = json!({"input": input, "cached": cached, "cache_write": input, "cache_write_1h": input, "output": output});
+        json!({"model": "deepseek-v4-pro", "host": "api.deepseek.com", "basis": "list", "calls": calls, "per_million": rates})
+    };
+    assert_eq!(
+        bot.json(&OVERVIEW)["rates"],
+        json!([quote(2, [0.66, 0.022, 1.98]), quote(1, [1.32, 0.044, 3.96])])
+    );
+}
+
+#[test]
+fn a_saving_on_a_reported_cost_is_in_proportion_to_it() {
+    let saving = |more: &str| {
+        let bot = Bot::real("day");
+        let with_cost = |mut line: Value| {
+            line["body"] =
+                line["body"].as_str().unwrap_or_default().replace("mock-chat", "gpt-5").into();
+            line["response"] = line["response"]
+                .as_str()
+                .unwrap()
+                .replace(r#""prompt_tokens":"#, &format!(r#"{more}"prompt_tokens":"#))
+                .into();
+            line
+        };
+        bot.write_lines("c.jsonl", &Vec::from_iter(bot.real_captures().into_iter().map(with_cost)));
+        let why = bot.json(&["why", "--captures", "c.jsonl"]);
+        [&why["saves_cost"], &why["provider"]["cost"]].map(|cost| cost.as_f64().unwrap())
+    };
+    let ([one, one_spent], [two, _]) = (saving(r#""cost":1,"#), saving(r#""cost":2,"#));
+    assert!(
+        0.0 < one && one < one_spent && (two - 2.0 * one).abs() < 1e-9,
+        "{one} {one_spent} {two}"
+    );
+}
+
+#[test]
+fn advice_says_that_it_needs_a_restart() {
+    let bot = Bot::sample();
+    for args in [&["why", "--since", "2026-11-01"][..], &["replay"]] {
+        assert_has(&bot.run(args).out, &["restart the bot", "under Compose, rebuild"]);
     }
 }

@@ -1,8 +1,10 @@
 //! What a call costs, by where it went and when.
 
 mod destination;
+mod quotes;
 mod table;
 
+pub use quotes::{Quote, Quotes};
 pub use table::{TABLE, load_table};
 
 use crate::model::{Basis, Cost, Currency, ProviderCount, Rates, ReportedUsage, Snapshot};
@@ -35,14 +37,6 @@ impl Pricing {
     }
 }
 
-/// How one call is charged.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Quote {
-    pub basis: Basis,
-    pub host: Option<String>,
-    pub rates: Option<Rates>,
-}
-
 pub fn model_of<'a>(snapshot: &'a Snapshot, facts: &'a CallFacts) -> Option<&'a str> {
     facts.model.as_deref().or(snapshot.workspace.config.model.id.as_deref())
 }
@@ -57,17 +51,10 @@ pub fn cost(snapshot: &Snapshot, facts: &CallFacts, count: ProviderCount) -> Cos
     if is_cut_short { cost.without_output() } else { cost }
 }
 
-
-/// What [`cost`] goes by. It takes several times as long.
-pub fn quote(snapshot: &Snapshot, facts: &CallFacts, count: ProviderCount) -> Quote {
-    let call = Call::of(snapshot, facts, count);
-    let (basis, _) = call.charge();
-    let rates = match basis {
-        Basis::File => call.rates_in_file(),
-        Basis::List | Basis::Guess => call.listing().rates(count.input),
-        _ => None,
-    };
-    Quote { basis, host: call.destination.host(), rates }
+/// A call with no count costs nothing by the token only where no call does.
+pub fn cost_without_count(snapshot: &Snapshot, facts: &CallFacts) -> Cost {
+    let (basis, _) = Call::of(snapshot, facts, ProviderCount::default()).charge();
+    Cost::new(0.0, if basis.has_amount() { Basis::Unpriced } else { basis })
 }
 
 /// Tokens by the rate that they pay.

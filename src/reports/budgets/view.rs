@@ -1,6 +1,7 @@
 //! Every chat under other budgets.
 
 use crate::advice::budgets::{AFFORDABLE_SHARE, ENOUGH_TURNS, REFERENCE_DAYS};
+use crate::advice::restart_note;
 use crate::analysis::prices::Pricing;
 use crate::model::BudgetKey;
 use crate::render::Sheet;
@@ -25,6 +26,7 @@ pub fn budgets(report: &BudgetsReport, sheet: Sheet) -> Doc {
     if let Some(config) = &report.config {
         doc.extend(heading(tr!("The config for these budgets", "这些预算的配置")));
         doc.extend(indented(config, sheet.presenter));
+        doc.push(line(Tone::Dim, restart_note()));
     }
     let method = tr!(
         "Costs are estimates of every call, with the cache. p50 and p90 are the tokens of a turn's first call; what is remembered is the median. Recommendations rest on all chats' last {days} days. {prices}.",
@@ -33,6 +35,7 @@ pub fn budgets(report: &BudgetsReport, sheet: Sheet) -> Doc {
         prices = money::source(&report.pricing)
     );
     doc.extend([Line::default(), line(Tone::Dim, method)]);
+    doc.extend(money::basis_notes(report.scenes.iter().map(|scene| scene.best().tally.cost).sum()));
     doc
 }
 

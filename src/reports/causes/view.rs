@@ -1,6 +1,7 @@
 //! `why` over a period: what to change first.
 
 use crate::advice::Edit;
+use crate::advice::restart_note;
 use crate::analysis::{Finding, Topic};
 use crate::model::{Cost, short_id};
 use crate::render::Sheet;
@@ -98,6 +99,9 @@ pub fn causes(causes: &CausesReport, sheet: Sheet) -> Doc {
     if let Some(config) = &causes.config {
         doc.extend(heading(tr!("The config for all of it", "对应的配置")));
         doc.extend(indented(config, sheet.presenter));
+    }
+    if !causes.causes.is_empty() {
+        doc.extend([Line::default(), line(Tone::Dim, restart_note())]);
     }
     let mut notes = vec![if causes.causes.is_empty() {
         tr!(

@@ -118,8 +118,8 @@ impl<'a> Fixes<'a> {
             );
         }
         Ok(Some(tr!(
-            "{settings} would have kept it{price}",
-            "{settings} 可以保留它{price}",
+            "{settings} would have kept it{price} (a change needs a restart)",
+            "{settings} 可以保留它{price}（修改后须重启）",
             settings = Text::join(settings, ", "),
             price = self.prices[&(rows, budget)]
         )))

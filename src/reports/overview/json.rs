@@ -1,6 +1,8 @@
 //! The JSON of `overview`.
 
+use crate::measure::prices::Quote;
 use crate::measure::{Tally, TurnInfo};
+use crate::model::Rates;
 use crate::model::turn_label;
 use crate::render::widgets::zone_name;
 use crate::reports::Presenter;
@@ -21,8 +23,28 @@ pub struct PeriodJson {
     #[serde(flatten)]
     pricing: PricingJson,
     unpriced: Vec<String>,
+    rates: Vec<QuoteJson>,
     total: TallyJson,
     previous: TallyJson,
+}
+
+#[derive(Serialize)]
+struct QuoteJson {
+    model: String,
+    host: Option<String>,
+    basis: &'static str,
+    calls: usize,
+    per_million: Option<Rates>,
+}
+
+fn quote_of(quote: &Quote, calls: usize, presenter: &Presenter) -> QuoteJson {
+    QuoteJson {
+        model: presenter.data(&quote.model),
+        host: quote.host.as_deref().map(|host| presenter.data(host)),
+        basis: quote.basis.into(),
+        calls,
+        per_million: quote.rates,
+    }
 }
 
 pub fn period(overview: &OverviewReport, presenter: &Presenter) -> PeriodJson {
@@ -34,6 +56,11 @@ pub fn period(overview: &OverviewReport, presenter: &Presenter) -> PeriodJson {
         time_zone: presenter.say(&zone_name(&overview.period.zone)),
         pricing: pricing(&overview.pricing, presenter),
         unpriced: names(&overview.unpriced, presenter),
+        rates: overview
+            .quotes
+            .iter()
+            .map(|(quote, calls)| quote_of(quote, *calls, presenter))
+            .collect(),
         total: tally(&overview.used.current),
         previous: tally(&overview.used.previous),
     }

@@ -3,9 +3,11 @@
 pub(super) mod json;
 pub(super) mod view;
 
+use crate::measure::prices::{Quote, Quotes};
 use crate::measure::{
     CallRow, Half, Period, PeriodChoice, Pricing, Tally, Traffic, TurnInfo, by_turn,
 };
+use crate::model::Basis;
 use crate::model::{Scene, SceneKind, SessionEntry};
 use crate::render::json::versioned;
 use crate::reports::subject::keys_of;
@@ -62,6 +64,8 @@ pub struct OverviewReport {
     /// The days that have a turn, from the start of the period before. Only `current` is of the period itself.
     days: BTreeMap<Date, Compared>,
     unpriced: Vec<String>,
+    /// Those of the period, with the number of calls that each priced.
+    quotes: Vec<(Quote, usize)>,
     /// When any session was last written.
     last_active: Option<i64>,
     order: ChatOrder,
@@ -88,6 +92,7 @@ impl OverviewReport {
         let mut models: BTreeMap<String, Compared> = BTreeMap::new();
         let mut days: BTreeMap<Date, Compared> = BTreeMap::new();
         let mut unpriced = BTreeSet::new();
+        let mut quotes = Quotes::default();
         for rows in by_turn(&traffic.billed).filter(|rows| rows[0].turn.started_at < period.until) {
             let turn = &rows[0].turn;
             let half = period.half_of(turn.started_at);
@@ -107,8 +112,11 @@ impl OverviewReport {
                     .entry(row.model().into())
                     .or_default()
                     .add(half, &CallRow { is_first: false, ..row.clone() });
-                if row.count.is_some() && row.cost.amount().is_none() {
+                let Some(count) = row.count else { continue };
+                if row.cost.rests_on(Basis::Unpriced) {
                     unpriced.insert(row.model().to_owned());
+                } else if half == Half::Current {
+                    quotes.add(&traffic.snapshot, &row.facts, count, row.cost);
                 }
             }
             if half == Half::Current {
@@ -125,6 +133,7 @@ impl OverviewReport {
         Self {
             pricing: Pricing::of(&traffic.snapshot),
             unpriced: unpriced.into_iter().collect(),
+            quotes: quotes.into_list(),
             last_active: work.bot.last_active(),
             order: ChatOrder::Cost,
             is_filtered: traffic.is_partial,

@@ -254,6 +254,7 @@ pub fn overview(overview: &OverviewReport, order: ChatOrder, filter: &str, sheet
         models.row(figures(&shown(model), used, overview, sheet.columns), None);
     }
     doc.extend(models.lines(sheet));
+    doc.extend(money::rates(&overview.quotes, &overview.pricing, sheet));
     doc.extend(notes(overview, sheet));
     doc
 }
@@ -271,6 +272,7 @@ pub fn notes(overview: &OverviewReport, sheet: Sheet) -> Doc {
             ),
         ),
     ];
+    doc.extend(money::basis_notes(overview.used.current.cost));
     let uncounted = overview.used.current.uncounted;
     if uncounted > 0 {
         doc.push(line(

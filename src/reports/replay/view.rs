@@ -1,10 +1,12 @@
 //! Budgets compared on a session's own turns.
 
+use crate::advice::restart_note;
 use crate::model::Segment;
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{gauge, heading, repeated, share};
+use crate::reports::money;
 use crate::reports::money::estimate;
 use crate::reports::replay::{Observed, Outcome, ReplayReport};
 use crate::text::{Text, counted, pick, shown, text, tr};
@@ -174,5 +176,7 @@ fn by_budget(replay: &ReplayReport, sheet: Sheet) -> Doc {
     ));
     doc.extend(heading(tr!("Config for the marked budget", "所标预算的配置")));
     doc.extend(lines(Tone::JsonString, &sheet.presenter.say(&replay.config_lines)));
+    doc.push(line(Tone::Dim, restart_note()));
+    doc.extend(money::basis_notes(replay.current.tally.cost));
     doc
 }

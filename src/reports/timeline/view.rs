@@ -8,6 +8,7 @@ use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{bar, clock_time, heading, zone_name};
+use crate::reports::money;
 use crate::reports::timeline::{Bar, Gap, TimelineReport};
 use crate::text::{Text, counted, duration, shown, text, tr};
 use crate::zhin::turns::Turn;
@@ -54,6 +55,7 @@ pub fn timeline(timeline: &TimelineReport, sheet: Sheet) -> Doc {
             doc.push(line(Tone::Dim, words).indent(6).clipped());
         }
     }
+    doc.extend(money::basis_notes(timeline.bars.iter().map(|bar| bar.row.cost).sum()));
     if timeline.bars.is_empty() {
         doc.extend(heading(tr!("This session has no turns yet.", "该会话还没有任何轮次。")));
     }

@@ -84,6 +84,7 @@ pub fn overview(report: &UsageReport, pricing: &Pricing, sheet: Sheet) -> Doc {
     }
     doc.extend(table.lines(sheet));
     doc.push(line(Tone::Dim, money::source(pricing)));
+    doc.extend(money::basis_notes(report.days.iter().map(|day| day.cost).sum()));
     doc.extend(report.notes.iter().flat_map(|note| {
         [
             Line::default(),

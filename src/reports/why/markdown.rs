@@ -4,7 +4,9 @@ use crate::model::Format;
 use crate::render::markdown::Page;
 use crate::reports::Presenter;
 use crate::reports::why::WhyReport;
-use crate::reports::why::view::{LARGEST_SHOWN, call_rows, coverage_gap, together, turn_size};
+use crate::reports::why::view::{
+    LARGEST_SHOWN, call_rows, coverage_gap, remarks, together, turn_size,
+};
 use crate::text::{Text, public, shown, text, tr};
 
 /// Of a longer turn, the calls in the middle are left out.
@@ -40,6 +42,9 @@ pub fn why(why: &WhyReport, presenter: &Presenter) -> String {
     }
     if !why.judged.advice.is_empty() {
         page.paragraph("\n", &together(why));
+    }
+    for remark in remarks(why) {
+        page.paragraph("", &remark);
     }
     if let Some(gap) = coverage_gap(why.judged.coverage) {
         page.paragraph("", &gap);

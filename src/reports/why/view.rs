@@ -2,6 +2,7 @@
 
 use super::summary::total;
 use crate::advice::Coverage;
+use crate::advice::restart_note;
 use crate::model::Cost;
 use crate::rebuild::{CallRef, WhatIf, tools_called};
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
@@ -73,9 +74,21 @@ pub fn advice(why: &WhyReport, presenter: &Presenter) -> Doc {
         doc.extend(indented(config, presenter));
         doc.push(Line::default());
     }
+    let remarks = remarks(why);
+    if !remarks.is_empty() {
+        doc.extend(remarks.into_iter().map(|remark| line(Tone::Dim, remark)));
+        doc.push(Line::default());
+    }
     doc.extend(why.upgrade.iter().flat_map(upgrade));
     doc.pop_if(|last| last.spans.is_empty());
     doc
+}
+
+/// On following the advice, and on the costs.
+pub fn remarks(why: &WhyReport) -> Vec<Text> {
+    let restart = (!why.judged.advice.is_empty()).then(restart_note);
+    let cost: Cost = why.judged.calls.iter().map(|call| call.cost).sum();
+    restart.into_iter().chain(money::basis_remarks(cost)).collect()
 }
 
 pub fn together(why: &WhyReport) -> Text {
