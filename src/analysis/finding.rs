@@ -25,6 +25,7 @@ pub enum Topic {
     UnreachableSection,
     DevelopmentToolsInGroup,
     DominantMessage,
+    InterjectionJudge,
     LargeHistory,
     LargePerTurnBlock,
     LargeSection,

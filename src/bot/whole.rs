@@ -4,17 +4,15 @@ use super::naming::session_entry;
 use super::store_state::StoreState;
 use crate::bot::naming::tell_apart;
 use crate::model::{
-    Cancel, Diagnostic, LoggedTurn, ModelCatalog, Period, RecordIndex, SessionDigest, SessionEntry,
-    SessionInfo, SessionStatus, Snapshot, StoredSession, StoredTurn, ToolCounts, UsageScan,
-    Workspace, sha256,
+    Cancel, Diagnostic, Judgment, LoggedTurn, ModelCatalog, Period, RecordIndex, ScheduledRun,
+    SessionDigest, SessionEntry, SessionInfo, SessionStatus, Snapshot, StoredSession, StoredTurn,
+    ToolCounts, UsageScan, Workspace, sha256,
 };
-use crate::model::{Judgment, ScheduledRun};
 use crate::recording::link::UNPLACED_KEY;
 use crate::source::records::{Captures, Records, Stamp};
 use crate::text::Text;
 use jiff::tz::TimeZone;
 use std::collections::{HashMap, HashSet};
-
 use std::sync::Arc;
 
 /// The files and the index of recordings are in memory; a session's rows are read on demand.

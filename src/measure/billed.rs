@@ -2,14 +2,18 @@
 
 use super::{CallRow, TurnInfo};
 use crate::analysis::prices;
-use crate::model::{Cost, LoggedTurn, Scene, Snapshot, TurnPlace};
+use crate::model::{Cost, Judgment, LoggedCall, LoggedTurn, Scene, Snapshot, TurnPlace};
 use crate::rebuild::{CallFacts, CallRef, Conversation, Projector, TurnRef};
 use crate::text::Text;
-use std::collections::HashMap;
+use crate::zhin::turns::parent_in_id;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 /// A row is stamped with its message's time, which is a little before its turn begins.
 const ROW_LEAD: i64 = 5_000;
+
+/// A table logs a call when it ends, and a capture when it starts.
+const LONGEST_CALL: i64 = 300_000;
 
 /// A turn as one source knows it.
 pub(super) struct KnownTurn {
@@ -42,13 +46,13 @@ pub fn place_of(conversation: &Conversation, turn: TurnRef) -> TurnPlace {
     }
 }
 
-fn parent_in_id(id: &str) -> Option<String> {
-    let at = [":subagent:", ":actor:"].iter().filter_map(|word| id.find(word)).min()?;
-    Some(id[..at].into())
+/// The outermost turn that a sub-agent's ran under.
+fn root_in_id(id: &str) -> Option<String> {
+    std::iter::successors(parent_in_id(id), |id| parent_in_id(id)).last().map(Into::into)
 }
 
 fn parent_of(conversation: &Conversation, turn: TurnRef) -> Option<String> {
-    parent_in_id(conversation.turn_id(turn)).or_else(|| conversation.record(turn)?.parent.clone())
+    root_in_id(conversation.turn_id(turn)).or_else(|| conversation.record(turn)?.parent.clone())
 }
 
 /// A row for each call of a turn, and so at least one. They have no price yet, since the table is slow to load.
@@ -65,6 +69,7 @@ pub fn billed_calls(projector: &Projector, turn_ref: TurnRef) -> Vec<CallRow> {
         scene: conversation.scene(turn_ref, &snapshot.workspace.config),
         opening: turn.map(|turn| conversation.opening_words(turn)).unwrap_or_default(),
         is_counted: !is_nested && turn.is_some_and(|turn| !turn.is_side_call()),
+        is_judgment: false,
     });
     let mut rows = Vec::new();
     for at in conversation.calls_of(turn_ref) {
@@ -92,7 +97,7 @@ fn with_model(facts: CallFacts, snapshot: &Snapshot) -> CallFacts {
 }
 
 fn from_table(turn: &LoggedTurn, id: &str, snapshot: &Snapshot) -> KnownTurn {
-    let parent = parent_in_id(id);
+    let parent = root_in_id(id);
     let info = Arc::new(TurnInfo {
         id: id.into(),
         session_key: turn.session.key.clone(),
@@ -101,7 +106,27 @@ fn from_table(turn: &LoggedTurn, id: &str, snapshot: &Snapshot) -> KnownTurn {
         scene: Scene::default(),
         opening: Text::default(),
         is_counted: parent.is_none(),
+        is_judgment: false,
     });
+    KnownTurn { calls: logged_rows(&info, &turn.calls, snapshot), info, parent }
+}
+
+pub(super) fn judgment_rows(judgment: &Judgment, snapshot: &Snapshot) -> Vec<CallRow> {
+    let info = Arc::new(TurnInfo {
+        id: format!("judge:{}", judgment.at),
+        session_key: judgment.chat.key.clone(),
+        place: None,
+        started_at: judgment.at,
+        scene: Scene::default(),
+        opening: Text::default(),
+        is_counted: false,
+        is_judgment: true,
+    });
+    logged_rows(&info, &judgment.calls, snapshot)
+}
+
+/// A row for each call, and at least one.
+fn logged_rows(info: &Arc<TurnInfo>, logged: &[LoggedCall], snapshot: &Snapshot) -> Vec<CallRow> {
     let blank = CallRow {
         turn: info.clone(),
         is_first: true,
@@ -115,9 +140,9 @@ fn from_table(turn: &LoggedTurn, id: &str, snapshot: &Snapshot) -> KnownTurn {
         size: None,
     };
     let mut calls = Vec::new();
-    for (number, call) in (1..).zip(&turn.calls) {
+    for (number, call) in (1..).zip(logged) {
         let facts = CallFacts {
-            sent_at: call.ended_at.or(Some(turn.started_at)),
+            sent_at: call.ended_at.or(Some(info.started_at)),
             model: call.model.clone(),
             service: call.service.clone(),
             ..CallFacts::default()
@@ -136,7 +161,7 @@ fn from_table(turn: &LoggedTurn, id: &str, snapshot: &Snapshot) -> KnownTurn {
     if calls.is_empty() {
         calls.push(blank);
     }
-    KnownTurn { info, parent, calls }
+    calls
 }
 
 /// One for each id, with the calls of its sub-agents. Of two with one id, the fuller stands.
@@ -174,7 +199,7 @@ pub(super) fn join(
     for entry in logged {
         let mut id = &entry.id;
         if !turns.contains_key(id)
-            && parent_in_id(id).is_none()
+            && root_in_id(id).is_none()
             && let Some(candidates) = without_id.get_mut(entry.session.key.as_str())
             && let Some(place) = nearest_in_time(candidates, entry)
         {
@@ -205,4 +230,32 @@ fn nearest_in_time(candidates: &[&TurnInfo], entry: &LoggedTurn) -> Option<usize
     let in_time =
         (0..candidates.len()).filter(|&place| times.contains(&candidates[place].started_at));
     in_time.min_by_key(|&place| candidates[place].started_at.abs_diff(entry.started_at))
+}
+
+/// A capture that names no turn, such as the judge's, may be a call that a table has too. It is known
+/// by its counts and its time. The table's row stays, since it has the chat, and takes the receipt.
+pub(super) fn merge_captured(rows: &mut Vec<CallRow>, snapshot: &Snapshot) {
+    let counts = |row: &CallRow| row.count.map(|count| (count.input, count.output));
+    let mut captured: HashMap<_, BTreeSet<(i64, usize)>> = HashMap::new();
+    for (place, row) in rows.iter().enumerate() {
+        if row.turn.id.starts_with("capture:") && row.count.is_some() {
+            captured.entry(counts(row)).or_default().insert((row.time(), place));
+        }
+    }
+    let mut merged = HashSet::new();
+    for place in 0..rows.len() {
+        let row = &rows[place];
+        let Some(alike) = captured.get_mut(&counts(row)).filter(|_| row.session.is_none()) else {
+            continue;
+        };
+        let times = (row.time() - LONGEST_CALL, 0)..(row.time() + ROW_LEAD, 0);
+        let nearest = alike.range(times).min_by_key(|(time, _)| time.abs_diff(row.time()));
+        let Some(&found @ (_, capture)) = nearest else { continue };
+        alike.remove(&found);
+        merged.insert(capture);
+        rows[place].facts.receipt = rows[capture].facts.receipt.clone();
+        rows[place].price(snapshot);
+    }
+    let mut places = 0..;
+    rows.retain(|_| places.next().is_some_and(|place| !merged.contains(&place)));
 }

@@ -13,6 +13,7 @@ mod scenario;
 mod simulation;
 mod size;
 mod traffic;
+mod uncounted;
 mod work;
 
 pub use crate::analysis::prices::{
@@ -29,4 +30,5 @@ pub use scenario::{Scenario, check_tokenizer_name, load_tokenizer};
 pub use simulation::Simulation;
 pub use size::{Label, Memory, Part, Prompt, Size, digest};
 pub use traffic::{Traffic, entry_of};
+pub use uncounted::uncounted;
 pub use work::Work;

@@ -5,7 +5,7 @@ use super::{Memory, Part, Prompt, Scenario, Size, Work, digest};
 use crate::analysis::{Inspector, SourceChoice};
 use crate::model::{Area, Cancelled, Known, Model, PartKind, SdkRole, Segment, estimate_text};
 use crate::rebuild::{
-    CallRef, Conditions, FirstCall, Projector, TurnRef, first_calls, recalled_session, recording_of,
+    CallRef, CallSetup, FirstCall, Projector, TurnRef, first_calls, recording_of, with_made_rows,
 };
 use crate::recording::Recording;
 use crate::sdk::why_dropped;
@@ -90,7 +90,7 @@ impl Outline {
         let conversation = &projector.conversation;
         let last = conversation.last_turn().first_call();
         let model =
-            std::cell::LazyCell::new(|| Conditions::of(projector, last, &Default::default()).model);
+            std::cell::LazyCell::new(|| CallSetup::of(projector, last, &Default::default()).model);
         let mut sent = HashMap::new();
         for &at in &calls {
             work.cancel.check()?;
@@ -100,7 +100,7 @@ impl Outline {
                 work.cache.get((conversation.turn_id(at.turn), attempt.body.span, &model.id), read);
             sent.extend(Option::clone(&known).map(|known| (at, known)));
         }
-        let recalled = recalled_session(projector)
+        let recalled = with_made_rows(projector)
             .filter(|recalled| !recalled.conversation.session.rows.is_empty());
         Ok(Self {
             is_from_recordings: recalled.is_some(),

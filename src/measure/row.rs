@@ -20,6 +20,8 @@ pub struct TurnInfo {
     pub opening: Text,
     /// False for a request for a summary, or a sub-agent whose turn is not known: billed, but no turn.
     pub is_counted: bool,
+    /// A decision of the interjection judge, which is no turn either.
+    pub is_judgment: bool,
 }
 
 #[derive(Clone)]

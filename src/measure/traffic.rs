@@ -1,12 +1,13 @@
 //! The turns of many sessions, read once and measured under any number of scenarios.
 
-use super::billed::{KnownTurn, join};
+use super::billed::{KnownTurn, join, judgment_rows, merge_captured};
 use super::outline::{Outline, Sizes};
 use super::{CallRow, DAY, Scenario, Work};
 use crate::bot::naming::session_entry;
-use crate::bot::{Session, Sweep};
-use crate::model::{Cancelled, Diagnostic, SessionDigest, SessionEntry, Snapshot};
+use crate::bot::{Bot, Session, Sweep};
+use crate::model::{Cancelled, Diagnostic, Judgment, SessionDigest, SessionEntry, Snapshot};
 use crate::rebuild::{CallRef, Projector};
+use crate::text::Text;
 use std::collections::HashSet;
 use std::sync::OnceLock;
 
@@ -43,12 +44,27 @@ impl Traffic {
         let snapshot = bot.snapshot(&Session::default());
         let known = known_turns(work, &sessions, since)?;
         let mut billed = join(known, &logged, &snapshot);
+        let judgments = judgments_of(bot, since, keys).unwrap_or_else(|failure| {
+            failures.push(Diagnostic::error(failure));
+            Vec::new()
+        });
+        billed.extend(
+            work.each(&judgments, |judgment| Ok(judgment_rows(judgment, &snapshot)))?
+                .into_iter()
+                .flatten(),
+        );
+        billed.sort_by_key(|row| row.turn.started_at);
+        merge_captured(&mut billed, &snapshot);
         billed.retain(|row| row.turn.started_at >= since);
         let mut entries: Vec<SessionEntry> = sessions.iter().map(entry_of).collect();
         let mut named: HashSet<String> =
             entries.iter().map(|entry| entry.info.key.clone()).collect();
-        for turn in logged.iter().filter(|turn| named.insert(turn.session.key.clone())) {
-            let info = bot.choose(Some(&turn.session.key)).unwrap_or(&turn.session);
+        let in_tables = logged
+            .iter()
+            .map(|turn| &turn.session)
+            .chain(judgments.iter().map(|judgment| &*judgment.chat));
+        for session in in_tables.filter(|session| named.insert(session.key.clone())) {
+            let info = bot.choose(Some(&session.key)).unwrap_or(session);
             entries.push(session_entry(
                 info,
                 &SessionDigest::default(),
@@ -149,6 +165,22 @@ impl Traffic {
             work.each(&calls, |(projector, calls)| Outline::of(work, projector, calls.clone()))?;
         Ok(self.outlines.get_or_init(|| outlines))
     }
+}
+
+/// A judgment names its group, and no session.
+fn judgments_of(
+    bot: &Bot,
+    since: i64,
+    keys: Option<&HashSet<String>>,
+) -> Result<Vec<Judgment>, Text> {
+    let mut judgments = bot.judgments(since)?;
+    if let Some(keys) = keys.filter(|_| !judgments.is_empty()) {
+        let chosen = bot.entries().0.into_iter().filter(|entry| keys.contains(&entry.info.key));
+        let groups: HashSet<_> =
+            chosen.filter(|entry| entry.scene.is_shared()).map(|entry| entry.scene_id).collect();
+        judgments.retain(|judgment| groups.contains(&judgment.chat.source_id));
+    }
+    Ok(judgments)
 }
 
 fn known_turns(

@@ -4,7 +4,7 @@ use super::{Cache, Scenario};
 use crate::analysis::Inspector;
 use crate::bot::{Bot, Progress, Session};
 use crate::model::{Cancel, Cancelled, Workspace};
-use crate::rebuild::{Conditions, Projector, TurnRef, WhatIf};
+use crate::rebuild::{CallSetup, Projector, TurnRef, WhatIf};
 use crate::zhin::release::Detected;
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
@@ -33,7 +33,7 @@ impl Work<'_> {
         }
         let latest = Projector::new(self.bot.snapshot(&self.bot.session(None)));
         let at = latest.conversation.last_turn().first_call();
-        Conditions::of(&latest, at, &self.scenario.what_if.baseline()).zone
+        CallSetup::of(&latest, at, &self.scenario.what_if.baseline()).zone
     }
 
     /// The release that will make the bot's next request, for a question about no session.

@@ -1,9 +1,8 @@
 //! The table in which Zhin keeps its services, accounts and model profiles. It has no credential.
 
-use super::UncountedFeature;
 use super::{
-    Format, Model, Service, SessionInfo, SettingOrigin, SettingOrigins, Thinking, count, items,
-    string_at, strings,
+    Format, Model, Service, SessionInfo, SettingOrigin, SettingOrigins, Thinking, UncountedFeature,
+    count, items, string_at, strings,
 };
 use crate::js;
 use serde_json::Value;

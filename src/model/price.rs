@@ -145,13 +145,13 @@ pub struct Cost {
     sum: f64,
     /// A bit for each [`Basis`] that some call has.
     bases: u8,
-    /// A reply ended before it told its output.
-    lacks_output: bool,
+    /// More was billed, as when a reply ended before it told its output.
+    is_lower_bound: bool,
 }
 
 impl Cost {
     pub fn new(sum: f64, basis: Basis) -> Self {
-        Self { sum, bases: basis.bit(), lacks_output: false }
+        Self { sum, bases: basis.bit(), is_lower_bound: false }
     }
 
     pub fn of(price: Option<f64>) -> Self {
@@ -161,8 +161,8 @@ impl Cost {
         )
     }
 
-    pub fn without_output(self) -> Self {
-        Self { lacks_output: true, ..self }
+    pub fn at_least(self) -> Self {
+        Self { is_lower_bound: true, ..self }
     }
 
     pub fn rests_on(self, basis: Basis) -> bool {
@@ -180,7 +180,7 @@ impl Cost {
 
     /// Its amount is a lower bound.
     pub fn is_partial(self) -> bool {
-        self.amount().is_some() && (self.rests_on(Basis::Unpriced) || self.lacks_output)
+        self.amount().is_some() && (self.rests_on(Basis::Unpriced) || self.is_lower_bound)
     }
 
     /// For sorting: what is known of it.
@@ -193,7 +193,7 @@ impl std::ops::AddAssign for Cost {
     fn add_assign(&mut self, other: Self) {
         self.sum += other.sum;
         self.bases |= other.bases;
-        self.lacks_output |= other.lacks_output;
+        self.is_lower_bound |= other.is_lower_bound;
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::lenders::{Lenders, newest_lender};
 use super::projector::Projector;
-use super::setup::Conditions;
+use super::setup::CallSetup;
 use crate::js;
 use crate::model::{
     Area, Block, BlockId, BlockSource, Config, Content, Known, Mark, MarkKind, Message, Model,
@@ -28,10 +28,10 @@ pub struct CallTools {
     pub unknown: Vec<Block>,
 }
 
-pub fn call_tools(projector: &Projector, conditions: &Conditions) -> CallTools {
-    let rules = conditions.release.rules;
-    let resident = rules.resident_tools.names(conditions.scene, &projector.workspace().config);
-    match &conditions.lenders.of_scene {
+pub fn call_tools(projector: &Projector, setup: &CallSetup) -> CallTools {
+    let rules = setup.release.rules;
+    let resident = rules.resident_tools.names(setup.scene, &projector.workspace().config);
+    match &setup.lenders.of_scene {
         Some(lender) => recorded_in_scene(projector, lender, &resident, rules),
         None => gathered_from_other_scenes(projector, &resident, rules),
     }
@@ -122,12 +122,10 @@ pub enum OutputSchema {
 }
 
 impl OutputSchema {
-    pub fn of(conditions: &Conditions, config: &Config, traced_sizes: &Value) -> Self {
-        let lender = match &conditions.lenders.any {
-            Some(lender) if !changes_output_mode(lender, &conditions.model) => lender,
-            None if !conditions.release.rules.prompt.has_output_schema
-                && !config.has_output_schema =>
-            {
+    pub fn of(setup: &CallSetup, config: &Config, traced_sizes: &Value) -> Self {
+        let lender = match &setup.lenders.any {
+            Some(lender) if !changes_output_mode(lender, &setup.model) => lender,
+            None if !setup.release.rules.prompt.has_output_schema && !config.has_output_schema => {
                 return Self::Absent;
             }
             _ => return Self::Unknown(count(&traced_sizes["segments"]["output_schema"])),

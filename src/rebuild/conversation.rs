@@ -287,13 +287,13 @@ const KNOWN_KINDS: &str = "admission context_budget iteration model_request mode
 
 /// One entry of a trace's timeline.
 #[derive(Clone)]
-pub struct Event {
+pub struct TimelineEvent {
     pub at_ms: usize,
     pub kind: String,
     pub detail: String,
 }
 
-impl Event {
+impl TimelineEvent {
     /// Zhin's own kinds say nothing about a user; a plugin's might.
     pub fn shown_kind(&self) -> Text {
         if KNOWN_KINDS.split_whitespace().any(|kind| kind == self.kind) {
@@ -305,7 +305,7 @@ impl Event {
 }
 
 /// The entries from a call's request up to the next one; those before the first go with it.
-pub fn events(conversation: &Conversation, at: CallRef) -> Vec<Event> {
+pub fn events(conversation: &Conversation, at: CallRef) -> Vec<TimelineEvent> {
     let timeline = conversation.record(at.turn).map(|record| record.timeline()).unwrap_or_default();
     let entries = items(&timeline);
     let boundary = ["model_request", "model_call"]
@@ -323,7 +323,7 @@ pub fn events(conversation: &Conversation, at: CallRef) -> Vec<Event> {
         if owner == at.call
             && let Some(at_ms) = count(&entry["at_ms"])
         {
-            events.push(Event {
+            events.push(TimelineEvent {
                 at_ms,
                 kind: kind.into(),
                 detail: string_at(entry, "detail").unwrap_or_default(),

@@ -6,7 +6,7 @@ use super::marks::unsent_tokens;
 use super::messages::call_messages;
 use super::projector::Projector;
 use super::replayer::Replayer;
-use super::setup::Conditions;
+use super::setup::CallSetup;
 use super::what_if::WhatIf;
 use crate::model::{Cancel, Cancelled, Switch};
 use crate::zhin::history::{Anchor, HistoryLimit, estimate_messages};
@@ -90,8 +90,8 @@ pub fn first_calls(
     cancel: &Cancel,
 ) -> Result<Vec<FirstCall>, Cancelled> {
     let conversation = &projector.conversation;
-    let conditions = Conditions::of(projector, conversation.last_turn().first_call(), what_if);
-    let replayer = Replayer::new(projector, what_if, &conditions);
+    let setup = CallSetup::of(projector, conversation.last_turn().first_call(), what_if);
+    let replayer = Replayer::new(projector, what_if, &setup);
     let mut carried = Carried::default();
     let mut calls = Vec::new();
     for (index, turn) in conversation.turns.iter().enumerate().filter(|(_, turn)| turn.is_stored())

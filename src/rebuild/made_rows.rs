@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use std::sync::Arc;
 
 /// `None` if the session has rows of its own.
-pub fn recalled_session(projector: &Projector) -> Option<Projector> {
+pub fn with_made_rows(projector: &Projector) -> Option<Projector> {
     let conversation = &projector.conversation;
     if !conversation.session.rows.is_empty() {
         return None;

@@ -18,14 +18,14 @@ mod setup;
 mod what_if;
 
 pub use call_ref::{CallRef, TurnName, TurnRef, by_prefix};
-pub use conversation::{CallFacts, Conversation, Event, events, tools_called};
+pub use conversation::{CallFacts, Conversation, TimelineEvent, events, tools_called};
 pub use first_calls::{FirstCall, first_calls};
 pub use lenders::{first_recording, newest_lender, recording_of};
-pub use made_rows::recalled_session;
+pub use made_rows::with_made_rows;
 pub use marks::MOST_REDACTION_MARKS;
 pub use projection::project;
 pub use projector::Projector;
 pub use recorded::recorded;
 pub use request::{Recorded, Request, ZoneFrom};
-pub use setup::Conditions;
+pub use setup::CallSetup;
 pub use what_if::{Draft, WhatIf, WindowStart};

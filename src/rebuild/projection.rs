@@ -8,7 +8,7 @@ use super::messages::call_messages;
 use super::projector::Projector;
 use super::replayer::Replayer;
 use super::request::Request;
-use super::setup::Conditions;
+use super::setup::CallSetup;
 use super::what_if::{WhatIf, WindowStart};
 use crate::model::{Body, Diagnostic, Message, Scene, Switch, Workspace};
 use crate::text::tr;
@@ -22,31 +22,31 @@ use crate::zhin::turns::Turn;
 use serde_json::Value;
 
 pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request {
-    let conditions = Conditions::of(projector, at, what_if);
-    let Conditions { release, scene, ref lenders, ref model, .. } = conditions;
+    let setup = CallSetup::of(projector, at, what_if);
+    let CallSetup { release, scene, ref lenders, ref model, .. } = setup;
     let rules = release.rules;
     let conversation = &projector.conversation;
     let workspace = projector.workspace();
 
-    let call = call_messages(&Replayer::new(projector, what_if, &conditions), at, lenders);
+    let call = call_messages(&Replayer::new(projector, what_if, &setup), at, lenders);
     let is_scheduled = conversation.turns_back_from(at.turn).next().is_some_and(Turn::is_scheduled);
     let bootstrap = if is_scheduled {
         Bootstrap::default()
     } else {
-        sent_bootstrap(workspace, what_if, &conditions)
+        sent_bootstrap(workspace, what_if, &setup)
     };
     let bootstrap_text = bootstrap.text();
     let skipped = bootstrap.skipped.clone();
     let sizes =
         if lenders.any.is_some() { Value::Null } else { traced_sizes(projector, at, scene, rules) };
-    let schema = OutputSchema::of(&conditions, &workspace.config, &sizes);
+    let schema = OutputSchema::of(&setup, &workspace.config, &sizes);
     let mut shared = lenders.shared_sections();
     if let (OutputSchema::Unknown(_), Some(sections)) = (&schema, &mut shared) {
         sections.retain(|section| section.rank.kind != Kind::Instruction);
     }
     let personal = lenders.personal_sections();
     let system = assemble(PromptSources {
-        catalog: conditions.observed.catalog,
+        catalog: setup.observed.catalog,
         lent_by: lenders.any.as_ref().map(|lender| lender.turn.scene),
         rules: &rules.prompt,
         workspace,
@@ -57,7 +57,7 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
         personal,
         sizes,
     });
-    let tools = call_tools(projector, &conditions);
+    let tools = call_tools(projector, &setup);
 
     let mut body = Body {
         messages: bridge::convert(&call.messages, model, &rules.bridge),
@@ -85,12 +85,12 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
         turn_id: conversation.turn_id(at.turn).into(),
         messages: call.messages.into_iter().filter(Message::is_sent).collect(),
         history: call.history,
-        zone: conditions.zone_info,
+        zone: setup.zone_info,
         provider: conversation.provider_count(at),
         facts: conversation.facts(at),
         prompt: system.prompt,
         recorded: None,
-        model: conditions.model,
+        model: setup.model,
         notices,
         release,
         scene,
@@ -101,10 +101,10 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
     }
 }
 
-fn sent_bootstrap(workspace: &Workspace, what_if: &WhatIf, conditions: &Conditions) -> Bootstrap {
-    let rules = &conditions.release.rules.prompt;
-    let nickname = conditions.observed.fills_nickname.then_some(workspace.config.nickname.as_str());
-    let scoping = match rules.scoping(conditions.scene) {
+fn sent_bootstrap(workspace: &Workspace, what_if: &WhatIf, setup: &CallSetup) -> Bootstrap {
+    let rules = &setup.release.rules.prompt;
+    let nickname = setup.observed.fills_nickname.then_some(workspace.config.nickname.as_str());
+    let scoping = match rules.scoping(setup.scene) {
         Scoping::For(_) if !what_if.applies(Switch::Scope) => Scoping::Removed,
         scoping => scoping,
     };

@@ -7,7 +7,7 @@ use super::lenders::recording_of;
 use super::memory::{CostInputs, ReplayKey, ReplayResults};
 use super::projector::Projector;
 use super::request::StartFrom;
-use super::setup::{Conditions, ObservedRules};
+use super::setup::{CallSetup, ObservedRules};
 use super::what_if::{WhatIf, WindowStart};
 use crate::model::{Body, Message, Model, RecordedCall, Role, Scene, SdkRole, short_id};
 use crate::recording::{RawBody, Recording};
@@ -40,14 +40,14 @@ pub struct Replayer<'a> {
 }
 
 impl<'a> Replayer<'a> {
-    pub fn new(projector: &'a Projector, what_if: &'a WhatIf, conditions: &'a Conditions) -> Self {
+    pub fn new(projector: &'a Projector, what_if: &'a WhatIf, setup: &'a CallSetup) -> Self {
         Self {
-            rules: conditions.release.rules,
+            rules: setup.release.rules,
             projector,
             what_if,
-            zone: &conditions.zone,
-            model: &conditions.model,
-            observed: &conditions.observed,
+            zone: &setup.zone,
+            model: &setup.model,
+            observed: &setup.observed,
         }
     }
 
@@ -391,8 +391,8 @@ mod tests {
         fn a_replay_that_begins_late_ends_where_a_whole_one_does(rows in random::rows_of(320), budget in 200..1_500_usize) {
             let projector = Projector::new(snapshot_of(StoredSession { rows, ..StoredSession::default() }));
             let what_if = WhatIf { budget: Some(Bound::AtMost(budget)), ..WhatIf::default() };
-            let conditions = Conditions::of(&projector, TurnRef::Next.first_call(), &what_if);
-            let replayer = Replayer::new(&projector, &what_if, &conditions);
+            let setup = CallSetup::of(&projector, TurnRef::Next.first_call(), &what_if);
+            let replayer = Replayer::new(&projector, &what_if, &setup);
             let mut whole = [None];
             let mut settled = 0;
             for end in 1..=projector.conversation.turns.len() {

@@ -22,7 +22,7 @@ use jiff::tz::TimeZone;
 use strum::VariantArray;
 
 /// What one call is projected under.
-pub struct Conditions {
+pub struct CallSetup {
     pub release: Detected,
     pub scene: Scene,
     pub lenders: Lenders,
@@ -32,7 +32,7 @@ pub struct Conditions {
     pub zone_info: ZoneInfo,
 }
 
-impl Conditions {
+impl CallSetup {
     pub fn of(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Self {
         let release = projector.release(at.turn, what_if);
         let scene = projector.scene(at.turn, what_if);

@@ -177,7 +177,7 @@ pub struct TallyJson {
     output: usize,
     cost: Option<f64>,
     basis: Vec<&'static str>,
-    at_least: bool,
+    pub at_least: bool,
 }
 
 pub fn tally(tally: &Tally) -> TallyJson {

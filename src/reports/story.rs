@@ -2,7 +2,7 @@
 
 use super::money;
 use crate::measure::{Pricing, Tally, billed_calls};
-use crate::rebuild::{Conditions, Projector, TurnRef, WhatIf};
+use crate::rebuild::{CallSetup, Projector, TurnRef, WhatIf};
 use crate::render::doc::{Line, Tone, line};
 use crate::render::widgets::clock_time;
 use crate::reports::Doc;
@@ -46,7 +46,7 @@ pub fn story(
     }
     Some(TurnSummary {
         started_at: turn.started_at,
-        zone: Conditions::of(projector, turn_ref.first_call(), what_if).zone,
+        zone: CallSetup::of(projector, turn_ref.first_call(), what_if).zone,
         sender: sender.map(|actor| actor.name.clone().unwrap_or_else(|| actor.id.clone())),
         question: conversation.question(turn).into(),
         reply: replies.rfind(|text| !text.is_empty()).map(|text| readable(&text).into_owned()),

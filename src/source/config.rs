@@ -5,12 +5,11 @@ use super::env::Env;
 use super::file::{self, CONFIG_LIMIT};
 use super::store::address;
 use crate::js;
-use crate::model::Expansion;
-use crate::model::UncountedFeature;
 use crate::model::{
-    BUDGET_KEY, Bound, BudgetKey, CompactionConfig, Config, Diagnostic, Format, IgnoredBudget,
-    Model, Refusal, Service, SettingOrigin, SettingOrigins, Thinking, UnreadableFile, count,
-    is_local_url, items, parse_tokens, scalar_text, string_at, strings,
+    BUDGET_KEY, Bound, BudgetKey, CompactionConfig, Config, Diagnostic, Expansion, Format,
+    IgnoredBudget, Model, Refusal, Service, SettingOrigin, SettingOrigins, Thinking,
+    UncountedFeature, UnreadableFile, count, is_local_url, items, parse_tokens, scalar_text,
+    string_at, strings,
 };
 use crate::text::{Text, text, tr};
 use crate::zhin::endpoint;

@@ -12,6 +12,7 @@ mod cases;
 mod flags;
 mod gate;
 mod harness;
+mod judge;
 mod live;
 mod money;
 mod newest;

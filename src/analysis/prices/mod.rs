@@ -48,7 +48,7 @@ pub fn cost(snapshot: &Snapshot, facts: &CallFacts, count: ProviderCount) -> Cos
     let cost = Cost::new(amount, basis);
     let is_cut_short =
         call.reported.is_some_and(|usage| usage.count.output.is_none() && usage.dollars.is_none());
-    if is_cut_short { cost.without_output() } else { cost }
+    if is_cut_short { cost.at_least() } else { cost }
 }
 
 /// A call with no count costs nothing by the token only where no call does.

@@ -28,7 +28,7 @@ struct CauseJson {
     sessions: usize,
     previous: SavingJson,
     first_recorded_at: Option<i64>,
-    worst_turn: String,
+    worst_turn: Option<String>,
     minor: bool,
     already_fixed: bool,
     tried: Option<TrialJson>,
@@ -69,7 +69,10 @@ pub(super) fn causes(causes: &CausesReport, presenter: &Presenter) -> CausesJson
             sessions: cause.sessions,
             previous: SavingJson { turns, tokens, cost: cost.amount() },
             first_recorded_at: cause.appeared_at,
-            worst_turn: presenter.say(&turn_label(&cause.worst.turn_id)),
+            worst_turn: cause
+                .worst
+                .as_ref()
+                .map(|worst| presenter.say(&turn_label(&worst.turn_id))),
             minor: cause.is_minor,
             already_fixed: matches!(cause.fix, Fix::AlreadyMade),
             tried: if let Fix::Tried(difference) = &cause.fix {

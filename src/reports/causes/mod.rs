@@ -65,6 +65,7 @@ impl Question for Causes {
             causes.extend(Cause::between(broken.finding, &broken.as_sent, &broken.mended, &period));
         }
         causes.extend(trials.budget_causes()?);
+        causes.extend(Cause::of_judge(&traffic.billed, &period));
         let whole = overview.size(&overview.used.current);
         let mut worth_showing = Vec::new();
         for mut cause in causes {
@@ -154,10 +155,7 @@ impl Trials<'_> {
         let Some(block) = cause.finding.block.as_ref().filter(|_| cause.is_of_a_section) else {
             return false;
         };
-        let of_turn = self
-            .today
-            .iter()
-            .filter(|row| row.is_step && row.turn.place.as_ref() == Some(&cause.worst));
+        let of_turn = self.today.iter().filter(|row| row.is_step && row.turn.place == cause.worst);
         let mut sizes =
             of_turn.flat_map(|row| &row.size).filter(|size| !size.is_recorded).peekable();
         sizes.peek().is_some() && sizes.all(|size| !size.carries(block))

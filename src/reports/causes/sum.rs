@@ -7,7 +7,7 @@ use crate::measure::{
 };
 use crate::model::{Cancelled, Cost, Scene, Segment, TurnPlace};
 use crate::reports::Work;
-use crate::text::Text;
+use crate::text::{Text, tr};
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
@@ -55,7 +55,8 @@ pub struct Cause {
     pub finding: Finding,
     pub edit: Option<Edit>,
     pub fix: Fix,
-    pub worst: TurnPlace,
+    /// `None` for calls outside any turn.
+    pub worst: Option<TurnPlace>,
     pub current: Saving,
     pub previous: Saving,
     pub sessions: usize,
@@ -180,7 +181,7 @@ impl Cause {
         };
         let worst = in_half(Half::Current).min_by(|a, b| a.saving.dearer_first(&b.saving))?;
         Some(Self {
-            worst: worst.place.clone(),
+            worst: Some(worst.place.clone()),
             current: sum(Half::Current),
             previous: sum(Half::Previous),
             sessions: in_half(Half::Current)
@@ -235,6 +236,43 @@ impl Cause {
             .amount()
             .map_or(cause.current.tokens > 0, |cost| cost > 0.0)
             .then_some(cause)
+    }
+
+    /// All that the interjection judge cost. It has no turns, so each of its calls counts as one.
+    pub fn of_judge(rows: &[CallRow], period: &Period) -> Option<Self> {
+        let in_half = |half: Half| {
+            rows.iter().filter(move |row| {
+                row.turn.is_judgment && period.half_of(row.turn.started_at) == Some(half)
+            })
+        };
+        let sum = |half: Half| {
+            let tally = Tally::of(in_half(half));
+            Saving { turns: tally.calls, tokens: tally.input, cost: tally.cost }
+        };
+        let current = sum(Half::Current);
+        let message = tr!(
+            "a model is asked again and again whether to speak in groups",
+            "模型被反复询问是否要在群里插话"
+        );
+        let fix = tr!(
+            "give purposes.ambient a small model in the Console, or send `feature disable ambient` in a group that needs none; or raise judgeIntervalMs or shorten conversations under ai.trigger.ambient, and restart the bot",
+            "请在控制台为 purposes.ambient 换一个小模型，或在不需要插话的群里发送 `feature disable ambient`；也可以在 ai.trigger.ambient 下调大 judgeIntervalMs 或精简 conversations，然后重启机器人"
+        );
+        (current.turns > 0).then(|| Self {
+            finding: Finding::new(Topic::InterjectionJudge, message, fix),
+            edit: None,
+            fix: Fix::Counted,
+            worst: None,
+            previous: sum(Half::Previous),
+            sessions: in_half(Half::Current)
+                .map(|row| &row.turn.session_key)
+                .collect::<HashSet<_>>()
+                .len(),
+            is_of_a_section: false,
+            appeared_at: None,
+            is_minor: false,
+            current,
+        })
     }
 
     /// It is worth mending, and not mended yet.

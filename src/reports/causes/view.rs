@@ -153,19 +153,27 @@ pub fn causes(causes: &CausesReport, sheet: Sheet) -> Doc {
 fn one_cause(number: usize, cause: &Cause, overview: &OverviewReport, sheet: Sheet) -> Doc {
     let Cause { finding, current, previous, .. } = cause;
     let heading = line(Tone::Strong, text!("{n}. {title}", n = number, title = finding.message))
-        .link(Link::Place(cause.worst.clone()));
+        .link(cause.worst.clone().map(Link::Place));
     let saving = tr!(
         "{cost} · {n} tokens",
         "{cost} · {n} tokens",
         cost = estimate(current.cost, &overview.pricing),
         n = current.tokens
     );
-    let reach = tr!(
-        " in {turns} of {sessions}",
-        "，涉及 {sessions} 个会话的 {turns} 轮",
-        turns = counted(current.turns, "turn", "turns"),
-        sessions = counted(cause.sessions, "session", "sessions")
-    );
+    let reach = match cause.worst {
+        Some(_) => tr!(
+            " in {turns} of {sessions}",
+            "，涉及 {sessions} 个会话的 {turns} 轮",
+            turns = counted(current.turns, "turn", "turns"),
+            sessions = counted(cause.sessions, "session", "sessions")
+        ),
+        None => tr!(
+            " in {calls} for {chats}",
+            "，涉及 {chats} 个群的 {calls} 次调用",
+            calls = counted(current.turns, "call", "calls"),
+            chats = counted(cause.sessions, "group", "groups")
+        ),
+    };
     let mut size = line(Tone::Good, saving).add(Tone::Plain, reach).add_if(
         overview.used.previous.calls > 0,
         Tone::Dim,
@@ -186,9 +194,12 @@ fn one_cause(number: usize, cause: &Cause, overview: &OverviewReport, sheet: She
             time = clock_time(time, &overview.period.zone)
         )
     });
-    let worst = tr!("worst turn {id}", "最严重的一轮 {id}", id = short_id(&cause.worst.turn_id));
+    let worst = cause
+        .worst
+        .as_ref()
+        .map(|worst| tr!("worst turn {id}", "最严重的一轮 {id}", id = short_id(&worst.turn_id)));
     let facts = Text::join(
-        place.into_iter().chain(appeared).chain([worst, Text::own(finding.topic.name())]),
+        place.into_iter().chain(appeared).chain(worst).chain([Text::own(finding.topic.name())]),
         " · ",
     );
     let mut doc = vec![heading, size.indent(3), line(Tone::Dim, facts).indent(3)];

@@ -24,6 +24,7 @@ pub struct PeriodJson {
     pricing: PricingJson,
     unpriced: Vec<String>,
     rates: Vec<QuoteJson>,
+    uncounted: Vec<String>,
     total: TallyJson,
     previous: TallyJson,
 }
@@ -48,6 +49,8 @@ fn quote_of(quote: &Quote, calls: usize, presenter: &Presenter) -> QuoteJson {
 }
 
 pub fn period(overview: &OverviewReport, presenter: &Presenter) -> PeriodJson {
+    let mut total = tally(&overview.used.current);
+    total.at_least |= !overview.uncounted.is_empty();
     PeriodJson {
         since: overview.period.since,
         until: overview.period.until,
@@ -61,7 +64,8 @@ pub fn period(overview: &OverviewReport, presenter: &Presenter) -> PeriodJson {
             .iter()
             .map(|(quote, calls)| quote_of(quote, *calls, presenter))
             .collect(),
-        total: tally(&overview.used.current),
+        uncounted: overview.uncounted.iter().map(|reason| presenter.say(reason)).collect(),
+        total,
         previous: tally(&overview.used.previous),
     }
 }
@@ -90,6 +94,8 @@ struct ChatJson {
     scene: &'static str,
     scene_id: Option<String>,
     dearest_turns: Vec<TurnJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    judge: Option<TallyJson>,
 }
 
 #[derive(Serialize)]
@@ -124,6 +130,7 @@ pub(super) fn overview(overview: &OverviewReport, presenter: &Presenter) -> Over
     let chat = |chat: &Chat| ChatJson {
         used: named(presenter.say(&chat.entry.chat_name), &chat.used),
         scene: chat.scene.name(),
+        judge: (chat.judge.calls > 0).then(|| tally(&chat.judge)),
         scene_id: chat.entry.scene_id.as_deref().map(|id| presenter.data(id)),
         dearest_turns: chat
             .turns

@@ -5,13 +5,14 @@ pub(super) mod view;
 
 use crate::measure::prices::{Quote, Quotes};
 use crate::measure::{
-    CallRow, Half, Period, PeriodChoice, Pricing, Tally, Traffic, TurnInfo, by_turn,
+    CallRow, Half, Period, PeriodChoice, Pricing, Tally, Traffic, TurnInfo, by_turn, uncounted,
 };
 use crate::model::Basis;
 use crate::model::{Scene, SceneKind, SessionEntry};
 use crate::render::json::versioned;
 use crate::reports::subject::keys_of;
 use crate::reports::{Diagnostic, Doc, Focus, Presenter, Question, Report, Sheet, Work};
+use crate::text::Text;
 use anyhow::Result;
 use jiff::civil::Date;
 use serde_json::Value;
@@ -52,6 +53,8 @@ pub struct Chat {
     used: Compared,
     /// Those of the period, the dearest first.
     turns: Vec<(Arc<TurnInfo>, Tally)>,
+    /// The interjection judge's share of the period.
+    judge: Tally,
 }
 
 pub struct OverviewReport {
@@ -66,6 +69,8 @@ pub struct OverviewReport {
     unpriced: Vec<String>,
     /// Those of the period, with the number of calls that each priced.
     quotes: Vec<(Quote, usize)>,
+    /// Why the total is a lower bound, beyond the calls that have a row and no count.
+    uncounted: Vec<Text>,
     /// When any session was last written.
     last_active: Option<i64>,
     order: ChatOrder,
@@ -119,11 +124,15 @@ impl OverviewReport {
                     quotes.add(&traffic.snapshot, &row.facts, count, row.cost);
                 }
             }
-            if half == Half::Current {
+            if half == Half::Current && turn.is_judgment {
+                for row in rows {
+                    chat.judge.add(row);
+                }
+            } else if half == Half::Current {
                 chat.turns.push((turn.clone(), Tally::of(rows)));
             }
         }
-        chats.retain(|chat| !chat.turns.is_empty());
+        chats.retain(|chat| chat.used.current.calls > 0 || !chat.turns.is_empty());
         chats.sort_by(|a, b| a.used.current.dearer_first(&b.used.current));
         for chat in &mut chats {
             chat.turns.sort_by(|(_, a), (_, b)| a.dearer_first(b));
@@ -134,6 +143,7 @@ impl OverviewReport {
             pricing: Pricing::of(&traffic.snapshot),
             unpriced: unpriced.into_iter().collect(),
             quotes: quotes.into_list(),
+            uncounted: uncounted(work, traffic, &period),
             last_active: work.bot.last_active(),
             order: ChatOrder::Cost,
             is_filtered: traffic.is_partial,
@@ -216,7 +226,13 @@ fn group_by_chat(mut entries: Vec<SessionEntry>) -> (Vec<Chat>, HashMap<String, 
             namesakes.push((platform, place));
             let scene =
                 Scene { master: entry.scene.master && !entry.scene.is_shared(), ..entry.scene };
-            chats.push(Chat { entry, scene, used: Compared::default(), turns: Vec::new() });
+            chats.push(Chat {
+                entry,
+                scene,
+                used: Compared::default(),
+                turns: Vec::new(),
+                judge: Tally::default(),
+            });
         }
     }
     (chats, places)

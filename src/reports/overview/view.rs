@@ -8,7 +8,7 @@ use crate::render::widgets::{clock_time, gauge, heading, repeated, zone_note};
 use crate::reports::money;
 use crate::reports::money::{cache_share, growth, growth_of};
 use crate::reports::overview::{Chat, ChatOrder, Compared, OverviewReport, Tally};
-use crate::text::{Text, percent, shown, text, tr};
+use crate::text::{Text, counted, percent, shown, text, tr};
 use jiff::civil::Date;
 
 const PLOT_ROWS: usize = 3;
@@ -23,6 +23,7 @@ pub fn headline(overview: &OverviewReport) -> Doc {
     let [first, last] = [period.since, period.until - 1]
         .map(|time| Text::own(overview.period.day_of(time).to_string()));
     let spell = |tally: &Tally| overview.pricing.currency.spell(tally.cost);
+    let total = if overview.uncounted.is_empty() { current.cost } else { current.cost.at_least() };
     let mut title = line(
         Tone::Heading,
         tr!(
@@ -30,7 +31,7 @@ pub fn headline(overview: &OverviewReport) -> Doc {
             "{first} 至 {last}：{cost}",
             first = first,
             last = last,
-            cost = spell(current)
+            cost = overview.pricing.currency.spell(total)
         ),
     );
     if previous.calls > 0 {
@@ -284,6 +285,16 @@ pub fn notes(overview: &OverviewReport, sheet: Sheet) -> Doc {
             ),
         ));
     }
+    for reason in &overview.uncounted {
+        doc.push(line(
+            Tone::Warn,
+            tr!(
+                "The total is a lower bound: {reason}.",
+                "合计只是下限：{reason}。",
+                reason = reason
+            ),
+        ));
+    }
     let expected = overview.period.day_of(overview.period.previous_since);
     if let Some((first, _)) = overview.days.first_key_value()
         && expected.until(*first).is_ok_and(|gap| gap.get_days() > 1)
@@ -304,6 +315,15 @@ pub fn notes(overview: &OverviewReport, sheet: Sheet) -> Doc {
 pub fn chat(chat: &Chat, overview: &OverviewReport, sheet: Sheet) -> Doc {
     let mut doc = Doc::from(heading(chat.entry.chat_name.clone()));
     doc.push(money::tally_line(&chat.used.current, Some(&overview.pricing)));
+    if chat.judge.calls > 0 {
+        let words = tr!(
+            "Of that, the interjection judge: {calls}, {cost}",
+            "其中插话判断：{calls} 次调用，{cost}",
+            calls = counted(chat.judge.calls, "call", "calls"),
+            cost = overview.pricing.currency.spell(chat.judge.cost)
+        );
+        doc.push(line(Tone::Plain, words));
+    }
     let header = [
         tr!("turn", "轮次"),
         tr!("time", "时间"),

@@ -1,7 +1,7 @@
 //! The JSON of `timeline`.
 
 use crate::model::turn_label;
-use crate::rebuild::Event;
+use crate::rebuild::TimelineEvent;
 use crate::reports::Presenter;
 use crate::reports::json::{
     CacheJson, Keyed, ProviderJson, SourceJson, by_segment, cache, names, provider, source,
@@ -57,7 +57,7 @@ struct GapsJson {
 }
 
 fn bar(bar: &Bar, turn: &Turn, presenter: &Presenter) -> BarJson {
-    let event = |event: &Event| EventJson {
+    let event = |event: &TimelineEvent| EventJson {
         at_ms: event.at_ms,
         kind: presenter.say(&event.shown_kind()),
         detail: presenter.data(&event.detail),

@@ -7,7 +7,9 @@ use super::summary;
 use crate::analysis::Inspector;
 use crate::analysis::lists::percentile;
 use crate::measure::{CallRow, Size, measure_in_full};
-use crate::rebuild::{CallRef, Conditions, Conversation, Event, TurnRef, events, tools_called};
+use crate::rebuild::{
+    CallRef, CallSetup, Conversation, TimelineEvent, TurnRef, events, tools_called,
+};
 use crate::render::json::versioned;
 use crate::reports::subject::Subject;
 use crate::reports::{Doc, Presenter, Question, Report, Sheet, Work};
@@ -38,7 +40,7 @@ struct Bar {
     estimated: Option<usize>,
     attempts: usize,
     tools: Vec<String>,
-    events: Vec<Event>,
+    events: Vec<TimelineEvent>,
 }
 
 /// How an estimate compares with the provider's counts: the median of their ratio, less 1.
@@ -68,7 +70,7 @@ impl Question for Timeline {
                 size,
             });
         }
-        let zone = Conditions::of(&inspector.projector, subject.at, &inspector.what_if).zone;
+        let zone = CallSetup::of(&inspector.projector, subject.at, &inspector.what_if).zone;
         Ok(TimelineReport { chosen: subject.at, inspector, bars, left_out, zone })
     }
 }

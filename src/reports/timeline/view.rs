@@ -3,7 +3,7 @@
 use crate::analysis::Inspector;
 use crate::analysis::prices::Pricing;
 use crate::model::{Cost, Segment, short_id};
-use crate::rebuild::{Conversation, Event};
+use crate::rebuild::{Conversation, TimelineEvent};
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
@@ -158,7 +158,7 @@ fn happenings(call: &Bar) -> Line {
     if !call.tools.is_empty() {
         line = line.add(Tone::Plain, text!("→ {tools} ", tools = Text::join(&call.tools, ", ")));
     }
-    let is_notable = |event: &&Event| {
+    let is_notable = |event: &&TimelineEvent| {
         !ROUTINE_EVENTS.contains(&event.kind.as_str()) && event.detail != "completed"
     };
     for event in call.events.iter().filter(is_notable) {
