@@ -1,6 +1,7 @@
 //! What the index keeps of a captured request: its outline, and the clues to whose it is.
 
 use crate::js;
+use crate::model::REDACTED;
 use crate::model::Receipt;
 use crate::model::{
     Actor, Attempt, Body, CapturePlace, Deferred, Exchange, OtherRequest, Part, PartKind,
@@ -80,6 +81,8 @@ pub struct Clues {
     pub is_scheduled: bool,
     /// Each text that may be the turn's own message, the likeliest first.
     pub messages: Vec<Digest>,
+    /// A secret in that message was masked, so it equals no stored text.
+    pub is_masked: bool,
     pub opening_words: Option<String>,
     /// The reply before that message.
     pub previous_reply: Option<Digest>,
@@ -165,6 +168,7 @@ impl Clues {
 
         let Some((current, texts)) = own_message(messages) else { return clues };
         clues.messages = texts.iter().map(|text| Digest::of_message(text)).collect();
+        clues.is_masked = texts.iter().any(|text| text.contains(REDACTED));
         clues.opening_words = texts.first().map(|text| opening_words(text));
         if let Some(context) = texts.first().and_then(|text| TurnContext::of(text)) {
             clues.has_context = true;

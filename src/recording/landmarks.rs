@@ -1,6 +1,7 @@
 //! Finding a captured request's turn, by what the request and the turn's rows both say.
 
 use super::capture::{CapturedCall, Digest};
+use crate::model::REDACTED;
 use crate::model::{
     Actor, Config, Intent, Message, PromptLayout, RecordedTurn, Role, Row, Scene, StoredSession,
 };
@@ -166,9 +167,17 @@ enum Landmark<'a> {
     Result(&'a str),
 }
 
+fn may_be_masked_form(masked: &str, text: &str) -> bool {
+    match masked.split_once(REDACTED).zip(masked.rsplit_once(REDACTED)) {
+        Some(((start, _), (_, end))) => text.starts_with(start) && text.ends_with(end),
+        None => masked == text,
+    }
+}
+
 /// Everything that a capture can be tied to.
 #[derive(Default)]
 pub struct Landmarks<'a> {
+    every_turn: Alike<'a>,
     by_landmark: HashMap<Landmark<'a>, Alike<'a>>,
     /// The same, apart for each reply that the turns follow.
     by_previous_reply: HashMap<(Landmark<'a>, Option<Digest>), Alike<'a>>,
@@ -181,6 +190,7 @@ impl<'a> Landmarks<'a> {
         let mut all = Self::default();
         turns.sort_by_key(|turn| (turn.started_at, &turn.id));
         for turn in turns {
+            all.every_turn.push(turn);
             let messages = turn.messages.iter().map(|(text, _)| Landmark::Message(*text));
             for landmark in messages.chain(turn.results.iter().map(|(id, _)| Landmark::Result(id)))
             {
@@ -211,7 +221,8 @@ impl<'a> Landmarks<'a> {
         // Compaction can take the turn's own message, but it leaves the last result.
         let by_result =
             || Some((self.best_turn(Landmark::Result(&clues.last_result.as_ref()?.0), call)?, 0));
-        let (turn, replies_before) = by_message.or_else(by_result)?;
+        let (turn, replies_before) =
+            by_message.or_else(by_result).or_else(|| self.by_time(call))?;
         // Some formats merge neighbouring replies, so a result is the surer place to count from.
         let from_result = clues.last_result.as_ref().and_then(|(id, replies_after)| {
             let mut places = turn.results.iter().filter(|(other, _)| other == id);
@@ -219,6 +230,29 @@ impl<'a> Landmarks<'a> {
             places.next().is_none().then_some(replies + replies_after)
         });
         Some((turn, from_result.unwrap_or(replies_before + clues.replies)))
+    }
+
+    /// For a masked message: the only turn that was running, of its chat or after the same reply.
+    fn by_time(&self, call: &CapturedCall) -> Option<(&'a TurnLandmarks, usize)> {
+        let clues = &call.clues;
+        if !clues.is_masked || !call.is_step() || clues.is_scheduled {
+            return None;
+        }
+        let sent_at = call.attempt.sent_at;
+        let fits = |turn: &&TurnLandmarks| {
+            let is_of_its_chat = match &clues.session_key {
+                Some(key) => may_be_masked_form(key, &turn.session_key),
+                None => turn.previous_reply == clues.previous_reply,
+            };
+            is_of_its_chat && (turn.started_at..=turn.ended_at).contains(&sent_at)
+        };
+        let mut running: Vec<&TurnLandmarks> =
+            self.every_turn.near(sent_at).iter().copied().filter(fits).collect();
+        if running.len() > 1 {
+            running.retain(|turn| turn.previous_reply == clues.previous_reply);
+        }
+        let [only] = running[..] else { return None };
+        Some((only, 0))
     }
 
     /// Among turns that say the same: the one that was running, then the one that follows the same

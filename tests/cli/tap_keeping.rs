@@ -1,7 +1,7 @@
 //! What `tap` keeps, for how long, and with which masks.
 #![cfg(unix)]
 
-use crate::harness::{Bot, assert_has};
+use crate::harness::{Bot, CAPTURED, assert_has, list};
 use crate::tap::{BODY, CHAT, set_up};
 use crate::upstream::{Tap, Upstream, capture_files, recorded, whole_reply};
 use serde_json::{Value, json};
@@ -116,4 +116,33 @@ fn the_id_of_a_called_model_is_never_masked() {
     assert_eq!([&lines[0]["body"], &lines[1]["path"]], [&json!(body), &json!(path)]);
 
     assert_has(&bot.run(&["overview", "--captures", "../captures"]).out, &[model]);
+}
+
+/// A bot's or a member's id may well be in `.env`, and is then masked in every message.
+#[test]
+fn a_capture_with_a_masked_message_keeps_its_turn_and_counts_once() {
+    let bot = Bot::real("day");
+    let outcome = |captures: &str| {
+        let calls = bot.json(&["verify", "--captures", captures])["calls"].clone();
+        let ties: Value = list(&calls)
+            .iter()
+            .map(|call| json!([call["turn_id"], call["call"], call["status"]]))
+            .collect();
+        let total =
+            &bot.json(&["overview", "--since", "2026-06-01", "--captures", captures])["total"];
+        (json!([total["calls"], total["input"]]), ties)
+    };
+    let mut lines = bot.real_captures();
+    let endpoint = regex::Regex::new(r"endpoint:[\w-]+").unwrap();
+    for line in lines
+        .iter_mut()
+        .filter(|line| line["body"].as_str().is_some_and(|body| endpoint.is_match(body)))
+    {
+        line["body"] =
+            endpoint.replace_all(line["body"].as_str().unwrap(), "endpoint:[redacted]").into();
+        line["redacted"] = true.into();
+    }
+    assert!(lines[0]["redacted"] == true);
+    bot.write_lines("masked.jsonl", &lines);
+    assert_eq!(outcome("masked.jsonl"), outcome(CAPTURED));
 }
