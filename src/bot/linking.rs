@@ -5,8 +5,11 @@ use crate::recording::capture::{Capture, Digest};
 use crate::recording::landmarks::{Landmarks, SummaryLandmark, TurnLandmarks};
 use crate::recording::link::join;
 use crate::source::records::Records;
+use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+
+const MOST_READ_SINGLY: usize = 4;
 
 /// The landmarks of each session, as of its last change.
 #[derive(Clone, Default)]
@@ -17,12 +20,18 @@ pub struct Linker {
     pub revision: u64,
 }
 
+fn entry(
+    session: &StoredSession,
+    config: &Config,
+) -> (String, (SessionInfo, Arc<[TurnLandmarks]>)) {
+    let landmarks = TurnLandmarks::of_session(session, config);
+    (session.info.handle().into(), (session.info.clone(), landmarks.into()))
+}
+
 impl Linker {
     /// Takes a session's landmarks from rows that are at hand.
     pub fn learn(&mut self, session: &StoredSession, config: &Config) {
-        let landmarks = TurnLandmarks::of_session(session, config);
-        self.sessions
-            .insert(session.info.handle().into(), (session.info.clone(), landmarks.into()));
+        self.sessions.extend([entry(session, config)]);
         self.revision += 1;
     }
 
@@ -34,9 +43,23 @@ impl Linker {
         if self.sessions.len() < known {
             self.revision += 1;
         }
-        for info in sessions {
-            let is_known = self.sessions.get(info.handle()).is_some_and(|(known, _)| known == info);
-            if !is_known && let Ok(session) = records.session(info) {
+        let is_known = |info: &SessionInfo| {
+            self.sessions.get(info.handle()).is_some_and(|(known, _)| known == info)
+        };
+        let changed: Vec<&SessionInfo> = sessions.iter().filter(|info| !is_known(info)).collect();
+        // Not every store has an index, so reading one session can cost as much as reading all.
+        if changed.len() > MOST_READ_SINGLY
+            && let Ok(mut all) = records.sessions_since(-i64::MAX)
+        {
+            let take = |info: &SessionInfo| {
+                all.remove(info.handle())
+                    .unwrap_or(StoredSession { info: info.clone(), ..StoredSession::default() })
+            };
+            let read: Vec<StoredSession> = changed.into_iter().map(take).collect();
+            self.sessions.par_extend(read.into_par_iter().map(|session| entry(&session, config)));
+            self.revision += 1;
+        } else {
+            for session in changed.into_iter().flat_map(|info| records.session(info)) {
                 self.learn(&session, config);
             }
         }
