@@ -193,7 +193,7 @@ fn give_to_traces(unknown: &mut [CapturedTurn], turns: &mut [Arc<RecordedTurn>])
     if unknown.is_empty() {
         return;
     }
-    let mut uncaptured: HashMap<(usize, Option<usize>), Vec<(usize, usize)>> = HashMap::new();
+    let mut uncaptured: HashMap<_, Vec<(usize, usize)>> = HashMap::new();
     for (turn_place, turn) in turns.iter().enumerate().filter(|(_, turn)| turn.is_traced) {
         for (call_place, call) in turn.calls.iter().enumerate() {
             let is_captured = call.attempts.iter().any(|attempt| attempt.exchange.is_some());

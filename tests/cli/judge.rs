@@ -30,6 +30,20 @@ fn bot_with(decisions: &[(&str, Value)]) -> Bot {
     bot
 }
 
+/// A request with no tools, which says nothing of its turn.
+fn capture(time: i64, input: usize) -> Value {
+    let body = json!({"model": "m", "messages": [{"role": "user", "content": "Speak?"}]});
+    let usage = json!({"prompt_tokens": input, "completion_tokens": 10});
+    json!({
+        "time": time,
+        "method": "POST",
+        "path": "/v1/chat/completions",
+        "status": 200,
+        "body": body.to_string(),
+        "response": json!({"choices": [], "usage": usage}).to_string(),
+    })
+}
+
 fn report(bot: &Bot, args: &[&str]) -> Value {
     bot.json(&[args, &PERIOD].concat())
 }
@@ -81,12 +95,7 @@ fn the_judge_is_a_cause_with_its_whole_cost() {
 #[test]
 fn a_judges_call_that_tap_recorded_too_counts_once() {
     let bot = bot_with(&[("42", judged())]);
-    let capture = |time: i64, input: usize| {
-        let body = json!({"model": "m", "messages": [{"role": "user", "content": "Speak?"}]});
-        let usage = json!({"prompt_tokens": input, "completion_tokens": 10});
-        let response = json!({"choices": [], "usage": usage}).to_string();
-        json!({"time": time, "method": "POST", "path": "/v1/chat/completions", "status": 200, "body": body.to_string(), "response": response})
-    };
+
     // A newer message overtook the first, so the table lacks it.
     bot.write_lines("c.jsonl", &[capture(NOON - 9_000, 850), capture(NOON - 600, 900)]);
     assert_eq!(
@@ -133,4 +142,21 @@ fn summaries_and_schedules_are_named_until_captures_count_them() {
         assert_eq!(uncounted(&[]), json!([reason]));
         assert_eq!(uncounted(&["--captures", CAPTURED]), json!([]));
     }
+}
+
+#[test]
+fn a_summary_that_a_trace_and_a_capture_both_have_counts_once() {
+    let bot = Bot::with("AGENTS.md", "守则");
+    let trace = json!({
+        "version": 1,
+        "turn_id": "t",
+        "session_key": GROUP,
+        "started_at": NOON,
+        "ended_at": NOON + 5_000,
+        "model_calls": [{"prompt_tokens": 900, "completion_tokens": 10}],
+    });
+    bot.write_lines(LAST_DAY, &[trace]);
+    bot.write_lines("c.jsonl", &[capture(NOON + 100, 900), capture(NOON + 60_000, 900)]);
+    let total = &report(&bot, &["overview", "--captures", "c.jsonl"])["total"];
+    assert_eq!(figures(total), json!([1, 2, 1_800, 0, 20]));
 }
