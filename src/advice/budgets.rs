@@ -144,7 +144,11 @@ pub fn compare<const N: usize>(
     let (scenario, is_upgraded) = with_budgets(work, simulation.traffic);
     let config = &work.files().config;
     let configured = BudgetKey::VARIANTS.iter().map(|&key| config.budget(key));
-    let budgets = ladder(RECOMMENDED_RANGE, configured.chain(scenario.what_if.budget));
+    let budgets = ladder(
+        RECOMMENDED_RANGE,
+        configured
+            .chain(BudgetKey::VARIANTS.iter().filter_map(|&key| scenario.what_if.budget_of(key))),
+    );
     let key_of = |row: &CallRow| scenario.what_if.scene.unwrap_or(row.turn.scene).budget_key();
     let mut all: [BTreeMap<BudgetKey, SceneBudgets>; N] = std::array::from_fn(|_| BTreeMap::new());
     for (done, &budget) in (1..).zip(&budgets) {
@@ -160,7 +164,9 @@ pub fn compare<const N: usize>(
                     .filter(|row| replayed(row).is_some())
                     .filter_map(|row| row.session)
                     .collect();
-                if sessions.is_empty() || !(is_listed || scenario.what_if.budget == Some(budget)) {
+                if sessions.is_empty()
+                    || !(is_listed || scenario.what_if.budget_of(key) == Some(budget))
+                {
                     continue;
                 }
                 let scene = scenes.entry(key).or_insert_with(|| SceneBudgets {

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-const VERSION: usize = 1;
+/// Version 2 may also have `traffic`, which `plan` reads.
+const VERSION: usize = 2;
 
 #[derive(Clone, Copy)]
 pub struct BuiltInSize {
@@ -92,11 +93,11 @@ impl Baseline {
 
     pub fn from_json(value: &Value, tokenizer: &Tokenizer) -> Result<Self, Text> {
         match count_or_digits(&value["version"]) {
-            Some(VERSION) => {}
+            Some(1..=VERSION) => {}
             Some(version) => {
                 return Err(tr!(
-                    "its version is {n}, and this release reads version 1",
-                    "它的版本是 {n}，而本版本只能读取版本 1",
+                    "its version is {n}, and this release reads versions 1 and 2",
+                    "它的版本是 {n}，而本版本只能读取版本 1 和 2",
                     n = version
                 ));
             }

@@ -5,9 +5,10 @@ use super::values::{
     RulesChoice, {self},
 };
 use crate::measure::{PeriodChoice, SourceChoice};
-use crate::model::{Format, Scene, Switch};
+use crate::model::{Bound, BudgetKey, Format, Scene, Switch};
 use crate::rebuild::WindowStart;
 use crate::reports::check::Limit;
+use crate::reports::money::Rise;
 use crate::reports::overview::ChatOrder;
 use crate::text::tr;
 use clap::{Args as Group, ColorChoice, Parser, Subcommand, ValueEnum};
@@ -67,8 +68,8 @@ pub struct WhatIfFlags {
     pub rules: Option<RulesChoice>,
     #[arg(long, global = true, ignore_case = true, value_parser = values::scenes(), help = said(tr!("Another scene", "换一个场景")))]
     pub scene: Option<Scene>,
-    #[arg(long, global = true, value_name = "8k", value_parser = values::tokens, help = said(tr!("The history budget in tokens; 0 is no limit", "历史预算（tokens）；0 表示不限")))]
-    pub budget: Option<usize>,
+    #[arg(long, global = true, value_name = "[SCENE=]8k", value_delimiter = ',', value_parser = values::budget, help = said(tr!("The history budget in tokens, for all scenes or one; 0 is no limit", "历史预算（tokens），可针对全部或某个场景；0 表示不限")))]
+    pub budget: Vec<(Option<BudgetKey>, Bound)>,
     #[arg(long, global = true, value_name = "N", help = said(tr!("The most history messages; 0 is no limit", "历史消息条数上限；0 表示不限")))]
     pub max_messages: Option<usize>,
     #[arg(long, global = true, value_name = "recorded|replay|cold|ROW", value_parser = values::window, help = said(tr!("The window's remembered start", "窗口记忆的起点")))]
@@ -134,7 +135,13 @@ pub enum Command {
         period: PeriodFlags,
         #[arg(long, default_value = "cost", value_parser = values::chat_orders(), help = said(tr!("The order of the chats", "会话的排序方式")))]
         sort: ChatOrder,
+        #[arg(long, default_value = "text", help = said(tr!("markdown is a short digest for a chat or a mail", "markdown 是可发到聊天或邮件的简报")))]
+        format: ReportFormat,
+        #[command(flatten)]
+        limits: LimitFlags,
     },
+    #[command(about = said(tr!("Price your edits by running last week's turns again under them", "把上周的轮次在你的改动下重算一遍，得出改动的花费")))]
+    Plan(PlanFlags),
     #[command(about = said(tr!("Find where a phrase was said, and whether a turn's model saw it", "查找一句话出现在哪里，以及某一轮的模型是否看到了它")))]
     Find {
         #[arg(required = true, help = said(tr!("All must be in one message; letter case and width do not matter", "须出现在同一条消息中；不区分大小写和全半角")))]
@@ -161,8 +168,8 @@ pub enum Command {
         period: PeriodFlags,
         #[arg(help = turn_help())]
         turn: Option<String>,
-        #[arg(long, default_value = "text", help = said(tr!("markdown is a short report for an issue; add --redact", "markdown 是可贴到 issue 的简短报告；建议加上 --redact")))]
-        format: ReportFormat,
+        #[arg(long, default_value = "text", help = said(tr!("markdown is a turn's short report for an issue; patch is a period's fixes, for git apply", "markdown 是可贴到 issue 的单轮简报；patch 是一段时间的修复补丁，可用于 git apply")))]
+        format: WhyFormat,
     },
     #[command(about = said(tr!("Compare a call with the one before: the first change and its cause", "与上一次调用比较：第一个变化及其原因")))]
     Diff {
@@ -231,6 +238,40 @@ pub enum CheckFormat {
     Sarif,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum WhyFormat {
+    Text,
+    Json,
+    Markdown,
+    Patch,
+}
+
+#[derive(Group)]
+pub struct PlanFlags {
+    #[command(flatten)]
+    pub period: PeriodFlags,
+    #[arg(long, value_name = "GIT-REV|DIR", help = said(tr!("The files before your edits; by default HEAD", "改动之前的文件；默认为 HEAD")))]
+    pub against: Option<String>,
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["days", "since", "until"], help = said(tr!("Take the turns from what check --write-baseline saved", "从 check --write-baseline 保存的文件中读取轮次")))]
+    pub baseline: Option<PathBuf>,
+    #[arg(long, value_name = "10%|AMOUNT", value_parser = values::rise, help = said(tr!("Fail if the cost would rise by more than a share, or an amount a month", "花费涨幅超过该比例或每月金额时失败")))]
+    pub max_rise: Option<Rise>,
+    #[arg(long, default_value = "text", help = said(tr!("markdown is the table for a pull request", "markdown 是可贴到拉取请求的表格")))]
+    pub format: ReportFormat,
+}
+
+#[derive(Group)]
+pub struct LimitFlags {
+    #[arg(long, value_name = "AMOUNT", value_parser = values::amount, help = said(tr!("Fail if the period cost more", "这段时间的花费超过该金额时失败")))]
+    pub max_cost: Option<f64>,
+    #[arg(long, value_name = "10%|AMOUNT", value_parser = values::rise, help = said(tr!("Fail if the cost rose by more than a share, or an amount a month", "花费涨幅超过该比例或每月金额时失败")))]
+    pub max_rise: Option<Rise>,
+    #[arg(long, value_name = "N", help = said(tr!("Fail if a turn made more calls", "某一轮的调用次数超过该值时失败")))]
+    pub max_turn_calls: Option<usize>,
+    #[arg(long, value_name = "50k", value_parser = values::tokens, help = said(tr!("Fail if a call had more input tokens", "某次调用的输入 tokens 超过该值时失败")))]
+    pub max_call_tokens: Option<usize>,
+}
+
 #[derive(Group)]
 pub struct ScopeFlags {
     #[arg(long, value_name = "GIT-REV", help = said(tr!("Show what each scene gains and loses since a revision", "显示自某个 git 版本以来各场景的增减")))]
@@ -257,7 +298,7 @@ pub struct CheckFlags {
     pub max_fixed: Vec<Limit>,
     #[arg(long, value_name = "FILE", help = said(tr!("Take the sizes of Zhin's own parts from this file", "从该文件读取 Zhin 内置部分的大小")))]
     pub baseline: Option<PathBuf>,
-    #[arg(long, value_name = "FILE", conflicts_with = "baseline", help = said(tr!("Save those sizes from the recordings", "根据实录保存这些大小")))]
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline", help = said(tr!("Save those sizes, and the last week as numbers for plan", "保存这些大小，以及供 plan 使用的上周数字")))]
     pub write_baseline: Option<PathBuf>,
 }
 
@@ -284,7 +325,7 @@ pub struct UsageFlags {
 
 #[derive(clap::Args, Clone, Default, PartialEq, Eq)]
 pub struct PeriodFlags {
-    #[arg(long, value_name = "N", allow_hyphen_values = true, help = said(tr!("Today and the days before it; by default 7 for overview and 1 for usage", "包含今天在内的天数；overview 默认为 7，usage 默认为 1")))]
+    #[arg(long, value_name = "N", allow_hyphen_values = true, help = said(tr!("Today and the days before it; by default 7, and 1 for usage", "包含今天在内的天数；默认为 7，usage 默认为 1")))]
     pub days: Option<String>,
     #[arg(long, value_name = "TIME", help = said(tr!("From a date, a time, or 2h ago", "起始：日期、时间，或 2h 这样的相对时间")))]
     pub since: Option<String>,

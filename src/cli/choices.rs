@@ -3,7 +3,7 @@
 use super::args::{Args, Place};
 use crate::bot::Locations;
 use crate::measure::Scenario;
-use crate::model::{Bound, Database, Role};
+use crate::model::{Bound, BudgetKey, Database, Role};
 use crate::rebuild::{Draft, TurnName, WhatIf};
 use crate::reports::subject::Target;
 use crate::reports::usage::named_zone;
@@ -14,6 +14,7 @@ use crate::text::{Text, tr};
 use anyhow::Result;
 use serde_json::Value;
 use std::path::{Component, Path, PathBuf, absolute};
+use strum::VariantArray;
 
 fn existing(path: &Path) -> Result<PathBuf> {
     if !file::may_exist(path) {
@@ -59,7 +60,7 @@ pub fn scenario(args: &Args) -> Result<Scenario, Text> {
     let mut what_if = WhatIf {
         rules: flags.rules.and_then(|choice| choice.0),
         scene: flags.scene,
-        budget: flags.budget.map(Bound::from_number),
+
         max_messages: flags.max_messages.map(Bound::from_number),
         window: flags.window,
         zone: args.choice.tz.as_deref().map(named_zone).transpose()?,
@@ -68,6 +69,14 @@ pub fn scenario(args: &Args) -> Result<Scenario, Text> {
         ..WhatIf::default()
     };
     what_if.turn_off(&flags.without);
+    for &(key, budget) in &flags.budget {
+        let keys = key.as_ref().map_or(BudgetKey::VARIANTS, std::slice::from_ref);
+        what_if.budgets.extend(keys.iter().map(|&key| (key, budget)));
+    }
+    if let Some(&(None, budget)) = flags.budget.last() {
+        what_if.budgets.clear();
+        what_if.budget = Some(budget);
+    }
     Ok(Scenario {
         what_if,
         model: flags.model.clone(),

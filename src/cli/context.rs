@@ -41,7 +41,7 @@ impl<'a> Context<'a> {
     }
 
     /// With every recording and the list of sessions.
-    fn read_all(&mut self) -> Result<Bot, Text> {
+    pub fn read_all(&mut self) -> Result<Bot, Text> {
         self.require_project()?;
         self.loader.reload_recordings();
         self.loader.reload_store();

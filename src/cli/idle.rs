@@ -1,6 +1,6 @@
 //! Every command accepts every global flag. Those that do nothing in it are kept out of its help, and get a warning.
 
-use super::args::{Args, CheckFormat, Command, CommandName, ReportFormat, ShowFormat};
+use super::args::{Args, CheckFormat, Command, CommandName, ReportFormat, ShowFormat, WhyFormat};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
@@ -29,6 +29,9 @@ fn flags_of(command: CommandName) -> Vec<&'static str> {
         CommandName::Find => &[EVERYWHERE, REPORT, CHATS, WHAT_IF, ONE_TURN, "prices no_text"],
         CommandName::Overview | CommandName::Usage => &[EVERYWHERE, REPORT, CHATS, "prices"],
         CommandName::Replay => &[EVERYWHERE, REPORT, CHATS, WHAT_IF, "model prices"],
+        CommandName::Plan => {
+            &[EVERYWHERE, REPORT, CHATS, "rules budget max_messages without model prices"]
+        }
         CommandName::Sessions => &[EVERYWHERE, REPORT, CHATS],
         CommandName::Verify => &[EVERYWHERE, REPORT, CHATS, WHAT_IF, "window"],
         CommandName::Scope => &[EVERYWHERE, REPORT, "rules tokenizer no_text"],
@@ -48,11 +51,14 @@ fn idle_in(command: &Command, args: &Args) -> Vec<&'static str> {
         Command::Find { turn: None, .. } if args.target.is_none() => {
             vec!["source", "window", "draft", "draft_file", "prices"]
         }
+        Command::Plan(flags) if flags.baseline.is_some() => vec!["session", "without"],
         _ => Vec::new(),
     };
     let prints_json = match command {
         Command::Show { format, .. } => *format == ShowFormat::Json,
-        Command::Why { format, .. } => *format == ReportFormat::Json,
+        Command::Why { format, .. } => *format == WhyFormat::Json,
+        Command::Overview { format, .. } => *format == ReportFormat::Json,
+        Command::Plan(flags) => flags.format == ReportFormat::Json,
         Command::Scope(flags) => flags.format == ReportFormat::Json,
         Command::Check(flags) => flags.format == CheckFormat::Json,
         _ => false,

@@ -31,7 +31,7 @@ use crate::rebuild::TurnName;
 use crate::reports::budgets::Budgets;
 use crate::reports::find::Find;
 use crate::reports::message_of;
-use crate::reports::overview::Overview;
+
 use crate::reports::replay::Replay;
 use crate::reports::sessions::Sessions;
 use crate::reports::show::view::Look;
@@ -119,6 +119,7 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<()> {
         return interactive::run_tui(context, turn, greeting, matches!(demo, Some(Sample::Club)));
     };
     if let Command::Overview { .. }
+    | Command::Plan(_)
     | Command::Why { .. }
     | Command::Timeline { .. }
     | Command::Replay { .. } = command
@@ -131,11 +132,10 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<()> {
         Command::Tap(flags) => tap::tap(&mut context, &flags, tap_folder),
         Command::Sessions => context.about_bot(Sessions { filter }),
         Command::Verify => context.about_bot(Verify { session: filter }),
-        Command::Overview { period, sort } => context.about_bot(Overview {
-            period: period.choice().unwrap_or_default(),
-            order: sort,
-            filter,
-        }),
+        Command::Overview { period, sort, format, limits } => {
+            requests::overview(&mut context, period, sort, format, limits)
+        }
+        Command::Plan(flags) => authoring::plan(&mut context, flags),
         Command::Replay { all, period } if all || period.is_given() => {
             context.about_bot(Budgets { period: period.choice(), filter })
         }

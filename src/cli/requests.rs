@@ -1,6 +1,6 @@
-//! The commands that have more than one form of output: `show`, `why` and `diff`.
+//! The reports on calls and turns that have more than one form of output.
 
-use super::args::ShowFormat;
+use super::args::{LimitFlags, PeriodFlags, ShowFormat, WhyFormat};
 use super::console::Console;
 use super::context::Context;
 use crate::cli::args::ReportFormat;
@@ -11,6 +11,7 @@ use crate::render::escape::visible;
 use crate::render::highlight::Highlighter;
 use crate::reports::causes::Causes;
 use crate::reports::diff::{Against, Compare};
+use crate::reports::overview::{ChatOrder, Limits, Overview};
 use crate::reports::show::view::Look;
 use crate::reports::show::{RequestReport, Show, html, view, wire};
 use crate::reports::why::Why;
@@ -18,29 +19,71 @@ use crate::text::tr;
 use anyhow::Result;
 use std::io::{IsTerminal, Write};
 
-pub fn why(
+pub fn overview(
     context: &mut Context,
-    turn: Option<TurnName>,
-    period: Option<PeriodChoice>,
+    period: PeriodFlags,
+    order: ChatOrder,
     format: ReportFormat,
+    limits: LimitFlags,
 ) -> Result<()> {
+    let LimitFlags { max_cost, max_rise, max_turn_calls, max_call_tokens } = limits;
+    let question = Overview {
+        period: period.choice().unwrap_or_default(),
+        filter: context.args.choice.session.clone(),
+        limits: Limits { max_cost, max_rise, max_turn_calls, max_call_tokens },
+        order,
+    };
     context.console.flags.json |= format == ReportFormat::Json;
-    if let Some(period) = period {
-        if turn.is_some() || format == ReportFormat::Markdown {
-            return Err(tr!(
-                "a period goes with neither a turn nor --format markdown",
-                "时间段不能与轮次或 --format markdown 同时使用"
-            )
-            .into());
-        }
-        return context.about_bot(Causes { period, filter: context.args.choice.session.clone() });
-    }
-    let (bot, subject) = context.open(turn)?;
-    let report = context.ask(&bot, Why(subject))?;
+    let bot = context.whole_bot()?;
+    let report = context.ask(&bot, question)?;
     if format == ReportFormat::Markdown {
         return context.console.print_text(&report.markdown(&context.console.presenter));
     }
     context.console.print(&report)
+}
+
+pub fn why(
+    context: &mut Context,
+    turn: Option<TurnName>,
+    period: Option<PeriodChoice>,
+    format: WhyFormat,
+) -> Result<()> {
+    context.console.flags.json |= format == WhyFormat::Json;
+    if period.is_some() || format == WhyFormat::Patch {
+        if turn.is_some() || format == WhyFormat::Markdown {
+            return Err(tr!(
+                "a period or a patch goes with neither a turn nor --format markdown",
+                "时间段或补丁不能与轮次或 --format markdown 同时使用"
+            )
+            .into());
+        }
+        let question = Causes {
+            period: period.unwrap_or_default(),
+            filter: context.args.choice.session.clone(),
+        };
+        return if format == WhyFormat::Patch {
+            patch(context, question)
+        } else {
+            context.about_bot(question)
+        };
+    }
+    let (bot, subject) = context.open(turn)?;
+    context.console.report(bot.absence());
+    let report = context.ask(&bot, Why(subject))?;
+    if format == WhyFormat::Markdown {
+        return context.console.print_text(&report.markdown(&context.console.presenter));
+    }
+    context.console.print(&report)
+}
+
+fn patch(context: &mut Context, question: Causes) -> Result<()> {
+    let bot = context.whole_bot()?;
+    let patch = context.ask(&bot, question)?.patch(&context.console.presenter)?;
+    context.console.report(&patch.notices);
+    if std::io::stdout().is_terminal() {
+        return context.console.print_text(&crate::render::escape::harmless(&patch.text));
+    }
+    context.console.print_text(&patch.text)
 }
 
 pub fn diff(

@@ -1,10 +1,11 @@
 //! Reading the values of flags.
 
 use crate::measure::SourceChoice;
-use crate::model::{Format, Scene, Switch, parse_tokens};
+use crate::model::{Bound, BudgetKey, Format, Scene, Switch, parse_tokens};
 use crate::rebuild::WindowStart;
 use crate::render::Presenter;
 use crate::reports::check::Limit;
+use crate::reports::money::Rise;
 use crate::reports::overview::ChatOrder;
 use crate::text::{Text, tr};
 use crate::zhin::release::{RELEASES, RuleSet};
@@ -104,4 +105,34 @@ pub fn limit(text: &str) -> Result<Limit, BadValue> {
 
 pub fn chat_orders() -> impl TypedValueParser<Value = ChatOrder> {
     one_of(ChatOrder::ALL.iter().map(|&order| (order.into(), order)).collect())
+}
+
+/// A scene is named as in the config, or as in a scope.
+pub fn budget(text: &str) -> Result<(Option<BudgetKey>, Bound), BadValue> {
+    let Some((name, size)) = text.split_once('=') else {
+        return Ok((None, Bound::from_number(tokens(text)?)));
+    };
+    let Some(key) = name.parse().ok().or_else(|| Scene::parse(name).map(Scene::budget_key)) else {
+        return Err(BadValue(tr!(
+            "the scenes are: {names}",
+            "场景有：{names}",
+            names = Text::own("group, private, master-private")
+        )));
+    };
+    Ok((Some(key), Bound::from_number(tokens(size)?)))
+}
+
+pub fn amount(text: &str) -> Result<f64, BadValue> {
+    let number = text.trim().trim_start_matches(['$', '¥', '￥', '+']).parse::<f64>().ok();
+    let number = number.filter(|number| number.is_finite() && *number >= 0.0);
+    number.ok_or_else(|| {
+        BadValue(tr!("write a number, such as 20 or 0.5", "请写一个数字，例如 20 或 0.5"))
+    })
+}
+
+pub fn rise(text: &str) -> Result<Rise, BadValue> {
+    match text.trim().strip_suffix(['%', '％']) {
+        Some(percent) => Ok(Rise::Share(amount(percent)? / 100.0)),
+        None => Ok(Rise::AMonth(amount(text)?)),
+    }
 }

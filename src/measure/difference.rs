@@ -3,7 +3,7 @@
 use super::size::Label;
 use super::{CallRow, Prompt, Tally};
 use crate::analysis::lists::percentile;
-use crate::model::{Area, BudgetKey, Scene};
+use crate::model::{Area, BlockId, BudgetKey, Scene};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
@@ -13,6 +13,8 @@ pub struct Difference {
     pub after: Tally,
     /// The turns remembered at the median, before and after, where that changes.
     pub memory: Vec<(BudgetKey, [usize; 2])>,
+    /// Those that have a call.
+    pub scenes: BTreeSet<Scene>,
     pub lost: Vec<PartChange>,
     pub gained: Vec<PartChange>,
 }
@@ -41,6 +43,7 @@ impl Difference {
             before: Tally::of(pairs.iter().map(|pair| pair.0)),
             after: Tally::of(pairs.iter().map(|pair| pair.1)),
             memory: Vec::new(),
+            scenes: BTreeSet::new(),
             lost: Vec::new(),
             gained: Vec::new(),
         };
@@ -49,6 +52,7 @@ impl Difference {
         for (row, other) in pairs {
             let (Some(then), Some(now)) = (&row.size, &other.size) else { continue };
             if row.is_first {
+                difference.scenes.insert(row.turn.scene);
                 let [turns_then, turns_now] =
                     remembered.entry(row.turn.scene.budget_key()).or_default();
                 turns_then.push(then.memory.turns);
@@ -84,7 +88,9 @@ impl Difference {
 /// Notes each part of `prompt` that `other` lacks.
 fn note_missing(changes: &mut Vec<PartChange>, prompt: &Prompt, other: &Prompt, row: &CallRow) {
     for (part, label) in prompt.parts.iter().zip(&prompt.labels) {
-        if other.parts.iter().any(|known| known.id == part.id || known.content == part.content) {
+        if label.id == BlockId::Unset
+            || other.parts.iter().any(|known| known.id == part.id || known.content == part.content)
+        {
             continue;
         }
         let place =

@@ -1,9 +1,11 @@
 //! How one provider counts and caches: as it has published, or as its counts of this bot's calls show.
 
 use super::{CallRow, Part, Size, digest};
-use crate::analysis::cache::{CacheRules, HitEnds, LONG_PAUSE, Order};
+use crate::analysis::cache::{HitEnds, LONG_PAUSE, Order};
 use crate::model::Area;
+use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
+use std::num::NonZeroUsize;
 
 /// A common divisor of fewer hits than this may be chance.
 const FEWEST_HITS_FOR_A_STEP: usize = 8;
@@ -18,9 +20,14 @@ type Features = [f64; 4];
 /// How far each weight may be expected to lie from the first guess.
 const SPREADS: Features = [0.3, 0.3, 8.0, 5_000.0];
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Habits {
-    pub rules: CacheRules,
+    /// It is known, or seen, to put the system prompt before the tools.
+    system_first: bool,
+    /// It caches only up to a marker, and charges for writing.
+    pub has_markers: bool,
+    /// A shorter prefix is not cached.
+    minimum: usize,
     /// The provider's tokens for one of each feature.
     weights: Features,
     /// In milliseconds since a prefix was last sent.
@@ -28,7 +35,7 @@ pub struct Habits {
     /// A prefix is forgotten after so many other calls.
     capacity: usize,
     /// A hit is a multiple of it.
-    pub step: usize,
+    pub step: NonZeroUsize,
     pub calls_seen: usize,
 }
 
@@ -54,13 +61,16 @@ impl Habits {
     /// The call must have a size.
     pub fn published(call: &CallRow) -> Self {
         let rules = call.size.as_ref().map(|size| size.prompt.cache_rules).unwrap_or_default();
+        let step = if let HitEnds::InStepsOf(step) = rules.hit_ends { Some(step) } else { None };
         Self {
             weights: [1.0, 1.0, 0.0, 0.0],
             lifetime: rules.lifetime.map_or(LONG_PAUSE, |lifetime| lifetime.at_least),
             capacity: usize::MAX,
-            step: if let HitEnds::InStepsOf(step) = rules.hit_ends { step } else { 1 },
+            step: step.and_then(NonZeroUsize::new).unwrap_or(NonZeroUsize::MIN),
             calls_seen: 0,
-            rules,
+            system_first: rules.order == Order::SystemFirst,
+            has_markers: rules.hit_ends == HitEnds::AtMarkers,
+            minimum: rules.minimum.unwrap_or(0),
         }
     }
 
@@ -89,23 +99,19 @@ impl Habits {
         let lengths: Vec<usize> = hits.iter().map(|(_, hit)| *hit).filter(|hit| *hit > 0).collect();
         let step = lengths.iter().copied().fold(0, common_divisor);
         if lengths.len() >= FEWEST_HITS_FOR_A_STEP && step <= 1_024 {
-            habits.step = step;
+            habits.step = NonZeroUsize::new(step).unwrap_or(habits.step);
         }
         habits.best_fitting(calls, &hits)
     }
 
     /// The order, lifetime and capacity whose hits are nearest to the reported ones. The published ones win a tie.
     fn best_fitting(self, calls: &[&CallRow], hits: &[(usize, usize)]) -> Self {
-        let orders = match self.rules.order {
-            Order::NotKnown => vec![Order::NotKnown, Order::SystemFirst],
-            known => vec![known],
-        };
         // A lifetime under zero is a provider that has no cache.
         let lifetimes =
             [self.lifetime, -1].into_iter().chain(LIFETIME_MINUTES.map(|minutes| minutes * 60_000));
         let mut best = (usize::MAX, self);
-        for order in orders {
-            let ordered = Self { rules: CacheRules { order, ..self.rules }, ..self };
+        for system_first in [self.system_first, !self.system_first] {
+            let ordered = Self { system_first, ..self };
             let reaches = reaches(calls, &ordered);
             for capacity in CAPACITIES {
                 for lifetime in lifetimes.clone() {
@@ -128,10 +134,10 @@ impl Habits {
         let is_alive =
             |start: &&Start| start.millis_ago <= self.lifetime && start.calls_ago <= self.capacity;
         let tokens = reach.starts.iter().rfind(is_alive).map_or(0, |start| start.tokens);
-        if Some(tokens) < self.rules.minimum {
+        if tokens < self.minimum {
             0
         } else {
-            tokens.min(reach.input) / self.step * self.step
+            tokens.min(reach.input) / self.step * self.step.get()
         }
     }
 
@@ -144,7 +150,7 @@ impl Habits {
 
 /// For each of one model's calls, which are in order of time and have a size.
 pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Reach> {
-    let needs_markers = habits.rules.hit_ends == HitEnds::AtMarkers;
+    let order = if habits.system_first { Order::SystemFirst } else { Order::ToolsFirst };
     let mut last_sent: HashMap<u64, (i64, usize)> = HashMap::new();
     let mut all = Vec::new();
     for (number, call) in calls.iter().enumerate() {
@@ -154,7 +160,7 @@ pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Reach> {
         let mut reach = Reach { input: 0, prompt: 0, marked: 0, starts: Vec::new() };
         let mut prefix = 0;
         let unknown = Part { is_marked: size.prompt.marks_messages, ..Part::default() };
-        for part in [&unknown].into_iter().chain(size.in_order(habits.rules.order)) {
+        for part in [&unknown].into_iter().chain(size.in_order(order)) {
             prefix = digest((prefix, part.content));
             tokens += habits.tokens_of(part);
             reach.input = tokens.round().max(1.0) as usize;
@@ -162,7 +168,8 @@ pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Reach> {
             if !is_message {
                 reach.prompt = reach.input;
             }
-            if needs_markers && !(part.is_marked || (is_message && size.prompt.marks_messages)) {
+            if habits.has_markers && !(part.is_marked || (is_message && size.prompt.marks_messages))
+            {
                 continue;
             }
             reach.marked = reach.input;

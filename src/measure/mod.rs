@@ -2,16 +2,19 @@
 //! Every report adds these rows up, or takes the difference between two scenarios.
 
 mod billed;
+mod biller;
 mod blocks;
 mod cache;
 mod difference;
 mod habits;
+mod listed;
 mod outline;
 mod period;
 mod row;
 mod scenario;
 mod simulation;
 mod size;
+mod sketch;
 mod traffic;
 mod uncounted;
 mod work;
@@ -25,10 +28,11 @@ pub use blocks::measure_in_full;
 pub use cache::Cache;
 pub use difference::{Difference, PartChange};
 pub use period::{DAY, Half, Period, PeriodChoice};
-pub use row::{CallRow, Tally, TurnInfo, by_turn};
+pub use row::{CallRow, Tally, TurnInfo, amend_prompts, by_turn};
 pub use scenario::{Scenario, check_tokenizer_name, load_tokenizer};
 pub use simulation::Simulation;
 pub use size::{Label, Memory, Part, Prompt, Size, digest};
+pub use sketch::Sketch;
 pub use traffic::{Traffic, entry_of};
 pub use uncounted::uncounted;
 pub use work::Work;

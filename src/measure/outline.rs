@@ -3,6 +3,7 @@
 
 use super::{Memory, Part, Prompt, Scenario, Size, Work, digest};
 use crate::analysis::{Inspector, SourceChoice};
+use crate::measure::Label;
 use crate::model::{Area, Cancelled, Known, Model, PartKind, SdkRole, Segment, estimate_text};
 use crate::rebuild::{
     CallRef, CallSetup, FirstCall, Projector, TurnRef, first_calls, recording_of, with_made_rows,
@@ -62,7 +63,7 @@ impl Sent {
     }
 }
 
-fn messages_part(area: Area, content: u64, tokens: usize, messages: usize) -> Part {
+pub(super) fn messages_part(area: Area, content: u64, tokens: usize, messages: usize) -> Part {
     let segment = if area == Area::History { Segment::History } else { Segment::User };
     Part { content, tokens, messages: messages as u16, area, segment, ..Part::default() }
 }
@@ -210,15 +211,15 @@ fn own_messages(inspector: &Inspector, at: CallRef) -> (usize, usize) {
 
 /// A release that has not run has lent nothing, so its own text is taken to be as long as today's.
 fn with_built_ins(prompt: &Prompt, tokens: usize) -> Arc<Prompt> {
-    let mut prompt = Prompt { labels: Vec::new(), ..prompt.clone() };
+    let mut prompt = prompt.clone();
     let place = prompt.parts.partition_point(|part| part.area < Area::System);
-    prompt.parts.insert(place, Part { tokens, ..Part::default() });
+    prompt.insert(place, Part { tokens, ..Part::default() }, Label::default());
     Arc::new(prompt)
 }
 
 /// The history from turn to turn, in parts that stay the same for as long as its start does.
 #[derive(Default)]
-struct History {
+pub(super) struct History {
     parts: Vec<Part>,
     /// The message that opened the turn before.
     opening: Option<Part>,
@@ -226,7 +227,7 @@ struct History {
 
 impl History {
     /// The parts up to the message that opens the turn of this `name`.
-    fn at(&mut self, call: &FirstCall, name: u64) -> Vec<Part> {
+    pub fn at(&mut self, call: &FirstCall, name: u64) -> Vec<Part> {
         let sum = |parts: &[Part]| {
             let tokens: usize = parts.iter().map(|part| part.tokens).sum();
             (tokens, parts.iter().map(|part| usize::from(part.messages)).sum::<usize>())
@@ -273,6 +274,7 @@ impl<'a> Prompts<'a> {
         let mut inspector = scenario.inspector(&projector.without_history());
         inspector.tokenizer = Arc::default();
         inspector.what_if.budget = None;
+        inspector.what_if.budgets.clear();
         inspector.what_if.max_messages = None;
         if inspector.source == SourceChoice::Auto {
             inspector.source = SourceChoice::Projected;

@@ -104,6 +104,22 @@ impl Period {
         (self.since..self.until).contains(&time)
     }
 
+    /// Its first and last.
+    pub fn days(&self) -> [Date; 2] {
+        [self.since, self.until - 1].map(|time| self.day_of(time))
+    }
+
+    /// Its length, in months of 30 days.
+    pub fn months(&self) -> f64 {
+        (self.until - self.since) as f64 / (30 * DAY) as f64
+    }
+
+    pub fn start_of_day(&self, time: i64) -> i64 {
+        self.zone
+            .to_timestamp(self.day_of(time).into())
+            .map_or(time, |start| start.as_millisecond())
+    }
+
     pub fn day_of(&self, time: i64) -> Date {
         local_time(time, &self.zone).date()
     }

@@ -2,9 +2,11 @@
 
 use super::Size;
 use crate::analysis::prices;
+use crate::measure::Prompt;
 use crate::model::{Cost, ProviderCount, Scene, Snapshot, TurnPlace};
 use crate::rebuild::{CallFacts, CallRef};
 use crate::text::Text;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// What the calls of one turn have in common. A sub-agent's calls belong to the turn that it ran under.
@@ -128,5 +130,24 @@ impl Tally {
     /// By cost, and by input where that is equal or unknown.
     pub fn dearer_first(&self, other: &Self) -> std::cmp::Ordering {
         other.cost.known().total_cmp(&self.cost.known()).then(other.input.cmp(&self.input))
+    }
+}
+
+/// Changes the prompts of some rows. The change is worked out once for each prompt of each session.
+pub fn amend_prompts<'a>(
+    rows: impl Iterator<Item = &'a mut CallRow>,
+    change: impl Fn(&CallRow, &mut Prompt),
+) {
+    // The old prompt is kept too, so that no other takes its address.
+    let mut amended: HashMap<(*const Prompt, Option<usize>), [Arc<Prompt>; 2]> = HashMap::new();
+    for row in rows {
+        let Some(size) = row.size.clone() else { continue };
+        let [_, prompt] =
+            amended.entry((Arc::as_ptr(&size.prompt), row.session)).or_insert_with(|| {
+                let mut prompt = Prompt::clone(&size.prompt);
+                change(row, &mut prompt);
+                [size.prompt.clone(), Arc::new(prompt)]
+            });
+        row.size = Some(Arc::new(Size { prompt: prompt.clone(), ..Size::clone(&size) }));
     }
 }

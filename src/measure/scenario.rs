@@ -15,6 +15,9 @@ pub struct Scenario {
     pub what_if: WhatIf,
     /// Files and config to use in place of the bot's own.
     pub files: Option<Arc<Workspace>>,
+    /// The files that it is compared with. A tool or skill that only they list is known to be absent,
+    /// though a recording may hold it.
+    pub rival: Option<Arc<Workspace>>,
     /// The model that the conversation's calls go to, in place of the one that each went to.
     pub model: Option<String>,
     pub source: SourceChoice,

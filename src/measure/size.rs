@@ -47,7 +47,7 @@ impl Part {
 }
 
 /// What a part of a prompt is called, and where its text comes from.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Label {
     pub id: BlockId,
     pub title: Text,
@@ -104,8 +104,29 @@ impl Prompt {
         Self { labels: Self::blocks(request).map(label).collect(), ..Self::of(request) }
     }
 
-    pub fn tokens(&self) -> usize {
-        self.parts.iter().map(|part| part.tokens).sum()
+    pub fn has(&self, id: u64) -> bool {
+        self.parts.iter().any(|part| part.id == id)
+    }
+
+    /// With their labels, where those were kept.
+    pub fn labelled_parts(&self) -> impl Iterator<Item = (&Part, &Label)> {
+        self.parts.iter().zip(&self.labels)
+    }
+
+    pub fn remove(&mut self, is_unwanted: impl Fn(&Part) -> bool) {
+        while let Some(place) = self.parts.iter().position(&is_unwanted) {
+            self.parts.remove(place);
+            if place < self.labels.len() {
+                self.labels.remove(place);
+            }
+        }
+    }
+
+    pub fn insert(&mut self, place: usize, part: Part, label: Label) {
+        if self.labels.len() == self.parts.len() {
+            self.labels.insert(place, label);
+        }
+        self.parts.insert(place, part);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::billed::{KnownTurn, join, judgment_rows, merge_captured};
 use super::outline::{Outline, Sizes};
-use super::{CallRow, DAY, Scenario, Work};
+use super::{CallRow, DAY, Scenario, Work, listed};
 use crate::bot::naming::session_entry;
 use crate::bot::{Bot, Session, Sweep};
 use crate::model::{Cancelled, Diagnostic, Judgment, SessionDigest, SessionEntry, Snapshot};
@@ -130,6 +130,10 @@ impl Traffic {
     ) -> Result<Vec<CallRow>, Cancelled> {
         let sizes = work.each(self.outlines(work)?, |outline| outline.projected(work, scenario))?;
         let mut rows = with_sizes(as_sent, &sizes);
+        if let Some(rival) = &scenario.rival {
+            let files = scenario.files.as_ref().unwrap_or(&self.snapshot.workspace);
+            listed::apply(self, &mut rows, as_sent, scenario, [files, rival]);
+        }
         if scenario.model.is_some() {
             for row in
                 rows.iter_mut().filter(|row| row.is_step && row.facts.model != scenario.model)

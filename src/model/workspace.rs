@@ -87,6 +87,8 @@ impl Uncompared {
 #[derive(Clone, Default, PartialEq)]
 pub struct Workspace {
     pub root: PathBuf,
+    /// The `NAME` of the `.env.NAME` that was read.
+    pub environment: String,
     pub config: Config,
     /// From every config and `.env` file in the folder, whether Zhin reads it or not.
     pub secrets: Vec<Secret>,

@@ -8,9 +8,10 @@ use super::projector::Projector;
 use super::replayer::Replayer;
 use super::setup::CallSetup;
 use super::what_if::WhatIf;
-use crate::model::{Cancel, Cancelled, Switch};
+use crate::model::{Cancel, Cancelled, Message, Role, Switch};
 use crate::zhin::history::{Anchor, HistoryLimit, estimate_messages};
 use crate::zhin::turns::Turn;
+use std::collections::HashMap;
 
 /// Sizes under Zhin's estimate.
 pub struct FirstCall {
@@ -154,4 +155,22 @@ fn compacted(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCa
     let messages = call.messages.len().saturating_sub(1);
     let first = carried.first_call(turn, call.history.first_row, history);
     FirstCall { turn: TurnRef::Past(index), messages, own, moved, ..first }
+}
+
+/// What each row of the session's branch is sent as once its turn is over, by the row's id.
+pub fn sizes_as_history(projector: &Projector, what_if: &WhatIf) -> HashMap<i64, usize> {
+    let setup = CallSetup::of(projector, TurnRef::Next.first_call(), what_if);
+    let replayer = Replayer::new(projector, what_if, &setup);
+    let mut messages = projector.conversation.rows.history(None, usize::MAX, &|_, _| {}).messages;
+    for step in replayer.rules.history.on_load {
+        step(&mut messages);
+    }
+    messages.push(Message { role: Role::User, ..Message::default() });
+    let mut sizes = HashMap::new();
+    for message in replayer.measuring().finish(messages) {
+        let Some(row) = message.meta.origin.row() else { continue };
+        let unsent = unsent_tokens(&message, replayer.model, replayer.rules, replayer.measuring());
+        sizes.insert(row, estimate_messages(&[message]).saturating_sub(unsent));
+    }
+    sizes
 }

@@ -19,7 +19,7 @@ mod what_if;
 
 pub use call_ref::{CallRef, TurnName, TurnRef, by_prefix};
 pub use conversation::{CallFacts, Conversation, TimelineEvent, events, tools_called};
-pub use first_calls::{FirstCall, first_calls};
+pub use first_calls::{FirstCall, first_calls, sizes_as_history};
 pub use lenders::{first_recording, newest_lender, recording_of};
 pub use made_rows::with_made_rows;
 pub use marks::MOST_REDACTION_MARKS;

@@ -126,7 +126,7 @@ fn traced_sizes(projector: &Projector, at: CallRef, scene: Scene, rules: &RuleSe
 fn what_if_notice(what_if: &WhatIf, lenders: &Lenders, release: Detected) -> Option<Diagnostic> {
     let rules = release.rules;
     let limits_history =
-        what_if.budget.is_some() || what_if.max_messages.is_some() || what_if.window.is_some();
+        what_if.sets_a_budget() || what_if.max_messages.is_some() || what_if.window.is_some();
     let lacks_switch = what_if.without.iter().any(|switch| !rules.has_switch(*switch));
     if lacks_switch || (limits_history && !rules.has(Setting::HistoryTokens)) {
         return Some(Diagnostic::warning(tr!(

@@ -96,7 +96,9 @@ impl Projector {
     pub fn limits(&self, scene: Scene, what_if: &WhatIf) -> Limits {
         let config = &self.workspace().config;
         Limits {
-            budget: what_if.budget.unwrap_or_else(|| config.budget(scene.budget_key())),
+            budget: what_if
+                .budget_of(scene.budget_key())
+                .unwrap_or_else(|| config.budget(scene.budget_key())),
             max_messages: what_if.max_messages.unwrap_or(config.max_messages),
         }
     }

@@ -1,9 +1,10 @@
 //! What the user asks of a projection.
 
-use crate::model::{Bound, Format, Scene, Switch};
+use crate::model::{Bound, BudgetKey, Format, Scene, Switch};
 use crate::zhin::release::RuleSet;
 use jiff::tz::TimeZone;
 use serde_json::Value;
+use std::collections::BTreeMap;
 
 /// Where the window's remembered start comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +37,10 @@ pub struct WhatIf {
     /// `None` is the release that the evidence shows.
     pub rules: Option<&'static RuleSet>,
     pub scene: Option<Scene>,
+    /// For every scene.
     pub budget: Option<Bound>,
+    /// For some scenes, where `budget` is not given.
+    pub budgets: BTreeMap<BudgetKey, Bound>,
     pub max_messages: Option<Bound>,
     pub window: Option<WindowStart>,
     /// Sorted, and each at most once.
@@ -76,6 +80,14 @@ impl WhatIf {
         } else {
             self.without.retain(|other| *other != switch);
         }
+    }
+
+    pub fn budget_of(&self, key: BudgetKey) -> Option<Bound> {
+        self.budget.or(self.budgets.get(&key).copied())
+    }
+
+    pub fn sets_a_budget(&self) -> bool {
+        self.budget.is_some() || !self.budgets.is_empty()
     }
 
     pub fn applies(&self, rule: Switch) -> bool {

@@ -8,6 +8,7 @@ pub mod find;
 mod json;
 pub mod money;
 pub mod overview;
+pub mod plan;
 pub mod replay;
 pub mod scope;
 #[cfg(test)]

@@ -3,10 +3,9 @@
 use crate::analysis::prices::{Pricing, Quote, TABLE};
 use crate::measure::{Difference, PartChange, Tally};
 use crate::model::{Area, Basis, BudgetKey, Cost};
-use crate::render::Presenter;
-use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Span, Tone, line, lines, span};
 use crate::render::table::{Column, Table};
+use crate::render::{Presenter, Sheet};
 use crate::text::{Text, counted, percent, shown, text, tr};
 
 pub fn source(pricing: &Pricing) -> Text {
@@ -221,11 +220,38 @@ pub fn signed(difference: &Difference, scale: f64, pricing: &Pricing) -> Text {
     let change = difference.change() * scale;
     let sign = Text::own(if change < 0.0 { "-" } else { "+" });
     if difference.is_priced() {
-        return text!(
-            "{sign}{amount}",
-            sign = sign,
-            amount = pricing.currency.amount(change.abs())
-        );
+        return signed_amount(change, pricing);
     }
     text!("{sign}{n} tokens", sign = sign, n = change.abs() as usize)
+}
+
+/// The most that a cost may rise by.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rise {
+    Share(f64),
+    AMonth(f64),
+}
+
+impl Rise {
+    /// `months` is the length of the time that the two costs are of.
+    pub fn is_passed(self, before: f64, after: f64, months: f64) -> bool {
+        match self {
+            Self::Share(share) => after > before * (1.0 + share),
+            Self::AMonth(amount) => after - before > amount * months,
+        }
+    }
+
+    pub fn label(self, pricing: &Pricing) -> Text {
+        match self {
+            Self::Share(share) => Text::own(format!("{}%", (share * 1e4).round() / 100.0)),
+            Self::AMonth(amount) => {
+                tr!("{amount} a month", "每月 {amount}", amount = pricing.currency.amount(amount))
+            }
+        }
+    }
+}
+
+pub fn signed_amount(amount: f64, pricing: &Pricing) -> Text {
+    let sign = Text::own(if amount < 0.0 { "-" } else { "+" });
+    text!("{sign}{amount}", sign = sign, amount = pricing.currency.amount(amount.abs()))
 }

@@ -69,7 +69,10 @@ pub fn settings(inspector: &Inspector, request: &Request, room: Room) -> Vec<Spa
     if rules.has(Setting::HistoryTokens) {
         let budget =
             tr!("budget {budget}", "预算 {budget}", budget = request.history.budget.label());
-        spans.extend([span(Tone::Dim, " · "), span(tone(settings.budget.is_some()), budget)]);
+        spans.extend([
+            span(Tone::Dim, " · "),
+            span(tone(settings.budget_of(request.scene.budget_key()).is_some()), budget),
+        ]);
     }
     let is_what_if = request.release.is_what_if();
     if is_what_if || room == Room::Enough {

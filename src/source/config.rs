@@ -2,14 +2,16 @@
 
 use super::document::{Document, SyntaxError, parse_json_document, parse_toml, parse_yaml};
 use super::env::Env;
-use super::file::{self, CONFIG_LIMIT};
+use super::file::{
+    CONFIG_LIMIT, {self},
+};
 use super::store::address;
 use crate::js;
 use crate::model::{
     BUDGET_KEY, Bound, BudgetKey, CompactionConfig, Config, Diagnostic, Expansion, Format,
     IgnoredBudget, Model, Refusal, Service, SettingOrigin, SettingOrigins, Thinking,
-    UncountedFeature, UnreadableFile, count, is_local_url, items, parse_tokens, scalar_text,
-    string_at, strings,
+    UncountedFeature, UnreadableFile, Workspace, count, is_local_url, items, parse_tokens,
+    scalar_text, string_at, strings,
 };
 use crate::text::{Text, text, tr};
 use crate::zhin::endpoint;
@@ -36,10 +38,43 @@ pub(super) fn read_config(
     env: &Env,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Result<Config, UnreadableFile> {
+    let mut found = None;
+    if let Some(name) = find_config(root)? {
+        found = read_document(root, name, diagnostics)?.map(|document| (name, document));
+    }
+    Ok(config_of(found, root, env, diagnostics))
+}
+
+/// Another text of a workspace's config, read with today's variables. `place` names it in an error.
+pub fn config_from_text(
+    today: &Workspace,
+    name: &str,
+    text: &str,
+    place: &Path,
+) -> Result<Config, Text> {
+    let document = parse_config(name, text).map_err(|fault| fault.in_file(place))?;
+    if !(document.value.is_object() || document.value.is_null()) {
+        return Err(tr!(
+            "{name}:1: the config must be a map of keys",
+            "{name}:1：配置必须是键值映射",
+            name = place
+        ));
+    }
+    let env = Env::read(&today.root, &today.environment, &mut Vec::new());
+    Ok(Config {
+        saved_at: None,
+        ..config_of(Some((name, document)), &today.root, &env, &mut Vec::new())
+    })
+}
+
+fn config_of(
+    found: Option<(&str, Document)>,
+    root: &Path,
+    env: &Env,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Config {
     let mut config = Config::default();
-    if let Some(name) = find_config(root)?
-        && let Some(mut document) = read_document(root, name, diagnostics)?
-    {
+    if let Some((name, mut document)) = found {
         let has_database_gap = env.lacks_a_variable_of(&document.value["database"]);
         let expansions = address_expansions(&document.value["ai"], env);
         env.expand(&mut document.value);
@@ -58,7 +93,7 @@ pub(super) fn read_config(
     config.proxy = PROXY_VARIABLES
         .into_iter()
         .find_map(|name| Some((name, env.get(name).filter(|url| !url.trim().is_empty())?)));
-    Ok(config)
+    config
 }
 
 fn find_config(root: &Path) -> Result<Option<&'static str>, UnreadableFile> {

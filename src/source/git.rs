@@ -1,7 +1,10 @@
 //! The prompt's files as a git revision has them.
 
+use super::config;
 use super::error::FileError;
-use super::file::{self, TEXT_LIMIT};
+use super::file::{
+    TEXT_LIMIT, {self},
+};
 use super::skills::{AGENTS_FOLDER, SKILLS_FOLDER, skill_of};
 use super::workspace::BOOTSTRAP_NAMES;
 use crate::model::{Severity, Skill, SourceFile, Uncompared, Workspace};
@@ -81,6 +84,37 @@ pub fn workspace_at(today: &Workspace, name: &str) -> Result<Earlier, Text> {
         workspace: Workspace { bootstrap, global, prompts, skills, ..today.clone() },
         uncompared,
     })
+}
+
+/// The same with the revision's config too. One that git does not track is as it is today.
+pub fn workspace_and_config_at(today: &Workspace, name: &str) -> Result<Earlier, Text> {
+    let mut earlier = workspace_at(today, name)?;
+    let mut revision = Revision::open(&today.root, name)?;
+    for file in today.config.file.as_deref().into_iter().chain(config::NAMES) {
+        if let Held::Text(text) = revision.content(file)? {
+            let place = format!("{name}:{file}");
+            earlier.workspace.config =
+                config::config_from_text(today, file, &text, Path::new(&place))?;
+            return Ok(earlier);
+        }
+    }
+    if let Some(file) = &today.config.file {
+        revision.note(file, &tr!("git does not track it", "git 没有跟踪它"));
+    }
+    earlier.uncompared.extend(revision.uncompared);
+    Ok(earlier)
+}
+
+/// Whether a folder is in a repository that has a commit.
+pub fn has_head(root: &Path) -> bool {
+    git(root, &["rev-parse", "--verify", "--quiet", "HEAD"], "")
+        .is_ok_and(|found| found.status.success())
+}
+
+/// The way from the repository's root to a folder; none outside a repository.
+pub fn way_to(folder: &Path) -> &Path {
+    let repository = folder.ancestors().find(|above| above.join(".git").exists());
+    repository.and_then(|repository| folder.strip_prefix(repository).ok()).unwrap_or(Path::new(""))
 }
 
 fn git(root: &Path, arguments: &[&str], input: &str) -> Result<Output, Text> {

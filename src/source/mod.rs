@@ -3,6 +3,7 @@
 mod capture_cache;
 pub mod captures;
 pub mod config;
+pub mod config_edit;
 pub mod demo;
 pub mod document;
 pub mod dotenv;

@@ -1,12 +1,13 @@
 //! Finding a project folder and reading its files as Zhin does.
 
-use super::config::{self, read_config};
+use super::config::{
+    read_config, {self},
+};
 use super::env::Env;
-use super::file;
 use super::secrets::find_secrets;
-use super::skills;
 use super::store::address::default_database;
 use super::workspace_reader::WorkspaceReader;
+use super::{file, skills};
 use crate::js;
 
 use crate::model::{Database, Diagnostic, SourceFile, Workspace, string_at};
@@ -129,6 +130,7 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
         .collect();
     Workspace {
         root: root.into(),
+        environment: environment.into(),
         rival_config: config::rival_of(&config, root),
         secrets,
         config,

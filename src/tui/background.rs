@@ -1,8 +1,8 @@
 //! The ways to and from the threads that keep slow work away from the keys.
 
 use super::page::Page;
-use crate::analysis::Tokenizer;
 use crate::bot::{Bot, Progress, Session};
+use crate::measure::Tokenizer;
 use crate::model::{Cancel, Diagnostic};
 use crate::rebuild::{CallRef, Projector};
 use crate::render::highlight::Highlighter;

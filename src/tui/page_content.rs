@@ -13,7 +13,7 @@ use crate::reports::budgets::Budgets;
 use crate::reports::causes::Causes;
 use crate::reports::diff::{Against, Compare};
 use crate::reports::find::Find;
-use crate::reports::overview::{ChatOrder, Overview};
+use crate::reports::overview::Overview;
 use crate::reports::replay::Replay;
 use crate::reports::scope::Scope;
 use crate::reports::sessions::Sessions;
@@ -71,7 +71,7 @@ pub fn query_of(page: &Page, selection: &Selection) -> AnyQuestion {
     let period = PeriodChoice::days(selection.days());
     match page {
         Page::Chat(_) | Page::View(View::Overview) => {
-            any(Overview { period, filter: None, order: ChatOrder::Cost })
+            any(Overview { period, ..Overview::default() })
         }
         Page::Causes => any(Causes { period, filter: None }),
         Page::Budgets => any(Budgets { period: None, filter: None }),

@@ -1,6 +1,7 @@
 //! `why` for a period: the findings of all its turns, summed by cause, with each mechanical fix tried.
 
 mod json;
+pub mod patch;
 mod sum;
 mod view;
 
@@ -32,6 +33,7 @@ pub struct Causes {
 
 pub struct CausesReport {
     overview: OverviewReport,
+    files: Arc<Workspace>,
     /// The dearest first.
     causes: Vec<Cause>,
     /// The one config for all the causes that are worth mending.
@@ -86,6 +88,7 @@ impl Question for Causes {
         let mut report = CausesReport {
             causes: worth_showing,
             config: None,
+            files: work.files().clone(),
             turns: current().count(),
             unrecorded: current().filter(|turn| !turn.is_recorded).count(),
             incomplete: current().filter(|turn| !turn.is_complete).count(),
@@ -106,7 +109,7 @@ impl Question for Causes {
 
 impl CausesReport {
     /// The mechanical fixes that are worth making, and not made yet.
-    pub fn edits(&self) -> Vec<&Edit> {
+    fn edits(&self) -> Vec<&Edit> {
         self.causes
             .iter()
             .filter(|cause| cause.is_open())
@@ -127,7 +130,11 @@ impl Trials<'_> {
     fn run(&self, files: Workspace) -> Result<Vec<CallRow>, Cancelled> {
         self.simulation.run(
             self.work,
-            &Scenario { files: Some(Arc::new(files)), ..self.work.scenario.clone() },
+            &Scenario {
+                files: Some(Arc::new(files)),
+                rival: Some(self.work.files().clone()),
+                ..self.work.scenario.clone()
+            },
         )
     }
 
@@ -168,7 +175,7 @@ impl Trials<'_> {
             let budget = scene.best().budget;
             if scene.is_upgraded
                 || budget >= scene.configured
-                || self.work.scenario.what_if.budget.is_some()
+                || self.work.scenario.what_if.sets_a_budget()
             {
                 continue;
             }

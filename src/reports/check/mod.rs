@@ -10,6 +10,7 @@ pub use crate::analysis::baseline::Baseline;
 pub use crate::analysis::lint::limits::Limit;
 use crate::analysis::lint::limits::{check_bootstrap_limits, check_fixed_limits};
 use crate::analysis::lint::{lint, widening};
+use crate::measure::Sketch;
 use crate::model::{Severity, Workspace};
 use crate::render::json::versioned;
 use crate::reports::json::{FindingJson, RulesJson};
@@ -19,7 +20,7 @@ use crate::zhin::release::Detected;
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
-use std::path::Path;
+
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -32,6 +33,8 @@ pub struct Check {
     pub baseline: Option<Baseline>,
     /// The git revision whose scopes must still hold.
     pub against: Option<String>,
+    /// The last week is saved with the baseline.
+    pub sketches_traffic: bool,
 }
 
 pub struct CheckReport {
@@ -41,7 +44,8 @@ pub struct CheckReport {
     doubts: usize,
     findings: Vec<Finding>,
     is_strict: bool,
-    pub baseline: Option<Baseline>,
+    baseline: Option<Baseline>,
+    sketch: Option<Sketch>,
 }
 
 impl Question for Check {
@@ -76,7 +80,9 @@ impl Question for Check {
             .iter()
             .filter(|diagnostic| diagnostic.severity <= Severity::Warning)
             .count();
+        let sketch = if self.sketches_traffic { Sketch::of(work)? } else { None };
         Ok(CheckReport {
+            sketch,
             workspace: workspace.clone(),
             is_strict: self.is_strict,
             release,
@@ -88,23 +94,29 @@ impl Question for Check {
 }
 
 impl CheckReport {
-    /// The way from the repository's root to the workspace.
-    fn folder(&self) -> &Path {
-        let root = &self.workspace.root;
-        let repository = root.ancestors().find(|folder| folder.join(".git").exists());
-        repository
-            .and_then(|repository| root.strip_prefix(repository).ok())
-            .unwrap_or(Path::new(""))
+    /// The text of a baseline file; `None` if no call was recorded.
+    pub fn baseline_text(&self) -> Option<String> {
+        let mut text = crate::render::json::text(&self.baseline.as_ref()?.to_json());
+        if let Some(traffic) =
+            self.sketch.as_ref().and_then(|sketch| serde_json::to_string(sketch).ok())
+        {
+            // On one line, since its thousands of numbers are not for reading.
+            text =
+                format!("{},\n  \"traffic\": {traffic}\n}}", text.trim_end_matches('}').trim_end());
+        }
+        Some(text + "\n")
     }
 
     pub fn sarif(&self, presenter: &Presenter) -> Value {
-        sarif::sarif(&self.findings, &self.workspace, self.folder(), presenter)
+        sarif::sarif(&self.findings, &self.workspace, git::way_to(&self.workspace.root), presenter)
     }
 
     pub fn github(&self, presenter: &Presenter) -> String {
         self.findings
             .iter()
-            .map(|finding| view::github(finding, self.folder(), presenter) + "\n")
+            .map(|finding| {
+                view::github(finding, git::way_to(&self.workspace.root), presenter) + "\n"
+            })
             .collect()
     }
 }

@@ -1,12 +1,11 @@
 //! The JSON of `overview`.
 
 use crate::measure::prices::Quote;
-use crate::measure::{Tally, TurnInfo};
-use crate::model::Rates;
-use crate::model::turn_label;
+use crate::measure::{Difference, Tally, TurnInfo};
+use crate::model::{Rates, turn_label};
 use crate::render::widgets::zone_name;
 use crate::reports::Presenter;
-use crate::reports::json::{PricingJson, TallyJson, names, pricing, tally};
+use crate::reports::json::{Keyed, PricingJson, TallyJson, names, pricing, tally};
 use crate::reports::overview::{Chat, Compared, OverviewReport};
 use serde::Serialize;
 use std::sync::Arc;
@@ -77,6 +76,27 @@ pub(super) struct OverviewJson {
     chats: Vec<ChatJson>,
     models: Vec<NamedJson>,
     days: Vec<DayJson>,
+    /// Null without prices.
+    change: Option<Keyed<f64>>,
+    events: Vec<EventJson>,
+    alerts: Vec<AlertJson>,
+}
+
+#[derive(Serialize)]
+struct EventJson {
+    time: i64,
+    kind: &'static str,
+    what: String,
+    cost: Option<f64>,
+    tokens: Option<i64>,
+}
+
+#[derive(Serialize)]
+struct AlertJson {
+    rule: &'static str,
+    message: String,
+    chat: Option<String>,
+    turn_id: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -140,8 +160,29 @@ pub(super) fn overview(overview: &OverviewReport, presenter: &Presenter) -> Over
             .collect(),
     };
 
+    let event = |event: &super::events::Event| EventJson {
+        time: event.time,
+        kind: event.kind.into(),
+        what: presenter.say(&event.what),
+        cost: event.effect.as_ref().filter(|effect| effect.is_priced()).map(Difference::change),
+        tokens: event
+            .effect
+            .as_ref()
+            .map(|effect| effect.after.input as i64 - effect.before.input as i64),
+    };
+    let alert = |alert: &super::alerts::Alert| AlertJson {
+        rule: alert.rule,
+        message: presenter.say(&alert.message),
+        chat: alert.chat.as_ref().map(|chat| presenter.say(chat)),
+        turn_id: alert.turn_id.as_deref().map(|id| presenter.say(&turn_label(id))),
+    };
+    let parts =
+        Keyed(overview.change.iter().map(|&(factor, part)| (factor.into(), part)).collect());
     OverviewJson {
         period: period(overview, presenter),
+        change: (!overview.change.is_empty()).then_some(parts),
+        events: overview.events.iter().map(event).collect(),
+        alerts: overview.alerts.iter().map(alert).collect(),
         chats: order.sorted(overview).into_iter().map(chat).collect(),
         models: overview
             .models

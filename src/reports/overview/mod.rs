@@ -1,19 +1,28 @@
 //! `overview`: where the money went in a period, by chat, model and day, beside the period before.
 
+mod alerts;
+mod budget_event;
+mod change;
+mod changes_view;
+mod events;
 pub(super) mod json;
 pub(super) mod view;
 
 use crate::measure::prices::{Quote, Quotes};
 use crate::measure::{
-    CallRow, Half, Period, PeriodChoice, Pricing, Tally, Traffic, TurnInfo, by_turn, uncounted,
+    CallRow, Half, Period, PeriodChoice, Pricing, Simulation, Tally, Traffic, TurnInfo, by_turn,
+    uncounted,
 };
-use crate::model::Basis;
-use crate::model::{Scene, SceneKind, SessionEntry};
+use crate::model::{Basis, Scene, SceneKind, SessionEntry};
 use crate::render::json::versioned;
 use crate::reports::subject::keys_of;
 use crate::reports::{Diagnostic, Doc, Focus, Presenter, Question, Report, Sheet, Work};
 use crate::text::Text;
+use alerts::Alert;
+pub use alerts::Limits;
 use anyhow::Result;
+use change::Factor;
+use events::Event;
 use jiff::civil::Date;
 use serde_json::Value;
 use std::cmp::Reverse;
@@ -23,8 +32,10 @@ use std::sync::Arc;
 /// A platform, where it is known, and the place of its chat in a list.
 type ChatOfPlatform = (Option<String>, usize);
 
+#[derive(Default)]
 pub struct Overview {
     pub period: PeriodChoice,
+    pub limits: Limits,
     /// Part of a key, a name or a scene.
     pub filter: Option<String>,
     pub order: ChatOrder,
@@ -67,6 +78,10 @@ pub struct OverviewReport {
     /// The days that have a turn, from the start of the period before. Only `current` is of the period itself.
     days: BTreeMap<Date, Compared>,
     unpriced: Vec<String>,
+    /// The parts of the change in cost; none without prices.
+    change: Vec<(Factor, f64)>,
+    events: Vec<Event>,
+    alerts: Vec<Alert>,
     /// Those of the period, with the number of calls that each priced.
     quotes: Vec<(Quote, usize)>,
     /// Why the total is a lower bound, beyond the calls that have a row and no count.
@@ -86,7 +101,17 @@ impl Question for Overview {
         let period = Period::of(&self.period, work)?;
         let keys = keys_of(work.bot, self.filter.as_deref())?;
         let traffic = Traffic::read(work, period.previous_since, keys.as_ref())?;
-        Ok(OverviewReport { order: self.order, ..OverviewReport::of(work, &traffic, period) })
+        let mut report = OverviewReport::of(work, &traffic, period.clone());
+        report.order = self.order;
+        if [report.used.current, report.used.previous]
+            .iter()
+            .all(|tally| tally.cost.amount().is_some())
+        {
+            report.change = change::split(&traffic, &period);
+        }
+        report.events = events::events(work, &Simulation::new(work, &traffic)?, &period)?;
+        report.judge(self.limits, &traffic);
+        Ok(report)
     }
 }
 
@@ -146,6 +171,9 @@ impl OverviewReport {
             uncounted: uncounted(work, traffic, &period),
             last_active: work.bot.last_active(),
             order: ChatOrder::Cost,
+            change: Vec::new(),
+            events: Vec::new(),
+            alerts: Vec::new(),
             is_filtered: traffic.is_partial,
             failures: traffic.failures.clone(),
             period,
@@ -154,6 +182,10 @@ impl OverviewReport {
             models,
             days,
         }
+    }
+
+    pub fn markdown(&self, presenter: &Presenter) -> String {
+        changes_view::digest(self, presenter)
     }
 
     /// The cost; the input, if nothing has a price.
@@ -192,6 +224,10 @@ impl Report for OverviewReport {
 
     fn notices(&self) -> Vec<Diagnostic> {
         self.failures.clone()
+    }
+
+    fn has_failed(&self) -> bool {
+        !self.alerts.is_empty()
     }
 }
 

@@ -1,5 +1,6 @@
 //! The whole bot over a period: its totals, its days, its chats, and one chat's turns.
 
+use super::changes_view;
 use crate::model::{Segment, short_id};
 use crate::render::Sheet;
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, span};
@@ -152,6 +153,15 @@ fn plot(overview: &OverviewReport, columns: usize) -> Doc {
         tr!(" highest {n} days {peak}", " {n} 天最高 {peak}", n = days_a_column, peak = peak)
     };
     doc[0].spans.push(span(Tone::Dim, scale));
+    let mut marks = Vec::new();
+    for (number, event) in overview.events.iter().enumerate() {
+        let column = place(overview.period.day_of(event.time)) / days_a_column * width;
+        marks.resize(column.max(marks.len()), ' ');
+        marks.push(changes_view::mark(number));
+    }
+    doc.extend(
+        (!marks.is_empty()).then(|| line(Tone::Key, Text::own(String::from_iter(marks))).clipped()),
+    );
     let label_step = 6usize.div_ceil(width);
     let label = |index: usize| {
         first
@@ -228,7 +238,9 @@ pub fn overview(overview: &OverviewReport, order: ChatOrder, filter: &str, sheet
         return doc;
     }
     let mut doc = headline(overview);
+    doc.extend(changes_view::under_headline(overview));
     doc.extend(plot(overview, sheet.columns));
+    doc.extend(changes_view::events(overview, sheet));
     doc.push(Line::default());
     let mut chats = heads(tr!("chat", "会话"), Some(order), sheet.columns >= WIDE);
     for chat in order.sorted(overview).into_iter().filter(|chat| chat.entry.fit(filter).is_some()) {

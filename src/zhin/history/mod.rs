@@ -21,7 +21,7 @@ pub mod trim;
 pub mod turn_context;
 #[cfg(test)]
 mod vectors;
-mod window;
+pub mod window;
 
 use crate::model::{Message, Role, Switch};
 use compaction::CompactionRules;

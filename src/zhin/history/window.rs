@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 /// The share of the budget that is filled when a remembered start has to move.
-const SHARE_AFTER_A_MOVE: f64 = 0.75;
+pub const SHARE_AFTER_A_MOVE: f64 = 0.75;
 
 /// What bounds the history: a budget of tokens, and a number of messages.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

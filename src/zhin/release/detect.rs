@@ -141,6 +141,20 @@ impl Detected {
         }
     }
 
+    /// The turn's own row or recording shows it, and no other release fits.
+    pub fn is_certain(self) -> bool {
+        matches!(
+            self.grounds,
+            Grounds::Sign(
+                Sign::Recording(_)
+                    | Sign::Row { .. }
+                    | Sign::Reply { .. }
+                    | Sign::Provider { .. }
+                    | Sign::Role { .. }
+            )
+        )
+    }
+
     pub fn is_what_if(self) -> bool {
         self.own() != self.rules
     }

@@ -1,0 +1,233 @@
+//! What the edits would have cost, as lines and as Markdown.
+
+use super::PlanReport;
+use crate::measure::{Difference, Tally};
+use crate::render::doc::{Doc, Line, Link, Tone, line, span};
+use crate::render::markdown::Page;
+use crate::render::table::{Column, Table};
+use crate::render::widgets::zone_name;
+use crate::render::{Presenter, Sheet};
+use crate::reports::Report;
+use crate::reports::money::{
+    losses, signed_amount, {self},
+};
+use crate::text::{Text, counted, text, tr};
+
+const WEEKS_A_MONTH: f64 = 30.0 / 7.0;
+
+fn amount(report: &PlanReport, amount: f64) -> Text {
+    if report.is_priced() {
+        report.pricing.currency.amount(amount)
+    } else {
+        text!("{n} tokens", n = amount.round() as usize)
+    }
+}
+
+fn signed(report: &PlanReport, change: f64) -> Text {
+    match (report.is_priced(), change.round() as i64) {
+        _ if change == 0.0 => text!("±0"),
+        (true, _) => signed_amount(change, &report.pricing),
+        (false, tokens) => {
+            crate::text::change(tokens.min(0).unsigned_abs() as usize, tokens.max(0) as usize)
+        }
+    }
+}
+
+fn monthly(report: &PlanReport, difference: &Difference) -> f64 {
+    report.change_of(difference) / report.period.months()
+}
+
+pub fn a_month(report: &PlanReport) -> Text {
+    let unit = Text::own(if report.is_priced() { "" } else { " tokens" });
+    tr!(
+        "{change}{unit} a month",
+        "每月 {change}{unit}",
+        change = signed(report, monthly(report, &report.together)),
+        unit = unit
+    )
+}
+
+fn headline(report: &PlanReport) -> Text {
+    let size = |tally: &Tally| {
+        amount(report, if report.is_priced() { tally.cost.known() } else { tally.input as f64 })
+    };
+    if report.edits.is_empty() {
+        return tr!(
+            "Nothing that Zhin sends differs from {against}.",
+            "Zhin 发送的内容与 {against} 相比没有改动。",
+            against = report.against
+        );
+    }
+    let change = monthly(report, &report.together);
+    let error = report.error.map(|error| {
+        tr!(
+            " (±{share})",
+            "（±{share}）",
+            share = Text::own(format!("{:.0}%", (100.0 * error).ceil()))
+        )
+    });
+    let effect = match amount(report, change.abs()) {
+        _ if change == 0.0 => tr!("the same", "没有变化"),
+        size if change < 0.0 => tr!(
+            "about {size} less a month{error}",
+            "每月约少 {size}{error}",
+            size = size,
+            error = error.unwrap_or_default()
+        ),
+        size => tr!(
+            "about {size} more a month{error}",
+            "每月约多 {size}{error}",
+            size = size,
+            error = error.unwrap_or_default()
+        ),
+    };
+    tr!(
+        "Your edits would have changed {before} to {after}: {effect}.",
+        "你的改动会让 {before} 变为 {after}：{effect}。",
+        before = size(&report.together.before),
+        after = size(&report.together.after),
+        effect = effect
+    )
+}
+
+fn basis(report: &PlanReport) -> Text {
+    let [first, last] = report.period.days().map(|day| Text::own(day.to_string()));
+    tr!(
+        "{turns} from {first} to {last} ({zone}), which were billed {billed}; compared with {against}.",
+        "{first} 至 {last}（{zone}）的 {turns} 轮，实际花费 {billed}；与 {against} 比较。",
+        turns = counted(report.billed.turns, "turn", "turns"),
+        first = first,
+        last = last,
+        zone = zone_name(&report.period.zone),
+        billed = report.pricing.currency.spell(report.billed.cost),
+        against = report.against
+    )
+}
+
+/// The heads, a row for each edit, and one for all of them if there are several.
+fn rows(report: &PlanReport) -> Vec<Vec<Text>> {
+    let row = |what: &Text, difference: &Difference| {
+        let change = monthly(report, difference);
+        vec![
+            what.clone(),
+            signed(report, change / WEEKS_A_MONTH),
+            signed(report, change),
+            Text::join(losses(difference), "; "),
+        ]
+    };
+    let mut rows = vec![vec![
+        tr!("edit", "改动"),
+        tr!("a week", "每周"),
+        tr!("a month", "每月"),
+        tr!("it loses", "代价"),
+    ]];
+    rows.extend(report.edits.iter().map(|(edit, difference)| row(&edit.what, difference)));
+    if report.edits.len() > 1 {
+        let mut together = row(&tr!("together", "合计"), &report.together);
+        together[3] = Text::default();
+        rows.push(together);
+    }
+    rows
+}
+
+fn verdict(report: &PlanReport) -> Option<(Tone, Text)> {
+    let limit = report
+        .max_rise
+        .filter(|_| report.why_limit_is_unjudged().is_none())?
+        .label(&report.pricing);
+    Some(if report.has_failed() {
+        (
+            Tone::Bad,
+            tr!("✗ That is over the limit of {limit}.", "✗ 超过了 {limit} 的上限。", limit = limit),
+        )
+    } else {
+        (
+            Tone::Good,
+            tr!(
+                "✓ That is within the limit of {limit}.",
+                "✓ 未超过 {limit} 的上限。",
+                limit = limit
+            ),
+        )
+    })
+}
+
+fn caveats(report: &PlanReport) -> Vec<Text> {
+    let mut caveats = report.unjudged.clone();
+    caveats.push(tr!(
+        "The same turns were run with the same replies, tool calls and pauses; how the model would behave after the edits cannot be known.",
+        "重算使用的是同样的轮次、回复、工具调用和间隔；改动后模型的行为会如何变化无法得知。"
+    ));
+    if report.error.is_none() {
+        caveats.push(tr!(
+            "The provider counted none of these calls, so the error is not known.",
+            "提供商没有给出这些调用的计数，因此误差未知。"
+        ));
+    }
+    caveats.push(text!("{prices}.", prices = money::source(&report.pricing)));
+    caveats
+}
+
+pub fn plan(report: &PlanReport, sheet: Sheet) -> Doc {
+    let mut doc = vec![line(Tone::Heading, headline(report)), line(Tone::Dim, basis(report))];
+    doc.extend(verdict(report).map(|(tone, words)| line(tone, words)));
+    if report.edits.is_empty() {
+        let hint = tr!(
+            "Edit AGENTS.md, a skill or the config, or try another budget or model.",
+            "可以编辑 AGENTS.md、技能或配置，也可以试试其他预算或模型。"
+        );
+        doc.extend([Line::default(), line(Tone::Plain, hint)]);
+        doc.extend(money::unpriced(&report.unpriced, &report.pricing, sheet.presenter));
+        return doc;
+    }
+    let mut rows = rows(report).into_iter();
+    let mut table = Table::new(
+        &[Column::Flexible, Column::Right, Column::Right],
+        rows.next().unwrap_or_default().into_iter().take(3),
+    );
+    let mut lost = Vec::new();
+    for (place, row) in rows.enumerate() {
+        let edit = report.edits.get(place);
+        let change = report.change_of(edit.map_or(&report.together, |(_, difference)| difference));
+        let tone = if change > 0.0 { Tone::Warn } else { Tone::Good };
+        let link = edit.and_then(|(edit, _)| {
+            Some(Link::File { path: edit.file.clone()?, line: edit.line.unwrap_or(1) })
+        });
+        table.row([span(Tone::Strong, &row[0]), span(tone, &row[1]), span(tone, &row[2])], link);
+        lost.push(row[3].clone());
+    }
+    doc.push(Line::default());
+    let mut lines = table.lines(sheet).into_iter();
+    doc.extend(lines.next());
+    for (row, loss) in lines.zip(lost) {
+        doc.push(row);
+        doc.extend((!loss.is_empty()).then(|| line(Tone::Plain, loss).indent(2)));
+    }
+    doc.push(Line::default());
+    doc.extend(money::unpriced(&report.unpriced, &report.pricing, sheet.presenter));
+    doc.extend(caveats(report).into_iter().map(|words| line(Tone::Dim, words)));
+    doc
+}
+
+pub fn markdown(report: &PlanReport, presenter: &Presenter) -> String {
+    let mut page = Page::new(presenter);
+    page.paragraph("### ", &headline(report));
+    if let Some((_, words)) = verdict(report) {
+        page.paragraph("", &words);
+    }
+    if !report.edits.is_empty() {
+        page.table(1..3, &rows(report));
+    }
+    if !report.unpriced.is_empty() {
+        page.paragraph(
+            "",
+            &tr!(
+                "Unpriced: {models}, so the figures are input tokens.",
+                "未定价：{models}，因此数字是输入 tokens。",
+                models = Text::join(&report.unpriced, ", ")
+            ),
+        );
+    }
+    page.paragraph("", &Text::join([basis(report)].into_iter().chain(caveats(report)), " "));
+    page.finish()
+}
