@@ -248,7 +248,7 @@ fn too_many_calls(case: &JudgedTurn, explained: usize) -> Option<Advice> {
     };
     let message = tr!(
         "the turn took {n} calls, where Zhin's guide for such a chat is at most {limit}; {capped}",
-        "本轮调用了 {n} 次，而 Zhin 对这类会话的建议是不超过 {limit} 次；{capped}",
+        "本轮调用了 {n} 次，而 Zhin 对这类聊天的建议是不超过 {limit} 次；{capped}",
         n = case.calls.len(),
         limit = limit,
         capped = capped

@@ -135,7 +135,7 @@ fn dominant_message(case: &JudgedTurn, block: &Block) -> Option<Advice> {
     );
     let fix = tr!(
         "/compact the chat, and keep pasted text and replies to {n} characters",
-        "对该会话执行 /compact，并把粘贴的文本和回复控制在 {n} 字以内",
+        "对该聊天执行 /compact，并把粘贴的文本和回复控制在 {n} 字以内",
         n = ADVISED_UNITS
     );
     let finding =
@@ -171,7 +171,7 @@ fn large_history(case: &JudgedTurn) -> Option<Advice> {
         }
         let fix = tr!(
             "lower the budget of such chats to {budget}; they then remember {after} turns at the median, where they now do {before}",
-            "请把这类会话的预算调到 {budget}；记得的轮数（中位数）会从 {before} 变为 {after}",
+            "请把这类聊天的预算调到 {budget}；记得的轮数（中位数）会从 {before} 变为 {after}",
             budget = best.budget.label(),
             after = best.turns_remembered,
             before = scene_budgets.under(scene_budgets.configured).turns_remembered
@@ -184,7 +184,7 @@ fn large_history(case: &JudgedTurn) -> Option<Advice> {
         let rows = (loaded.len() / 2).max(2);
         let fix = tr!(
             "load fewer rows, or /compact the chat; the bot then remembers less, in every chat",
-            "少加载一些记录，或对该会话执行 /compact；这样机器人在所有会话中记得的都会变少"
+            "少加载一些记录，或对该聊天执行 /compact；这样机器人在所有聊天中记得的都会变少"
         );
         let edit = Some(Edit::RowLimit(rows.min(case.inspector.workspace().config.row_limit)));
         (fix, Remedy { edit, ..Remedy::removing(oldest_beyond(case, history / 2)) })
@@ -217,7 +217,7 @@ fn split_emoji(case: &JudgedTurn) -> Option<Advice> {
     );
     let fix = tr!(
         "if calls fail with HTTP 400, /compact the chat; for a file, move the emoji away from the cut",
-        "如果调用返回 HTTP 400，请对该会话执行 /compact；若在文件中，请把 emoji 移离截断处"
+        "如果调用返回 HTTP 400，请对该聊天执行 /compact；若在文件中，请把 emoji 移离截断处"
     );
     Some(Advice {
         finding: Finding::new(Topic::SplitEmoji, message, fix).at_block(case.last.at.call, block),

@@ -109,7 +109,7 @@ fn unstable_prefix(case: &JudgedTurn) -> Option<Finding> {
     let place = if block.area == Area::Tools { block.id.label() } else { part.label() };
     let message = tr!(
         "this chat's prompt differs from that of {peer} in {part}: {shared} tokens are shared and {changed} are not (`diff --against {turn}`)",
-        "本会话的提示词在 {part} 处与 {peer} 不同：{shared} tokens 相同，{changed} 不同（`diff --against {turn}`）",
+        "本聊天的提示词在 {part} 处与 {peer} 不同：{shared} tokens 相同，{changed} 不同（`diff --against {turn}`）",
         peer = short_key(&peer.turn.session_key),
         part = place,
         shared = prefix.tokens,
@@ -119,7 +119,7 @@ fn unstable_prefix(case: &JudgedTurn) -> Option<Finding> {
     let fix = match part.section {
         None => tr!(
             "a loaded tool stays until a restart; if many chats load it, put it in alwaysLoadedTools so that they share a cache",
-            "加载过的工具会保留到重启；如果许多会话都会加载它，请加入 alwaysLoadedTools 以共用缓存"
+            "加载过的工具会保留到重启；如果许多聊天都会加载它，请加入 alwaysLoadedTools 以共用缓存"
         ),
         Some(_) => varying_section_fix(),
     };
@@ -130,7 +130,7 @@ fn unstable_prefix(case: &JudgedTurn) -> Option<Finding> {
 fn varying_section_fix() -> Text {
     tr!(
         "send what varies with the message, as per-turn context; what is fixed for a chat belongs in a section of kind scene",
-        "请把会变化的内容作为单轮上下文随消息发送；对一个会话固定不变的内容则放到 scene 类别的章节"
+        "请把会变化的内容作为单轮上下文随消息发送；对一个聊天固定不变的内容则放到 scene 类别的章节"
     )
 }
 

@@ -227,7 +227,7 @@ fn unscoped(case: &JudgedTurn, section: &Section) -> Option<Advice> {
     );
     let fix = tr!(
         "if such chats can do without it, make this the first line under its heading",
-        "如果这类会话用不到它，请把下面一行作为标题下的第一行"
+        "如果这类聊天用不到它，请把下面一行作为标题下的第一行"
     );
     let finding = Finding {
         snippet: Some(crate::text::public(&comment)),
@@ -255,7 +255,7 @@ fn large(case: &JudgedTurn, section: &Section) -> Option<Advice> {
     }
     let message = tr!(
         "{title} is {n} tokens, in every call of every chat",
-        "{title} 占 {n} tokens，每个会话的每次调用都会发送",
+        "{title} 占 {n} tokens，每个聊天的每次调用都会发送",
         title = blocks[0].full_title(),
         n = tokens
     );

@@ -131,7 +131,7 @@ fn unused_resident(case: &JudgedTurn, mut unused: Vec<&Block>) -> Option<Advice>
     }
     let message = tr!(
         "every call carries these tools, and no chat has called them: {names}",
-        "每次调用都带着这些工具，但没有哪个会话调用过：{names}",
+        "每次调用都带着这些工具，但没有哪个聊天调用过：{names}",
         names = titles(&unused)
     );
     let fix = tr!(

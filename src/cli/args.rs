@@ -56,7 +56,7 @@ pub struct Choice {
     pub call: Option<usize>,
     #[arg(long, global = true, value_name = "N", help = said(tr!("The attempt at a captured call, from 1; by default the last", "抓包调用的第几次尝试，从 1 起；默认为最后一次")))]
     pub attempt: Option<usize>,
-    #[arg(long, global = true, value_parser = values::sources(), help = said(tr!("auto is recorded, unless there is none or a what-if flag is given", "auto 表示实录；没有实录或给出假设选项时改为推演")))]
+    #[arg(long, global = true, value_parser = values::sources(), help = said(tr!("auto is recorded, unless there is none or a what-if flag is given", "auto 表示实录；没有实录或给出假设选项时改为重建")))]
     pub source: Option<SourceChoice>,
     #[arg(long, global = true, value_name = "ZONE", help = said(tr!("The bot's time zone; for usage, the zone that groups days", "机器人的时区；对 usage 而言是划分日期的时区")))]
     pub tz: Option<String>,
@@ -129,18 +129,18 @@ pub enum Command {
         #[arg(long, help = said(tr!("Use the sample that has every mistake that check finds", "使用包含 check 能发现的各种错误的示例")))]
         faulty: bool,
     },
-    #[command(about = said(tr!("Rank the chats by cost, against the period before", "按花费排列各个会话，并与上一时段比较")))]
+    #[command(about = said(tr!("Rank the chats by cost, against the period before", "按花费排列各个聊天，并与上一时段比较")))]
     Overview {
         #[command(flatten)]
         period: PeriodFlags,
-        #[arg(long, default_value = "cost", value_parser = values::chat_orders(), help = said(tr!("The order of the chats", "会话的排序方式")))]
+        #[arg(long, default_value = "cost", value_parser = values::chat_orders(), help = said(tr!("The order of the chats", "聊天的排序方式")))]
         sort: ChatOrder,
         #[arg(long, default_value = "text", help = said(tr!("markdown is a short digest for a chat or a mail", "markdown 是可发到聊天或邮件的简报")))]
         format: ReportFormat,
         #[command(flatten)]
         limits: LimitFlags,
     },
-    #[command(about = said(tr!("Price your edits by running last week's turns again under them", "把上周的轮次在你的改动下重算一遍，得出改动的花费")))]
+    #[command(about = said(tr!("Price your edits by running last week's turns again under them", "把上周的轮次在你的改动下重放一遍，得出改动的花费")))]
     Plan(PlanFlags),
     #[command(about = said(tr!("Find where a phrase was said, and whether a turn's model saw it", "查找一句话出现在哪里，以及某一轮的模型是否看到了它")))]
     Find {
@@ -187,7 +187,7 @@ pub enum Command {
     },
     #[command(about = said(tr!("Run a session's turns under other settings", "在其他设置下重放会话的各轮")))]
     Replay {
-        #[arg(long, help = said(tr!("Every chat, by scene, with a recommended budget", "按场景重放所有会话，并推荐预算")))]
+        #[arg(long, help = said(tr!("Every chat, by scene, with a recommended budget", "按场景重放所有聊天，并推荐预算")))]
         all: bool,
         #[command(flatten)]
         period: PeriodFlags,
@@ -198,7 +198,7 @@ pub enum Command {
     Check(CheckFlags),
     #[command(about = said(tr!("Report token usage, as zhin usage report does", "统计 token 用量，与 zhin usage report 一致")))]
     Usage(UsageFlags),
-    #[command(about = said(tr!("Check every recorded request against its projection", "逐一核对实录请求与推演结果")))]
+    #[command(about = said(tr!("Check every recorded request against the rebuilt one", "逐一核对实录请求与重建结果")))]
     Verify,
     #[command(about = said(tr!("Record what the bot really sends, through a proxy on this machine", "通过本机代理录下机器人真正发出的请求")))]
     Tap(TapFlags),

@@ -79,7 +79,7 @@ impl Block {
     pub fn trace_help() -> Text {
         tr!(
             "Zhin writes this text to disk in one place: the request bodies in data/agent-traces. Let the bot answer one message in this chat with recordRequestBodies left on, or name its traces with --dir. Without traces, `zhin-inspect tap` records it.",
-            "Zhin 只在一处把这段文本写入磁盘：data/agent-traces 中的请求体。请保持 recordRequestBodies 开启并让机器人在该会话中回复一次，或用 --dir 指定轨迹目录。没有轨迹时，可用 `zhin-inspect tap` 录下它。"
+            "Zhin 只在一处把这段文本写入磁盘：data/agent-traces 中的请求体。请保持 recordRequestBodies 开启并让机器人在该聊天中回复一次，或用 --dir 指定轨迹目录。没有轨迹时，可用 `zhin-inspect tap` 录下它。"
         )
     }
 

@@ -73,6 +73,8 @@ impl PriceFile {
 pub struct Currency(String);
 
 impl Currency {
+    pub const LEAST_SHOWN: f64 = 0.0001;
+
     pub fn dollars() -> Self {
         Self("USD".into())
     }
@@ -86,10 +88,13 @@ impl Currency {
         &self.0
     }
 
-    /// Small amounts keep two digits that are not zero.
+    /// Small amounts keep two digits that are not zero, down to [`Self::LEAST_SHOWN`].
     pub fn amount(&self, amount: f64) -> Text {
+        if amount > 0.0 && amount < Self::LEAST_SHOWN {
+            return Text::join([Text::own("<"), self.amount(Self::LEAST_SHOWN)], "");
+        }
         let decimals =
-            if amount > 0.0 { (1.0 - amount.log10().floor()).clamp(2.0, 6.0) as usize } else { 2 };
+            if amount > 0.0 { (1.0 - amount.log10().floor()).clamp(2.0, 4.0) as usize } else { 2 };
         Text::own(match self.code() {
             "USD" => format!("${amount:.decimals$}"),
             "CNY" | "RMB" => format!("¥{amount:.decimals$}"),
@@ -102,7 +107,8 @@ impl Currency {
             None if !cost.rests_on(Basis::Unpriced) => tr!("unmetered", "不按量计费"),
             None => tr!("unpriced", "未定价"),
             Some(amount) if cost.is_partial() => {
-                Text::join([Text::own("≥"), self.amount(amount)], "")
+                let at_least = if amount < Self::LEAST_SHOWN { 0.0 } else { amount };
+                Text::join([Text::own("≥"), self.amount(at_least)], "")
             }
             Some(amount) => self.amount(amount),
         }

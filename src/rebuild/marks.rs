@@ -29,7 +29,7 @@ pub fn explain_sources(projector: &Projector, blocks: &mut [Block], scene: Scene
                 tr!("borrowed from {origin}", "借用自 {origin}", origin = block.origin.label());
             let help = tr!(
                 "Only the running bot has this text, so it is taken from a recording. A new turn in this chat and scene records today's.",
-                "只有运行中的机器人才有这段文本，因此取自实录。在该会话和场景中再进行一轮，即可录下当前的文本。"
+                "只有运行中的机器人才有这段文本，因此取自实录。在该聊天和场景中再进行一轮，即可录下当前的文本。"
             );
             block.marks.push(Mark::new(MarkKind::Borrowed, label).help(help));
         }

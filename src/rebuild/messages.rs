@@ -240,8 +240,8 @@ fn windowed_messages(
         && estimate_messages(&list.messages) > COMPACTION_TOKENS
     {
         notices.push(Diagnostic::warning(tr!(
-            "the loaded messages are so large that Zhin may compact them first, which is not projected",
-            "已加载的消息很大，Zhin 可能会先压缩它们，这一步不在推演之内"
+            "the loaded messages are so large that Zhin may compact them first, which is not rebuilt",
+            "已加载的消息很大，Zhin 可能会先压缩它们，这一步不在重建之内"
         )));
     }
     let passes = Passes::plan(list);

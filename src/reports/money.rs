@@ -2,7 +2,7 @@
 
 use crate::analysis::prices::{Pricing, Quote, TABLE};
 use crate::measure::{Difference, PartChange, Tally};
-use crate::model::{Area, Basis, BudgetKey, Cost};
+use crate::model::{Area, Basis, BudgetKey, Cost, Currency};
 use crate::render::doc::{Doc, Line, Span, Tone, line, lines, span};
 use crate::render::table::{Column, Table};
 use crate::render::{Presenter, Sheet};
@@ -125,13 +125,16 @@ pub fn unpriced(models: &[String], pricing: &Pricing, presenter: &Presenter) -> 
 
 /// What our own count of tokens would cost.
 pub fn estimate(cost: Cost, pricing: &Pricing) -> Text {
-    let sign = if cost.amount().is_some() { "~" } else { "" };
+    let sign = if cost.amount() >= Some(Currency::LEAST_SHOWN) { "~" } else { "" };
     text!("{sign}{cost}", sign = Text::own(sign), cost = pricing.currency.spell(cost))
 }
 
 pub fn growth(before: f64, now: f64) -> Span {
     if before <= 0.0 {
         return span(Tone::Dim, if now > 0.0 { tr!("new", "新增") } else { Text::default() });
+    }
+    if now >= before * 10.0 {
+        return span(Tone::Warn, Text::own(format!("×{:.0}", now / before)));
     }
     let share = 100.0 * (now / before - 1.0);
     let tone = match share {
@@ -195,7 +198,7 @@ pub fn losses(difference: &Difference) -> Vec<Text> {
     for parts in sections.chunk_by(|a, b| a.chats == b.chats) {
         losses.push(tr!(
             "{chats} {titles}",
-            "{chats} 个会话不再收到 {titles}",
+            "{chats} 个聊天不再收到 {titles}",
             chats = counted(parts[0].chats.len(), "chat no longer gets", "chats no longer get"),
             titles = Text::join(parts.iter().map(|part| &part.label.title), ", ")
         ));
@@ -252,6 +255,9 @@ impl Rise {
 }
 
 pub fn signed_amount(amount: f64, pricing: &Pricing) -> Text {
+    if amount.abs() < Currency::LEAST_SHOWN {
+        return text!("±{zero}", zero = pricing.currency.amount(0.0));
+    }
     let sign = Text::own(if amount < 0.0 { "-" } else { "+" });
     text!("{sign}{amount}", sign = sign, amount = pricing.currency.amount(amount.abs()))
 }

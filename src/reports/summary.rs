@@ -7,7 +7,7 @@ use crate::rebuild::{CallRef, Conversation, Request, TurnRef, ZoneFrom};
 use crate::render::Sheet;
 use crate::render::doc::{Line, Span, Tone, line, span};
 use crate::render::widgets::cells;
-use crate::text::{Text, change, pick, shown, text, tr};
+use crate::text::{Text, change, shown, text, tr};
 use crate::zhin::release::{Detected, Setting};
 
 pub fn position(inspector: &Inspector, at: CallRef) -> Text {
@@ -108,7 +108,7 @@ pub fn size(inspector: &Inspector, Inspection { request, reference, .. }: &Inspe
     }
     let Some(provider) = request.provider else { return line };
     let cached = provider.cached.map_or(tr!("unknown", "未知"), shown);
-    line.add(Tone::Dim, pick(" · provider ", " · 提供商 "))
+    line.add(Tone::Dim, tr!(" · provider ", " · 提供商 "))
         .add(Tone::Plain, shown(provider.input))
         .add(Tone::Dim, tr!(" (cached {cached})", "（缓存 {cached}）", cached = cached))
         .add(
@@ -150,11 +150,7 @@ fn attempt(request: &Request) -> Option<Text> {
 pub fn verdict(inspector: &Inspector, Inspection { request, verdict, .. }: &Inspection) -> Line {
     let source = line(
         Tone::Strong,
-        if request.is_recorded() {
-            pick("recorded", "实录")
-        } else {
-            pick("projected", "推演")
-        },
+        if request.is_recorded() { tr!("recorded", "实录") } else { tr!("rebuilt", "重建") },
     )
     .add(Tone::Note, attempt(request).unwrap_or_default())
     .add(
@@ -170,14 +166,12 @@ pub fn verdict(inspector: &Inspector, Inspection { request, verdict, .. }: &Insp
     match verdict {
         Verdict::Match if request.is_recorded() => source.add(
             Tone::Good,
-            pick("✓ your rows and files give the same", "✓ 按记录和文件重建的结果相同"),
+            tr!("✓ your rows and files give the same", "✓ 按记录和文件重建的结果相同"),
         ),
-        Verdict::Match => source.add(Tone::Good, pick("✓ matches the recording", "✓ 与实录一致")),
+        Verdict::Match => source.add(Tone::Good, tr!("✓ matches the recording", "✓ 与实录一致")),
         Verdict::Differs(_) if inspector.is_what_if(request.at.turn) && !request.is_recorded() => {
-            source.add(
-                Tone::Note,
-                pick("≠ what if: differs from the recording", "≠ 假设：与实录不同"),
-            )
+            source
+                .add(Tone::Note, tr!("≠ what if: differs from the recording", "≠ 假设：与实录不同"))
         }
         Verdict::Differs(difference) => source.add(
             Tone::Warn,

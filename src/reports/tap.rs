@@ -165,7 +165,7 @@ pub fn call_line(call: &Tapped, pricing: &Pricing, zone: &TimeZone) -> Line {
     let tone = if matches!(call.status, Some(..400)) { Tone::Good } else { Tone::Bad };
     let mut words = match call.model {
         Some(model) => vec![
-            call.chat.clone().unwrap_or(tr!("chat not known yet", "尚不知是哪个会话")),
+            call.chat.clone().unwrap_or(tr!("chat not known yet", "尚不知是哪个聊天")),
             shown(model),
         ],
         None => vec![text!("{method} {path}", method = public(call.method), path = call.path)],

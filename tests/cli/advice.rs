@@ -52,7 +52,7 @@ fn a_recording_is_judged_by_what_was_sent_then() {
     let fires =
         |source| finding(&bot.json(&["why", "--source", source]), "unscoped-section").is_some();
     assert_eq!([fires("recorded"), fires("projected")], [true, false]);
-    assert_has(&bot.run(&["why"]).out, &["projected from today's files"]);
+    assert_has(&bot.run(&["why"]).out, &["rebuilt from today's files"]);
 }
 
 #[test]

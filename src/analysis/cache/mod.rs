@@ -138,7 +138,7 @@ impl Expectation {
             .unwrap_or(tr!("this provider's lifetime is not known", "该提供商的缓存时长未知"));
         match self.reason {
             Reason::AsExpected => {
-                tr!("the cache hit about as much as it could", "缓存命中与预期相符")
+                tr!("the cache worked as expected", "缓存命中与预期相符")
             }
             Reason::ModelChanged => tr!(
                 "the model changed, and each has a cache of its own",
@@ -146,13 +146,13 @@ impl Expectation {
             ),
             Reason::Expired => tr!(
                 "the cache expired while the chat was idle for {idle}; {lifetime}",
-                "会话闲置了 {idle}，缓存已过期；{lifetime}",
+                "聊天闲置了 {idle}，缓存已过期；{lifetime}",
                 idle = idle,
                 lifetime = lifetime
             ),
             Reason::MaybeExpired => tr!(
                 "the cache most likely expired while the chat was idle for {idle}; {lifetime}",
-                "会话闲置了 {idle}，缓存很可能已过期；{lifetime}",
+                "聊天闲置了 {idle}，缓存很可能已过期；{lifetime}",
                 idle = idle,
                 lifetime = lifetime
             ),
@@ -171,7 +171,7 @@ impl Expectation {
             ),
             Reason::WarmedElsewhere => tr!(
                 "more was hit than the call before explains: other calls or chats warmed the cache",
-                "命中的比上一次调用能解释的更多：其他调用或会话预热了缓存"
+                "命中的比上一次调用能解释的更多：其他调用或聊天预热了缓存"
             ),
             Reason::NotReported => {
                 tr!("the provider reported no cache figure", "提供商没有上报缓存数据")

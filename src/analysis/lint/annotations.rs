@@ -66,7 +66,7 @@ pub fn unsupported(file: &CappedFile, rules: &RuleSet, tokenizer: &Tokenizer) ->
         );
         let fix = tr!(
             "take out what some chats must not see, or upgrade Zhin",
-            "请删去不该让某些会话看到的内容，或升级 Zhin"
+            "请删去不该让某些聊天看到的内容，或升级 Zhin"
         );
         let finding = Finding {
             effect: Some(effect),

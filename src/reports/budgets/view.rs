@@ -30,7 +30,7 @@ pub fn budgets(report: &BudgetsReport, sheet: Sheet) -> Doc {
     }
     let method = tr!(
         "Costs are estimates of every call, with the cache. p50 and p90 are the tokens of a turn's first call; what is remembered is the median. Recommendations rest on all chats' last {days} days. {prices}.",
-        "花费是计入缓存后对全部调用的估算。p50 和 p90 是每轮第一次调用的 tokens；记忆范围取中位数。推荐值依据所有会话最近 {days} 天的轮次。{prices}。",
+        "花费是计入缓存后对全部调用的估算。p50 和 p90 是每轮第一次调用的 tokens；记忆范围取中位数。推荐值依据所有聊天最近 {days} 天的轮次。{prices}。",
         days = REFERENCE_DAYS,
         prices = money::source(&report.pricing)
     );
@@ -48,11 +48,11 @@ pub fn reason(scene: &SceneBudgets) -> Text {
     };
     let enough = best.turns_remembered.min(ENOUGH_TURNS);
     let rule = tr!(
-        "it remembers most among the budgets within {share} of the least {measure} that remembers {n} turns",
+        "it remembers most among the budgets within {share} of the least {measure} that remembers {n}",
         "在记得 {n} 轮的前提下，{measure}比最低值高出不超过 {share} 的预算中，它记得最多",
         share = share(AFFORDABLE_SHARE),
         measure = measure,
-        n = enough
+        n = counted(enough, "turn", "turns")
     );
     if now.budget == best.budget {
         return tr!(
@@ -74,9 +74,9 @@ pub fn reason(scene: &SceneBudgets) -> Text {
             Text::default()
         } else {
             tr!(
-                ", and {turns} turns remembered, not {before}",
+                ", and they remember {turns}, not {before}",
                 "，记得的轮数从 {before} 变为 {turns}",
-                turns = best.turns_remembered,
+                turns = counted(best.turns_remembered, "turn", "turns"),
                 before = now.turns_remembered
             )
         }

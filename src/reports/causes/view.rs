@@ -24,7 +24,7 @@ pub fn title(finding: &Finding) -> Text {
         ),
         Topic::UnscopedSection => tr!(
             "{it} goes to chats that may not need it",
-            "{it} 发送到了可能用不到它的会话",
+            "{it} 发送到了可能用不到它的聊天",
             it = it
         ),
         Topic::LargePerTurnBlock => {
@@ -105,9 +105,9 @@ pub fn causes(causes: &CausesReport, sheet: Sheet) -> Doc {
     }
     let mut notes = vec![if causes.causes.is_empty() {
         tr!(
-            "Nothing to save was found in {n} turns.",
+            "Nothing to save was found in {n}.",
             "在 {n} 轮中没有发现可节省之处。",
-            n = causes.turns
+            n = counted(causes.turns, "turn", "turns")
         )
     } else {
         tr!("Savings are our estimates, and can overlap.", "节省量是估算值，彼此可能重叠。")
@@ -226,7 +226,7 @@ fn one_cause(number: usize, cause: &Cause, overview: &OverviewReport, sheet: She
         };
         let trial = tr!(
             "tried on all of the period's turns, it would save {saved}",
-            "在这段时间的全部轮次上试算，可节省 {saved}",
+            "在这段时间的全部轮次上重放，可节省 {saved}",
             saved = saved
         );
         doc.push(

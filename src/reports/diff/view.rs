@@ -9,7 +9,7 @@ use crate::render::Presenter;
 use crate::render::doc::{Doc, Line, Link, Tone, concealed, line};
 use crate::render::row::{Run, paint, spans_of};
 use crate::render::widgets::heading;
-use crate::text::{Text, change, duration, excerpt, percent, pick, text, tr};
+use crate::text::{Text, change, duration, excerpt, percent, text, tr};
 use similar::{ChangeTag, DiffOp, TextDiff};
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ pub fn diff(inspector: &Inspector, diff: &Diff, presenter: &Presenter) -> Doc {
         let source = if request.is_recorded() {
             tr!("recorded", "实录")
         } else {
-            tr!("projected", "推演")
+            tr!("rebuilt", "重建")
         };
         text!(
             "{id} #{call} ({source})",
@@ -63,7 +63,9 @@ pub fn diff(inspector: &Inspector, diff: &Diff, presenter: &Presenter) -> Doc {
 fn facts(inspector: &Inspector, diff: &Diff) -> Doc {
     let Diff { cache, prefix, after, .. } = diff;
     let row = |label: Text| line(Tone::Dim, label);
-    let expected = if cache.is_upper_bound && cache.expected > 0 {
+    let expected = if cache.reported > Some(cache.expected) {
+        tr!("the call before explains about {n}", "上一次调用可解释约 {n}", n = cache.expected)
+    } else if cache.is_upper_bound && cache.expected > 0 {
         tr!("expected at most about {n}", "预期至多约 {n}", n = cache.expected)
     } else {
         tr!("expected about {n}", "预期约 {n}", n = cache.expected)
@@ -96,22 +98,22 @@ fn facts(inspector: &Inspector, diff: &Diff) -> Doc {
         rest = diff.changed_tokens()
     );
     let mut doc = vec![
-        row(pick("cache     ", "缓存    "))
+        row(tr!("cache     ", "缓存    "))
             .add(if cache.is_a_loss() { Tone::Warn } else { Tone::Plain }, cache.explanation()),
-        row(pick("hit       ", "命中    ")).add(Tone::Plain, Text::join(hit, " · ")),
+        row(tr!("hit       ", "命中    ")).add(Tone::Plain, Text::join(hit, " · ")),
     ];
     doc.extend(cache.idle.map(|idle| {
-        row(pick("pause     ", "间隔    ")).add(
+        row(tr!("pause     ", "间隔    ")).add(
             Tone::Plain,
             tr!("{time} since the earlier call", "距上一次调用 {time}", time = duration(idle)),
         )
     }));
     doc.push(
-        row(pick("change    ", "变化    "))
+        row(tr!("change    ", "变化    "))
             .add(if is_harmless { Tone::Plain } else { Tone::Warn }, prefix.cause.name())
             .add(Tone::Plain, text!(": {what}", what = what)),
     );
-    doc.push(row(pick("shared    ", "相同    ")).add(Tone::Plain, shared));
+    doc.push(row(tr!("shared    ", "相同    ")).add(Tone::Plain, shared));
     if cache.rules.order == Order::NotKnown && prefix.cause == Cause::Tools {
         doc.push(line(
             Tone::Note,

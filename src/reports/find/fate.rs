@@ -42,10 +42,10 @@ impl Fate {
                 return tr!("the model would have seen it", "模型会看到它");
             }
             (Self::Sent, Sight::Next) => {
-                return tr!("its chat still remembers it", "该会话仍然记得");
+                return tr!("its chat still remembers it", "该聊天仍然记得");
             }
             (Self::OtherSession, Sight::Next) => {
-                tr!("the chat has been reset since", "会话此后已被重置")
+                tr!("the chat has been reset since", "聊天此后已被重置")
             }
             (Self::OtherSession, _) => return tr!("said in another session", "在另一个会话中"),
             (Self::Later, _) => {

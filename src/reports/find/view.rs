@@ -58,8 +58,8 @@ pub fn find(report: &FindReport, sheet: Sheet) -> Doc {
     match (&report.turn, report.sight) {
 (Some((id, true)), Sight::Recorded) => doc.push(line(Tone::Good, tr!("The model had these words in turn {id}.", "在轮次 {id} 中，模型收到了这些词。", id = short_id(id)))),
 (Some((id, false)), Sight::Recorded) => doc.push(line(Tone::Warn, tr!("The recording of turn {id} does not have these words.", "轮次 {id} 的实录中没有这些词。", id = short_id(id)))),
-(Some((id, true)), _) => doc.push(line(Tone::Good, tr!("As projected, the model would have had these words in turn {id}.", "按推演，模型在轮次 {id} 中会收到这些词。", id = short_id(id)))),
-(Some((id, false)), _) => doc.push(line(Tone::Warn, tr!("As projected, no known part of turn {id} would have had these words.", "按推演，轮次 {id} 的已知内容中不会有这些词。", id = short_id(id)))),
+(Some((id, true)), _) => doc.push(line(Tone::Good, tr!("As rebuilt, the model would have had these words in turn {id}.", "按重建，模型在轮次 {id} 中会收到这些词。", id = short_id(id)))),
+(Some((id, false)), _) => doc.push(line(Tone::Warn, tr!("As rebuilt, no known part of turn {id} would have had these words.", "按重建，轮次 {id} 的已知内容中不会有这些词。", id = short_id(id)))),
 (None, _) if report.matches.is_empty() => {}
 (None, _) => doc.push(line(Tone::Dim, tr!("Add --turn TURN to learn what that turn's model saw, and what would have kept the rest.", "加上 --turn TURN 可查看那一轮的模型看到了什么，以及怎样才能保留其余的。"))),
 }

@@ -119,9 +119,9 @@ impl OverviewReport {
             passed.push((
                 "max-turn-calls",
                 tr!(
-                    "made {n} calls, over the limit of {limit}",
+                    "made {n}, over the limit of {limit}",
                     "调用了 {n} 次，超过 {limit} 的上限",
-                    n = calls,
+                    n = crate::text::counted(calls, "call", "calls"),
                     limit = limit
                 ),
             ));

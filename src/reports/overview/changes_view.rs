@@ -117,7 +117,7 @@ pub fn digest(overview: &OverviewReport, presenter: &Presenter) -> String {
         );
     }
     let mut rows = vec![vec![
-        tr!("chat", "会话"),
+        tr!("chat", "聊天"),
         tr!("cost", "花费"),
         tr!("change", "变化"),
         tr!("turns", "轮次"),

@@ -51,11 +51,11 @@ pub fn headline(overview: &OverviewReport) -> Doc {
     let per_call = |tally: &Tally| per(tally.input, tally.calls - tally.uncounted);
     let factors = [
         (
-            tr!("{n} turns", "{n} 轮", n = current.turns),
+            tr!("{n}", "{n} 轮", n = counted(current.turns, "turn", "turns")),
             [previous, current].map(|tally| tally.turns as f64),
         ),
         (
-            tr!("{n} calls", "{n} 次调用", n = current.calls),
+            tr!("{n}", "{n} 次调用", n = counted(current.calls, "call", "calls")),
             [previous, current].map(|tally| tally.calls as f64),
         ),
         (
@@ -96,8 +96,8 @@ pub fn empty_period(overview: &OverviewReport) -> Option<Doc> {
     }
     let hint = overview.last_active.map(|time| {
         tr!(
-            "The bot was last active on {day}; choose a period with --days or --since, or press D.",
-            "机器人最后一次活动在 {day}；可用 --days 或 --since 选择时间段，或按 D。",
+            "The bot was last active on {day}; choose a period with --days or --since.",
+            "机器人最后一次活动在 {day}；可用 --days 或 --since 选择时间段。",
             day = Text::own(overview.period.day_of(time).to_string())
         )
     });
@@ -242,7 +242,7 @@ pub fn overview(overview: &OverviewReport, order: ChatOrder, filter: &str, sheet
     doc.extend(plot(overview, sheet.columns));
     doc.extend(changes_view::events(overview, sheet));
     doc.push(Line::default());
-    let mut chats = heads(tr!("chat", "会话"), Some(order), sheet.columns >= WIDE);
+    let mut chats = heads(tr!("chat", "聊天"), Some(order), sheet.columns >= WIDE);
     for chat in order.sorted(overview).into_iter().filter(|chat| chat.entry.fit(filter).is_some()) {
         chats.row(
             figures(&chat.entry.chat_name, &chat.used, overview, sheet.columns),
@@ -254,10 +254,7 @@ pub fn overview(overview: &OverviewReport, order: ChatOrder, filter: &str, sheet
         Line::default(),
         line(
             Tone::Note,
-            tr!(
-                "What to change first: `why` with this period, or W",
-                "先改什么：对同一时间段运行 `why`，或按 W"
-            ),
+            tr!("What to change first: `why` with this period", "先改什么：对同一时间段运行 `why`"),
         )
         .link(Link::Causes),
         Line::default(),

@@ -156,7 +156,7 @@ fn caveats(report: &PlanReport) -> Vec<Text> {
     let mut caveats = report.unjudged.clone();
     caveats.push(tr!(
         "The same turns were run with the same replies, tool calls and pauses; how the model would behave after the edits cannot be known.",
-        "重算使用的是同样的轮次、回复、工具调用和间隔；改动后模型的行为会如何变化无法得知。"
+        "重放使用的是同样的轮次、回复、工具调用和间隔；改动后模型的行为会如何变化无法得知。"
     ));
     if report.error.is_none() {
         caveats.push(tr!(

@@ -9,7 +9,7 @@ use crate::render::widgets::{gauge, heading, repeated, share};
 use crate::reports::money;
 use crate::reports::money::estimate;
 use crate::reports::replay::{Observed, Outcome, ReplayReport};
-use crate::text::{Text, counted, pick, shown, text, tr};
+use crate::text::{Text, counted, shown, text, tr};
 use crate::zhin::release::{RuleSet, Setting};
 
 fn figures(outcome: &Outcome) -> [Span; 5] {
@@ -66,7 +66,7 @@ pub fn replay(replay: &ReplayReport, sheet: Sheet) -> Doc {
     let bound = if replay.chosen.as_ref().unwrap_or(&replay.current).is_complete {
         Text::default()
     } else {
-        pick("; lower bounds, as parts are unknown", "；有未知部分，数值为下限")
+        tr!("; lower bounds, as parts are unknown", "；有未知部分，数值为下限")
     };
     let mut doc = vec![
         line(Tone::Heading, title).add(
@@ -116,8 +116,8 @@ pub fn replay(replay: &ReplayReport, sheet: Sheet) -> Doc {
     }
     if replay.by_budget.is_empty() {
         let hint = tr!(
-            "This release has no history budget. To compare budgets after an upgrade, add --rules {name}, or press R.",
-            "这个版本没有历史预算。要比较升级后的各档预算，请加上 --rules {name}，或按 R。",
+            "This release has no history budget. To compare budgets after an upgrade, add --rules {name}.",
+            "这个版本没有历史预算。要比较升级后的各档预算，请加上 --rules {name}。",
             name = RuleSet::newest().label()
         );
         doc.extend([Line::default(), line(Tone::Note, hint)]);

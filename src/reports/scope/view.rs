@@ -100,7 +100,7 @@ fn whole_matrix(report: &ScopeReport, lints: &[Finding], sheet: Sheet) -> Doc {
         Tone::Dim,
         tr!(
             "★ the same chat when the master speaks; other: a turn from no chat",
-            "★ 同一类会话中由主人发言；其他：不是来自聊天的轮次"
+            "★ 同一类聊天中由主人发言；其他：不是来自聊天的轮次"
         ),
     ));
     doc

@@ -90,8 +90,8 @@ pub fn of(
         (
             request.is_for_another_provider(),
             tr!(
-                "it was recorded for another provider; project it instead",
-                "实录针对的是另一个提供商；请改用推演"
+                "it was recorded for another provider; add --source projected",
+                "实录针对的是另一个提供商；请加上 --source projected"
             ),
         ),
         (

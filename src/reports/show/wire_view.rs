@@ -7,21 +7,21 @@ use crate::render::doc::{Doc, Line, Link, Tone, line};
 use crate::render::widgets::diagnostic;
 use crate::reports::show::wire::{Exactness, Wire};
 use crate::sdk::SOURCE_KEY;
-use crate::text::{Text, pick, tr};
+use crate::text::{Text, tr};
 use serde_json::Value;
 
 /// The lines' JSON is not highlighted yet: that is left for the few that are drawn.
 pub fn wire(wire: &Wire, request: &Request) -> Doc {
     let (tone, state) = match (&wire.refusal, wire.exactness) {
-        (Some(_), _) => (Tone::Bad, pick("never sent", "不会发送")),
+        (Some(_), _) => (Tone::Bad, tr!("never sent", "不会发送")),
         (None, Exactness::Captured) => {
-            (Tone::Good, pick("exact, as captured", "抓包原文，逐字节一致"))
+            (Tone::Good, tr!("exact, as captured", "抓包原文，逐字节一致"))
         }
         (None, Exactness::IfAssumed) => (
             Tone::Good,
-            pick("exact, if the assumed options hold", "若假定的选项属实，则逐字节一致"),
+            tr!("exact, if the assumed options hold", "若假定的选项属实，则逐字节一致"),
         ),
-        (None, Exactness::Inexact) => (Tone::Warn, pick("not exact", "不精确")),
+        (None, Exactness::Inexact) => (Tone::Warn, tr!("not exact", "不精确")),
     };
     let size = tr!(" · {n} bytes · ", " · {n} 字节 · ", n = wire.text.len());
     let mut doc =

@@ -182,8 +182,8 @@ fn legend(inspector: &Inspector, timeline: &TimelineReport) -> Doc {
     let mut doc = vec![key.add(
         Tone::Dim,
         tr!(
-            "* projected · times in {zone}",
-            "* 推演 · 时间按 {zone}",
+            "* rebuilt · times in {zone}",
+            "* 重建 · 时间按 {zone}",
             zone = zone_name(&timeline.zone)
         ),
     )];

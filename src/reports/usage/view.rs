@@ -8,7 +8,7 @@ use crate::render::doc::{Doc, Line, Link, Span, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{gauge, repeated};
 use crate::reports::money;
-use crate::text::{Text, counted, pick, shown, text, tr};
+use crate::text::{Text, counted, shown, text, tr};
 use crate::zhin::display_name::{member_of_turn, name_of_turn};
 
 fn count(value: f64) -> Span {
@@ -29,7 +29,7 @@ pub fn overview(report: &UsageReport, pricing: &Pricing, sheet: Sheet) -> Doc {
         bad = report.malformed_lines
     );
     let mut doc = vec![
-        line(Tone::Heading, pick("Usage, by the providers' counts", "用量（按提供商计数）"))
+        line(Tone::Heading, tr!("Usage, by the providers' counts", "用量（按提供商计数）"))
             .add(Tone::Dim, read),
         Line::default(),
     ];
@@ -130,10 +130,10 @@ fn facts(day: &Day) -> Table {
     });
     let mut facts = Table::new(&[Column::Left, Column::Flexible], []);
     for (name, value) in [
-        (pick("calls a turn", "每轮调用"), spread(&day.calls_per_turn)),
-        (pick("input a call", "每次输入"), spread(&day.input_per_call)),
-        (pick("estimated shares", "估算占比"), shares),
-        (pick("turns near a cap", "接近上限的轮次"), shown(day.iteration_limit_turns)),
+        (tr!("calls a turn", "每轮调用"), spread(&day.calls_per_turn)),
+        (tr!("input a call", "每次输入"), spread(&day.input_per_call)),
+        (tr!("estimated shares", "估算占比"), shares),
+        (tr!("turns near a cap", "接近上限的轮次"), shown(day.iteration_limit_turns)),
     ] {
         facts.row([span(Tone::Dim, name), span(Tone::Plain, value)], None);
     }

@@ -77,7 +77,7 @@ pub fn stability(scenes: &[SceneStability]) -> Doc {
     if !scenes.is_empty() {
         doc.extend(heading(tr!(
             "Does the prompt start the same for every chat and sender?",
-            "不同会话、不同发送者的提示词开头是否相同？"
+            "不同聊天、不同发送者的提示词开头是否相同？"
         )));
     }
     for SceneStability { scene, turns, chats, parts, .. } in scenes {
@@ -88,7 +88,7 @@ pub fn stability(scenes: &[SceneStability]) -> Doc {
         };
         let size = tr!(
             ": {turns} in {chats}",
-            "：{chats} 个会话的 {turns} 轮",
+            "：{chats} 个聊天的 {turns} 轮",
             turns = counted(*turns, "turn", "turns"),
             chats = counted(*chats, "chat", "chats")
         );
@@ -101,7 +101,7 @@ pub fn stability(scenes: &[SceneStability]) -> Doc {
             let what = if *is_over_time {
                 tr!("changed over time", "随时间变化过")
             } else {
-                tr!("differs between chats or senders", "因会话或发送者而不同")
+                tr!("differs between chats or senders", "因聊天或发送者而不同")
             };
             let way = text!(
                 "diff {later} --against {earlier}",

@@ -12,7 +12,7 @@ use crate::render::{Presenter, Sheet};
 use crate::reports::why::ledger::LedgerStep;
 use crate::reports::why::{Ledger, Upgrade, WhyReport};
 use crate::reports::{money, story};
-use crate::text::{Text, change, counted, percent, pick, shown, text, tr};
+use crate::text::{Text, change, counted, percent, shown, text, tr};
 
 pub const LARGEST_SHOWN: usize = 5;
 
@@ -105,7 +105,7 @@ pub fn turn_size(why: &WhyReport) -> Text {
     let source = if why.judged.largest.is_recorded() {
         tr!("as recorded", "实录")
     } else {
-        tr!("projected from today's files", "按现在的文件推演")
+        tr!("rebuilt from today's files", "按现在的文件重建")
     };
     let size = tr!(
         "{sum} tokens ({name}) in {calls}, {source}",
@@ -228,9 +228,9 @@ fn ledger_table(ledger: &Ledger, what_if: &WhatIf) -> Table {
     let mut table = Table::new(&[Column::Left, Column::Right, Column::Flexible], []);
     table.row(
         [
-            span(Tone::Plain, pick("stored", "已存")),
+            span(Tone::Plain, tr!("stored", "已存")),
             span(Tone::Plain, shown(ledger.stored)),
-            span(Tone::Dim, pick("with every rule off", "关闭所有规则时")),
+            span(Tone::Dim, tr!("with every rule off", "关闭所有规则时")),
         ],
         None,
     );
@@ -245,7 +245,7 @@ fn ledger_table(ledger: &Ledger, what_if: &WhatIf) -> Table {
         table.row(cells, Link::Switch(switch));
     }
     table.row(
-        [span(Tone::Strong, pick("sent", "发送")), span(Tone::Strong, shown(ledger.sent))],
+        [span(Tone::Strong, tr!("sent", "发送")), span(Tone::Strong, shown(ledger.sent))],
         None,
     );
     table
