@@ -49,7 +49,7 @@ impl Linker {
         let changed: Vec<&SessionInfo> = sessions.iter().filter(|info| !is_known(info)).collect();
         // Not every store has an index, so reading one session can cost as much as reading all.
         if changed.len() > MOST_READ_SINGLY
-            && let Ok(mut all) = records.sessions_since(-i64::MAX)
+            && let Ok(mut all) = records.sessions_since(i64::MIN)
         {
             let take = |info: &SessionInfo| {
                 all.remove(info.handle())

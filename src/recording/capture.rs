@@ -223,7 +223,7 @@ fn own_texts(message: &SdkMessage) -> impl DoubleEndedIterator<Item = &str> + Cl
 
 /// A request for a summary quotes its turn contexts in the middle of a text.
 fn session_key_in(text: &str) -> Option<String> {
-    TurnContext::of(&text[text.find(OPEN)?..])?.session_key()
+    TurnContext::of(&text[memchr::memmem::find(text.as_bytes(), OPEN.as_bytes())?..])?.session_key()
 }
 
 fn opening_words(text: &str) -> String {

@@ -59,11 +59,11 @@ def one_session() -> None:
 
 def beside_captures() -> None:
     """As many as `tap` keeps by default."""
-    root = data.captured(147)
+    root = data.tapped(147)
+    show, sessions = ([*ours(root, words), "--captures", root / "tapped"] for words in ["show", "sessions"])
     shutil.rmtree(CACHE, ignore_errors=True)
-    first = median_ms(ours(root, "show"), runs=1)[0]
-    show, sessions = median_ms(ours(root, "show"), ours(root, "sessions"))
-    print(f"{megabytes(root / 'captures.jsonl')}: the first command {first:.0f} ms; then show {show:.0f} ms, {peak_mb(ours(root, 'show')):.0f} MB; sessions {sessions:.0f} ms")
+    print(f"{megabytes(*(root / 'tapped').iterdir())}: the first command {median_ms(show, runs=1)[0]:.0f} ms")
+    print("then show {:.0f} ms; sessions {:.0f} ms; {:.0f} MB".format(*median_ms(show, sessions), peak_mb(show)))
 
 
 def whole_bot() -> None:

@@ -155,6 +155,17 @@ def captured(root: Path, copies: int) -> None:
                 print(compact({**capture, "body": renamed(capture["body"], copy)}), file=out)
 
 
+@once
+def tapped(root: Path, copies: int) -> None:
+    """The same in eight files, as `tap` parts what it keeps."""
+    shutil.copytree(captured(copies), root, ignore=shutil.ignore_patterns("captures.jsonl", "done"))
+    (root / "tapped").mkdir()
+    whole = captured(copies) / "captures.jsonl"
+    with open(whole, "rb") as lines:
+        for part in range(1, 9):
+            (root / f"tapped/tap-2026-08-30-{part:04}.jsonl").write_bytes(b"".join(lines.readlines(whole.stat().st_size // 8 + 1)))
+
+
 def records(root: Path) -> list[Json]:
     return [json.loads(line) for path in traces(root) for line in path.read_text().split("\n") if line]
 

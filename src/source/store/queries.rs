@@ -157,10 +157,12 @@ pub fn sessions_since(sql: &mut dyn Sql, since: i64) -> Result<HashMap<String, S
     let mut all: HashMap<String, StoredSession> = sessions(sql)?.into_iter().map(empty).collect();
     let mut bytes = 0;
     let mut has_links = true;
-    let query = format!(
-        "SELECT m.{} AS numbered, m.* FROM agent_messages m WHERE m.session_id IN (SELECT session_id FROM agent_messages WHERE timestamp >= {since})",
-        sql.row_number()
-    );
+    let mut query = format!("SELECT m.{} AS numbered, m.* FROM agent_messages m", sql.row_number());
+    if since > -LATEST_TIME {
+        query += &format!(
+            " WHERE m.session_id IN (SELECT session_id FROM agent_messages WHERE timestamp >= {since})"
+        );
+    }
     sql.each(&query, None, &mut |record| {
         let Some(session) = text(record, "session_id").and_then(|id| all.get_mut(&id)) else {
             return Ok(());

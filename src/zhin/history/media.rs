@@ -16,8 +16,9 @@ static NOTE: LazyLock<Regex> = LazyLock::new(|| {
 pub fn split_notes(text: &str) -> (&str, Vec<&str>) {
     let mut message = text;
     let mut notes = Vec::new();
-    while let Some(start) =
-        message.rfind(NOTE_START).filter(|&start| NOTE.is_match(&message[start..]))
+    while let Some(start) = memchr::memmem::find_iter(message.as_bytes(), NOTE_START)
+        .last()
+        .filter(|&start| NOTE.is_match(&message[start..]))
     {
         notes.insert(0, &message[start..]);
         message = message[..start].strip_suffix(' ').unwrap_or(&message[..start]);
