@@ -16,10 +16,11 @@ static NOTE: LazyLock<Regex> = LazyLock::new(|| {
 pub fn split_notes(text: &str) -> (&str, Vec<&str>) {
     let mut message = text;
     let mut notes = Vec::new();
-    while let Some(start) = memchr::memmem::find_iter(message.as_bytes(), NOTE_START)
-        .last()
-        .filter(|&start| NOTE.is_match(&message[start..]))
-    {
+    let starts: Vec<usize> = memchr::memmem::find_iter(text.as_bytes(), NOTE_START).collect();
+    for start in starts.into_iter().rev() {
+        if !NOTE.is_match(&message[start..]) {
+            break;
+        }
         notes.insert(0, &message[start..]);
         message = message[..start].strip_suffix(' ').unwrap_or(&message[..start]);
     }
