@@ -17,6 +17,9 @@ use std::sync::Arc;
 /// A JSON value as it is written.
 pub type Raw<'a> = Option<&'a str>;
 
+/// A segment that we do not know has no name.
+type SegmentSizes = Vec<(Option<Segment>, f64)>;
+
 /// Twice what Zhin lets its whole trace folder hold by default.
 pub const LINE_LIMIT: usize = 128 * MIB;
 
@@ -42,8 +45,8 @@ pub struct TraceRecord<'a> {
     pub termination: Raw<'a>,
     /// Of each entry of `model_calls`.
     pub figures: Vec<CallFigures<'a>>,
-    /// The sizes in `context_budget`. A segment that we do not know has no name.
-    pub segments: Option<Vec<(Option<Segment>, f64)>>,
+    /// From `context_budget`.
+    pub segments: Option<SegmentSizes>,
     pub subagents: Vec<TraceRecord<'a>>,
 }
 
@@ -73,7 +76,7 @@ impl<'a> CallFigures<'a> {
 }
 
 /// The inner `None` is a budget with no segments.
-fn read_segments(cursor: &mut Cursor) -> Option<Option<Vec<(Option<Segment>, f64)>>> {
+fn read_segments(cursor: &mut Cursor) -> Option<Option<SegmentSizes>> {
     let mut segments = None;
     cursor.object(|cursor, key| {
         if key != "segments" || !(cursor.starts_with(b'{') || cursor.starts_with(b'[')) {
