@@ -5,7 +5,7 @@ use crate::text::{Text, text, tr};
 use std::ops::Range;
 use strum::VariantArray;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Edit {
     /// Each range of a bootstrap file's lines, from 0, gives way to a line or to nothing.
     Lines {

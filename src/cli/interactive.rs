@@ -10,12 +10,7 @@ use crate::text::Text;
 use crate::tui;
 use anyhow::Result;
 
-pub fn run_tui(
-    mut context: Context,
-    turn: Option<TurnName>,
-    greeting: Option<Text>,
-    opens_on_overview: bool,
-) -> Result<()> {
+pub fn run_tui(mut context: Context, turn: Option<TurnName>, greeting: Option<Text>) -> Result<()> {
     let args = &context.args;
     let loader = &mut context.loader;
     let target = choices::target(args, turn)?;
@@ -23,7 +18,7 @@ pub fn run_tui(
     let needs_recording =
         args.choice.attempt.is_some() || args.choice.source == Some(SourceChoice::Recorded);
     let mut opened = None;
-    if follows && !opens_on_overview && target.session.is_none() && !needs_recording {
+    if follows && target.session.is_none() && !needs_recording {
         opened = open_latest(loader, &target);
     }
     let subject = match opened {
@@ -45,13 +40,14 @@ pub fn run_tui(
     }
     let theme = style::theme(&args.output, true)?;
     let presenter = context.console.presenter.clone();
+    let follows_bot = follows && target.session.is_none() && loader.has_captures();
     let exit_code = tui::run(tui::Start {
         subject,
         scenario: context.scenario,
         follows,
         tokenizer,
         greeting,
-        opens_on_overview,
+        follows_bot,
         theme,
         probe: style::probe_patience(&args.output, presenter.language),
         presenter,

@@ -73,7 +73,7 @@ pub fn run() -> ExitCode {
 fn dispatch(mut args: Args, console: &mut Console) -> Result<()> {
     let mut command = args.command.take();
     let mut sample = None;
-    let mut demo = None;
+
     match &command {
         Some(Command::Completions { shell }) => {
             // It would panic on a closed pipe, so it writes to memory.
@@ -85,7 +85,7 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<()> {
             return Ok(clap_mangen::Man::new(help::command()).render(&mut std::io::stdout())?);
         }
         Some(Command::Demo { faulty }) => {
-            let chosen = *demo.insert(if *faulty { Sample::Faulty } else { Sample::Club });
+            let chosen = if *faulty { Sample::Faulty } else { Sample::Club };
             let folder = demo::unpack(chosen, jiff::Timestamp::now())?;
             args.place.cwd = Some(folder.path().into());
             sample = Some(folder);
@@ -116,7 +116,7 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<()> {
                 path = folder.path()
             )
         });
-        return interactive::run_tui(context, turn, greeting, matches!(demo, Some(Sample::Club)));
+        return interactive::run_tui(context, turn, greeting);
     };
     if let Command::Overview { .. }
     | Command::Plan(_)

@@ -5,10 +5,9 @@ use crate::measure::{PeriodChoice, Scenario, Traffic, Work, load_tokenizer, meas
 use crate::model::Bound;
 use crate::rebuild::WindowStart;
 use crate::render::{Presenter, Sheet};
+use crate::reports::screen::{Focus, OnScreen};
 use crate::reports::subject::{Subject, Target};
-use crate::reports::{
-    Focus, Question, Report, budgets, causes, diff, find, overview, replay, scope, timeline, why,
-};
+use crate::reports::{Question, causes, diff, find, overview, scope, timeline, why};
 use crate::testing::{random, sample_bot, with_work};
 use crate::tui::test_drive::Drive;
 use proptest::prelude::*;
@@ -33,7 +32,7 @@ fn scenario_of(flags: &[&str]) -> Scenario {
     Scenario { tokenizer: Arc::new(tokenizer), ..choices::scenario(&args).unwrap() }
 }
 
-fn answer(question: impl Question, work: &Work) -> Box<dyn Report> {
+fn answer(question: impl Question<Answer: OnScreen>, work: &Work) -> Box<dyn OnScreen> {
     Box::new(question.answer(work).unwrap())
 }
 
@@ -49,20 +48,20 @@ proptest! {
         let period = PeriodChoice::default;
         let answers = with_work(&bot, &scenario, |work| [
             ("2", answer(why::Why(subject.clone()), work)),
-            ("3", answer(timeline::Timeline(subject.clone()), work)),
-            ("4", answer(diff::Compare { subject: subject.clone(), against: diff::Against::CallBefore }, work)),
+            ("3\r", answer(timeline::TurnCalls(subject.clone()), work)),
+            ("1d", answer(diff::Compare { subject: subject.clone(), against: diff::Against::CallBefore }, work)),
             ("5", answer(scope::Scope::Matrix, work)),
-            ("6", answer(replay::Replay(subject.clone()), work)),
-            ("9", answer(overview::Overview::default(), work)),
-            ("W", answer(causes::Causes { period: period(), filter: None }, work)),
-            ("B", answer(budgets::Budgets { period: None, filter: None }, work)),
+
+            ("4", answer(overview::Overview::default(), work)),
+            ("2w", answer(causes::Causes { period: period(), filter: None }, work)),
+
             ("F书\r", answer(find::Find { words: vec!["书".into()], filter: None, subject: Some(subject.clone()) }, work)),
         ]);
         let presenter = &Presenter::default();
         let mut drive = Drive::new(bot, subject, scenario, presenter.clone(), (120, 40));
         for (keys, report) in answers {
             let (page, columns) = drive.press(keys).page();
-            let lines = report.on_screen(&Focus::default(), Sheet { presenter, columns });
+            let lines = report.on_screen(&Focus::default(), Sheet { presenter, columns }).lines;
             let expected: String = lines.iter().map(|line| presenter.plain(line) + "\n").collect();
             prop_assert_eq!(page, expected, "{}", keys);
         }

@@ -270,7 +270,8 @@ impl Conversation {
     }
 }
 
-fn written_words(message: &Message) -> Option<&str> {
+/// What a member wrote, without what Zhin put around it.
+pub fn written_words(message: &Message) -> Option<&str> {
     if let Some(context) = TurnContext::stored_in(message) {
         return Some(context.message());
     }

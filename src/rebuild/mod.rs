@@ -18,7 +18,9 @@ mod setup;
 mod what_if;
 
 pub use call_ref::{CallRef, TurnName, TurnRef, by_prefix};
-pub use conversation::{CallFacts, Conversation, TimelineEvent, events, tools_called};
+pub use conversation::{
+    CallFacts, Conversation, TimelineEvent, events, tools_called, written_words,
+};
 pub use first_calls::{FirstCall, first_calls, sizes_as_history};
 pub use lenders::{first_recording, newest_lender, recording_of};
 pub use made_rows::with_made_rows;
@@ -26,6 +28,6 @@ pub use marks::MOST_REDACTION_MARKS;
 pub use projection::project;
 pub use projector::Projector;
 pub use recorded::recorded;
-pub use request::{Recorded, Request, ZoneFrom};
+pub use request::{Recorded, Request, StartFrom, ZoneFrom};
 pub use setup::CallSetup;
 pub use what_if::{Draft, WhatIf, WindowStart};

@@ -67,6 +67,7 @@ pub struct Recorded {
 /// The time zone that a request's times are in.
 #[derive(Clone, Debug)]
 pub struct ZoneInfo {
+    pub zone: jiff::tz::TimeZone,
     pub name: String,
     pub from: ZoneFrom,
     /// A recording names another zone.

@@ -53,8 +53,12 @@ impl CallSetup {
             (None, Some(evidence)) => evidence,
             (None, None) => (projector.snapshot.local_zone.clone(), ZoneFrom::Local),
         };
-        let zone_info =
-            ZoneInfo { name: zone.iana_name().unwrap_or("local").into(), from, is_contradicted };
+        let zone_info = ZoneInfo {
+            name: zone.iana_name().unwrap_or("local").into(),
+            zone: zone.clone(),
+            from,
+            is_contradicted,
+        };
         Self { release, scene, lenders, model, observed, zone, zone_info }
     }
 }

@@ -1,6 +1,6 @@
 //! Lines of text with meanings, not colours.
 
-use crate::model::{BlockId, Bound, Segment, Severity, Switch, TurnPlace};
+use crate::model::{BlockId, Bound, BudgetKey, Segment, Severity, Switch, TurnPlace};
 use crate::rebuild::CallRef;
 use crate::text::Text;
 
@@ -70,9 +70,18 @@ pub enum Link {
     Place(TurnPlace),
     Causes,
     Switch(Switch),
-    Budget(Bound),
-    /// An index into the list of keys.
-    Command(usize),
+    Budget(BudgetKey, Bound),
+    /// By its place in its report.
+    Cause {
+        number: usize,
+        opens: Option<Box<Link>>,
+    },
+    /// Without a row, the turn itself.
+    Message {
+        place: TurnPlace,
+        row: Option<i64>,
+    },
+    WindowEdge,
     /// Indexes into the request on view.
     Block {
         block: usize,
@@ -93,6 +102,8 @@ pub struct Line {
     pub link: Option<Link>,
     /// It holds a table's heads, which apply down to the next empty line.
     pub is_head: bool,
+    /// Shown in a pane of its own while the line is selected.
+    pub beneath: Doc,
 }
 
 pub type Doc = Vec<Line>;

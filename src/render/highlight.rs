@@ -1,4 +1,4 @@
-//! JSON highlighting.
+//! Highlighting JSON and fenced code, a line at a time.
 
 use super::doc::Tone;
 use std::collections::HashMap;
@@ -15,7 +15,7 @@ type Ranges = Vec<(Range<usize>, Tone)>;
 pub struct Highlighter {
     syntaxes: SyntaxSet,
     tones: Vec<(Scope, Tone)>,
-    remembered: Mutex<HashMap<String, Ranges>>,
+    remembered: Mutex<HashMap<(String, String), Ranges>>,
 }
 
 impl Highlighter {
@@ -23,8 +23,14 @@ impl Highlighter {
     pub fn load() -> Arc<Self> {
         let scopes = [
             ("meta.structure.dictionary.key", Tone::JsonKey),
+            ("comment", Tone::Dim),
             ("string", Tone::JsonString),
             ("constant", Tone::JsonLiteral),
+            ("keyword", Tone::JsonKey),
+            ("storage", Tone::JsonKey),
+            ("entity.name", Tone::JsonKey),
+            ("variable.function", Tone::JsonKey),
+            ("variable.parameter", Tone::JsonLiteral),
             ("punctuation", Tone::Dim),
         ];
         let highlighter = Self {
@@ -42,25 +48,44 @@ impl Highlighter {
 
     /// One line of JSON: compact, or a member of an indented object.
     pub fn json(&self, line: &str) -> Ranges {
+        self.code("json", line)
+    }
+
+    /// `language` is the word after a fence; one that has no grammar gives no range.
+    pub fn code(&self, language: &str, line: &str) -> Ranges {
         if line.len() > LONGEST_LINE {
             return Ranges::new();
         }
-        let mut remembered = self.remembered.lock().unwrap_or_else(PoisonError::into_inner);
+        let remembered = || self.remembered.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (language.to_owned(), line.to_owned());
+        if let Some(known) = remembered().get(&key) {
+            return known.clone();
+        }
+        // A grammar's first line is slow, and another thread may be drawing.
+        let ranges = self.parse(language, line).unwrap_or_default();
+        let mut remembered = remembered();
         if remembered.len() >= MOST_REMEMBERED {
             remembered.clear();
         }
-        remembered
-            .entry(line.into())
-            .or_insert_with(|| self.parse(line).unwrap_or_default())
-            .clone()
+        remembered.insert(key, ranges.clone());
+        ranges
     }
 
-    fn parse(&self, line: &str) -> Option<Ranges> {
+    fn parse(&self, language: &str, line: &str) -> Option<Ranges> {
         // The grammar knows a key only inside braces.
         let opening =
-            if line.trim_start().starts_with('"') && line.contains("\": ") { "{" } else { "" };
+            if language == "json" && line.trim_start().starts_with('"') && line.contains("\": ") {
+                "{"
+            } else {
+                ""
+            };
         let line = [opening, line].concat();
-        let syntax = self.syntaxes.find_syntax_by_extension("json")?;
+        let known_as = match language {
+            "ts" | "typescript" | "jsx" | "tsx" | "jsonc" => "js",
+            "shell" | "console" => "sh",
+            other => other,
+        };
+        let syntax = self.syntaxes.find_syntax_by_token(known_as)?;
         let operations = ParseState::new(syntax).parse_line(&line, &self.syntaxes).ok()?;
         let mut stack = ScopeStack::new();
         let mut ranges = Ranges::new();

@@ -4,6 +4,7 @@
 
 use super::Presenter;
 use super::doc::{Line, Link, Tone, line, span};
+use super::highlight::Highlighter;
 use super::row::{Run, paint, spans_of};
 use crate::analysis::Tokenizer;
 use crate::model::{Area, Block, Known, Mark, MarkKind, Origin, SdkRole};
@@ -24,6 +25,8 @@ pub enum Item {
 pub struct Entry {
     pub block: usize,
     pub item: Item,
+    /// For a line of fenced code, the bytes of its language's name.
+    pub language: Option<Range<usize>>,
 }
 
 impl Entry {
@@ -40,7 +43,7 @@ pub fn entries(request: &Request, annotated: bool) -> Vec<Entry> {
     let mut entries = Vec::new();
     let mut is_mid_line = false;
     for (index, block) in request.blocks.iter().enumerate() {
-        let mut push = |item: Item| entries.push(Entry { block: index, item });
+        let mut push = |item: Item| entries.push(Entry { block: index, item, language: None });
         // The title line already tells of these two.
         let has_line = |(_, mark): &(usize, &Mark)| annotated && !mark.kind.is_routine();
         let mut marks: Vec<(Option<usize>, usize)> = block
@@ -80,7 +83,36 @@ pub fn entries(request: &Request, annotated: bool) -> Vec<Entry> {
             push(Item::Mark(mark));
         }
     }
+    note_languages(request, &mut entries);
     entries
+}
+
+fn note_languages(request: &Request, entries: &mut [Entry]) {
+    for of_block in entries.chunk_by_mut(|a, b| a.block == b.block) {
+        let block = &request.blocks[of_block[0].block];
+        let mut open: Option<Range<usize>> = None;
+        for entry in of_block {
+            let Item::Text(range) = &entry.item else { continue };
+            let text = sent_text(block, range).trim_end();
+            let fenced = text.trim_start();
+            if !fenced.starts_with("```") && !fenced.starts_with("~~~") {
+                entry.language.clone_from(&open);
+            } else if open.take().is_none() {
+                let name = fenced.trim_start_matches(['`', '~', ' ']);
+                let start = range.start + text.len() - name.len();
+                open = Some(start..start + name.find(' ').unwrap_or(name.len()));
+            }
+        }
+    }
+}
+
+/// Parses the request's first lines of code, so that drawing them compiles no grammar.
+pub fn warm_up(request: &Request, highlighter: &Highlighter) {
+    for entry in entries(request, false).iter().filter(|entry| entry.language.is_some()).take(200) {
+        let (Item::Text(range), Some(language)) = (&entry.item, &entry.language) else { continue };
+        let block = &request.blocks[entry.block];
+        highlighter.code(sent_text(block, language), sent_text(block, range));
+    }
 }
 
 /// The sent text of a [`Item::Text`]; the separator's first line is always empty.
@@ -122,7 +154,9 @@ pub fn render(
             title_line(block, entry.block.checked_sub(1).map(|previous| &request.blocks[previous]))
         }
         Item::Mark(mark) => mark_line(request, entry.block, &block.marks[*mark]),
-        Item::Text(range) => text_line(block, range, boundaries, presenter),
+        Item::Text(range) => {
+            text_line(block, range, entry.language.as_ref(), boundaries, presenter)
+        }
     };
     line.link(entry.link())
 }
@@ -203,12 +237,14 @@ fn mark_line(request: &Request, index: usize, mark: &Mark) -> Line {
 fn text_line(
     block: &Block,
     range: &Range<usize>,
+    language: Option<&Range<usize>>,
     boundaries: Option<&Tokenizer>,
     presenter: &Presenter,
 ) -> Line {
     let text = sent_text(block, range);
     let tone = match text.as_bytes() {
         _ if range.start > block.text.len() => Tone::Dim,
+        _ if language.is_some() => Tone::Plain,
         [b'#', ..] if block.area == Area::System => Tone::Heading,
         [b'[', .., b']'] if block.area >= Area::History => Tone::Dim,
         _ => Tone::Plain,
@@ -220,6 +256,9 @@ fn text_line(
             plain(),
             ends.chunks_exact(2).map(|pair| (pair[0].min(pair[1])..pair[1], Tone::Token)),
         )
+    } else if let Some((language, highlighter)) = language.zip(presenter.highlighter.as_ref()) {
+        let code = paint(plain(), highlighter.code(sent_text(block, language), text));
+        paint(code, marked_ranges(block, range))
     } else if block.is_json || (text.starts_with("{\"") && text.ends_with('}')) {
         paint(presenter.json_row(tone, text), marked_ranges(block, range))
     } else {

@@ -2,6 +2,7 @@
 
 pub mod budgets;
 pub mod causes;
+pub mod chat;
 pub mod check;
 pub mod diff;
 pub mod find;
@@ -11,6 +12,7 @@ pub mod overview;
 pub mod plan;
 pub mod replay;
 pub mod scope;
+pub mod screen;
 #[cfg(test)]
 mod secrecy;
 pub mod sessions;
@@ -40,18 +42,13 @@ pub trait Question: Send + 'static {
 
 /// An answer. It holds users' data unmasked, and its words in both languages.
 pub trait Report: Send + Sync + 'static {
-    /// What a command and the TUI both show.
+    /// Its main part.
     fn lines(&self, sheet: Sheet) -> Doc;
 
     fn json(&self, presenter: &Presenter) -> Value;
 
     /// What a command prints: the lines, with what the TUI has in its frame or a key away.
     fn printed(&self, sheet: Sheet) -> Doc {
-        self.lines(sheet)
-    }
-
-    /// The lines, or the part of the answer that the user has narrowed the screen to.
-    fn on_screen(&self, _: &Focus, sheet: Sheet) -> Doc {
         self.lines(sheet)
     }
 
@@ -64,15 +61,6 @@ pub trait Report: Send + Sync + 'static {
     fn has_failed(&self) -> bool {
         false
     }
-}
-
-/// What the TUI can change about a list without asking again.
-#[derive(Clone, Default, PartialEq)]
-pub struct Focus {
-    pub filter: String,
-    pub order: overview::ChatOrder,
-    /// The day or the chat that was opened.
-    pub opened: Option<String>,
 }
 
 /// The one way to an answer.

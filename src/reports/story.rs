@@ -21,16 +21,10 @@ pub struct TurnSummary {
     /// By the provider's counts, without the turn's sub-agents.
     pub tally: Tally,
     pub pricing: Pricing,
-    pub is_priced: bool,
 }
 
-/// `None` for the next turn. A first frame goes without prices, whose table is slow to load.
-pub fn story(
-    projector: &Projector,
-    turn_ref: TurnRef,
-    what_if: &WhatIf,
-    is_priced: bool,
-) -> Option<TurnSummary> {
+/// `None` for the next turn.
+pub fn story(projector: &Projector, turn_ref: TurnRef, what_if: &WhatIf) -> Option<TurnSummary> {
     let conversation = &projector.conversation;
     let turn = conversation.turn(turn_ref)?;
     let sender = conversation.speaker(turn).or_else(|| turn.record.as_ref()?.sender.as_ref());
@@ -39,10 +33,8 @@ pub fn story(
         .filter_map(|at| conversation.reply(at))
         .map(|reply| reply.text());
     let mut calls = billed_calls(projector, turn_ref);
-    if is_priced {
-        for call in &mut calls {
-            call.price(&projector.snapshot);
-        }
+    for call in &mut calls {
+        call.price(&projector.snapshot);
     }
     Some(TurnSummary {
         started_at: turn.started_at,
@@ -51,7 +43,6 @@ pub fn story(
         question: conversation.question(turn).into(),
         reply: replies.rfind(|text| !text.is_empty()).map(|text| readable(&text).into_owned()),
         tally: Tally { turns: 1, ..Tally::of(&calls) },
-        is_priced,
         pricing: Pricing::of(&projector.snapshot),
     })
 }
@@ -74,8 +65,7 @@ pub fn size(story: &TurnSummary) -> Line {
     if story.tally.calls == 0 {
         return Line::default();
     }
-    let mut size =
-        money::tally_line(&story.tally, Some(&story.pricing).filter(|_| story.is_priced));
+    let mut size = money::tally_line(&story.tally, Some(&story.pricing));
     size.spans.insert(0, crate::render::doc::span(Tone::Dim, shown(tr!("turn: ", "本轮："))));
     size
 }

@@ -3,39 +3,68 @@
 use crate::analysis::{Inspection, Inspector, Verdict};
 use crate::measure::entry_of;
 use crate::model::short_id;
+use crate::rebuild::StartFrom;
 use crate::rebuild::{CallRef, Conversation, Request, TurnRef, ZoneFrom};
 use crate::render::Sheet;
 use crate::render::doc::{Line, Span, Tone, line, span};
 use crate::render::widgets::cells;
-use crate::text::{Text, change, shown, text, tr};
-use crate::zhin::release::{Detected, Setting};
 
-pub fn position(inspector: &Inspector, at: CallRef) -> Text {
-    let turns = &inspector.conversation().turns;
-    let TurnRef::Past(index) = at.turn else { return tr!("next turn", "下一轮") };
-    let turn = &turns[index];
-    let remark = inspector.conversation().remark_on(turn);
+use crate::text::{Text, change, shown, text, tr};
+use crate::zhin::release::Grounds;
+use crate::zhin::release::{Detected, Setting};
+use crate::zhin::turns::Turn;
+
+pub fn turn_position(conversation: &Conversation, turn_ref: TurnRef) -> Text {
+    let TurnRef::Past(index) = turn_ref else { return tr!("next turn", "下一轮") };
+    let remark = conversation.remark_on(&conversation.turns[index]);
     let kind = remark
         .map_or(Text::default(), |remark| tr!(" ({remark})", "（{remark}）", remark = remark));
     // Only the older recordings tell how many turns were never stored.
-    if inspector.conversation().recorded.partial && at.turn == inspector.conversation().last_turn()
-    {
-        return tr!(
-            "last turn{kind} · call {call}/{calls}",
-            "最后一轮{kind} · 调用 {call}/{calls}",
-            kind = kind,
-            call = at.call,
-            calls = turn.calls()
-        );
+    if conversation.recorded.partial && turn_ref == conversation.last_turn() {
+        return tr!("last turn{kind}", "最后一轮{kind}", kind = kind);
     }
     tr!(
-        "turn {turn}/{turns}{kind} · call {call}/{calls}",
-        "第 {turn}/{turns} 轮{kind} · 调用 {call}/{calls}",
+        "turn {turn}/{turns}{kind}",
+        "第 {turn}/{turns} 轮{kind}",
         turn = index + 1,
-        turns = turns.len(),
-        kind = kind,
+        turns = conversation.turns.len(),
+        kind = kind
+    )
+}
+
+pub fn position(inspector: &Inspector, at: CallRef) -> Text {
+    let turn = turn_position(inspector.conversation(), at.turn);
+    let Some(calls) = inspector.conversation().turn(at.turn).map(Turn::calls) else { return turn };
+    tr!(
+        "{turn} · call {call}/{calls}",
+        "{turn} · 调用 {call}/{calls}",
+        turn = turn,
         call = at.call,
-        calls = turn.calls()
+        calls = calls
+    )
+}
+
+/// Whether [`verdict`] says more than that all is well, or that the user has changed something.
+pub fn is_unusual(inspector: &Inspector, Inspection { request, verdict, .. }: &Inspection) -> bool {
+    let is_supposed = inspector.is_what_if(request.at.turn) && !request.is_recorded();
+    let has_mishap =
+        attempt(request).is_some() || request.facts.failure.is_some() || request.facts.is_retry;
+    has_mishap
+        || !(is_supposed || request.at.turn == TurnRef::Next || matches!(verdict, Verdict::Match))
+}
+
+/// The rules and the assumptions of a rebuilt request, each only if it is in doubt.
+pub fn doubts(request: &Request) -> [Line; 2] {
+    let is_guessed =
+        matches!(request.release.grounds, Grounds::NoEvidence) || request.release.is_what_if();
+    let is_assumed = request.zone.from == ZoneFrom::Local
+        || request.zone.is_contradicted
+        || matches!(request.history.start_from, StartFrom::Cold | StartFrom::Row)
+        || (request.history.start_from == StartFrom::Replay && request.history.dropped > 0);
+    [(is_guessed, rules(request.release)), (is_assumed, assumptions(request))].map(
+        |(is_in_doubt, line)| {
+            if is_in_doubt && !request.is_recorded() { line } else { Line::default() }
+        },
     )
 }
 
@@ -215,27 +244,6 @@ pub fn stacked_bar(request: &Request, sheet: Sheet) -> Line {
         spans.push(span(Tone::Label(segment), Text::own(centred)));
     }
     Line::of(spans).clipped()
-}
-
-/// The provider's count for each whole turn, around the turn on view.
-pub fn sparkline(conversation: &Conversation, current: TurnRef, columns: usize) -> Vec<Span> {
-    const LEVELS: [&str; 8] = ["·", "▁", "▂", "▃", "▄", "▅", "▆", "▇"];
-    let place = conversation.turns_before(current).len();
-    let end = (place + 1 + columns / 4).max(columns).min(conversation.turns.len());
-    let turns = (end.saturating_sub(columns)..end).map(TurnRef::Past);
-    let input = |turn: TurnRef| {
-        conversation
-            .calls_of(turn)
-            .filter_map(|at| conversation.provider_count(at))
-            .map(|count| count.input)
-            .sum::<usize>()
-    };
-    let largest = turns.clone().map(input).max().unwrap_or(0).max(1);
-    let level = |turn: TurnRef| {
-        let tone = if turn == current { Tone::Key } else { Tone::Border };
-        span(tone, LEVELS[(input(turn) * 7).div_ceil(largest)])
-    };
-    turns.map(level).collect()
 }
 
 /// For output that has no screen around it.

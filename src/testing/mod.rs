@@ -60,7 +60,10 @@ pub fn english(text: &crate::text::Text) -> String {
 
 /// The book club, which has rows, traces and files.
 pub fn sample_bot() -> Bot {
-    let root = PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("samples/book-club");
+    bot_at(PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("samples/book-club"))
+}
+
+pub fn bot_at(root: PathBuf) -> Bot {
     let mut loader = Loader::new(Locations { root, ..Locations::default() });
     loader.reload_recordings();
     loader.reload_store();

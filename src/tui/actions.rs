@@ -3,15 +3,14 @@
 use super::app::App;
 use super::background::Reading;
 use super::input::Purpose;
-use super::keys::{Action, BINDINGS};
-use super::opening;
-use super::page::{Page, View};
+use super::keys::Action;
+use super::page::{Page, Tab};
 use super::pager::{Pager, Search};
 use super::request_pane::{Folding, Half};
 use super::screen::Effect;
-use super::what_if::{
-    cycle, {self},
-};
+use super::trail::{Place, ascend, descend, go_to};
+use super::what_if::{self, cycle};
+use super::{fixes, opening};
 use crate::model::{Bound, Scene};
 use crate::rebuild::Draft;
 use crate::render::doc::Link;
@@ -22,33 +21,26 @@ use crate::text::{Text, tr};
 const PERIODS: [usize; 6] = [7, 14, 30, 90, 365, 1];
 
 pub fn act(app: &mut App, action: Action) {
-    let is_on_request = app.pages.is_on_request();
+    let page = app.pages.current().clone();
+    let is_on_request = page == Page::Request;
     match action {
-        Action::Show(view) => {
-            app.pages.forget_trail();
-            app.pages.show(view);
-        }
-        Action::Causes => descend_to(app, Page::Causes),
-        Action::Budgets => descend_to(app, Page::Budgets),
+        Action::Show(tab) => show(app, tab.first_page()),
+        Action::Why if page == Page::WhyTurn => app.pages.show(Page::WhyPeriod, None),
+        Action::Why if page == Page::WhyPeriod => app.pages.show(Page::WhyTurn, None),
+        Action::Why if app.pages.tab() == Tab::Costs => descend(app, Place::of(Page::WhyPeriod)),
+        Action::Why => descend(app, Place::of(Page::WhyTurn)),
+        Action::Diff => toggle(app, Page::Diff),
+        Action::Wire => toggle(app, Page::Wire),
+        Action::Notices => toggle(app, Page::Notices),
         Action::Period => app.selection.set_days(cycle(&PERIODS, &app.selection.days(), 1)),
-        Action::FollowBot => opening::set_following_bot(app, !app.follows_bot),
-        Action::Sort if app.pages.current() == Page::View(View::Overview) => {
-            app.chat_order = cycle(ChatOrder::ALL, &app.chat_order, 1)
-        }
+        Action::FollowBot => app.set_following_bot(!app.follows_bot()),
         Action::Sessions => {
-            app.pages.open(Page::Sessions);
+            descend(app, Place::of(Page::Sessions));
             app.input.ask(Purpose::SessionFilter, "");
         }
         Action::Turn(by) => app.selection.step_turn(by),
         Action::Call(by) => app.selection.step_call(by),
-        Action::Ask(purpose) => match (purpose, &app.selection.scenario().what_if.draft) {
-            (Purpose::Draft, Some(Draft::Text(draft))) => app.input.ask(purpose, draft),
-            (Purpose::Find, _) => {
-                let searched = app.input.search().to_owned();
-                app.input.ask(purpose, &searched);
-            }
-            _ => app.input.ask(purpose, ""),
-        },
+        Action::Ask(purpose) => ask(app, purpose),
         Action::Follow => app.selection.toggle_following(),
         Action::Scene(by) => {
             let scene = cycle(&Scene::ALL, &app.selection.scene(), by);
@@ -74,6 +66,14 @@ pub fn act(app: &mut App, action: Action) {
             let result = what_if::next_attempt(&mut app.selection);
             app.tell_if_refused(result);
         }
+        Action::TryFix => {
+            let result = fixes::try_selected(app);
+            app.tell_if_refused(result);
+        }
+        Action::SavePatch => {
+            let result = fixes::save_patch(app);
+            app.tell_if_refused(result);
+        }
         Action::Tokenizer => app.choose_tokenizer(&app.tokenizers.next_name()),
         Action::Reset => app.selection.undo_what_ifs(),
         Action::Step(by) if is_on_request => app.move_by(|pager| pager.move_cursor(by)),
@@ -84,16 +84,20 @@ pub fn act(app: &mut App, action: Action) {
         Action::Bottom => app.move_by(Pager::go_to_end),
         Action::Pane if is_on_request => app.pane.switch_focus(),
         Action::Fold(folding) if is_on_request => app.pane.fold(folding),
+        Action::Fold(folding) if page == Page::Chat => in_chat(app, folding),
         Action::Fold(Folding::Toggle) => act(app, Action::Page(1)),
         Action::Pane | Action::Fold(Folding::Open) => {
-            app.pages.show(cycle(View::ALL, &app.pages.view(), 1))
+            show(app, cycle(Tab::ALL, &app.pages.tab(), 1).first_page())
         }
-        Action::Fold(Folding::Close) => app.pages.show(cycle(View::ALL, &app.pages.view(), -1)),
+        Action::Fold(Folding::Close) => {
+            show(app, cycle(Tab::ALL, &app.pages.tab(), -1).first_page())
+        }
         Action::FoldAll(folding) => app.pane.fold_all(folding),
-        Action::Open => open_selection(app),
+        Action::Open => opening::open_selection(app),
         Action::Find(search) => find(app, search),
         Action::Annotations => app.pane.toggle_annotations(),
-        Action::Sort => app.pane.toggle_order(),
+        Action::SortOutline => app.pane.toggle_order(),
+        Action::SortChats => app.chat_order = cycle(ChatOrder::ALL, &app.chat_order, 1),
         Action::Boundaries => {
             app.pane.toggle_shading();
             // An estimate has no boundaries.
@@ -101,50 +105,93 @@ pub fn act(app: &mut App, action: Action) {
                 act(app, Action::Tokenizer);
             }
         }
-        Action::Compare if app.pages.view() == View::Scope => {
-            what_if::toggle_scene_comparison(&mut app.selection)
-        }
-        Action::Compare => toggle_pin(app),
+        Action::CompareScenes => what_if::toggle_scene_comparison(&mut app.selection),
+        Action::Pin => toggle_pin(app),
         Action::Edit => opening::edit(app),
         Action::Copy => opening::export(app, Effect::Copy),
         Action::Save => opening::export(app, Effect::Save),
         Action::Mouse => app.add_effect(Effect::ToggleMouse),
-        Action::Notices => app.pages.open(Page::Notices),
         Action::Reload => {
             app.read(Reading::Reload);
             app.add_effect(Effect::Repaint);
         }
-        Action::Back
-            if app.pages.has_trail()
-                && !app.pages.current().is_aside()
-                && (app.input.search().is_empty() || app.pages.has_overlay()) =>
-        {
-            _ = app.pages.ascend()
-        }
-        Action::Help if app.pages.has_overlay() && !app.pages.current().is_aside() => {
-            app.pages.open(Page::Help)
-        }
-        Action::Back | Action::Help if app.pages.has_overlay() => app.pages.close_overlay(),
-        Action::Back if !app.input.search().is_empty() => app.input.set_search(""),
-        Action::Back if !is_on_request => app.pages.show(View::Request),
-        Action::Back | Action::Help => app.pages.open(Page::Help),
+        Action::Back => back(app),
+        Action::Help => app.menu = Some(0),
         Action::Suspend => app.add_effect(Effect::Suspend),
         Action::Quit => app.add_effect(Effect::Quit(0)),
     }
 }
 
-pub fn descend_to(app: &mut App, page: Page) {
-    if app.pages.current() != page {
-        app.pages.descend();
-        app.pages.open(page);
+/// Starts a new trail.
+pub fn show(app: &mut App, page: Page) {
+    app.trail.clear();
+    app.input.set_search("");
+    go_to(app, Place::of(page));
+}
+
+/// Another way of showing the call on view, which stays when the way is left.
+fn toggle(app: &mut App, page: Page) {
+    if *app.pages.current() != page {
+        descend(app, Place::of(page));
+        app.trail.last_mut().expect("the place that was left").call = None;
+    } else if !ascend(app) {
+        show(app, Page::Request);
     }
 }
 
-/// `None` is the config's.
+/// With nowhere to go back to, it opens the help, which an input method cannot keep from the user.
+fn back(app: &mut App) {
+    let has_search = !app.input.search().is_empty();
+    if has_search
+        && (app.trail.is_empty() || matches!(app.pages.current(), Page::Costs | Page::Find(_)))
+    {
+        app.input.set_search("");
+        if *app.pages.current() == Page::Costs || app.trail.is_empty() {
+            return;
+        }
+    }
+    if ascend(app) {
+        return;
+    }
+    if app.pages.is_on_request() {
+        app.menu = Some(0);
+    } else {
+        show(app, Page::Request);
+    }
+}
+
+fn ask(app: &mut App, purpose: Purpose) {
+    let searched = app.input.search().to_owned();
+    match (purpose, &app.selection.scenario().what_if.draft) {
+        (Purpose::Draft, Some(Draft::Text(draft))) => app.input.ask(purpose, draft),
+        (Purpose::Find, _) if app.pages.tab() != Tab::Chat => app.input.ask(purpose, &searched),
+        _ => app.input.ask(purpose, ""),
+    }
+}
+
+/// Space selects the cursor's turn; the arrows fold its tool result.
+fn in_chat(app: &mut App, folding: Folding) {
+    let Some(Link::Message { place, row }) = app.pager().link() else { return };
+    match (folding, row) {
+        (Folding::Toggle, _) => go_to(app, Place::of(Page::Chat).about(opening::turn_at(place))),
+        (Folding::Open, Some(row)) => _ = app.unfolded.insert(row),
+        (Folding::Close, Some(row)) if app.unfolded.remove(&row) => {
+            let first = app.pages.pager().line_of(&Link::Message { place, row: Some(row) });
+            app.pages.pager().select(first.unwrap_or(0));
+        }
+        _ => {}
+    }
+}
+
+/// For the scene on view. `None` is the config's.
 pub fn try_budget(app: &mut App, budget: Option<Bound>) {
-    match what_if::set_budget(&mut app.selection, budget) {
-        Ok(()) => app.pane.show_window_edge(),
-        Err(reason) => app.input.set_status(reason),
+    let key = app.selection.scene().budget_key();
+    if let Err(reason) = what_if::set_budget(&mut app.selection, key, budget) {
+        return app.input.set_status(reason);
+    }
+    app.pane.show_window_edge();
+    if *app.pages.current() == Page::Chat && app.recalled_row().is_none() {
+        app.pages.land_on(Link::WindowEdge);
     }
 }
 
@@ -176,43 +223,8 @@ pub fn find(app: &mut App, search: Search) {
     if !is_found {
         app.input.set_status(tr!(
             "not found: {query} · F looks in every chat, and says why it is not here",
-            "未找到：{query} · 按 F 在所有会话中查找，并说明它为何不在这里",
+            "未找到：{query} · 按 F 在所有聊天中查找，并说明它为何不在这里",
             query = query
         ));
-    }
-}
-
-fn open_selection(app: &mut App) {
-    let mut link = app.pager().link();
-    if app.pages.is_on_request() {
-        if app.pane.is_on_fold() {
-            return app.pane.fold(Folding::Toggle);
-        }
-        link =
-            Some(Link::Block { block: app.pane.selection().start, mark: app.pane.selected_mark() });
-    }
-    let Some(link) = link else { return };
-    match link {
-        Link::Block { block, mark } => opening::open_block(app, block, mark),
-        Link::Call { at, block } => {
-            app.pages.descend();
-            opening::jump(app, at, block);
-        }
-        Link::Chat(key) => descend_to(app, Page::Chat(key)),
-        Link::Causes => descend_to(app, Page::Causes),
-        Link::Place(place) => {
-            app.pages.descend();
-            opening::open_place(app, place);
-        }
-        Link::File { .. } => opening::edit(app),
-        Link::Session(name) => opening::open_session(app, name),
-        Link::Turn(id) => opening::open_turn(app, &id),
-        Link::Day(day) => app.pages.open(Page::Day(day)),
-        Link::Budget(budget) => try_budget(app, Some(budget)),
-        Link::Switch(switch) => app.selection.change_what_if(|what_if| what_if.toggle(switch)),
-        Link::Command(index) => {
-            app.pages.close_overlay();
-            act(app, BINDINGS[index].action);
-        }
     }
 }

@@ -1,23 +1,26 @@
 //! The TUI's parts, and how news from outside reaches them.
 
+use super::answers::Answers;
 use super::background::{Background, Event, Reading};
 use super::input::Input;
-use super::page::{Page, View};
-use super::page_content::PageInputs;
+use super::page::{Page, Tab};
 use super::pager::Pager;
-use super::pages::Pages;
+use super::pages::{PageInputs, Pages};
 use super::request_pane::RequestPane;
 use super::screen::Effect;
 use super::selection::Selection;
 use super::tokenizers::Tokenizers;
+use super::topics::Topic;
+use super::trail::{Place, arrive};
 use crate::measure::Tokenizer;
 use crate::model::Diagnostic;
 use crate::render::Presenter;
 use crate::render::doc::Link;
 use crate::reports::overview::ChatOrder;
-use crate::reports::story::TurnSummary;
-use crate::reports::{Focus, story};
+use crate::reports::screen::Focus;
 use crate::text::{Text, shown, tr};
+use ratatui::layout::Rect;
+use std::collections::BTreeSet;
 
 pub struct App {
     pub selection: Selection,
@@ -26,12 +29,23 @@ pub struct App {
     pub input: Input,
     pub tokenizers: Tokenizers,
     pub chat_order: ChatOrder,
-    pub follows_bot: bool,
-    /// The turn on view.
-    story: Option<TurnSummary>,
-    has_prices: bool,
+    pub answers: Answers,
+    /// The places that Enter came down through.
+    pub trail: Vec<Place>,
+    /// Where to go when the session that was asked for has been read.
+    pub arrival: Option<Place>,
+    /// The selected command, while the help is open.
+    pub menu: Option<usize>,
+    /// The rows of the tool results that Chat shows whole.
+    pub unfolded: BTreeSet<i64>,
+    /// Where each tab can be clicked.
+    pub tab_areas: Vec<(Rect, Tab)>,
+    /// It is shown until the first key.
+    pub greeting: Option<Text>,
+    /// Their table is slow to load, so the first frame goes without.
+    pub has_prices: bool,
+    follows_bot: bool,
     presenter: Presenter,
-    greeting: Option<Text>,
     /// Gravest first.
     notices: Vec<Diagnostic>,
     /// Those that are about the TUI itself.
@@ -51,7 +65,13 @@ impl App {
     ) -> Self {
         Self {
             pane: RequestPane::new(&selection, &presenter),
-            pages: Pages::new(background.clone()),
+            pages: Pages::new(),
+            answers: Answers::new(background.clone()),
+            trail: Vec::new(),
+            arrival: None,
+            menu: None,
+            unfolded: BTreeSet::new(),
+            tab_areas: Vec::new(),
             input: Input::default(),
             tokenizers: Tokenizers::new(background.clone()),
             notices: notices_of(&selection, &[]),
@@ -60,7 +80,7 @@ impl App {
             chat_order: ChatOrder::Cost,
             follows_bot: false,
             has_prices: false,
-            story: story_of(&selection, false),
+
             effects: Vec::new(),
             selection,
             presenter,
@@ -73,12 +93,28 @@ impl App {
         &self.presenter
     }
 
-    pub fn story(&self) -> Option<&TurnSummary> {
-        self.story.as_ref()
+    pub fn follows_bot(&self) -> bool {
+        self.follows_bot
     }
 
-    pub fn greeting(&self) -> Option<&Text> {
-        self.greeting.as_ref()
+    pub fn set_following_bot(&mut self, follows: bool) {
+        self.follows_bot = follows;
+        self.read(Reading::FollowBot(follows));
+        if follows && !self.selection.follows() {
+            self.selection.toggle_following();
+        }
+    }
+
+    /// The row under Chat's cursor, if it is of a turn before the selected one.
+    pub fn recalled_row(&self) -> Option<i64> {
+        let Some(Link::Message { place, row }) = &self.pages.selected_line()?.link else {
+            return None;
+        };
+        let earlier = self.selection.conversation().turns_before(self.selection.at().turn);
+        row.filter(|_| {
+            *self.pages.current() == Page::Chat
+                && earlier.iter().any(|turn| turn.id == place.turn_id)
+        })
     }
 
     pub fn notices(&self) -> &[Diagnostic] {
@@ -115,29 +151,62 @@ impl App {
             self.has_old_lines = false;
             self.notices = notices_of(&self.selection, &self.own_notices);
             self.pane.show(&self.selection, &self.presenter);
-            self.story = story_of(&self.selection, self.has_prices);
+
             self.pages.forget_lines();
         }
+        if self.follows_bot && !self.selection.follows() {
+            self.set_following_bot(false);
+        }
+        let focus = self.focus();
         self.pages.update(&PageInputs {
             selection: &self.selection,
+            answers: &self.answers,
             request: self.pane.request(),
             selected_block: self.pane.selection().start,
             notices: &self.notices,
-            focus: Focus {
-                filter: if self.pages.current() == Page::View(View::Overview) {
-                    self.input.search().into()
-                } else {
-                    self.input.session_filter().into()
-                },
-                order: self.chat_order,
-                opened: if let Page::Day(part) | Page::Chat(part) = self.pages.current() {
-                    Some(part)
-                } else {
-                    None
-                },
-            },
             presenter: &self.presenter,
+            focus,
         });
+    }
+
+    /// Asks what the frame lacks. Keys that pile up thereby start no work of their own.
+    pub fn ask_questions(&mut self) {
+        let mut wanted = Topic::all_of(self.pages.current());
+        // A page's second part would hold up its first.
+        if self.pages.is_waiting() {
+            wanted.truncate(1);
+        }
+        wanted.extend(self.recalled_row().map(Topic::Recall));
+        wanted.extend(self.selection.has_edits().then_some(Topic::Plan));
+        self.answers.want(&wanted, &self.selection);
+    }
+
+    fn focus(&self) -> Focus {
+        match self.pages.current() {
+            Page::Costs => Focus {
+                filter: self.input.search().into(),
+                order: self.chat_order,
+                ..Focus::default()
+            },
+            Page::Sessions => {
+                Focus { filter: self.input.session_filter().into(), ..Focus::default() }
+            }
+            Page::Day(opened) | Page::ChatCosts(opened) => {
+                Focus { opened: Some(opened.clone()), ..Focus::default() }
+            }
+            Page::Chat => {
+                let request = self.selection.shown().request();
+                let sent = request.blocks.iter().filter(|block| block.is_sent());
+                Focus {
+                    turn: self.selection.turn_id().into(),
+                    window_start: sent.filter_map(|block| block.origin.row()).min(),
+                    is_recorded: request.is_recorded(),
+                    unfolded: self.unfolded.clone(),
+                    ..Focus::default()
+                }
+            }
+            _ => Focus::default(),
+        }
     }
 
     /// The pager that has the keys. Keys typed ahead can reach a page before its first frame.
@@ -148,11 +217,10 @@ impl App {
 
     pub fn move_by(&mut self, movement: impl FnOnce(&mut Pager)) {
         movement(self.pager());
-        match (self.pages.current(), self.pager().link()) {
-            (Page::View(View::Request), _) => self.pane.follow_focus(),
-            (Page::View(View::Wire), Some(Link::Block { block, .. })) => {
-                self.pane.select_block(block)
-            }
+        let link = self.pager().link();
+        match (self.pages.current(), link) {
+            (Page::Request, _) => self.pane.follow_focus(),
+            (Page::Wire, Some(Link::Block { block, .. })) => self.pane.select_block(block),
             _ => {}
         }
     }
@@ -183,15 +251,17 @@ impl App {
             Event::Opened(bot, projector, at) => {
                 self.presenter.set_secrets(&bot.workspace.secrets);
                 self.selection.open(bot, projector, at);
-                self.pages.arrive();
+                if let Some(place) = self.arrival.take() {
+                    arrive(self, place);
+                }
             }
-            Event::NotOpened(reason) => self.input.set_status(reason),
-            Event::Progress(question, percent) => self.pages.note_progress(&question, percent),
-            Event::PricesLoaded => {
-                self.has_prices = true;
-                self.story = story_of(&self.selection, true);
+            Event::NotOpened(reason) => {
+                self.arrival = None;
+                self.input.set_status(reason);
             }
-            Event::Answered(answer) => self.pages.accept(answer),
+            Event::Progress(question, percent) => self.answers.note_progress(question, percent),
+            Event::PricesLoaded => self.has_prices = true,
+            Event::Answered(question, outcome) => self.answers.accept(question, outcome),
             Event::Tokenizer(name, Ok(tokenizer)) => {
                 if self.tokenizers.add(name, tokenizer.clone()) {
                     self.selection.set_tokenizer(tokenizer);
@@ -210,15 +280,6 @@ impl App {
             Event::Input(_) => {}
         }
     }
-}
-
-fn story_of(selection: &Selection, is_priced: bool) -> Option<TurnSummary> {
-    story::story(
-        selection.projector(),
-        selection.at().turn,
-        &selection.scenario().what_if,
-        is_priced,
-    )
 }
 
 fn notices_of(selection: &Selection, own: &[Diagnostic]) -> Vec<Diagnostic> {

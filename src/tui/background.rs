@@ -1,12 +1,12 @@
 //! The ways to and from the threads that keep slow work away from the keys.
 
-use super::page::Page;
+use super::answers::Outcome;
 use crate::bot::{Bot, Progress, Session};
 use crate::measure::Tokenizer;
 use crate::model::{Cancel, Diagnostic};
 use crate::rebuild::{CallRef, Projector};
 use crate::render::highlight::Highlighter;
-use crate::reports::Report;
+
 use crate::reports::subject::Target;
 use crate::source::records::Stamp;
 use crate::source::watch::Change;
@@ -19,29 +19,18 @@ pub enum Event {
     Reloaded(Bot, Projector),
     Opened(Bot, Projector, CallRef),
     NotOpened(Text),
-    Answered(Box<Answer>),
+    /// With the number of its question.
+    Answered(u64, Outcome),
     Tokenizer(String, Result<Arc<Tokenizer>, Text>),
     Highlighter(Arc<Highlighter>),
     PricesLoaded,
-    /// In percent.
-    Progress(Asked, u64),
+    /// The number of a question, and the percent that is done.
+    Progress(u64, u64),
     Notice(Diagnostic),
     /// The process was told to suspend itself.
     #[cfg(unix)]
     Stop,
     Quit(u8),
-}
-
-/// What a page's query is about. An answer to any other question is out of date.
-#[derive(Clone, PartialEq)]
-pub struct Asked {
-    pub page: Page,
-    pub revision: u64,
-}
-
-pub struct Answer {
-    pub question: Asked,
-    pub report: Result<Box<dyn Report>, Text>,
 }
 
 /// A message to the thread that reads the bot.
@@ -106,13 +95,13 @@ impl Background {
     }
 
     /// Tells the screen of each further twentieth of the work.
-    pub fn progress(&self, question: Asked) -> Progress {
+    pub fn progress(&self, question: u64) -> Progress {
         let background = self.clone();
         let told = std::sync::atomic::AtomicU64::new(0);
         Box::new(move |done, total| {
             let percent = 20 * done / total.max(1) * 5;
             if told.fetch_max(percent, std::sync::atomic::Ordering::Relaxed) < percent {
-                background.send(Event::Progress(question.clone(), percent));
+                background.send(Event::Progress(question, percent));
             }
         })
     }

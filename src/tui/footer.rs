@@ -2,17 +2,17 @@
 
 use super::app::App;
 use super::input::Purpose;
-use super::page::{Page, View};
+use super::page::Page;
 use crate::render::Sheet;
 use crate::render::doc::{Line, Tone, line, span};
 use crate::render::escape::visible;
 use crate::render::row::{Run, TextRow, spans_of};
 use crate::render::wrap::wrapped;
-use crate::text::{pick, text};
+use crate::text::{Text, text, tr};
 use crate::zhin::release::Setting;
 
-/// Keys, and what they do in English and in Chinese.
-type Hint = (&'static str, &'static str, &'static str);
+/// Keys, and what they do.
+type Hint = (&'static str, Text);
 
 /// The prompt with its cursor's column, else a message, else the keys.
 pub fn footer_row(app: &App, sheet: Sheet) -> (TextRow, Option<usize>) {
@@ -53,106 +53,116 @@ fn prompt_row(
 
 /// The keys that matter most on the page, the most useful first.
 fn hints(app: &App) -> Vec<Hint> {
-    let scene = ("s", "scene", "场景");
-    let budget = ("+/-", "budget", "预算");
-    let turn = ("[ ]", "turn", "轮次");
-    let back = ("Esc", "back", "返回");
-    let call = (", .", "call", "调用");
-    let search = ("/", "search", "搜索");
-    match app.pages.current() {
-        Page::View(View::Request) => {
-            let source = if app.selection.shown().request().is_recorded() {
-                ("r", "projected", "推演")
-            } else {
-                ("r", "recorded", "实录")
-            };
-            let has_budget =
-                app.selection.shown().request().release.rules.has(Setting::HistoryTokens);
-            vec![
-                scene,
-                if has_budget { budget } else { ("R", "upgrade", "试升级") },
-                turn,
-                source,
-                ("p", "session", "会话"),
-                ("w", "why", "原因"),
-                ("9", "costs", "花费"),
-                search,
-                call,
-                ("Enter", "open", "打开"),
-                ("o", "sort", "排序"),
-                ("v", "edit", "编辑"),
-            ]
-        }
-        Page::View(View::Overview) => vec![
-            ("Enter", "open", "打开"),
-            ("W", "what to change", "先改什么"),
-            ("D", "period", "时间段"),
-            ("o", "sort", "排序"),
-            ("/", "filter", "筛选"),
-            ("B", "budgets", "预算"),
-            ("F", "find", "查找"),
-        ],
-        Page::Causes => {
-            vec![("Enter", "the worst turn", "最严重的一轮"), ("D", "period", "时间段"), back]
-        }
-        Page::View(View::Why) => vec![
-            ("Enter", "go there, or switch a rule", "跳转，或开关规则"),
+    let scene = ("s", tr!("scene", "场景"));
+    let turn = ("[ ]", tr!("turn", "轮次"));
+    let call = (", .", tr!("call", "调用"));
+    let search = ("/", tr!("search", "搜索"));
+    let open = ("Enter", tr!("open", "打开"));
+    let period = ("D", tr!("period", "时间段"));
+    let session = ("p", tr!("session", "会话"));
+    let [try_fix, patch] =
+        [("x", tr!("try the fix", "试用修复")), ("X", tr!("save a patch", "存为补丁"))];
+    let has_budget = app.selection.shown().request().release.rules.has(Setting::HistoryTokens);
+    let budget = if has_budget {
+        ("+ -", tr!("budget", "预算"))
+    } else {
+        ("R", tr!("upgrade", "试升级"))
+    };
+    let mut hints = match app.pages.current() {
+        _ if app.menu.is_some() => return Vec::new(),
+        Page::Request => vec![
+            scene,
+            budget,
             turn,
-            scene,
-            budget,
-            back,
+            session,
+            ("d", tr!("diff", "对比")),
+            ("H", text!("HTTP")),
+            search,
+            call,
+            open,
+            ("v", tr!("edit", "编辑")),
         ],
-        Page::View(View::Timeline) => vec![
-            ("Enter", "open the call", "打开该调用"),
-            ("f", "follow", "跟随"),
+        Page::Diff => vec![
+            ("Enter", tr!("go there", "跳转")),
+            call,
             turn,
-            budget,
-            back,
+            ("x", tr!("pin a call", "固定调用")),
         ],
-        Page::View(View::Diff) => {
-            vec![("Enter", "go there", "跳转"), call, turn, ("x", "pin a call", "固定调用"), back]
-        }
-        Page::View(View::Scope) => vec![
-            ("v", "edit", "编辑"),
-            ("x", "compare two scenes", "对比两个场景"),
-            scene,
-            ("t", "tokenizer", "分词器"),
-            back,
-        ],
-        Page::View(View::Replay) => vec![
-            ("Enter", "try this budget", "试用该预算"),
-            budget,
-            scene,
-            ("y", "copy", "复制"),
-            back,
-        ],
-        Page::View(View::Wire) => vec![
-            ("P", "provider", "提供商"),
-            ("y", "copy the bytes", "复制请求体"),
+        Page::Wire => vec![
+            ("P", tr!("provider", "提供商")),
+            ("y", tr!("copy the bytes", "复制请求体")),
             call,
             search,
-            back,
         ],
-        _ => vec![("Enter", "open", "打开"), back, search, ("y", "copy", "复制")],
+        Page::WhyTurn => vec![
+            ("w", tr!("the period", "整个时间段")),
+            ("Enter", tr!("go there", "跳转")),
+            try_fix,
+            turn,
+            patch,
+        ],
+        Page::WhyPeriod => vec![
+            ("w", tr!("this turn", "本轮")),
+            try_fix,
+            patch,
+            ("Enter", tr!("worst turn", "最严重的一轮")),
+            period,
+        ],
+        Page::Chat => vec![
+            ("/", tr!("find in every chat", "在所有聊天中查找")),
+            budget,
+            turn,
+            session,
+            ("→", tr!("unfold", "展开")),
+        ],
+        Page::Calls => vec![("Enter", tr!("open the request", "打开请求")), turn],
+        Page::Find(_) => vec![
+            ("Enter", tr!("show it in its chat", "在聊天中查看")),
+            ("/", tr!("find again", "重新查找")),
+        ],
+        Page::Costs => vec![
+            ("w", tr!("what to change", "先改什么")),
+            open,
+            period,
+            ("o", tr!("sort", "排序")),
+            ("/", tr!("filter", "筛选")),
+        ],
+        Page::Scope => vec![
+            ("v", tr!("edit", "编辑")),
+            ("x", tr!("compare two scenes", "对比两个场景")),
+            ("t", tr!("tokenizer", "分词器")),
+        ],
+        Page::Plan => vec![budget, patch, ("Enter", tr!("try a budget", "试用预算")), period],
+        Page::ChatCosts(_) | Page::Day(_) | Page::Sessions => vec![open, search],
+        Page::Detail(..) | Page::Notices => vec![search, ("y", tr!("copy", "复制"))],
+    };
+    let scenario = app.selection.scenario();
+    if scenario.what_if != scenario.what_if.baseline() || scenario.files.is_some() {
+        hints.insert(0, ("0", tr!("undo", "撤销假设")));
     }
+    if !app.trail.is_empty() {
+        hints.insert(0, ("Esc", tr!("back", "返回")));
+    }
+    hints
 }
 
 /// As many hints as fit.
 fn key_bar(hints: &[Hint], sheet: Sheet) -> Line {
-    let spelt = |&(key, english, chinese): &Hint| {
-        sheet.presenter.row(&[
-            span(Tone::Key, key),
-            span(Tone::Dim, text!(" {words}  ", words = pick(english, chinese))),
-        ])
+    let spelt = |(key, words): &Hint| {
+        sheet
+            .presenter
+            .row(&[span(Tone::Key, *key), span(Tone::Dim, text!(" {words}  ", words = words))])
     };
-    let last =
-        [("?", "help", "帮助"), ("q", "quit", "退出")].iter().flat_map(spelt).collect::<TextRow>();
+    let last = [("?", tr!("help", "帮助")), ("q", tr!("quit", "退出"))]
+        .iter()
+        .flat_map(spelt)
+        .collect::<TextRow>();
     let mut row = TextRow::new();
     for hint in hints.iter().map(spelt) {
         if sheet.presenter.ruler.row_width(&row)
             + sheet.presenter.ruler.row_width(&hint)
             + sheet.presenter.ruler.row_width(&last)
-            > sheet.columns
+            > sheet.columns + 2
         {
             break;
         }

@@ -1,128 +1,216 @@
-//! The rows above the panes: the call's summary, notices and tabs.
+//! The three rows above the panes: where you are, the tabs, and the row that belongs to the tab.
 
 use super::app::App;
-use super::page::View;
-use super::selection::Selection;
-use crate::model::{Diagnostic, Severity};
-use crate::rebuild::Request;
+use super::page::{Extent, Page, Tab};
+use super::topics::Topic;
+use crate::measure::{Pricing, billed_calls, entry_of};
+use crate::model::short_id;
+use crate::render::Sheet;
 use crate::render::doc::{Line, Span, Tone, line, span};
-use crate::render::row::{Run, TextRow, spans_of};
-use crate::render::wrap::wrapped;
-use crate::render::{Sheet, widgets};
-use crate::reports::summary::Room;
-use crate::reports::{story, summary};
-use crate::text::{percent, text, tr};
-use crate::tui::page::Extent;
+use crate::render::widgets::clock_time;
+use crate::reports::summary::{self, Room};
+use crate::text::{Text, change, shown, text, tr};
 use ratatui::layout::Rect;
 
-const MOST_NOTICE_ROWS: usize = 3;
-const WIDEST_SPARKLINE: usize = 40;
+const NARROWEST_BAR: usize = 24;
 
-/// Only what the open page is about.
-pub fn summary_lines(app: &App, is_roomy: bool, sheet: Sheet) -> Vec<Line> {
-    let [identity, size, verdict] = call_lines(&app.selection, sheet);
-    let turn = app.story().filter(|_| is_roomy).map(|story| {
-        let mut words = story::question(story).add(Tone::Plain, " ");
-        words.spans.extend(story::reply(story).into_iter().flat_map(|reply| reply.spans));
-        Line { right: story::size(story).spans, ..words }.clipped()
-    });
-    match app.pages.current().extent() {
-        Extent::Bot => Vec::new(),
-        Extent::Session => vec![identity],
-        Extent::Call => [identity].into_iter().chain(turn).chain([size, verdict]).collect(),
-    }
+fn width_of(spans: &[Span], sheet: Sheet) -> usize {
+    sheet.presenter.ruler.row_width(&sheet.presenter.row(spans))
 }
 
-fn call_lines(selection: &Selection, Sheet { presenter, columns }: Sheet) -> [Line; 3] {
-    let inspector = &selection.shown().inspector;
-    let inspection = &selection.shown().inspection;
-    let request = &inspection.request;
-    let width_of = |spans: &[Span]| presenter.ruler.row_width(&presenter.row(spans));
-    let mut identity = summary::identity(inspector, request);
-    identity.right = summary::settings(inspector, request, Room::Enough);
-    if width_of(&identity.spans) + 1 + width_of(&identity.right) > columns {
-        identity.right = summary::settings(inspector, request, Room::Short);
-    }
-    let mut size = summary::size(inspector, inspection);
-    let room = columns.saturating_sub(width_of(&size.spans) + 2).min(WIDEST_SPARKLINE);
-    size.right = summary::sparkline(inspector.conversation(), request.at.turn, room);
-    let mut verdict = summary::verdict(inspector, inspection);
-    let largest = largest_block(request);
-    if width_of(&verdict.spans) + 2 + width_of(&largest) <= columns {
-        verdict.right = largest;
-    }
-    [identity, size, verdict].map(Line::clipped)
+/// How much of the trail is spelt out, the most first.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Fullness {
+    Whole,
+    WithoutId,
+    WithoutBot,
+    WithoutSpeaker,
+    WithoutTime,
 }
 
-fn largest_block(request: &Request) -> Vec<Span> {
-    let Some(block) =
-        request.blocks.iter().filter(|block| block.tokens > 0).max_by_key(|block| block.tokens)
-    else {
-        return Vec::new();
-    };
-    vec![
-        span(Tone::Dim, tr!("largest: ", "最大：")),
-        span(Tone::Segment(block.segment), block.full_title()),
-        span(Tone::Plain, text!(" {share}", share = percent(block.tokens, request.total()))),
-    ]
-}
-
-pub fn notice_rows(app: &App, sheet: Sheet) -> Vec<TextRow> {
-    let of_request = &app.selection.shown().request().notices;
-    let is_pressing =
-        |notice: &&Diagnostic| notice.severity != Severity::Note || of_request.contains(notice);
-    let mut notices: Vec<&Diagnostic> = app.notices().iter().filter(is_pressing).collect();
-    if app.pages.current().extent() == Extent::Bot {
-        notices.retain(|notice| !of_request.contains(notice));
+pub fn trail(app: &App, sheet: Sheet) -> Line {
+    let extent = app.pages.current().extent();
+    let shown = app.selection.shown();
+    let mut right = Vec::new();
+    if extent >= Extent::Turn || *app.pages.current() == Page::Plan {
+        right = summary::settings(&shown.inspector, shown.request(), Room::Short);
     }
-    let all_rows = notices.iter().flat_map(|notice| wrapped(&widgets::diagnostic(notice), sheet));
-    let mut rows: Vec<TextRow> = all_rows.take(MOST_NOTICE_ROWS + 1).collect();
-    if rows.len() > MOST_NOTICE_ROWS {
-        rows.truncate(MOST_NOTICE_ROWS);
-        let last = Line::of(spans_of(rows.pop().unwrap_or_default()));
-        let more = tr!("! all {n}", "! 查看全部 {n} 条", n = notices.len());
-        rows.extend(wrapped(&last.right(Tone::Key, more).clipped(), sheet));
-    }
-    if let Some(greeting) = app.greeting() {
-        rows.extend(wrapped(&line(Tone::Note, greeting), sheet));
-    }
-    rows
-}
-
-/// The row at the top of `area`, and where each tab can be clicked.
-pub fn tab_row(app: &App, area: Rect) -> (TextRow, Vec<(Rect, View)>) {
-    let presenter = app.presenter();
-    let mut row = TextRow::new();
-    let mut tabs = Vec::new();
-    for (number, &view) in (1usize..).zip(View::ALL) {
-        let tone = if view == app.pages.view() { Tone::Link } else { Tone::Dim };
-        let tab =
-            presenter.row(&[span(Tone::Key, text!("{n} ", n = number)), span(tone, view.title())]);
-        tabs.push((
-            Rect::new(
-                area.x + 1 + presenter.ruler.row_width(&row) as u16,
-                area.y,
-                presenter.ruler.row_width(&tab) as u16,
-                1,
-            ),
-            view,
-        ));
-        row.extend(tab);
-        if view == View::Scope && app.selection.has_lints() {
-            row.push(Run { text: "!".into(), tone: Tone::Bad });
+    let room = sheet.columns.saturating_sub(width_of(&right, sheet) + 2);
+    let mut spans = Vec::new();
+    for fullness in [
+        Fullness::Whole,
+        Fullness::WithoutId,
+        Fullness::WithoutBot,
+        Fullness::WithoutSpeaker,
+        Fullness::WithoutTime,
+    ] {
+        spans = steps(app, extent, fullness).join(&span(Tone::Dim, " › "));
+        if width_of(&spans, sheet) <= room {
+            break;
         }
-        row.push(Run {
-            text: if area.width < 100 { " " } else { "   " }.into(),
-            tone: Tone::Plain,
-        });
+    }
+    Line { right, ..Line::of(spans) }.clipped()
+}
+
+fn steps(app: &App, extent: Extent, fullness: Fullness) -> Vec<Vec<Span>> {
+    let selection = &app.selection;
+    let workspace = selection.projector().workspace();
+    let bot = shown(&workspace.config.nickname);
+    match (extent, selection.days()) {
+        (Extent::Files, _) => return vec![vec![span(Tone::Strong, bot)]],
+        (Extent::Period, 1) => {
+            return vec![
+                vec![span(Tone::Strong, bot)],
+                vec![span(Tone::Plain, tr!("today", "今天"))],
+            ];
+        }
+        (Extent::Period, days) => {
+            return vec![
+                vec![span(Tone::Strong, bot)],
+                vec![span(Tone::Plain, tr!("the last {n} days", "最近 {n} 天", n = days))],
+            ];
+        }
+        _ => {}
+    }
+    let at = selection.at();
+    let conversation = selection.conversation();
+    let mut of_turn = vec![span(Tone::Plain, summary::turn_position(conversation, at.turn))];
+    if let Some(turn) = conversation.turn(at.turn) {
+        let speaker = conversation.speaker(turn).or_else(|| turn.record.as_ref()?.sender.as_ref());
+        let details = [
+            (
+                Fullness::WithoutTime,
+                Some(clock_time(turn.started_at, &selection.shown().request().zone.zone)),
+            ),
+            (Fullness::WithoutSpeaker, speaker.and_then(|actor| actor.name.as_ref()).map(shown)),
+            (Fullness::WithoutId, Some(short_id(&turn.id))),
+        ];
+        for (_, detail) in
+            details.into_iter().filter(|(left_out_from, _)| fullness < *left_out_from)
+        {
+            of_turn.extend(detail.map(|words| span(Tone::Dim, text!(" {words}", words = words))));
+        }
+    }
+    let mut steps = Vec::new();
+    steps.extend((fullness < Fullness::WithoutBot).then(|| vec![span(Tone::Dim, bot)]));
+    steps.extend(
+        (!conversation.session.info.key.is_empty())
+            .then(|| vec![span(Tone::Strong, entry_of(selection.projector()).name)]),
+    );
+    steps.push(of_turn);
+    if extent == Extent::Call && conversation.turn(at.turn).is_some() {
+        let calls = conversation.calls_of(at.turn).count();
+        steps.push(vec![span(
+            Tone::Plain,
+            tr!("call {n}/{calls}", "调用 {n}/{calls}", n = at.call, calls = calls),
+        )]);
+    }
+    steps
+}
+
+/// The row, and where each tab can be clicked if the row is at the top of `area`.
+pub fn tabs(app: &App, area: Rect, sheet: Sheet) -> (Line, Vec<(Rect, Tab)>) {
+    let mut row = Line::default().clipped();
+    let mut places = Vec::new();
+    for (number, &tab) in (1usize..).zip(Tab::ALL) {
+        let start = width_of(&row.spans, sheet);
+        let is_open = tab == app.pages.tab();
+        row = row.add(if is_open { Tone::Key } else { Tone::Dim }, text!("{n} ", n = number));
+        row = row.add(if is_open { Tone::Link } else { Tone::Dim }, tab.title());
+        let width = width_of(&row.spans, sheet) - start;
+        places.push((Rect::new(area.x + start as u16, area.y, width as u16, 1), tab));
+        let has_problems = tab == Tab::Scope && app.selection.has_lints();
+        row = row
+            .add(Tone::Bad, if has_problems { "!" } else { " " })
+            .add(Tone::Plain, if sheet.columns < 100 { " " } else { "  " });
+    }
+    row.spans.truncate(row.spans.len() - 2);
+    if let Some(price) = price_of_edits(app) {
+        row.right.push(price);
     }
     if app.selection.follows() && !app.selection.projector().workspace().is_gone {
-        let words = match (area.width < 100, app.follows_bot) {
-            (true, _) => text!("●"),
-            (false, true) => tr!(" ● live, every chat", " ● 跟随所有会话"),
-            (false, false) => tr!(" ● live", " ● 跟随"),
+        let words = if app.follows_bot() {
+            tr!("  ● live, every chat", "  ● 跟随所有聊天")
+        } else {
+            tr!("  ● live", "  ● 跟随")
         };
-        row.extend(presenter.row(&[span(Tone::Good, words)]));
+        let live = span(Tone::Good, words);
+        let fits =
+            width_of(&[&row.spans[..], &row.right, std::slice::from_ref(&live)].concat(), sheet)
+                < sheet.columns;
+        row.right.push(if fits { live } else { span(Tone::Good, " ●") });
     }
-    (row, tabs)
+    (row, places)
+}
+
+fn price_of_edits(app: &App) -> Option<Span> {
+    match app.answers.get(&Topic::Plan, &app.selection) {
+        Some((_, Ok(plan))) => Some(span(Tone::Key, plan.in_brief()?)),
+        Some((_, Err(_))) => None,
+        None => app.selection.has_edits().then(|| span(Tone::Dim, tr!("pricing…", "计价中……"))),
+    }
+}
+
+pub fn of_tab(app: &App, sheet: Sheet) -> Line {
+    if app.menu.is_some() {
+        return line(
+            Tone::Dim,
+            tr!(
+                "Press a key, or choose one with the arrows and Enter. Esc closes this.",
+                "直接按键，或用方向键和 Enter 选择。Esc 关闭帮助。"
+            ),
+        )
+        .clipped();
+    }
+    if !app.pages.is_on_request() {
+        return app.pages.summary().clipped();
+    }
+    let right = request_size(app);
+    let columns = sheet.columns.saturating_sub(width_of(&right, sheet) + 2);
+    if columns < NARROWEST_BAR {
+        return Line::of(right).clipped();
+    }
+    Line { right, ..summary::stacked_bar(app.pane.request(), Sheet { columns, ..sheet }) }
+}
+
+fn request_size(app: &App) -> Vec<Span> {
+    let selection = &app.selection;
+    let inspection = &selection.shown().inspection;
+    let request = &inspection.request;
+    let mut size = line(
+        Tone::Strong,
+        text!("{total} tokens", total = summary::total(request.total(), request.is_complete())),
+    );
+    let tokenizer = &selection.scenario().tokenizer;
+    size = size.add_if(
+        !tokenizer.is_estimate(),
+        Tone::Dim,
+        text!(" ({name})", name = tokenizer.description()),
+    );
+    match inspection.reference.filter(|reference| *reference != request.total()) {
+        Some(reference) => {
+            let tone = if request.total() > reference { Tone::Warn } else { Tone::Good };
+            size = size.add(tone, text!(" {change}", change = change(reference, request.total())));
+        }
+        None => size.spans.extend(
+            billed_cost(app).map(|cost| span(Tone::Plain, text!(" · {cost}", cost = cost))),
+        ),
+    }
+    let source = if request.is_recorded() {
+        span(Tone::Dim, tr!("as sent", "实录"))
+    } else {
+        span(Tone::Note, tr!("rebuilt", "重建"))
+    };
+    size.spans.extend([span(Tone::Dim, " · "), source]);
+    size.spans
+}
+
+fn billed_cost(app: &App) -> Option<Text> {
+    let projector = app.selection.projector();
+    let at = app.selection.at();
+    let mut call = billed_calls(projector, at.turn)
+        .into_iter()
+        .find(|call| call.at == at && call.count.is_some() && app.has_prices)?;
+    call.price(&projector.snapshot);
+    call.cost.amount().map(|_| Pricing::of(&projector.snapshot).currency.spell(call.cost))
 }

@@ -24,7 +24,7 @@ impl Purpose {
                 "预算（如 8k；0 为不限；留空用配置值）："
             ),
             Self::Draft => tr!("next message: ", "下一条消息："),
-            Self::Find => tr!("find in every chat: ", "在所有会话中查找："),
+            Self::Find => tr!("find in every chat: ", "在所有聊天中查找："),
             Self::Turn => tr!("turn id: ", "轮次 id："),
             Self::SessionFilter => tr!("filter: ", "筛选："),
         }

@@ -1,21 +1,19 @@
 //! Every command and its keys. The help is made from this list.
 
 use super::input::Purpose;
-use super::page::View;
+use super::page::Tab;
 use super::pager::Search;
 use super::request_pane::Folding;
-use crate::render::Sheet;
-use crate::render::doc::{Doc, Link, Tone, span};
-use crate::render::table::{Column, Table};
-use crate::text::pick;
+use crate::text::{Text, tr};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
-    Show(View),
+    Show(Tab),
+    Why,
+    Diff,
+    Wire,
     Sessions,
-    Causes,
-    Budgets,
     Period,
     FollowBot,
     Turn(isize),
@@ -31,6 +29,8 @@ pub enum Action {
     Attempt,
     Tokenizer,
     Reset,
+    TryFix,
+    SavePatch,
     Step(isize),
     Page(isize),
     HalfPage(isize),
@@ -42,9 +42,11 @@ pub enum Action {
     FoldAll(Folding),
     Find(Search),
     Annotations,
-    Sort,
+    SortOutline,
+    SortChats,
     Boundaries,
-    Compare,
+    Pin,
+    CompareScenes,
     Edit,
     Copy,
     Save,
@@ -57,88 +59,112 @@ pub enum Action {
     Quit,
 }
 
-pub struct Binding {
-    pub action: Action,
-    /// Separated by spaces.
-    keys: &'static str,
-    help: [&'static str; 2],
+/// One row of the help.
+pub struct Command {
+    /// As the help spells its keys.
+    pub spelt: &'static str,
+    pub help: Text,
+    /// Each action's keys are separated by spaces. The menu runs the first.
+    pub actions: &'static [(&'static str, Action)],
 }
 
-const fn bind(
-    action: Action,
-    keys: &'static str,
-    english: &'static str,
-    chinese: &'static str,
-) -> Binding {
-    Binding { action, keys, help: [english, chinese] }
+pub struct Group {
+    pub title: Text,
+    pub commands: Vec<Command>,
+}
+
+fn command(spelt: &'static str, help: Text, actions: &'static [(&'static str, Action)]) -> Command {
+    Command { spelt, help, actions }
 }
 
 #[rustfmt::skip]
-pub const BINDINGS: [Binding; 63] = [
-    bind(Action::Show(View::Request), "1", "the request", "请求"),
-    bind(Action::Show(View::Why), "2 w", "why this turn is large", "本轮为什么这么大"),
-    bind(Action::Show(View::Timeline), "3", "the timeline of calls", "调用时间线"),
-    bind(Action::Show(View::Diff), "4 d", "what changed since the call before", "相对上一次调用的变化"),
-    bind(Action::Show(View::Scope), "5", "sections against scenes, and their mistakes", "各章节在各场景的去向及错误"),
-    bind(Action::Show(View::Replay), "6", "the session under other budgets", "在其他预算下重放会话"),
-    bind(Action::Show(View::Wire), "7", "the HTTP body", "HTTP 请求体"),
-    bind(Action::Show(View::Usage), "8", "usage by day", "每日用量"),
-    bind(Action::Show(View::Overview), "9", "the whole bot: chats by cost", "整个机器人：各会话的花费"),
-    bind(Action::Causes, "W", "what to change first, over the period", "这段时间里最该先改什么"),
-    bind(Action::Budgets, "B", "every chat under other budgets", "所有会话在其他预算下的情况"),
-    bind(Action::Period, "D", "another period: 7, 14, 30, 90, 365 days, or today", "换一个时间段：7、14、30、90、365 天，或今天"),
-    bind(Action::Ask(Purpose::Find), "F", "find a phrase in every chat, and whether this turn saw it", "在所有会话中查找，并查看本轮是否看到了它"),
-    bind(Action::FollowBot, "L", "follow whichever chat was answered last, or stop", "跟随最近有回复的会话，或停止跟随"),
-    bind(Action::Sessions, "p", "pick a session", "选择会话"),
-    bind(Action::Turn(-1), "[", "previous turn", "上一轮"),
-    bind(Action::Turn(1), "]", "next turn", "下一轮"),
-    bind(Action::Call(-1), ", <", "previous call", "上一次调用"),
-    bind(Action::Call(1), ". >", "next call", "下一次调用"),
-    bind(Action::Attempt, "A", "another attempt at a call that was sent again", "查看重发调用的另一次尝试"),
-    bind(Action::Ask(Purpose::Turn), ":", "go to a turn id", "跳到某个轮次 id"),
-    bind(Action::Follow, "f", "follow new turns, or stop", "跟随新的轮次，或停止跟随"),
-    bind(Action::Scene(1), "s", "next scene", "下一个场景"),
-    bind(Action::Scene(-1), "S", "previous scene", "上一个场景"),
-    bind(Action::RaiseBudget, "+ =", "raise the budget", "提高预算"),
-    bind(Action::LowerBudget, "- _", "lower the budget", "降低预算"),
-    bind(Action::Ask(Purpose::Budget), "b", "type a budget", "输入预算"),
-    bind(Action::Ask(Purpose::Draft), "m", "draft the next message", "起草下一条消息"),
-    bind(Action::Source, "r", "recorded or projected", "在实录与推演之间切换"),
-    bind(Action::Rules, "R", "another Zhin release's rules", "换用另一个 Zhin 版本的规则"),
-    bind(Action::Provider, "P", "next provider format", "下一种提供商格式"),
-    bind(Action::Tokenizer, "t", "next tokenizer", "下一个分词器"),
-    bind(Action::Reset, "0", "undo every what-if", "撤销所有假设"),
-    bind(Action::Open, "Enter", "open the mark, block or link", "打开标记、区块或链接"),
-    bind(Action::Pane, "Tab", "outline or text; elsewhere the next view", "在大纲与正文之间切换；在其他视图中切到下一个视图"),
-    bind(Action::Step(1), "Down j", "down", "下移"),
-    bind(Action::Step(-1), "Up k", "up", "上移"),
-    bind(Action::Page(1), "PgDn Ctrl-f", "a page down", "下一页"),
-    bind(Action::Page(-1), "PgUp Ctrl-b", "a page up", "上一页"),
-    bind(Action::HalfPage(1), "Ctrl-d", "half a page down", "下移半页"),
-    bind(Action::HalfPage(-1), "Ctrl-u", "half a page up", "上移半页"),
-    bind(Action::Top, "Home g", "to the top", "到开头"),
-    bind(Action::Bottom, "End G", "to the end", "到末尾"),
-    bind(Action::Fold(Folding::Toggle), "Space", "fold or unfold", "折叠或展开"),
-    bind(Action::Fold(Folding::Close), "Left h", "fold; elsewhere the previous view", "折叠；在其他视图中切到上一个视图"),
-    bind(Action::Fold(Folding::Open), "Right l", "unfold; elsewhere the next view", "展开；在其他视图中切到下一个视图"),
-    bind(Action::FoldAll(Folding::Close), "c", "fold the whole level", "折叠同级的全部节点"),
-    bind(Action::FoldAll(Folding::Open), "e", "unfold the whole level", "展开同级的全部节点"),
-    bind(Action::Ask(Purpose::Search), "/", "search", "搜索"),
-    bind(Action::Find(Search::Next), "n", "next match", "下一个匹配"),
-    bind(Action::Find(Search::Previous), "N", "previous match", "上一个匹配"),
-    bind(Action::Annotations, "a", "hide or show annotations", "隐藏或显示注解"),
-    bind(Action::Sort, "o", "sort the outline by size; in the overview, by the next column", "大纲按大小排序；在总览中换一列排序"),
-    bind(Action::Boundaries, "T", "shade token boundaries", "显示 token 边界"),
-    bind(Action::Compare, "x", "pin this call for the diff; in scope, compare two scenes", "固定本次调用用于对比；在作用域视图中对比两个场景"),
-    bind(Action::Edit, "v", "open $VISUAL or $EDITOR at this line", "用 $VISUAL 或 $EDITOR 打开这一行"),
-    bind(Action::Copy, "y", "copy the selection", "复制所选内容"),
-    bind(Action::Save, "Y", "save the selection to a file", "把所选内容存为文件"),
-    bind(Action::Mouse, "M", "release the mouse, or take it back", "释放或收回鼠标"),
-    bind(Action::Notices, "!", "all warnings and assumptions", "全部警告与假定"),
-    bind(Action::Reload, "Ctrl-l", "reload and redraw", "重新读取并重绘"),
-    bind(Action::Suspend, "Ctrl-z", "suspend", "挂起"),
-    bind(Action::Quit, "q Ctrl-c", "quit", "退出"),
-];
+fn of_tab(tab: Tab) -> Vec<Command> {
+    use Action::*;
+    let period = command("D", tr!("another period", "换一个时间段"), &[("D", Period)]);
+    let edit = command("v", tr!("edit the file at this line", "在这一行编辑文件"), &[("v", Edit)]);
+    match tab {
+        Tab::Request => vec![
+            command("d", tr!("diff with the call before", "与上一次调用对比"), &[("d", Diff)]),
+            command("H", tr!("the HTTP body", "HTTP 请求体"), &[("H", Wire)]),
+            command("r", tr!("as recorded, or rebuilt", "实录或重建"), &[("r", Source)]),
+            command("Tab", tr!("outline or text", "大纲或正文"), &[("Tab", Pane)]),
+            command("c e", tr!("fold or unfold the level", "折叠或展开同级"), &[("c", FoldAll(Folding::Close)), ("e", FoldAll(Folding::Open))]),
+            command("o", tr!("sort by size", "按大小排序"), &[("o", SortOutline)]),
+            command("a", tr!("hide annotations", "隐藏注解"), &[("a", Annotations)]),
+            command("T", tr!("shade tokens", "显示 token 边界"), &[("T", Boundaries)]),
+            command("x", tr!("pin this call for the diff", "固定本次调用用于对比"), &[("x", Pin)]),
+            command("A", tr!("another attempt", "另一次尝试"), &[("A", Attempt)]),
+            edit,
+        ],
+        Tab::Why => vec![
+            command("w", tr!("this turn or the period", "本轮或整个时间段"), &[("w", Why)]),
+            command("x", tr!("try the fix in Plan", "在方案页试用修复"), &[("x", TryFix)]),
+            command("X", tr!("save the fix as a patch", "把修复存为补丁"), &[("X", SavePatch)]),
+            period,
+        ],
+        Tab::Chat => vec![
+            command("/", tr!("find in every chat", "在所有聊天中查找"), &[("/", Ask(Purpose::Find))]),
+            command("Space", tr!("select this turn", "选中这一轮"), &[("Space", Fold(Folding::Toggle))]),
+            command("→ ←", tr!("unfold or fold a result", "展开或折叠工具结果"), &[("Right", Fold(Folding::Open))]),
+        ],
+        Tab::Costs => vec![
+            period,
+            command("o", tr!("sort by the next column", "换一列排序"), &[("o", SortChats)]),
+            command("/", tr!("filter the chats", "筛选聊天"), &[("/", Ask(Purpose::Search))]),
+        ],
+        Tab::Scope => vec![edit, command("x", tr!("compare two scenes", "对比两个场景"), &[("x", CompareScenes)])],
+        Tab::Plan => vec![command("X", tr!("save what is tried as a patch", "把试用的改动存为补丁"), &[("X", SavePatch)]), period, edit],
+    }
+}
+
+/// The tab's own keys come first, and win.
+#[rustfmt::skip]
+pub fn groups(tab: Tab) -> [Group; 4] {
+    use Action::*;
+    let go = vec![
+        command("1-6", tr!("a tab", "切换标签页"), &[
+            ("2", Show(Tab::Why)), ("1", Show(Tab::Request)), ("3", Show(Tab::Chat)), ("4", Show(Tab::Costs)), ("5", Show(Tab::Scope)), ("6", Show(Tab::Plan)),
+            ("Tab", Pane), ("w", Why),
+        ]),
+        command("p", tr!("pick a session", "选择会话"), &[("p", Sessions)]),
+        command("[ ]", tr!("previous or next turn", "上一轮或下一轮"), &[("[", Turn(-1)), ("]", Turn(1))]),
+        command(", .", tr!("previous or next call", "上一次或下一次调用"), &[(", <", Call(-1)), (". >", Call(1))]),
+        command(":", tr!("a turn by its id", "按 id 跳到某一轮"), &[(":", Ask(Purpose::Turn))]),
+        command("/ n N", tr!("search this page", "在本页搜索"), &[("/", Ask(Purpose::Search)), ("n", Find(Search::Next)), ("N", Find(Search::Previous))]),
+        command("F", tr!("find in every chat", "在所有聊天中查找"), &[("F", Ask(Purpose::Find))]),
+        command("f", tr!("follow this chat", "跟随本聊天"), &[("f", Follow)]),
+        command("L", tr!("follow every chat", "跟随所有聊天"), &[("L", FollowBot)]),
+    ];
+    let what_if = vec![
+        command("s S", tr!("another scene", "换一个场景"), &[("s", Scene(1)), ("S", Scene(-1))]),
+        command("+ -", tr!("raise or lower the budget", "提高或降低预算"), &[("+ =", RaiseBudget), ("- _", LowerBudget)]),
+        command("b", tr!("type a budget", "输入预算"), &[("b", Ask(Purpose::Budget))]),
+        command("m", tr!("draft the next message", "起草下一条消息"), &[("m", Ask(Purpose::Draft))]),
+        command("R", tr!("another Zhin release", "换一个 Zhin 版本"), &[("R", Rules)]),
+        command("P", tr!("another provider", "换一个提供商"), &[("P", Provider)]),
+        command("t", tr!("another tokenizer", "换一个分词器"), &[("t", Tokenizer)]),
+        command("0", tr!("undo every what-if", "撤销所有假设"), &[("0", Reset)]),
+    ];
+    let anywhere = vec![
+        command("Enter", tr!("go down; Esc comes back", "进入；Esc 返回"), &[
+            ("Enter", Open), ("Esc Backspace", Back), ("? F1", Help),
+            ("Down j", Step(1)), ("Up k", Step(-1)), ("PgDn Ctrl-f", Page(1)), ("PgUp Ctrl-b", Page(-1)),
+            ("Ctrl-d", HalfPage(1)), ("Ctrl-u", HalfPage(-1)), ("Home g", Top), ("End G", Bottom),
+            ("Space", Fold(Folding::Toggle)), ("Left h", Fold(Folding::Close)), ("Right l", Fold(Folding::Open)),
+        ]),
+        command("y Y", tr!("copy, or save to a file", "复制，或存为文件"), &[("y", Copy), ("Y", Save)]),
+        command("!", tr!("evidence and warnings", "依据与警告"), &[("!", Notices)]),
+        command("M", tr!("release the mouse", "释放鼠标"), &[("M", Mouse)]),
+        command("Ctrl-l", tr!("read everything again", "重新读取"), &[("Ctrl-l", Reload)]),
+        command("q", tr!("quit", "退出"), &[("q Ctrl-c", Quit), ("Ctrl-z", Suspend)]),
+    ];
+    [
+        Group { title: tab.title(), commands: of_tab(tab) },
+        Group { title: tr!("Anywhere", "通用"), commands: anywhere },
+        Group { title: tr!("Go to", "前往"), commands: go },
+        Group { title: tr!("What if", "假设"), commands: what_if },
+    ]
+}
 
 /// What a Chinese input method makes of a key, back as that key.
 pub fn half_width(c: char) -> char {
@@ -156,45 +182,38 @@ pub fn half_width(c: char) -> char {
     }
 }
 
-pub fn action(key: KeyEvent) -> Option<Action> {
+pub fn action(key: KeyEvent, tab: Tab) -> Option<Action> {
     let name = match key.code {
-        KeyCode::Esc | KeyCode::Backspace => return Some(Action::Back),
-        KeyCode::F(1) => return Some(Action::Help),
+        KeyCode::F(1) => "F1".into(),
         KeyCode::Char(c) if key.modifiers == KeyModifiers::CONTROL => format!("Ctrl-{c}"),
-        KeyCode::Char(c) => match half_width(c) {
-            '?' => return Some(Action::Help),
-            ' ' => "Space".into(),
-            c => c.into(),
-        },
+        KeyCode::Char(c) if half_width(c) == ' ' => "Space".into(),
+        KeyCode::Char(c) => half_width(c).into(),
         KeyCode::BackTab => "Tab".into(),
         KeyCode::PageUp => "PgUp".into(),
         KeyCode::PageDown => "PgDn".into(),
         code => format!("{code:?}"),
     };
-    BINDINGS
-        .iter()
-        .find(|binding| binding.keys.split(' ').any(|key| key == name))
-        .map(|binding| binding.action)
-}
-
-/// The help is also a menu, so that arrows, Enter and Esc alone reach every command.
-pub fn help(sheet: Sheet) -> Doc {
-    let mut table = Table::new(&[Column::Right, Column::Flexible], []);
-    for (index, Binding { keys, help: [english, chinese], .. }) in BINDINGS.iter().enumerate() {
-        table.row(
-            [span(Tone::Key, *keys), span(Tone::Plain, pick(english, chinese))],
-            Link::Command(index),
-        );
-    }
-    table.lines(sheet)
+    let mut bindings = groups(tab)
+        .into_iter()
+        .flat_map(|group| group.commands)
+        .flat_map(|command| command.actions);
+    bindings.find(|(keys, _)| keys.split(' ').any(|key| key == name)).map(|&(_, action)| action)
 }
 
 #[test]
-fn no_key_has_two_commands_and_the_manual_lists_each() {
+fn no_key_has_two_commands_in_one_tab_and_the_manual_lists_each() {
     let manual = include_str!("../../docs/keys.md");
-    let mut seen = std::collections::HashSet::new();
-    for key in BINDINGS.iter().flat_map(|binding| binding.keys.split(' ')) {
-        assert!(seen.insert(key), "{key} is bound twice");
-        assert!(manual.contains(&format!("`{key}`")), "docs/keys.md lacks {key}");
+    for &tab in Tab::ALL {
+        let [own, general @ ..] = groups(tab);
+        for groups in [&[own][..], &general] {
+            let mut seen = std::collections::HashSet::new();
+            let commands = groups.iter().flat_map(|group| &group.commands);
+            for key in
+                commands.flat_map(|command| command.actions).flat_map(|(keys, _)| keys.split(' '))
+            {
+                assert!(seen.insert(key), "{key} is bound twice");
+                assert!(manual.contains(&format!("`{key}`")), "docs/keys.md lacks {key}");
+            }
+        }
     }
 }

@@ -2,12 +2,15 @@
 //! laid out as a picture, and the picture is drawn.
 
 mod actions;
+mod answers;
 mod app;
 mod background;
 mod draw;
 mod editor;
+mod fixes;
 mod footer;
 mod header;
+mod help;
 mod input;
 mod keyboard;
 mod keys;
@@ -16,7 +19,10 @@ mod mouse;
 mod opening;
 mod outline;
 mod page;
-mod page_content;
+mod strip;
+mod topics;
+mod trail;
+
 mod pager;
 mod pages;
 mod probe;
@@ -26,6 +32,8 @@ mod screen;
 mod selection;
 #[cfg(test)]
 pub mod test_drive;
+#[cfg(test)]
+mod tests;
 mod tokenizers;
 mod typing;
 mod what_if;
@@ -55,7 +63,8 @@ pub struct Start {
     /// It is loaded after the first frame.
     pub tokenizer: Option<String>,
     pub greeting: Option<Text>,
-    pub opens_on_overview: bool,
+    /// It moves to whichever chat makes a call.
+    pub follows_bot: bool,
     pub theme: Theme,
     /// How long to wait for the terminal to tell its widths; `None` if the user has.
     pub probe: Option<Duration>,
@@ -71,7 +80,7 @@ pub fn run(start: Start) -> std::io::Result<u8> {
         follows,
         tokenizer,
         greeting,
-        opens_on_overview,
+        follows_bot,
         theme,
         probe,
         mut presenter,
@@ -91,14 +100,17 @@ pub fn run(start: Start) -> std::io::Result<u8> {
     let projector = subject.projector.clone();
     let selection = Selection::new(loader.bot(), subject, scenario, follows, background.clone());
     let mut app = App::new(selection, presenter, greeting, background.clone());
-    if opens_on_overview {
-        app.pages.show(page::View::Overview);
-    }
+    app.set_following_bot(follows_bot);
     let picture = layout::lay_out(&mut app, screen.area()?);
     screen.draw(&picture, &theme)?;
 
     reader::start(loader, projector, background.clone(), readings);
-    background.spawn(|| Some(Event::Highlighter(Highlighter::load())));
+    let request = app.pane.request().clone();
+    background.spawn(move || {
+        let highlighter = Highlighter::load();
+        crate::render::transcript::warm_up(&request, &highlighter);
+        Some(Event::Highlighter(highlighter))
+    });
     background.spawn(|| {
         crate::measure::prices::load_table();
         Some(Event::PricesLoaded)
@@ -120,10 +132,10 @@ pub fn run(start: Start) -> std::io::Result<u8> {
             }
         }
         let picture = layout::lay_out(&mut app, screen.area()?);
-        if app.pages.is_working() {
+        if app.pages.is_waiting() {
             next = events.recv_timeout(GRACE).ok();
         }
-        if !matches!(next, Some(Event::Answered(_))) {
+        if !matches!(next, Some(Event::Answered(..))) {
             screen.draw(&picture, &theme)?;
         }
         if had_input {

@@ -16,9 +16,13 @@ pub enum Click {
 pub fn use_mouse(app: &mut App, mouse: MouseEvent) -> Click {
     let at = Position::new(mouse.column, mouse.row);
     let is_click = matches!(mouse.kind, MouseEventKind::Down(_));
-    if is_click && let Some(view) = app.pages.tab_at(at) {
+    if is_click && let Some(&(_, tab)) = app.tab_areas.iter().find(|(area, _)| area.contains(at)) {
         app.input.close();
-        app.pages.show(view);
+        app.menu = None;
+        super::actions::show(app, tab.first_page());
+        return Click::Handled;
+    }
+    if app.menu.is_some() {
         return Click::Handled;
     }
     let old_focus = app.pane.focused_half();

@@ -62,7 +62,7 @@ impl Content {
         match self {
             Self::Doc(doc) | Self::Json(doc) => presenter.plain(&doc[index]).into(),
             Self::Transcript { request, entries, .. } => match &entries[index] {
-                Entry { block, item: Item::Text(range) } => {
+                Entry { block, item: Item::Text(range), .. } => {
                     transcript::sent_text(&request.blocks[*block], range).into()
                 }
                 _ => presenter.plain(&self.line(index, presenter)).into(),
@@ -139,6 +139,29 @@ impl Pager {
     /// That of the cursor's line.
     pub fn link(&self) -> Option<Link> {
         self.content.link(self.cursor.line)
+    }
+
+    pub fn selected_line(&self) -> Option<&Line> {
+        let Content::Doc(doc) = &self.content else { return None };
+        doc.get(self.cursor.line)
+    }
+
+    pub fn line_of(&self, link: &Link) -> Option<usize> {
+        let (Content::Doc(doc) | Content::Json(doc)) = &self.content else { return None };
+        doc.iter().position(|line| line.link.as_ref() == Some(link))
+    }
+
+    /// The cursor stays with its link, at the same height on the screen.
+    pub fn replace_content(&mut self, content: Content, presenter: &Presenter) {
+        let link = self.link();
+        let then = link.as_ref().and_then(|link| self.line_of(link));
+        self.set_content(content, presenter);
+        if let Some((then, now)) = then.zip(link.and_then(|link| self.line_of(&link))) {
+            let top =
+                if self.top.line == 0 { 0 } else { (self.top.line + now).saturating_sub(then) };
+            self.move_to_lines(top, self.cursor.line + now - then);
+            self.reveal();
+        }
     }
 
     pub fn whole_text(&self) -> String {

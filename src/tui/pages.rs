@@ -1,24 +1,39 @@
-//! Which page is open, and the answers that pages are waiting for or showing.
+//! Which page is open, and its lines.
 
-use super::background::{Answer, Asked, Background, Event, Job};
-use super::page::{Page, View};
-use super::page_content::{PageInputs, first_line, own_lines, query_of, question_of};
+use super::answers::Answers;
+use super::page::{Page, Tab};
 use super::pager::{Content, Pager};
 use super::selection::Selection;
-use crate::measure::{Cache, Work};
-use crate::rebuild::CallRef;
-use crate::render::Sheet;
-use crate::render::doc::{Doc, Line, Tone, line};
-use crate::reports::{Focus, message_of};
+use super::topics::Topic;
+use crate::model::Diagnostic;
+use crate::rebuild::Request;
+use crate::render::doc::{Doc, Line, Link, Tone, line};
+use crate::render::{Presenter, Sheet, widgets};
+use crate::reports::screen::{Focus, Shown};
+use crate::reports::show::wire::wire;
+use crate::reports::show::{detail, wire_view};
+use crate::reports::summary;
 use crate::text::tr;
 use ratatui::layout::Rect;
 use std::collections::HashMap;
-use std::sync::Arc;
 
-/// What a page's lines were made for.
+/// What pages are made from.
+pub struct PageInputs<'a> {
+    pub selection: &'a Selection,
+    pub answers: &'a Answers,
+    /// With its blocks concealed.
+    pub request: &'a Request,
+    pub selected_block: usize,
+    pub notices: &'a [Diagnostic],
+    pub focus: Focus,
+    pub presenter: &'a Presenter,
+}
+
+/// What a page's lines were made of.
 #[derive(PartialEq)]
-struct Basis {
-    revision: u64,
+struct MadeOf {
+    /// The numbers of the questions that had been answered.
+    answers: Vec<u64>,
     columns: u16,
     focus: Focus,
 }
@@ -26,253 +41,213 @@ struct Basis {
 #[derive(Default)]
 struct Panel {
     pager: Pager,
-    basis: Option<Basis>,
-    /// The call that was on view when the cursor was put at its start.
-    placed_at: Option<CallRef>,
-    /// Stays on the frame however far the lines scroll.
-    caption: Option<Line>,
+    summary: Line,
+    made_of: Option<MadeOf>,
+    /// The id of the turn that was selected when the cursor was placed.
+    placed_for: Option<String>,
 }
 
-/// At most one query runs, and an answer is used only while its question is the current one.
 pub struct Pages {
-    view: View,
-    overlay: Option<Page>,
-    /// The pages that Enter came down through, each with the view under it.
-    trail: Vec<(View, Option<Page>)>,
-    /// The view to show when the turn that was asked for has been read.
-    arrival: Option<View>,
-    /// Of the running query, in percent.
-    progress: Option<u64>,
+    current: Page,
+    tab: Tab,
     panels: HashMap<Page, Panel>,
-    answers: HashMap<Page, Box<Answer>>,
-    running: Option<(Asked, Job)>,
-    /// The open page's lines are out of date, or not there yet.
-    is_working: bool,
+    /// Where the cursor goes once the open page has its lines.
+    landing: Option<Link>,
+    /// The open page's first answer has not come.
+    is_waiting: bool,
     /// Where a page has its lines, or would have.
     area: Rect,
-    tabs: Vec<(Rect, View)>,
-    cache: Arc<Cache>,
-    background: Background,
 }
 
 impl Pages {
-    pub fn new(background: Background) -> Self {
+    pub fn new() -> Self {
         Self {
-            view: View::Request,
-            overlay: None,
-            trail: Vec::new(),
-            arrival: None,
-            progress: None,
+            current: Page::Request,
+            tab: Tab::Request,
             panels: HashMap::new(),
-            answers: HashMap::new(),
-            running: None,
-            is_working: false,
+            landing: None,
+            is_waiting: false,
             area: Rect::default(),
-            tabs: Vec::new(),
-            cache: Arc::default(),
-            background,
         }
     }
 
-    pub fn view(&self) -> View {
-        self.view
+    pub fn current(&self) -> &Page {
+        &self.current
     }
 
-    pub fn current(&self) -> Page {
-        self.overlay.clone().unwrap_or(Page::View(self.view))
+    pub fn tab(&self) -> Tab {
+        self.tab
     }
 
     pub fn is_on_request(&self) -> bool {
-        self.current() == Page::View(View::Request)
+        self.current == Page::Request
     }
 
-    pub fn has_overlay(&self) -> bool {
-        self.overlay.is_some()
+    pub fn is_waiting(&self) -> bool {
+        self.is_waiting
     }
 
-    pub fn is_working(&self) -> bool {
-        self.is_working
-    }
-
-    pub fn show(&mut self, view: View) {
-        self.view = view;
-        self.overlay = None;
-        // It opens at the block that is selected now.
-        if view == View::Wire {
-            self.panels.remove(&Page::View(view));
-        }
-    }
-
-    pub fn open(&mut self, page: Page) {
-        self.panels.retain(|page, _| {
-            matches!(page, Page::View(_))
-                || self.trail.iter().any(|(_, passed)| passed.as_ref() == Some(page))
+    /// A tab's first page keeps its place; any other starts afresh, unless `landing` says where.
+    pub fn show(&mut self, page: Page, landing: Option<Link>) {
+        self.panels.retain(|kept, _| {
+            *kept == Page::WhyPeriod || kept.tab().is_some_and(|tab| tab.first_page() == *kept)
         });
-        self.answers.retain(|page, _| !matches!(page, Page::Find(_)));
-        self.overlay = Some(page);
+        self.tab = page.tab().unwrap_or(self.tab);
+        self.current = page;
+        self.landing = landing;
     }
 
-    /// Remembers the open page, so that Esc comes back to it.
-    pub fn descend(&mut self) {
-        self.trail.push((self.view, self.overlay.clone()));
+    pub fn land_on(&mut self, link: Link) {
+        self.landing = Some(link);
     }
 
-    /// False if there is no way back.
-    pub fn ascend(&mut self) -> bool {
-        let Some(place) = self.trail.pop() else { return false };
-        (self.view, self.overlay) = place;
-        true
-    }
-
-    pub fn has_trail(&self) -> bool {
-        !self.trail.is_empty()
-    }
-
-    pub fn forget_trail(&mut self) {
-        self.trail.clear();
-    }
-
-    pub fn expect(&mut self, view: View) {
-        self.arrival = Some(view);
-    }
-
-    pub fn arrive(&mut self) {
-        if let Some(view) = self.arrival.take() {
-            self.panels.remove(&Page::View(view));
-            self.show(view);
-        }
-    }
-
-    pub fn progress(&self) -> Option<u64> {
-        self.progress
-    }
-
-    pub fn note_progress(&mut self, question: &Asked, percent: u64) {
-        if self.running.as_ref().is_some_and(|(running, _)| running == question) {
-            self.progress = Some(percent);
-        }
-    }
-
-    pub fn close_overlay(&mut self) {
-        self.overlay = None;
-    }
-
-    pub fn set_places(&mut self, area: Rect, tabs: Vec<(Rect, View)>) {
+    pub fn set_area(&mut self, area: Rect) {
         self.area = area;
-        self.tabs = tabs;
-    }
-
-    pub fn tab_at(&self, position: ratatui::layout::Position) -> Option<View> {
-        self.tabs.iter().find(|(area, _)| area.contains(position)).map(|&(_, view)| view)
     }
 
     pub fn pager(&mut self) -> &mut Pager {
-        &mut self.panels.entry(self.current()).or_default().pager
+        &mut self.panels.entry(self.current.clone()).or_default().pager
     }
 
-    pub fn caption(&self) -> Option<Line> {
-        self.panels.get(&self.current())?.caption.clone()
+    fn panel(&self) -> Option<&Panel> {
+        self.panels.get(&self.current).filter(|_| !self.is_waiting)
     }
 
-    /// For a change in how things are shown. The answers still hold.
+    pub fn summary(&self) -> Line {
+        self.panel().map(|panel| panel.summary.clone()).unwrap_or_default()
+    }
+
+    pub fn selected_line(&self) -> Option<&Line> {
+        self.panel()?.pager.selected_line()
+    }
+
+    /// For a change in the request on view, or in how things are shown. The answers still hold.
     pub fn forget_lines(&mut self) {
         for panel in self.panels.values_mut() {
-            panel.basis = None;
+            panel.made_of = None;
         }
     }
 
-    pub fn accept(&mut self, answer: Box<Answer>) {
-        if self.running.take_if(|(question, _)| *question == answer.question).is_some() {
-            self.answers.insert(answer.question.page.clone(), answer);
-        }
-    }
-
-    /// Brings the open page up to date, or starts the query that will.
-    pub fn update(&mut self, material: &PageInputs) {
-        let selection = material.selection;
-        self.running.take_if(|(question, _)| {
-            question_of(&question.page, selection).as_ref() != Some(question)
-        });
-        self.is_working = false;
-        if self.is_on_request() {
+    /// Brings the open page up to date with the answers so far.
+    pub fn update(&mut self, inputs: &PageInputs) {
+        let topics = Topic::all_of(&self.current);
+        let answers = Vec::from_iter(
+            topics.iter().map_while(|topic| inputs.answers.get(topic, inputs.selection)),
+        );
+        self.is_waiting = answers.is_empty() && !topics.is_empty();
+        if self.is_waiting || self.is_on_request() {
             return;
         }
-        let page = self.current();
-        let question = question_of(&page, selection);
-        if let Some(question) = &question
-            && self.answers.get(&question.page).is_none_or(|answer| answer.question != *question)
-        {
-            self.is_working = true;
-            return self.ask(question, selection);
-        }
-        let basis = Basis {
-            revision: selection.revision(),
+        let made_of = MadeOf {
+            answers: answers.iter().map(|(number, _)| *number).collect(),
             columns: self.area.width,
-            focus: material.focus.clone(),
+            focus: inputs.focus.clone(),
         };
-        let panel = self.panels.entry(page.clone()).or_default();
+        let panel = self.panels.entry(self.current.clone()).or_default();
         panel.pager.set_area(self.area);
-        if panel.basis.as_ref() == Some(&basis) {
-            return;
-        }
-        if panel.basis.as_ref().is_some_and(|old| old.focus.filter != basis.focus.filter) {
-            panel.placed_at = None;
-        }
-        panel.basis = Some(basis);
-        let sheet = Sheet { presenter: material.presenter, columns: self.area.width.into() };
-        let doc = match question.map(|question| &self.answers[&question.page].report) {
-            Some(Ok(report)) => report.on_screen(&material.focus, sheet),
-            Some(Err(message)) => vec![line(Tone::Bad, message)],
-            None => own_lines(&page, material, sheet),
-        };
-        panel.fill(&page, doc, material);
-    }
-
-    fn ask(&mut self, question: &Asked, selection: &Selection) {
-        if self.running.as_ref().is_some_and(|(running, _)| running == question) {
-            return;
-        }
-        let bot = selection.bot().clone();
-        let scenario = selection.scenario().clone();
-        let cache = self.cache.clone();
-        let progress = self.background.progress(question.clone());
-        let query = query_of(&question.page, selection);
-        self.progress = None;
-        let asked = question.clone();
-        let job = self.background.start(move |cancel| {
-            let answer = query(&Work {
-                bot: &bot,
-                scenario: &scenario,
-                cache: &cache,
-                cancel,
-                progress: &progress,
+        if panel.made_of.as_ref() != Some(&made_of) {
+            if panel.made_of.as_ref().is_some_and(|old| old.focus.filter != made_of.focus.filter) {
+                panel.placed_for = None;
+            }
+            panel.made_of = Some(made_of);
+            let sheet = Sheet { presenter: inputs.presenter, columns: self.area.width.into() };
+            let mut parts = answers.iter().map(|(_, outcome)| match outcome {
+                Ok(answer) => answer.on_screen(&inputs.focus, sheet),
+                Err(message) => Shown {
+                    lines: vec![line(Tone::Bad, message), Line::default()],
+                    ..Shown::default()
+                },
             });
-            cancel.check().ok()?;
-            let report = answer.map_err(|error| message_of(&error));
-            Some(Event::Answered(Box::new(Answer { question: asked, report })))
-        });
-        self.running = Some((question.clone(), job));
+            let mut shown =
+                parts.next().unwrap_or_else(|| of_request(&self.current, inputs, sheet));
+            shown.lines.extend(parts.flat_map(|part| part.lines));
+            if answers.len() < topics.len() {
+                shown.lines.push(line(
+                    Tone::Dim,
+                    tr!(
+                        "replaying every chat under other budgets…",
+                        "正在其他预算下重放所有聊天……"
+                    ),
+                ));
+            }
+            panel.fill(&self.current, shown, inputs);
+        }
+        if let Some(link) = self.landing.take() {
+            panel.land_on(&link);
+        }
     }
 }
 
 impl Panel {
-    fn fill(&mut self, page: &Page, doc: Doc, material: &PageInputs) {
-        let at = material.selection.at();
-        let keeps_place = self
-            .placed_at
-            .is_some_and(|placed_at| placed_at == at || *page != Page::View(View::Timeline));
-        let start = if keeps_place { None } else { first_line(page, &doc, material) };
-        if *page == Page::View(View::Wire) {
-            self.caption = doc
-                .first()
-                .map(|verdict| verdict.clone().add(Tone::Dim, tr!(" · g: details", " · g：详情")));
-            self.pager.set_content(Content::Json(doc), material.presenter);
-        } else {
-            self.pager.set_content(Content::Doc(doc), material.presenter);
-        }
-        if let Some(line) = start {
-            self.pager.jump_to(line, self.pager.height() * 2 / 3);
-            self.placed_at = Some(at);
+    fn fill(&mut self, page: &Page, Shown { summary, lines }: Shown, inputs: &PageInputs) {
+        let turn = inputs.selection.turn_id();
+        let is_in_turn =
+            matches!(self.pager.link(), Some(Link::Message { place, .. }) if place.turn_id == turn);
+        let keeps_place = match (&self.placed_for, page) {
+            (None, _) => false,
+            (Some(placed_for), Page::Chat | Page::WhyTurn | Page::Calls) => {
+                placed_for == turn || is_in_turn
+            }
+            (Some(_), _) => true,
+        };
+        let start = first_line(page, &lines, inputs).filter(|_| !keeps_place);
+        self.placed_for = Some(turn.into());
+        self.summary = summary;
+        let content = if *page == Page::Wire { Content::Json(lines) } else { Content::Doc(lines) };
+        self.pager.replace_content(content, inputs.presenter);
+        match start {
+            Some(line) if matches!(page, Page::Chat | Page::Wire) => {
+                self.pager.jump_to(line, self.pager.height() / 3)
+            }
+            Some(line) => self.pager.jump_to(line, self.pager.height() - 2),
+            None if !keeps_place && *page == Page::Chat => self.pager.go_to_end(),
+            None => {}
         }
     }
+
+    fn land_on(&mut self, link: &Link) {
+        if self.pager.link().as_ref() != Some(link)
+            && let Some(line) = self.pager.line_of(link)
+        {
+            self.pager.jump_to(line, self.pager.height() / 2);
+        }
+    }
+}
+
+/// For a page that has no question.
+fn of_request(page: &Page, inputs: &PageInputs, sheet: Sheet) -> Shown {
+    let PageInputs { selection, request, .. } = *inputs;
+    match page {
+        Page::Wire => Shown::headed(wire_view::wire(
+            &wire(request, selection.projector().workspace(), sheet.presenter),
+            request,
+        )),
+        Page::Detail(id, mark) => Shown::headed(match request.block(id) {
+            Some(block) => detail::detail(request, selection.conversation(), block, *mark, sheet),
+            None => vec![line(
+                Tone::Dim,
+                tr!("This block is no longer in the request.", "该区块已不在请求中。"),
+            )],
+        }),
+        _ => {
+            let mut doc =
+                summary::header(&selection.shown().inspector, &selection.shown().inspection);
+            doc.push(Line::default());
+            doc.extend(inputs.notices.iter().map(widgets::diagnostic));
+            Shown::headed(doc)
+        }
+    }
+}
+
+/// The line where the user would want to start.
+fn first_line(page: &Page, doc: &Doc, inputs: &PageInputs) -> Option<usize> {
+    doc.iter().position(|line| match (page, &line.link) {
+        (Page::Detail(..) | Page::Plan | Page::Diff, _) => true,
+        (Page::Chat, Some(Link::Message { place, .. })) => {
+            place.turn_id == inputs.selection.turn_id()
+        }
+        (Page::Wire, Some(Link::Block { block, .. })) => *block == inputs.selected_block,
+        (Page::Chat | Page::Wire, _) => false,
+        (_, link) => link.is_some(),
+    })
 }

@@ -7,7 +7,7 @@ use super::pager::{Content, Pager};
 use super::selection::Selection;
 use crate::js;
 use crate::measure::Tokenizer;
-use crate::model::{Area, Block, Origin};
+use crate::model::{Area, Block};
 use crate::rebuild::Request;
 use crate::render::Presenter;
 use crate::render::conceal::with_concealed_blocks;
@@ -63,10 +63,8 @@ impl RequestPane {
             folds: Folds::new(),
         };
         pane.set_request(request.clone());
-        // Tool schemas come first, but are seldom what anyone came to read.
-        let own_text =
-            request.blocks.iter().position(|block| matches!(block.origin, Origin::File { .. }));
-        pane.select_block(own_text.unwrap_or(0));
+        let largest = request.largest_blocks(1);
+        pane.unfold_to(|block| largest.first().is_none_or(|largest| largest.id == block.id));
         pane.outline.move_to_lines(0, pane.outline.cursor().line);
         pane
     }
@@ -240,7 +238,9 @@ impl RequestPane {
 
     /// The line of sent text under the cursor.
     pub fn selected_words(&self) -> Option<&str> {
-        let Entry { block, item: Item::Text(range) } = self.selected_entry()? else { return None };
+        let Entry { block, item: Item::Text(range), .. } = self.selected_entry()? else {
+            return None;
+        };
         Some(transcript::sent_text(&self.request.blocks[*block], range))
     }
 

@@ -25,6 +25,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 pub enum Effect {
     Copy(String),
     Save(String),
+    SavePatch(String),
     Edit(PathBuf, u32),
     ToggleMouse,
     /// Tells the whole job to stop, as Ctrl-Z does outside raw mode. `npm run` is part of it.
@@ -139,8 +140,16 @@ impl Screen {
                     n = text.chars().count()
                 ))
             }
-            Effect::Save(text) => Some(match save(&text) {
+            Effect::Save(text) => Some(match save("selection.txt", &text) {
                 Ok(path) => tr!("saved to {path}", "已保存到 {path}", path = path),
+                Err(error) => tr!("cannot save: {error}", "无法保存：{error}", error = error),
+            }),
+            Effect::SavePatch(text) => Some(match save("fix.patch", &text) {
+                Ok(path) => tr!(
+                    "saved; to make the edit: git apply {path}",
+                    "已保存；应用改动请运行：git apply {path}",
+                    path = path
+                ),
                 Err(error) => tr!("cannot save: {error}", "无法保存：{error}", error = error),
             }),
             Effect::Edit(path, line) => match editor::command(&path, line) {
@@ -195,8 +204,8 @@ fn has_job_control() -> bool {
     rustix::process::getsid(None) != Ok(rustix::process::getpgrp())
 }
 
-fn save(text: &str) -> Result<PathBuf> {
-    let path = crate::source::file::private_folder()?.keep().join("selection.txt");
+fn save(name: &str, text: &str) -> Result<PathBuf> {
+    let path = crate::source::file::private_folder()?.keep().join(name);
     std::fs::write(&path, text)?;
     Ok(path)
 }

@@ -3,10 +3,11 @@
 use super::background::{Background, Job};
 use crate::bot::Bot;
 use crate::measure::{Scenario, SourceChoice, Tokenizer};
-use crate::model::{Bound, Scene};
+use crate::model::{Bound, Scene, Workspace};
 use crate::rebuild::{
     CallRef, Conversation, Projector, Request, TurnRef, WhatIf, WindowStart, first_calls,
 };
+use crate::reports::screen::{Edit, edited};
 use crate::reports::show::{CallBaseline, RequestReport};
 use crate::reports::subject::Subject;
 use crate::zhin::history::Limits;
@@ -23,6 +24,18 @@ enum Stale {
     Everything,
 }
 
+/// Each rises when what it names has changed.
+#[derive(Clone, Copy, Default)]
+pub struct Revisions {
+    pub records: u64,
+    /// The workspace, or the way of counting it.
+    pub files: u64,
+    pub session: u64,
+    /// The call on view, its source, or what it is compared with.
+    pub call: u64,
+    pub period: u64,
+}
+
 /// The report lags behind a change until [`Self::refresh`].
 pub struct Selection {
     bot: Bot,
@@ -31,13 +44,16 @@ pub struct Selection {
     baseline: CallBaseline,
     report: RequestReport,
     stale: Stale,
-    revision: u64,
-    bot_revision: u64,
+    revisions: Revisions,
     follows: bool,
     /// The length of the period that the whole bot is seen over.
     days: usize,
     /// The config's history limits when the TUI opened, which the recordings were made under.
     first_limits: [Limits; 8],
+    /// The workspace as it was then.
+    first_files: Arc<Workspace>,
+    /// The fixes that the scenario's files have.
+    tried: Vec<Edit>,
     /// The request that the diff compares with, in place of the call before.
     pinned: Option<Request>,
     /// The scene that the scope view sets beside the current one.
@@ -63,8 +79,9 @@ impl Selection {
             report: baseline.under(&subject, &scenario),
             first_limits: config_limits(&subject.projector),
             stale: Stale::Nothing,
-            revision: 0,
-            bot_revision: 0,
+            revisions: Revisions::default(),
+            first_files: bot.workspace.clone(),
+            tried: Vec::new(),
             days: 7,
             pinned: None,
             compared: None,
@@ -130,19 +147,54 @@ impl Selection {
         self.compared
     }
 
-    /// Rises with every change.
-    pub fn revision(&self) -> u64 {
-        self.revision
+    pub fn revisions(&self) -> Revisions {
+        self.revisions
     }
 
-    /// Rises when the bot has been read again.
-    pub fn bot_revision(&self) -> u64 {
-        self.bot_revision
+    pub fn turn_id(&self) -> &str {
+        self.conversation().turn_id(self.at().turn)
+    }
+
+    pub fn first_files(&self) -> &Arc<Workspace> {
+        &self.first_files
+    }
+
+    /// A file has been saved, a fix tried, or a setting that `plan` prices changed.
+    pub fn has_edits(&self) -> bool {
+        let Scenario { what_if, files, model, .. } = &self.scenario;
+        let has_what_if = what_if.sets_a_budget()
+            || what_if.max_messages.is_some()
+            || what_if.rules.is_some()
+            || !what_if.without.is_empty();
+        has_what_if
+            || files.is_some()
+            || model.is_some()
+            || !Arc::ptr_eq(&self.first_files, &self.bot.workspace)
+    }
+
+    pub fn tried(&self) -> &[Edit] {
+        &self.tried
+    }
+
+    pub fn try_fix(&mut self, fix: Edit) {
+        if !self.tried.contains(&fix) {
+            self.tried.push(fix);
+        }
+        self.scenario.files =
+            Some(Arc::new(edited(&self.bot.workspace, &Vec::from_iter(&self.tried))));
+        self.invalidate(Stale::Everything);
+    }
+
+    fn forget_fixes(&mut self) {
+        self.tried.clear();
+        if self.scenario.files.take().is_some() {
+            self.invalidate(Stale::Everything);
+        }
     }
 
     fn invalidate(&mut self, stale: Stale) {
         self.stale = self.stale.max(stale);
-        self.revision += 1;
+        self.revisions.call += 1;
     }
 
     /// Does the work of any number of changes once. Returns whether there was any.
@@ -180,23 +232,24 @@ impl Selection {
 
     pub fn set_days(&mut self, days: usize) {
         self.days = days;
-        self.bot_revision += 1;
-        self.invalidate(Stale::Nothing);
+        self.revisions.period += 1;
     }
 
-    /// Another session of the same bot leaves the answers about the whole bot standing.
+    /// A fix names lines, which a saved file may have moved.
     fn set_bot(&mut self, bot: Bot) {
         let old = std::mem::replace(&mut self.bot, bot);
-        let is_same = Arc::ptr_eq(&old.workspace, &self.bot.workspace)
-            && Arc::ptr_eq(&old.recorded, &self.bot.recorded)
-            && old.sessions == self.bot.sessions;
-        if !is_same {
-            self.bot_revision += 1;
+        if !Arc::ptr_eq(&old.workspace, &self.bot.workspace) {
+            self.revisions.files += 1;
+            self.forget_fixes();
+        }
+        if !Arc::ptr_eq(&old.recorded, &self.bot.recorded) || old.sessions != self.bot.sessions {
+            self.revisions.records += 1;
         }
     }
 
     pub fn open(&mut self, bot: Bot, projector: Projector, at: CallRef) {
         self.set_bot(bot);
+        self.revisions.session += 1;
         self.subject.projector = projector;
         self.scenario.what_if.window = None;
         self.subject.attempt = None;
@@ -205,8 +258,8 @@ impl Selection {
     }
 
     pub fn reload(&mut self, bot: Bot, projector: Projector) {
-        self.bot = bot;
-        self.bot_revision += 1;
+        self.set_bot(bot);
+        self.revisions.records += 1;
         let old = std::mem::replace(&mut self.subject.projector, projector.clone());
         if !Arc::ptr_eq(&old.snapshot.workspace, &projector.snapshot.workspace)
             && !projector.workspace().config_is_broken
@@ -222,7 +275,7 @@ impl Selection {
             self.find_place_again(&old.conversation, &projector.conversation);
             self.warm_up();
         }
-        self.invalidate(Stale::Everything);
+        self.stale = Stale::Everything;
     }
 
     fn find_place_again(&mut self, then: &Conversation, now: &Conversation) {
@@ -239,6 +292,7 @@ impl Selection {
                 self.subject.attempt = None;
                 if now.turns.is_empty() {
                     self.subject.at = TurnRef::Next.first_call();
+                    self.revisions.call += 1;
                 } else {
                     self.go_to(now.last_turn().first_call());
                 }
@@ -306,6 +360,7 @@ impl Selection {
         });
         self.set_source(SourceChoice::Auto);
         self.pinned = None;
+        self.forget_fixes();
     }
 
     pub fn set_source(&mut self, source: SourceChoice) {
@@ -321,6 +376,7 @@ impl Selection {
 
     pub fn set_tokenizer(&mut self, tokenizer: Arc<Tokenizer>) {
         self.scenario.tokenizer = tokenizer;
+        self.revisions.files += 1;
         self.invalidate(Stale::Everything);
     }
 

@@ -1,13 +1,14 @@
 //! Where each key goes: to a command, or into the open prompt.
 
-use super::actions::{act, find, try_budget};
+use super::actions::{act, find, show, try_budget};
 use super::app::App;
 use super::input::Purpose;
 use super::keys::{self, Action, half_width};
-use super::page::View;
+use super::page::Page;
 use super::pager::Search;
 use super::screen::Effect;
-use super::{mouse, opening};
+use super::trail::{Place, ascend, descend};
+use super::{help, mouse, opening};
 use crate::model::{Bound, Origin, parse_tokens};
 use crate::rebuild::{Draft, TurnRef};
 use crate::render::doc::Link;
@@ -31,10 +32,14 @@ pub fn handle_input(app: &mut App, input: Event) {
 
 fn press(app: &mut App, key: KeyEvent) {
     app.input.clear_status();
+    app.greeting = None;
     if let Some(purpose) = app.input.purpose() {
         type_key(app, purpose, key);
-    } else if let Some(action) = keys::action(key) {
-        act(app, action);
+    } else if let Some(action) = keys::action(key, app.pages.tab()) {
+        match app.menu {
+            Some(selected) => help::act_in_menu(app, selected, action),
+            None => act(app, action),
+        }
     }
 }
 
@@ -42,20 +47,17 @@ fn type_key(app: &mut App, purpose: Purpose, key: KeyEvent) {
     if app.input.edit(key) {
         return;
     }
-    match (key.code, keys::action(key)) {
+    match (key.code, keys::action(key, app.pages.tab())) {
         (KeyCode::Enter, _) => submit(app, purpose),
-        (KeyCode::Esc, _) | (_, Some(Action::Quit)) => {
-            if purpose == Purpose::Search {
-                app.input.set_search("");
-            }
-        }
+        (KeyCode::Esc, _) | (_, Some(Action::Quit)) => match purpose {
+            Purpose::Search => app.input.set_search(""),
+            Purpose::SessionFilter => _ = ascend(app),
+            _ => {}
+        },
         (_, Some(action @ (Action::Step(_) | Action::Page(_)))) => return act(app, action),
         _ => return,
     }
     app.input.close();
-    if purpose == Purpose::SessionFilter {
-        app.pages.close_overlay();
-    }
 }
 
 fn submit(app: &mut App, purpose: Purpose) {
@@ -63,7 +65,7 @@ fn submit(app: &mut App, purpose: Purpose) {
     let narrow: String = text.trim().chars().map(half_width).collect();
     match purpose {
         // There the search is a filter, which has been applied key by key.
-        Purpose::Search if app.pages.view() == View::Overview && !app.pages.has_overlay() => {}
+        Purpose::Search if *app.pages.current() == Page::Costs => {}
         Purpose::Search => {
             app.input.set_search(&text);
             find(app, Search::FromHere);
@@ -83,23 +85,26 @@ fn submit(app: &mut App, purpose: Purpose) {
             app.selection.change_what_if(|what_if| {
                 what_if.draft = (!text.is_empty()).then(|| Draft::typed(&text))
             });
-            app.pages.show(View::Request);
+            show(app, Page::Request);
             app.refresh();
             app.pane.unfold_to(|block| block.origin == Origin::Draft);
         }
         Purpose::Turn | Purpose::Find if narrow.is_empty() => {}
         Purpose::Find => {
             app.input.set_search(&text);
-            super::actions::descend_to(app, super::page::Page::Find(text));
+            descend(app, Place::of(Page::Find(text)));
         }
         Purpose::Turn => opening::open_turn(app, &narrow),
-        Purpose::SessionFilter => match app.pager().link() {
+        Purpose::SessionFilter => {
+            let link = app.pager().link();
             // Keys can arrive faster than the list that they filter.
-            _ if app.pages.is_working() && !text.is_empty() => {
-                opening::open_session(app, text.trim().into())
+            let is_unlisted = app.pages.is_waiting() && !text.is_empty();
+            ascend(app);
+            match link {
+                _ if is_unlisted => opening::open_session(app, text.trim().into()),
+                Some(Link::Session(name)) => opening::open_session(app, name),
+                _ => {}
             }
-            Some(Link::Session(name)) => opening::open_session(app, name),
-            _ => {}
-        },
+        }
     }
 }

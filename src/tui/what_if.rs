@@ -2,10 +2,11 @@
 
 use super::selection::Selection;
 use crate::measure::SourceChoice;
-use crate::model::{Bound, Format, Scene, SceneKind};
+use crate::model::{Bound, BudgetKey, Format, Scene, SceneKind};
 use crate::rebuild::WhatIf;
 use crate::text::{Text, tr};
 use crate::zhin::release::{RELEASES, Setting};
+use strum::VariantArray;
 
 const LARGEST_BUDGET: usize = 1_000_000;
 
@@ -42,11 +43,21 @@ pub fn lowered(budget: Bound) -> Bound {
 }
 
 pub fn budget(selection: &Selection) -> Bound {
-    selection.projector().limits(selection.scene(), &selection.scenario().what_if).budget
+    let scenario = selection.scenario();
+    selection
+        .subject()
+        .under(scenario)
+        .projector
+        .limits(selection.scene(), &scenario.what_if)
+        .budget
 }
 
 /// `None` is the config's.
-pub fn set_budget(selection: &mut Selection, budget: Option<Bound>) -> Result<(), Text> {
+pub fn set_budget(
+    selection: &mut Selection,
+    key: BudgetKey,
+    budget: Option<Bound>,
+) -> Result<(), Text> {
     let rules = selection.release().rules;
     if !rules.has(Setting::HistoryTokens) {
         return Err(tr!(
@@ -55,10 +66,22 @@ pub fn set_budget(selection: &mut Selection, budget: Option<Bound>) -> Result<()
             name = rules.label()
         ));
     }
-    let configured =
-        selection.projector().workspace().config.budget(selection.scene().budget_key());
-    selection
-        .change_what_if(|what_if| what_if.budget = budget.filter(|budget| *budget != configured));
+    let configured = selection
+        .scenario()
+        .files
+        .as_ref()
+        .unwrap_or(selection.projector().workspace())
+        .config
+        .budget(key);
+    selection.change_what_if(|what_if| {
+        if let Some(of_all) = what_if.budget.take() {
+            what_if.budgets = BudgetKey::VARIANTS.iter().map(|&key| (key, of_all)).collect();
+        }
+        what_if.budgets.remove(&key);
+        what_if
+            .budgets
+            .extend(budget.filter(|budget| *budget != configured).map(|budget| (key, budget)));
+    });
     Ok(())
 }
 
@@ -74,6 +97,7 @@ pub fn next_rules(selection: &mut Selection) {
         what_if.rules = (rules != release.own()).then_some(rules);
         if !rules.has(Setting::HistoryTokens) {
             what_if.budget = None;
+            what_if.budgets.clear();
         }
     });
     selection.warm_up();

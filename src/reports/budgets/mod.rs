@@ -9,6 +9,7 @@ use crate::advice::budgets::{
 use crate::advice::{Edit, config_lines};
 use crate::measure::{Period, PeriodChoice, Pricing, Simulation, Traffic};
 use crate::render::json::versioned;
+use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::keys_of;
 use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
 use crate::text::Text;
@@ -88,5 +89,11 @@ impl Report for BudgetsReport {
 
     fn notices(&self) -> Vec<Diagnostic> {
         self.failures.clone()
+    }
+}
+
+impl OnScreen for BudgetsReport {
+    fn on_screen(&self, _: &Focus, sheet: Sheet) -> Shown {
+        Shown { lines: self.lines(sheet), ..Shown::default() }
     }
 }

@@ -5,7 +5,7 @@ use crate::advice::restart_note;
 use crate::analysis::prices::Pricing;
 use crate::model::BudgetKey;
 use crate::render::Sheet;
-use crate::render::doc::{Doc, Line, Tone, line, span};
+use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{heading, indented, share};
 use crate::reports::budgets::{BudgetsReport, SceneBudgets};
@@ -140,7 +140,7 @@ fn one_scene(scene: &SceneBudgets, basis: &SceneBudgets, pricing: &Pricing, shee
             span(Tone::Plain, duration(outcome.millis_remembered)),
             span(Tone::Key, Text::join(remarks.map(|(_, word)| word), ", ")),
         ];
-        table.row(cells, None);
+        table.row(cells, Link::Budget(scene.key, outcome.budget));
     }
     doc.extend(table.lines(sheet));
     doc.push(line(Tone::Good, reason(basis)));

@@ -2,8 +2,9 @@
 
 mod json;
 pub mod patch;
+mod screen;
 mod sum;
-mod view;
+pub(super) mod view;
 
 use crate::advice::{Edit, budgets, cache_breaks, config_lines, edited};
 use crate::analysis::{Finding, Topic};

@@ -5,7 +5,7 @@ use crate::advice::restart_note;
 use crate::analysis::{Finding, Topic};
 use crate::model::{Cost, short_id};
 use crate::render::Sheet;
-use crate::render::doc::{Doc, Line, Link, Tone, line};
+use crate::render::doc::{Doc, Line, Tone, line};
 use crate::render::widgets::{clock_time, heading, indented};
 use crate::reports::causes::{Cause, CausesReport, Fix};
 use crate::reports::money::{estimate, growth, losses};
@@ -62,6 +62,12 @@ pub fn title(finding: &Finding) -> Text {
         }
         // These messages hold no figure of one turn.
         Topic::UnusedTools | Topic::LongSkillDescription => finding.message.clone(),
+        Topic::UnstablePrefix => tr!(
+            "{it} differs between chats, and breaks the cache",
+            "{it} 因聊天而异，破坏了缓存",
+            it = it
+        ),
+        Topic::SplitEmoji => tr!("a cut left half of an emoji", "截断留下了半个 emoji"),
         topic => Text::own(topic.name()),
     }
 }
@@ -72,34 +78,45 @@ pub fn causes(causes: &CausesReport, sheet: Sheet) -> Doc {
         return doc;
     }
     let mut doc = of_overview::headline(overview);
-    if causes.is_what_if {
-        doc.push(line(
-            Tone::Note,
-            tr!(
-                "The causes are those that the turns would have had under your what-if.",
-                "以下原因是这些轮次在你的假设下会有的。"
-            ),
-        ));
-    }
-    let (minor, major): (Vec<&Cause>, Vec<&Cause>) =
-        causes.causes.iter().partition(|cause| cause.is_minor);
-    for (number, cause) in (1usize..).zip(major) {
+    doc.extend(what_if_note(causes));
+    for (number, cause) in (1usize..).zip(causes.causes.iter().filter(|cause| !cause.is_minor)) {
         doc.push(Line::default());
         doc.extend(one_cause(number, cause, overview, sheet));
     }
-    if !minor.is_empty() {
-        let words = tr!(
-            "And {n} of under 1% each, {cost} in all; --json lists them.",
-            "另有 {n} 个原因各占不到 1%，合计 {cost}；--json 会列出它们。",
-            n = counted(minor.len(), "cause", "causes"),
-            cost = estimate(minor.iter().map(|cause| cause.current.cost).sum(), &overview.pricing)
-        );
+    if let Some(words) = minor_causes(causes) {
         doc.extend([Line::default(), line(Tone::Plain, words)]);
     }
     if let Some(config) = &causes.config {
         doc.extend(heading(tr!("The config for all of it", "对应的配置")));
         doc.extend(indented(config, sheet.presenter));
     }
+    doc.extend(notes(causes, sheet));
+    doc
+}
+
+pub fn what_if_note(causes: &CausesReport) -> Option<Line> {
+    let words = tr!(
+        "The causes are those that the turns would have had under your what-if.",
+        "以下原因是这些轮次在你的假设下会有的。"
+    );
+    causes.is_what_if.then(|| line(Tone::Note, words))
+}
+
+pub fn minor_causes(causes: &CausesReport) -> Option<Text> {
+    let minor: Vec<&Cause> = causes.causes.iter().filter(|cause| cause.is_minor).collect();
+    let words = tr!(
+        "And {n} of under 1% each, {cost} in all; --json lists them.",
+        "另有 {n} 个原因各占不到 1%，合计 {cost}；--json 会列出它们。",
+        n = counted(minor.len(), "cause", "causes"),
+        cost =
+            estimate(minor.iter().map(|cause| cause.current.cost).sum(), &causes.overview.pricing)
+    );
+    (!minor.is_empty()).then_some(words)
+}
+
+pub fn notes(causes: &CausesReport, sheet: Sheet) -> Doc {
+    let overview = &causes.overview;
+    let mut doc = Doc::new();
     if !causes.causes.is_empty() {
         doc.extend([Line::default(), line(Tone::Dim, restart_note())]);
     }
@@ -152,66 +169,68 @@ pub fn causes(causes: &CausesReport, sheet: Sheet) -> Doc {
 
 fn one_cause(number: usize, cause: &Cause, overview: &OverviewReport, sheet: Sheet) -> Doc {
     let Cause { finding, current, previous, .. } = cause;
-    let heading = line(Tone::Strong, text!("{n}. {title}", n = number, title = finding.message))
-        .link(cause.worst.clone().map(Link::Place));
-    let saving = tr!(
-        "{cost} · {n} tokens",
-        "{cost} · {n} tokens",
-        cost = estimate(current.cost, &overview.pricing),
-        n = current.tokens
+    let title = line(Tone::Strong, text!("{n}. {title}", n = number, title = finding.message));
+    let mut size = line(
+        Tone::Good,
+        text!(
+            "{cost} · {n} tokens",
+            cost = estimate(current.cost, &overview.pricing),
+            n = current.tokens
+        ),
     );
+    if overview.used.previous.calls > 0 {
+        size = size.add(Tone::Dim, " · ");
+        size.spans.push(growth(previous.tokens as f64, current.tokens as f64));
+    }
+    let details =
+        [size, reach_of(cause, overview)].into_iter().chain(fix_of(cause, overview, sheet));
+    [title].into_iter().chain(details.map(|line| line.indent(3))).collect()
+}
+
+/// Where it is, and how far it reaches.
+pub fn reach_of(cause: &Cause, overview: &OverviewReport) -> Line {
     let reach = match cause.worst {
         Some(_) => tr!(
-            " in {turns} of {sessions}",
-            "，涉及 {sessions} 个会话的 {turns} 轮",
-            turns = counted(current.turns, "turn", "turns"),
+            "{turns} of {sessions}",
+            "涉及 {sessions} 个会话的 {turns} 轮",
+            turns = counted(cause.current.turns, "turn", "turns"),
             sessions = counted(cause.sessions, "session", "sessions")
         ),
         None => tr!(
-            " in {calls} for {chats}",
-            "，涉及 {chats} 个群的 {calls} 次调用",
-            calls = counted(current.turns, "call", "calls"),
+            "{calls} for {chats}",
+            "涉及 {chats} 个群的 {calls} 次调用",
+            calls = counted(cause.current.turns, "call", "calls"),
             chats = counted(cause.sessions, "group", "groups")
         ),
     };
-    let mut size = line(Tone::Good, saving).add(Tone::Plain, reach).add_if(
-        overview.used.previous.calls > 0,
-        Tone::Dim,
-        " · ",
-    );
-    if overview.used.previous.calls > 0 {
-        size.spans.push(growth(previous.tokens as f64, current.tokens as f64));
+    let mut facts = vec![reach];
+    if let (Some(file), Some(line)) = (&cause.finding.file, cause.finding.line) {
+        facts.push(text!("{file}:{line}", file = file, line = line));
     }
-    let place = finding
-        .file
-        .as_ref()
-        .zip(finding.line)
-        .map(|(file, line)| text!("{file}:{line}", file = file, line = line));
-    let appeared = cause.appeared_at.map(|time| {
-        tr!(
+    if let Some(time) = cause.appeared_at {
+        facts.push(tr!(
             "first recorded {time}",
             "首次出现于 {time}",
             time = clock_time(time, &overview.period.zone)
-        )
-    });
-    let worst = cause
-        .worst
-        .as_ref()
-        .map(|worst| tr!("worst turn {id}", "最严重的一轮 {id}", id = short_id(&worst.turn_id)));
-    let facts = Text::join(
-        place.into_iter().chain(appeared).chain(worst).chain([Text::own(finding.topic.name())]),
-        " · ",
-    );
-    let mut doc = vec![heading, size.indent(3), line(Tone::Dim, facts).indent(3)];
-    if let Fix::AlreadyMade = cause.fix {
-        doc.push(
-            line(Tone::Good, tr!("✓ your files already have the fix", "✓ 你的文件已经改好了"))
-                .indent(3),
-        );
-        return doc;
+        ));
     }
-    doc.extend(
-        finding.fix.as_ref().map(|fix| line(Tone::Plain, text!("→ {fix}", fix = fix)).indent(3)),
+    if let Some(worst) = &cause.worst {
+        facts.push(tr!("worst turn {id}", "最严重的一轮 {id}", id = short_id(&worst.turn_id)));
+    }
+    facts.push(Text::own(cause.finding.topic.name()));
+    line(Tone::Dim, Text::join(facts, " · "))
+}
+
+pub fn fix_of(cause: &Cause, overview: &OverviewReport, sheet: Sheet) -> Doc {
+    if let Fix::AlreadyMade = cause.fix {
+        return vec![line(
+            Tone::Good,
+            tr!("✓ your files already have the fix", "✓ 你的文件已经改好了"),
+        )];
+    }
+    let finding = &cause.finding;
+    let mut doc = Doc::from_iter(
+        finding.fix.as_ref().map(|fix| line(Tone::Plain, text!("→ {fix}", fix = fix))),
     );
     if let Some(snippet) =
         finding.snippet.as_ref().filter(|_| !cause.edit.as_ref().is_some_and(Edit::is_of_config))
@@ -225,14 +244,11 @@ fn one_cause(number: usize, cause: &Cause, overview: &OverviewReport, sheet: She
             text!("{n} tokens", n = -difference.change() as usize)
         };
         let trial = tr!(
-            "tried on all of the period's turns, it would save {saved}",
-            "在这段时间的全部轮次上重放，可节省 {saved}",
+            "tried on the period's turns, it would save {saved}",
+            "在这段时间的轮次上重放，可节省 {saved}",
             saved = saved
         );
-        doc.push(
-            line(Tone::Dim, Text::join([trial].into_iter().chain(losses(difference)), "; "))
-                .indent(3),
-        );
+        doc.push(line(Tone::Good, Text::join([trial].into_iter().chain(losses(difference)), "; ")));
     }
     doc
 }

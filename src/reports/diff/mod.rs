@@ -8,6 +8,7 @@ use crate::analysis::Inspector;
 use crate::analysis::diff::{Diff, compare, previous_request};
 use crate::rebuild::{Request, TurnName};
 use crate::render::json::versioned;
+use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::{Subject, Target, find_call};
 use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
 use crate::text::Text;
@@ -81,5 +82,11 @@ impl Report for DiffReport {
 
     fn notices(&self) -> Vec<Diagnostic> {
         self.diff.after.notices.clone()
+    }
+}
+
+impl OnScreen for DiffReport {
+    fn on_screen(&self, _: &Focus, sheet: Sheet) -> Shown {
+        Shown::headed(self.lines(sheet))
     }
 }

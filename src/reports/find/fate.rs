@@ -70,7 +70,7 @@ impl Fate {
     }
 }
 
-/// What the calls of one turn did with each row that holds a phrase.
+/// What the calls of one turn did with each row that holds a phrase; without one, with each whole row.
 pub struct Judge<'a> {
     inspector: &'a Inspector,
     turn: TurnRef,
@@ -91,7 +91,7 @@ impl<'a> Judge<'a> {
     pub fn new(
         inspector: &'a Inspector,
         turn: TurnRef,
-        phrase: &Phrase,
+        phrase: Option<&Phrase>,
         cancel: &Cancel,
     ) -> Result<Self, Cancelled> {
         let conversation = inspector.conversation();
@@ -166,12 +166,14 @@ impl<'a> Judge<'a> {
     fn note(
         &mut self,
         request: &Request,
-        phrase: &Phrase,
+        phrase: Option<&Phrase>,
         is_wanted: impl Fn(Option<i64>) -> bool,
     ) {
         for block in request.blocks.iter().filter(|block| is_wanted(block.origin.row())) {
-            let holds_it = phrase.is_in(&block.text)
-                || phrase.is_in(&crate::zhin::reply::readable(&block.text));
+            let holds_it = phrase.map_or(block.is_sent(), |phrase| {
+                phrase.is_in(&block.text)
+                    || phrase.is_in(&crate::zhin::reply::readable(&block.text))
+            });
             self.was_carried |= holds_it;
             let Some(row) = block.origin.row() else { continue };
             self.present.insert(row);
@@ -182,7 +184,10 @@ impl<'a> Judge<'a> {
                 matches!(mark.kind, MarkKind::Trimmed | MarkKind::Cut | MarkKind::Cleared)
             });
             if cuts.any(|mark| {
-                mark.stored.iter().chain(&mark.lost).any(|text| phrase.is_partly_in(text))
+                mark.stored
+                    .iter()
+                    .chain(&mark.lost)
+                    .any(|text| phrase.is_none_or(|phrase| phrase.is_partly_in(text)))
             }) {
                 self.trimmed.insert(row);
             }
@@ -194,9 +199,21 @@ impl<'a> Judge<'a> {
         if found.session != conversation.session.info.handle() {
             return Fate::OtherSession;
         }
+        self.fate_at(
+            found.row,
+            conversation.turn(self.turn).is_some_and(|turn| found.time > turn.started_at),
+        )
+    }
+
+    /// For a whole row of an earlier turn.
+    pub fn fate_of_row(&self, row: i64) -> Fate {
+        if self.trimmed.contains(&row) { Fate::Trimmed } else { self.fate_at(Some(row), false) }
+    }
+
+    fn fate_at(&self, row: Option<i64>, is_later_in_time: bool) -> Fate {
+        let conversation = self.inspector.conversation();
         let turn = conversation.turn(self.turn);
-        let is_later_in_time = turn.is_some_and(|turn| found.time > turn.started_at);
-        let Some(row) = found.row else {
+        let Some(row) = row else {
             return match (is_later_in_time, self.was_carried) {
                 (true, _) => Fate::Later,
                 (false, true) => Fate::Sent,

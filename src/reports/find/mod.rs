@@ -4,6 +4,7 @@ mod fate;
 mod fix;
 mod json;
 mod phrase;
+pub mod recall;
 mod search;
 mod view;
 
@@ -12,6 +13,7 @@ use crate::measure::entry_of;
 use crate::model::{Cancelled, SessionStatus};
 use crate::rebuild::{Projector, TurnRef};
 use crate::render::json::versioned;
+use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::{Subject, keys_of};
 use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
 use crate::text::Text;
@@ -96,7 +98,7 @@ fn judge_by_next_turn(
         return Ok(());
     }
     let inspector = work.scenario.inspector(projector);
-    let judge = Judge::new(&inspector, TurnRef::Next, phrase, work.cancel)?;
+    let judge = Judge::new(&inspector, TurnRef::Next, Some(phrase), work.cancel)?;
     for found in matches.iter_mut().filter(|found| found.row.is_some()) {
         let is_current = session.info.status == SessionStatus::Active;
         found.fate = Some(if is_current { judge.fate(found) } else { Fate::OtherSession });
@@ -107,7 +109,7 @@ fn judge_by_next_turn(
 impl FindReport {
     fn judge_by(&mut self, work: &Work, subject: &Subject) -> Result<(), Cancelled> {
         let inspector = subject.under(work.scenario);
-        let judge = Judge::new(&inspector, subject.at.turn, &self.phrase, work.cancel)?;
+        let judge = Judge::new(&inspector, subject.at.turn, Some(&self.phrase), work.cancel)?;
         let mut fixes = Fixes::new(work, subject);
         let mut tried = 0;
         for found in &mut self.matches {
@@ -138,5 +140,11 @@ impl Report for FindReport {
 
     fn notices(&self) -> Vec<Diagnostic> {
         self.failures.clone()
+    }
+}
+
+impl OnScreen for FindReport {
+    fn on_screen(&self, _: &Focus, sheet: Sheet) -> Shown {
+        Shown::headed(self.lines(sheet))
     }
 }

@@ -76,7 +76,9 @@ pub fn find(report: &FindReport, sheet: Sheet) -> Doc {
                 .map(|piece| concealed(&piece));
         doc.extend([
             Line::default(),
-            title.link(found.turn.clone().map(Link::Place)).clipped(),
+            title
+                .link(found.turn.clone().map(|place| Link::Message { place, row: found.row }))
+                .clipped(),
             line(Tone::Plain, before)
                 .add(Tone::Match, phrase)
                 .add(Tone::Plain, after)

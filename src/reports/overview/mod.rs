@@ -6,6 +6,7 @@ mod change;
 mod changes_view;
 mod events;
 pub(super) mod json;
+pub(super) mod screen;
 pub(super) mod view;
 
 use crate::measure::prices::{Quote, Quotes};
@@ -16,7 +17,7 @@ use crate::measure::{
 use crate::model::{Basis, Scene, SceneKind, SessionEntry};
 use crate::render::json::versioned;
 use crate::reports::subject::keys_of;
-use crate::reports::{Diagnostic, Doc, Focus, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
 use crate::text::Text;
 use alerts::Alert;
 pub use alerts::Limits;
@@ -200,7 +201,7 @@ impl OverviewReport {
 
 impl Report for OverviewReport {
     fn lines(&self, sheet: Sheet) -> Doc {
-        view::overview(self, self.order, "", sheet)
+        view::overview(self, sheet)
     }
 
     fn printed(&self, sheet: Sheet) -> Doc {
@@ -209,13 +210,6 @@ impl Report for OverviewReport {
             .into_iter()
             .chain(chats.flat_map(|chat| view::chat(chat, self, sheet)))
             .collect()
-    }
-
-    fn on_screen(&self, focus: &Focus, sheet: Sheet) -> Doc {
-        match self.chats.iter().find(|chat| Some(&chat.entry.info.key) == focus.opened.as_ref()) {
-            Some(chat) => view::chat(chat, self, sheet).split_off(1),
-            None => view::overview(self, focus.order, &focus.filter, sheet),
-        }
     }
 
     fn json(&self, presenter: &Presenter) -> Value {

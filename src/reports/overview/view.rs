@@ -233,10 +233,24 @@ fn figures(
     cells
 }
 
-pub fn overview(overview: &OverviewReport, order: ChatOrder, filter: &str, sheet: Sheet) -> Doc {
+pub fn overview(overview: &OverviewReport, sheet: Sheet) -> Doc {
     if let Some(doc) = empty_period(overview) {
         return doc;
     }
+    let mut doc = changes_and_chats(overview, overview.order, "", sheet);
+    let next =
+        tr!("What to change first: `why` with this period", "先改什么：对同一时间段运行 `why`");
+    doc.extend([Line::default(), line(Tone::Note, next), Line::default()]);
+    doc.extend(models_and_notes(overview, sheet));
+    doc
+}
+
+pub fn changes_and_chats(
+    overview: &OverviewReport,
+    order: ChatOrder,
+    filter: &str,
+    sheet: Sheet,
+) -> Doc {
     let mut doc = headline(overview);
     doc.extend(changes_view::under_headline(overview));
     doc.extend(plot(overview, sheet.columns));
@@ -250,20 +264,15 @@ pub fn overview(overview: &OverviewReport, order: ChatOrder, filter: &str, sheet
         );
     }
     doc.extend(chats.lines(sheet));
-    doc.extend([
-        Line::default(),
-        line(
-            Tone::Note,
-            tr!("What to change first: `why` with this period", "先改什么：对同一时间段运行 `why`"),
-        )
-        .link(Link::Causes),
-        Line::default(),
-    ]);
+    doc
+}
+
+pub fn models_and_notes(overview: &OverviewReport, sheet: Sheet) -> Doc {
     let mut models = heads(tr!("model", "模型"), None, sheet.columns >= WIDE);
     for (model, used) in &overview.models {
         models.row(figures(&shown(model), used, overview, sheet.columns), None);
     }
-    doc.extend(models.lines(sheet));
+    let mut doc = models.lines(sheet);
     doc.extend(money::rates(&overview.quotes, &overview.pricing, sheet));
     doc.extend(notes(overview, sheet));
     doc

@@ -2,6 +2,7 @@
 
 mod edits;
 mod json;
+mod screen;
 mod view;
 
 use super::money::Rise;

@@ -3,7 +3,7 @@
 use crate::advice::restart_note;
 use crate::model::Segment;
 use crate::render::Sheet;
-use crate::render::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
+use crate::render::doc::{Doc, Line, Span, Tone, line, lines, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{gauge, heading, repeated, share};
 use crate::reports::money;
@@ -165,7 +165,7 @@ fn by_budget(replay: &ReplayReport, sheet: Sheet) -> Doc {
             .chain(figures(outcome))
             .chain([span(Tone::Plain, estimate(outcome.tally.cost, &replay.pricing))])
             .map(|cell| vec![cell]);
-        table.rich_row(cells.chain([plot]), Link::Budget(outcome.budget));
+        table.rich_row(cells.chain([plot]), None);
     }
     doc.extend(table.lines(sheet));
     doc.push(line(

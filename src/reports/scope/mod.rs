@@ -7,12 +7,15 @@ use crate::analysis::matrix::{Matrix, matrix};
 use crate::measure::Scenario;
 use crate::model::{Scene, SourceFile, Uncompared};
 use crate::render::doc::Line;
+use crate::render::doc::{Tone, line};
 use crate::render::json::versioned;
 use crate::reports::check::Baseline;
 use crate::reports::scope::revision::{Comparison, Side};
-use crate::reports::{Diagnostic, Doc, Focus, Presenter, Question, Report, Sheet, Work};
+use crate::reports::screen::{Focus, OnScreen, Shown};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
 use crate::source::git;
 use crate::text::Text;
+use crate::text::{counted, tr};
 use crate::zhin::release::Detected;
 use anyhow::Result;
 use serde_json::Value;
@@ -93,15 +96,6 @@ impl Report for ScopeReport {
         [vec![summary::rules(self.release)], self.lines(sheet)].concat()
     }
 
-    fn on_screen(&self, _: &Focus, sheet: Sheet) -> Doc {
-        let mut doc = self.lines(sheet);
-        if let ScopeView::Matrix { lints } = &self.view {
-            doc.push(Line::default());
-            doc.extend(check::view::check(lints, 0, sheet.presenter));
-        }
-        doc
-    }
-
     fn json(&self, presenter: &Presenter) -> Value {
         versioned(json::scope(self, presenter))
     }
@@ -112,5 +106,29 @@ impl Report for ScopeReport {
             notices.extend(comparison.uncompared.iter().map(Uncompared::diagnostic));
         }
         notices
+    }
+}
+
+impl OnScreen for ScopeReport {
+    fn on_screen(&self, _: &Focus, sheet: Sheet) -> Shown {
+        let ScopeView::Matrix { lints } = &self.view else {
+            let summary = line(
+                Tone::Dim,
+                tr!("What two scenes get of the bootstrap files", "两个场景各自收到的引导文件"),
+            );
+            return Shown { summary, lines: self.lines(sheet) };
+        };
+        let mut shown = Shown::headed(self.lines(sheet));
+        if !lints.is_empty() {
+            let words = tr!(
+                "{n} below",
+                "下方有 {n} 个问题",
+                n = counted(lints.len(), "problem", "problems")
+            );
+            shown.summary = shown.summary.right(Tone::Bad, words);
+        }
+        shown.lines.push(Line::default());
+        shown.lines.extend(check::view::check(lints, 0, sheet.presenter));
+        shown
     }
 }

@@ -3,9 +3,12 @@
 mod view;
 
 use crate::model::{SessionEntry, SessionStatus};
+use crate::render::doc::{Tone, line};
 use crate::render::json::versioned;
+use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::best_fits;
-use crate::reports::{Diagnostic, Doc, Focus, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::text::tr;
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -37,10 +40,6 @@ impl Question for Sessions {
 impl Report for SessionsReport {
     fn lines(&self, sheet: Sheet) -> Doc {
         view::sessions(self, "", sheet)
-    }
-
-    fn on_screen(&self, focus: &Focus, sheet: Sheet) -> Doc {
-        view::sessions(self, &focus.filter, sheet)
     }
 
     fn json(&self, presenter: &Presenter) -> Value {
@@ -82,4 +81,14 @@ fn sessions(entries: &[SessionEntry], presenter: &Presenter) -> SessionsJson {
         updated_at: info.updated_at,
     };
     SessionsJson { sessions: entries.iter().map(session).collect() }
+}
+
+impl OnScreen for SessionsReport {
+    fn on_screen(&self, focus: &Focus, sheet: Sheet) -> Shown {
+        let summary = line(
+            Tone::Dim,
+            tr!("Type part of a name to narrow the list.", "输入名称的一部分即可筛选。"),
+        );
+        Shown { summary, lines: view::sessions(self, &focus.filter, sheet) }
+    }
 }

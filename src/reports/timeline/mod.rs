@@ -1,6 +1,7 @@
 //! `timeline`: every call of a session, with its size, the provider's count and what happened around it.
 
 mod json;
+mod screen;
 mod view;
 
 use super::summary;
@@ -22,6 +23,9 @@ use std::sync::Arc;
 const MOST_CALLS: usize = 200;
 
 pub struct Timeline(pub Subject);
+
+/// The timeline of the subject's turn alone.
+pub struct TurnCalls(pub Subject);
 
 pub struct TimelineReport {
     inspector: Inspector,
@@ -55,11 +59,30 @@ impl Question for Timeline {
 
     fn answer(&self, work: &Work) -> Result<TimelineReport> {
         let Self(subject) = self;
+        let (calls, left_out) = calls_around(&subject.projector.conversation, subject.at.turn);
+        Ok(TimelineReport { left_out, ..TimelineReport::of(work, subject, &calls)? })
+    }
+}
+
+impl Question for TurnCalls {
+    type Answer = TimelineReport;
+
+    fn answer(&self, work: &Work) -> Result<TimelineReport> {
+        let Self(subject) = self;
+        TimelineReport::of(
+            work,
+            subject,
+            &Vec::from_iter(subject.projector.conversation.calls_of(subject.at.turn)),
+        )
+    }
+}
+
+impl TimelineReport {
+    fn of(work: &Work, subject: &Subject, calls: &[CallRef]) -> Result<Self> {
         let inspector = subject.under(work.scenario);
         let conversation = inspector.conversation();
-        let (calls, left_out) = calls_around(conversation, subject.at.turn);
         let mut bars = Vec::new();
-        for row in measure_in_full(work, &inspector, &calls)? {
+        for row in measure_in_full(work, &inspector, calls)? {
             let Some(size) = row.size.clone() else { continue };
             bars.push(Bar {
                 estimated: conversation.recorded_call(row.at).and_then(|call| call.estimated),
@@ -71,11 +94,9 @@ impl Question for Timeline {
             });
         }
         let zone = CallSetup::of(&inspector.projector, subject.at, &inspector.what_if).zone;
-        Ok(TimelineReport { chosen: subject.at, inspector, bars, left_out, zone })
+        Ok(Self { chosen: subject.at, left_out: 0, inspector, bars, zone })
     }
-}
 
-impl TimelineReport {
     /// Only recordings are compared, since only they are what the provider counted.
     fn gap(&self, estimate: impl Fn(&Bar) -> Option<usize>) -> Option<Gap> {
         let recorded = self.bars.iter().filter(|bar| bar.size.is_recorded);

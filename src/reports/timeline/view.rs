@@ -45,15 +45,7 @@ pub fn timeline(timeline: &TimelineReport, sheet: Sheet) -> Doc {
         if call.row.at.turn != chosen.turn {
             continue;
         }
-        for event in &call.events {
-            let words = text!(
-                "{ms} ms  {kind}  {detail}",
-                ms = event.at_ms,
-                kind = event.shown_kind(),
-                detail = event.detail
-            );
-            doc.push(line(Tone::Dim, words).indent(6).clipped());
-        }
+        doc.extend(call.events.iter().map(|event| event_line(event).indent(6)));
     }
     doc.extend(money::basis_notes(timeline.bars.iter().map(|bar| bar.row.cost).sum()));
     if timeline.bars.is_empty() {
@@ -134,7 +126,17 @@ fn table(timeline: &TimelineReport, room: usize) -> Table {
     table
 }
 
-fn happenings(call: &Bar) -> Line {
+pub fn event_line(event: &TimelineEvent) -> Line {
+    let words = text!(
+        "{ms} ms  {kind}  {detail}",
+        ms = event.at_ms,
+        kind = event.shown_kind(),
+        detail = event.detail
+    );
+    line(Tone::Dim, words).clipped()
+}
+
+pub fn happenings(call: &Bar) -> Line {
     let mut line = Line::default().add_if(
         call.size.memory.has_moved,
         Tone::Warn,

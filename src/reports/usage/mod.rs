@@ -8,8 +8,11 @@ use crate::analysis::usage::{UsageReport, report};
 use crate::bot::{Bot, Session};
 use crate::measure::Pricing;
 use crate::model::{Fit, ModelCatalog, UsageScan, is_catalog_id};
+use crate::render::doc::{Tone, line};
+use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::best_fits;
-use crate::reports::{Diagnostic, Doc, Focus, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::text::tr;
 use anyhow::Result;
 use rayon::prelude::*;
 use serde_json::Value;
@@ -75,13 +78,6 @@ impl Report for UsageAnswer {
         self.lines(sheet).into_iter().chain(days).collect()
     }
 
-    fn on_screen(&self, focus: &Focus, sheet: Sheet) -> Doc {
-        match self.report.days.iter().find(|day| Some(&day.day) == focus.opened.as_ref()) {
-            Some(day) => view::day(day, &self.pricing, sheet),
-            None => self.lines(sheet),
-        }
-    }
-
     fn json(&self, presenter: &Presenter) -> Value {
         json::usage(&self.report, presenter)
     }
@@ -112,4 +108,21 @@ fn keys_named(bot: &Bot, name: &str) -> Vec<String> {
             || entry.spellings.iter().any(|spelling| spelling.contains(name))
     });
     entries.into_iter().map(|entry| entry.info.key).collect()
+}
+
+impl OnScreen for UsageAnswer {
+    fn on_screen(&self, focus: &Focus, sheet: Sheet) -> Shown {
+        let Some(day) = self.report.days.iter().find(|day| Some(&day.day) == focus.opened.as_ref())
+        else {
+            let words = tr!(
+                "No trace of this day is kept, so only its totals are known.",
+                "这一天没有保留轨迹，因此只知道合计。"
+            );
+            return Shown { lines: vec![line(Tone::Dim, words)], ..Shown::default() };
+        };
+        let mut shown = Shown::headed(view::day(day, &self.pricing, sheet));
+        shown.summary =
+            shown.summary.add(Tone::Dim, tr!(" · from its traces", " · 取自当天的轨迹"));
+        shown
+    }
 }

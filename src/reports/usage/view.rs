@@ -77,10 +77,7 @@ pub fn overview(report: &UsageReport, pricing: &Pricing, sheet: Sheet) -> Doc {
             span(Tone::Plain, share(day.cache_read_share)),
             cost(day.cost, pricing),
         ];
-        table.rich_row(
-            cells.map(|cell| vec![cell]).into_iter().chain([plot]),
-            Link::Day(day.day.clone()),
-        );
+        table.rich_row(cells.map(|cell| vec![cell]).into_iter().chain([plot]), None);
     }
     doc.extend(table.lines(sheet));
     doc.push(line(Tone::Dim, money::source(pricing)));

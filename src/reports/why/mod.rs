@@ -3,6 +3,7 @@
 mod json;
 mod ledger;
 mod markdown;
+pub(super) mod screen;
 mod upgrade;
 pub(super) mod view;
 
@@ -41,7 +42,7 @@ impl Question for Why {
             judge(&inspector, subject.at.turn, &BotFacts::new(work), Exactness::Projecting)?;
         Ok(WhyReport {
             upgrade: upgrade::upgrade(&inspector, &judged),
-            story: story::story(&inspector.projector, subject.at.turn, &inspector.what_if, true),
+            story: story::story(&inspector.projector, subject.at.turn, &inspector.what_if),
             pricing: Pricing::of(&inspector.projector.snapshot),
             ledger: ledger::ledger(&inspector, &judged.largest),
             inspector,

@@ -16,9 +16,8 @@ use crate::text::{Text, change, counted, percent, shown, text, tr};
 
 pub const LARGEST_SHOWN: usize = 5;
 
-pub fn advice(why: &WhyReport, presenter: &Presenter) -> Doc {
-    let pricing = &why.pricing;
-    let turn = why.judged.largest.at.turn;
+/// That nothing was found, or that more may be.
+pub fn verdict(why: &WhyReport) -> Doc {
     let mut doc = Doc::new();
     if why.judged.is_healthy() {
         doc.push(line(
@@ -32,6 +31,13 @@ pub fn advice(why: &WhyReport, presenter: &Presenter) -> Doc {
     if let Some(gap) = coverage_gap(why.judged.coverage) {
         doc.extend([line(Tone::Warn, gap), Line::default()]);
     }
+    doc
+}
+
+pub fn advice(why: &WhyReport, presenter: &Presenter) -> Doc {
+    let pricing = &why.pricing;
+    let turn = why.judged.largest.at.turn;
+    let mut doc = verdict(why);
     for finding in why.judged.findings() {
         let link = Link::Call {
             at: CallRef { turn, call: finding.call.unwrap_or(1) },
@@ -138,7 +144,7 @@ pub fn coverage_gap(coverage: Coverage) -> Option<Text> {
     }
 }
 
-fn upgrade(upgrade: &Upgrade) -> [Line; 2] {
+pub fn upgrade(upgrade: &Upgrade) -> [Line; 2] {
     let Upgrade { rules, before, after } = *upgrade;
     let title = match before.checked_sub(after) {
         Some(n) => line(
@@ -170,14 +176,19 @@ fn upgrade(upgrade: &Upgrade) -> [Line; 2] {
 }
 
 pub fn why(why: &WhyReport, sheet: Sheet) -> Doc {
-    let request = &why.judged.largest;
     let mut doc = why.story.as_ref().map(story::whole).unwrap_or_default();
     doc.extend([line(Tone::Heading, turn_size(why)), Line::default()]);
     doc.extend(advice(why, sheet.presenter));
     doc.push(Line::default());
     doc.extend(calls(why).lines(sheet));
+    doc.extend(parts(why, sheet));
+    doc
+}
 
-    doc.extend(heading(tr!(
+/// The largest parts, and what each rule removed.
+pub fn parts(why: &WhyReport, sheet: Sheet) -> Doc {
+    let request = &why.judged.largest;
+    let mut doc = Doc::from(heading(tr!(
         "Largest parts of call {n}",
         "第 {n} 次调用中最大的部分",
         n = request.at.call

@@ -14,7 +14,7 @@ use crate::text::Text;
 pub use adr_0043::ADR_0043;
 pub use adr_0068::ADR_0068;
 pub use august_2026::AUGUST_2026;
-pub use detect::{Detected, Sign, Version, detect};
+pub use detect::{Detected, Grounds, Sign, Version, detect};
 use std::ops::RangeInclusive;
 
 /// Oldest first.
