@@ -24,7 +24,7 @@ fn sums(bot: &Bot, query: &str) -> Value {
 fn demo() -> (Bot, Terminal, String) {
     let bot = Bot::empty();
     let terminal = Terminal::start(&bot, &["demo"], (80, 24), &[]);
-    terminal.wait_for("in the period before");
+    terminal.wait_for("周末读书会");
     let mut paths = bot.root().join("..").read_dir().unwrap().map(|entry| entry.unwrap().path());
     let folder = paths.find(|path| path.join("AGENTS.md").exists()).unwrap();
     (bot, terminal, folder.to_str().unwrap().into())
@@ -111,24 +111,41 @@ fn a_period_is_set_against_the_one_before_with_traces_only() {
 }
 
 #[test]
-fn the_demos_bill_leads_to_its_two_causes_and_to_one_budget() {
+fn the_demos_bill_leads_to_a_patch_and_its_price() {
     let (bot, _screen, folder) = demo();
-    let report = bot.json(&["why", "--days", "7", "--cwd", &folder]);
-    let first_two = Value::from(&list(&report["findings"])[..2]).to_string();
-    assert_has(&first_two, &["web_fetch", "年度书单", "\"file\":\"AGENTS.md\""]);
-    assert!(
-        report["total"]["cost"].as_f64()
-            > report["previous"]["cost"].as_f64().map(|cost| cost * 1.4)
-    );
-    let worst = report["findings"][0]["worst_turn"].as_str().unwrap();
-    assert_has(&bot.run(&["why", worst, "--cwd", &folder]).out, &["web_fetch"]);
+    let json = |args: &[&str]| bot.json(&[args, &["--cwd", &folder]].concat());
+    let patch = || bot.run(&["why", "--days", "7", "--format", "patch", "--cwd", &folder]).out;
+    let cost = |tally: &Value| tally["cost"].as_f64().unwrap();
+    let each = |items: &Value, key: &str| -> Vec<String> {
+        let mut values: Vec<String> =
+            list(items).iter().map(|item| item[key].as_str().unwrap().into()).collect();
+        values.sort();
+        values
+    };
 
-    let replayed = bot.json(&["replay", "--all", "--cwd", &folder]);
-    let groups = list(&replayed["scenes"]).iter().find(|scene| scene["scene"] == "group").unwrap();
-    let budgets = list(&groups["budgets"]);
-    assert!(budgets.is_sorted_by_key(|budget| budget["turns_remembered"].as_u64()));
-    assert!(budgets.iter().any(|budget| budget["budget"] == groups["recommended"]));
-    assert_eq!(groups["sessions"], 4);
+    let overview = json(&["overview"]);
+    assert!(cost(&overview["total"]) > cost(&overview["previous"]) * 1.2);
+    assert_eq!(each(&overview["events"], "what"), ["AGENTS.md › 年度书单 added"]);
+    let causes = json(&["why", "--days", "7", "--limit", "4"]);
+    assert_eq!(
+        each(&causes["findings"], "rule"),
+        ["large-history", "large-per-turn-block", "large-section", "long-tool-result"]
+    );
+    // The calls from before that edit are the only ones that today's files do not give.
+    assert_eq!(each(&json(&["verify"])["summary"], "status"), ["differs", "match"]);
+    let forgotten = &json(&["find", "江边茶室", "--turn", "last"])["matches"][0];
+    assert_eq!(forgotten["fate"], "outside-window");
+    assert_has(forgotten["fix"].as_str().unwrap(), &["historyTokens.group: 12000"]);
+
+    bot.write("fixes.patch", patch());
+    let mut git = std::process::Command::new("git");
+    git.arg("apply").arg(bot.root().join("fixes.patch")).current_dir(&folder);
+    assert!(git.status().unwrap().success());
+    let before = concat!(env!("CARGO_MANIFEST_DIR"), "/samples/demo/workspace");
+    let plan = json(&["plan", "--against", before]);
+    assert_eq!(list(&plan["edits"]).len(), 3);
+    assert!(cost(&plan["after"]) < cost(&plan["before"]) * 0.85);
+    assert_eq!(patch(), "");
 }
 
 #[test]
@@ -139,7 +156,7 @@ fn enter_goes_down_from_the_bill_to_a_call_and_esc_comes_back() {
     terminal.press(ESC).wait_for("question");
     terminal.press(ESC).wait_for("in the period before");
     terminal.press("W").wait_for("年度书单");
-    terminal.press("1F江边茶室\r").wait_for("too many rows back");
+    terminal.press("1F江边茶室\r").wait_for("history budget");
     assert_eq!(terminal.press("q").finish(), 0);
 }
 

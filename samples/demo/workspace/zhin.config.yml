@@ -5,20 +5,22 @@ database:
 
 ai:
   providers:
-    deepseek:
-      sdk: deepseek
+    anthropic:
+      sdk: anthropic
       apiKey: ${MODEL_API_KEY}
   agents:
     zhin:
-      provider: deepseek
-      model: deepseek-v4-flash
+      provider: anthropic
+      model: claude-sonnet-4-6
       nickname: 小竹
   agent:
     compaction:
       auto: false
+    deferredTools:
+      alwaysLoadedTools: [find_book, lend_book, make_poster, plan_meetup]
   context:
     historyTokens:
-      group: 8k
+      group: 6k
 
 plugins:
   demo:
