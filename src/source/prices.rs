@@ -1,4 +1,4 @@
-//! The user's own prices. The file is a stored format; `docs/money.md` describes it.
+//! The user's own prices. The file is a stored format; `docs/prices.md` describes it.
 
 use super::file;
 use crate::model::{Currency, PriceFile, Rates, Tariff, Times};
