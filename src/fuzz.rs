@@ -4,9 +4,10 @@
 use crate::analysis::Tokenizer;
 use crate::analysis::lint::lint;
 use crate::analysis::matrix::matrix;
-use crate::bot::{Loader, Locations};
+use crate::bot::{Loader, Locations, Progress};
+use crate::export::{Asked, pack};
 use crate::js;
-use crate::measure::Scenario;
+use crate::measure::{Cache, Scenario, Traffic, Work};
 use crate::model::{
     Cancel, Period, REDACTED, RecordIndex, Role, Row, SessionInfo, Snapshot, SourceFile,
     StoredSession, Workspace,
@@ -16,14 +17,17 @@ use crate::render::{Presenter, Sheet, json};
 use crate::reports::show::{CallBaseline, wire, wire_view};
 use crate::reports::subject::Subject;
 use crate::reports::{Report, check};
+use crate::source::export::Export;
 use crate::source::workspace::read_workspace;
 use crate::source::{config, dotenv, file, usage};
 use crate::zhin::history::alias::scan;
 use crate::zhin::redaction::redact_text;
 use crate::zhin::release::RELEASES;
 use jiff::tz::TimeZone;
+use std::io::{Cursor, Write};
 use std::path::Path;
 use std::sync::Arc;
+use zip::write::SimpleFileOptions;
 
 fn snapshot(workspace: Workspace, rows: Vec<Row>, recorded: Arc<RecordIndex>) -> Snapshot {
     let key = recorded.turns.last().map(|turn| turn.session_key.clone()).unwrap_or_default();
@@ -105,9 +109,7 @@ pub fn recordings(bytes: &[u8]) {
         root: folder.path().into(),
         traces: place.clone(),
         captures: place,
-        database: None,
-        environment: None,
-        price_file: None,
+        ..Locations::default()
     });
     loader.reload_recordings();
     usage::scan(folder.path(), Period { since: 0.0, until: None }, &|_, _| {}, &Cancel::default());
@@ -131,6 +133,46 @@ pub fn settings(bytes: &[u8]) {
     redact_text(&presenter.content(&text));
 }
 
+/// The input is an export, or else the texts of its entries with a form feed before each name.
+/// A zip's checksums would keep nearly every mutation from our own parsers.
+pub fn export(bytes: &[u8]) {
+    let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    let stored = SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    for (name, text) in file::utf8(bytes).split('\u{c}').filter_map(|part| part.split_once('\n')) {
+        if name.len() < 256 && zip.start_file(name, stored).is_ok() {
+            zip.write_all(text.as_bytes()).expect("room in memory");
+        }
+    }
+    let zipped = zip.finish().expect("room in memory").into_inner();
+    let input = if bytes.starts_with(b"PK") { bytes } else { &zipped };
+    let Ok(export) = Export::of(input, Path::new("export.zip")) else { return };
+    let price_file = export.price_file.clone();
+    let mut loader = Loader::new(Locations {
+        export: Some(Arc::new(export)),
+        price_file,
+        ..Locations::default()
+    });
+    loader.reload_recordings();
+    loader.reload_store();
+    let bot = loader.bot();
+    show(bot.snapshot(&bot.session(None)));
+    let progress: Progress = Box::new(|_, _| {});
+    let work = Work {
+        bot: &bot,
+        scenario: &Scenario::default(),
+        cache: &Cache::default(),
+        cancel: &Cancel::default(),
+        progress: &progress,
+    };
+    _ = Traffic::read(&work, 0, None);
+    // Whatever opens can be redacted and passed on.
+    if let Ok(packed) = pack(&Asked { turn: None, chats: None, period: None }, true, &work) {
+        let mut again = Vec::new();
+        packed.write(&mut again).expect("room in memory");
+        _ = Export::of(&again, Path::new("again.zip"));
+    }
+}
+
 #[test]
 fn each_target_takes_the_sample_that_seeds_it() {
     let sample =
@@ -138,5 +180,6 @@ fn each_target_takes_the_sample_that_seeds_it() {
     prompt_file(&sample("samples/book-club/AGENTS.md"));
     rows(br#"{"role":"user","content":[{"type":"text","text":"hello"}]}"#);
     recordings(&sample("samples/book-club/data/agent-traces/2026-11-19.jsonl"));
+    export(&sample("tests/data/export-v1.zip"));
     settings(b"API_KEY=sk-0123456789abcdef\n");
 }

@@ -6,6 +6,7 @@ mod advice;
 mod analysis;
 mod bot;
 mod cli;
+mod export;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
 mod js;

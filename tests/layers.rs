@@ -23,8 +23,15 @@ const LAYERS: &[(&str, &str)] = &[
         "reports",
         "js text model mask zhin sdk recording rebuild analysis source bot measure advice render",
     ),
+    (
+        "export",
+        "js text model mask zhin sdk recording rebuild analysis source bot measure render reports",
+    ),
     ("tui", "js text model zhin rebuild source bot measure render reports"),
-    ("cli", "text model mask zhin recording rebuild source bot tap measure render reports tui"),
+    (
+        "cli",
+        "text model mask zhin recording rebuild source bot tap measure render reports export tui",
+    ),
 ];
 const PURE: [&str; 11] = [
     "advice",

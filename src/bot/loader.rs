@@ -9,6 +9,7 @@ use crate::model::{
 use crate::recording::capture::Capture;
 use crate::recording::link::UNPLACED_KEY;
 use crate::source::captures::CaptureFiles;
+use crate::source::export::Export;
 use crate::source::local::{LocalRecords, NamedBy};
 use crate::source::ports::tapped_ports;
 use crate::source::records::{Captures, Reach, Records, StoreSignal};
@@ -33,11 +34,16 @@ pub struct Locations {
     pub price_file: Option<Arc<crate::model::PriceFile>>,
     /// `None` leaves it to [`Locations::read_workspace`].
     pub environment: Option<String>,
+    /// It stands for the workspace and for all records.
+    pub export: Option<Arc<Export>>,
 }
 
 impl Locations {
     /// The one place that chooses a source of records.
     fn records(&self, workspace: &Workspace) -> Arc<dyn Records> {
+        if let Some(export) = &self.export {
+            return export.clone();
+        }
         let (database, named_by) = match (&self.database, &workspace.config.database) {
             (Some(database), _) => (database.clone(), NamedBy::Flag),
             (None, Some(database)) => (database.clone(), NamedBy::Config),
@@ -49,6 +55,7 @@ impl Locations {
             traces: TraceFolder::new(&self.root, self.traces.clone()),
             captures: CaptureFiles::new(&self.root, self.captures.clone()),
             schedule_audit: self.root.join("data").join("schedule-audit.jsonl"),
+            root: self.root.clone(),
         })
     }
 
@@ -66,6 +73,9 @@ impl Locations {
     }
 
     fn read_workspace(&self, previous: Option<&Workspace>) -> Workspace {
+        if let Some(export) = &self.export {
+            return export.workspace.clone();
+        }
         let is_guessed = self.seems_production();
         let environment = if is_guessed { "production" } else { self.environment() };
         let mut workspace = read_workspace(&self.root, environment, previous);
@@ -109,12 +119,19 @@ impl Loader {
         }
     }
 
+    pub fn export(&self) -> Option<&Export> {
+        self.locations.export.as_deref()
+    }
+
     pub fn workspace(&self) -> &Workspace {
         &self.workspace
     }
 
     /// Says whether the config now names another store, which is then still to be read.
     pub fn reload_workspace(&mut self) -> bool {
+        if self.workspace.is_exported {
+            return false;
+        }
         if !self.locations.root.is_dir() {
             self.workspace = Arc::new(self.workspace.as_gone());
             return false;
@@ -231,6 +248,22 @@ impl Loader {
         Arc::new(joined)
     }
 
+    fn with_lenders(&self, mut index: Arc<RecordIndex>) -> Arc<RecordIndex> {
+        let lenders = self.records.lenders();
+        if !lenders.is_empty() {
+            Arc::make_mut(&mut index).add_lenders(lenders);
+        }
+        index
+    }
+
+    /// The zone of the bot's machine, and the time. In an export, time stands still.
+    pub fn clock(&self) -> (TimeZone, i64) {
+        match &self.locations.export {
+            Some(export) => (export.zone.clone(), export.manifest.clock),
+            None => (TimeZone::system(), jiff::Timestamp::now().as_millisecond()),
+        }
+    }
+
     /// The id of a model that was called is no secret, whichever variable holds it.
     fn unmask_models(&mut self, recorded: &RecordIndex) {
         let is_called = |secret: &Secret| {
@@ -246,18 +279,20 @@ impl Loader {
 
     /// All that has been read so far.
     pub fn bot(&mut self) -> Bot {
-        let recorded = self.joined.take().unwrap_or_else(|| self.join());
+        let recorded = self.joined.take().unwrap_or_else(|| self.with_lenders(self.join()));
         self.joined = Some(recorded.clone());
         self.unmask_models(&recorded);
+        let (local_zone, now) = self.clock();
         Bot {
             workspace: self.workspace.clone(),
             sessions: all_sessions(&self.stored, &recorded),
             records: self.records.clone(),
             stored: self.stored.clone(),
             captures: self.captures.clone(),
-            local_zone: TimeZone::system(),
+            export: self.locations.export.clone(),
+            local_zone,
             price_file: self.locations.price_file.clone(),
-            now: jiff::Timestamp::now().as_millisecond(),
+            now,
             recorded,
         }
     }
@@ -268,11 +303,20 @@ impl Loader {
         database.is_some()
             || traces.is_some()
             || captures.is_some()
+            || self.workspace.is_exported
             || self.records.absence().is_none()
     }
 
     pub fn watched(&self) -> Watched {
         let root = &self.locations.root;
+        if self.workspace.is_exported {
+            return Watched {
+                files: Vec::new(),
+                folders: Vec::new(),
+                root: root.clone(),
+                records: self.records.changes(),
+            };
+        }
         let mut files = global_paths(root, &self.workspace.config.context_paths);
         let own_environment = format!(".env.{}", self.locations.environment());
         for name in

@@ -9,6 +9,7 @@ use crate::model::{
     ToolCounts, UsageScan, Workspace, sha256,
 };
 use crate::recording::link::UNPLACED_KEY;
+use crate::source::export::Export;
 use crate::source::records::{Captures, Records, Stamp};
 use crate::text::Text;
 use jiff::tz::TimeZone;
@@ -22,12 +23,14 @@ pub struct Bot {
     pub workspace: Arc<Workspace>,
     /// The traces and the captures, joined.
     pub recorded: Arc<RecordIndex>,
-    pub(super) records: Arc<dyn Records>,
+    pub records: Arc<dyn Records>,
     pub(super) stored: Arc<StoreState>,
     /// Those of the store, then those that only recordings know; each newest first.
     pub sessions: Arc<Vec<SessionInfo>>,
     pub(super) captures: Arc<Captures>,
     pub price_file: Option<Arc<crate::model::PriceFile>>,
+    /// Where all of it came from, if not from this machine.
+    pub export: Option<Arc<Export>>,
     pub local_zone: TimeZone,
     pub now: i64,
 }
@@ -171,6 +174,10 @@ impl Bot {
 
     /// `None` if some chat's calls are not known.
     pub fn tool_counts(&self) -> Option<ToolCounts> {
+        // An export has the whole bot's, whichever chats it holds.
+        if self.export.is_some() {
+            return self.records.tool_counts().ok();
+        }
         let mut counts = if self.stored.is_readable() {
             self.records.tool_counts().ok()?
         } else {

@@ -46,6 +46,8 @@ pub struct Place {
     pub environment: Option<String>,
     #[arg(long, global = true, value_name = "FILE", help = said(tr!("Your own prices, over the built-in table", "你自己的价格表，优先于内置价格")))]
     pub prices: Option<PathBuf>,
+    #[arg(long, global = true, value_name = "FILE", help = said(tr!("Read an export in place of a bot; - is standard input", "读取导出文件而不是机器人；- 表示标准输入")))]
+    pub from: Option<PathBuf>,
 }
 
 #[derive(Group)]
@@ -202,6 +204,8 @@ pub enum Command {
     Verify,
     #[command(about = said(tr!("Record what the bot really sends, through a proxy on this machine", "通过本机代理录下机器人真正发出的请求")))]
     Tap(TapFlags),
+    #[command(about = said(tr!("Pack a turn, some chats or a period into a zip that --from opens anywhere", "把一轮、若干会话或一段时间打包成 zip，可在任何地方用 --from 打开")))]
+    Export(ExportFlags),
     #[command(about = said(tr!("Print a shell's completion script", "输出 shell 补全脚本")))]
     Completions { shell: clap_complete::Shell },
     #[command(about = said(tr!("Print the man page", "输出 man 手册页")))]
@@ -300,6 +304,16 @@ pub struct CheckFlags {
     pub baseline: Option<PathBuf>,
     #[arg(long, value_name = "FILE", conflicts_with = "baseline", help = said(tr!("Save those sizes, and the last week as numbers for plan", "保存这些大小，以及供 plan 使用的上周数字")))]
     pub write_baseline: Option<PathBuf>,
+}
+
+#[derive(Group)]
+pub struct ExportFlags {
+    #[arg(help = said(tr!("A turn id or its start, row:ID or last; with no turn and no period, all on record", "轮次 id 或其开头、row:ID 或 last；不指定轮次和时间段时导出全部记录")))]
+    pub turn: Option<String>,
+    #[command(flatten)]
+    pub period: PeriodFlags,
+    #[arg(short, long, value_name = "FILE", help = said(tr!("The zip to write; - is standard output", "要写入的 zip 文件；- 表示标准输出")))]
+    pub output: PathBuf,
 }
 
 #[derive(Group)]

@@ -1,8 +1,9 @@
 //! `scope` and `check`, which need only the workspace's files.
 
 use super::args::{CheckFlags, CheckFormat, PlanFlags};
+use super::choices;
 use super::context::Context;
-use crate::bot::Bot;
+use crate::bot::{Bot, Loader};
 use crate::cli::args::{ReportFormat, ScopeFlags};
 use crate::measure::Tokenizer;
 use crate::model::Diagnostic;
@@ -131,6 +132,9 @@ pub fn plan(context: &mut Context, flags: PlanFlags) -> Result<()> {
     let PlanFlags { period, against, baseline, max_rise, format } = flags;
     let bot = if baseline.is_some() { read_bot(context)? } else { context.read_all()? };
     context.console.report(&bot.diagnostics());
+    if bot.export.is_some() {
+        take_checkout(context, &bot)?;
+    }
     let turns = match baseline {
         Some(path) => {
             let value = document::read_named_json(&path, BASELINE_LIMIT)?;
@@ -151,4 +155,24 @@ pub fn plan(context: &mut Context, flags: PlanFlags) -> Result<()> {
     }
     console.flags.json |= format == ReportFormat::Json;
     console.print(&report)
+}
+
+/// An export gives the turns, and the workspace here, if there is one, the files.
+fn take_checkout(context: &mut Context, bot: &Bot) -> Result<()> {
+    let checkout = Loader::new(choices::locations(&context.args.place)?).workspace().clone();
+    if checkout.is_empty() {
+        let note = tr!(
+            "there is no workspace here, so the files are those of the export",
+            "这里没有工作区，因此使用导出文件中的文件"
+        );
+        context.console.report([&Diagnostic::note(note)]);
+        return Ok(());
+    }
+    context
+        .console
+        .presenter
+        .set_secrets(&[&checkout.secrets[..], &bot.workspace.secrets].concat());
+    context.console.report(&checkout.diagnostics);
+    context.scenario.files = Some(checkout.into());
+    Ok(())
 }

@@ -46,6 +46,7 @@ pub fn locations(place: &Place) -> Result<Locations> {
         captures: place.captures.as_deref().map(existing).transpose()?,
         environment: place.environment.clone(),
         price_file: None,
+        export: None,
         database,
     })
 }

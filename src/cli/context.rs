@@ -25,8 +25,14 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(args: Args, console: &'a mut Console) -> Result<Self> {
-        let price_file = price_file(&args, console)?.map(Arc::new);
-        let loader = Loader::new(Locations { price_file, ..choices::locations(&args.place)? });
+        let export = super::export::open(&args)?.map(Arc::new);
+        console.report(&export.as_deref().map(super::export::description));
+        let price_file = match &export {
+            Some(export) if args.place.prices.is_none() => export.price_file.clone(),
+            _ => price_file(&args, console)?.map(Arc::new),
+        };
+        let loader =
+            Loader::new(Locations { price_file, export, ..choices::locations(&args.place)? });
         console.presenter.set_secrets(&loader.workspace().secrets);
         Ok(Self { scenario: choices::scenario(&args)?, args, loader, console })
     }
@@ -87,6 +93,10 @@ impl<'a> Context<'a> {
     }
 
     pub fn answer<Q: Question>(&self, bot: &Bot, question: Q) -> Result<Q::Answer> {
+        self.with_work(bot, |work| reports::ask(&question, work))
+    }
+
+    pub fn with_work<T>(&self, bot: &Bot, task: impl FnOnce(&Work) -> T) -> T {
         let meter = Meter::new(self.console.presenter.clone());
         let work = Work {
             bot,
@@ -95,7 +105,7 @@ impl<'a> Context<'a> {
             cancel: &Cancel::default(),
             progress: &meter.progress(),
         };
-        let answer = reports::ask(&question, &work);
+        let answer = task(&work);
         meter.clear();
         answer
     }

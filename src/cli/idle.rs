@@ -5,7 +5,7 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
 const EVERYWHERE: &str = "help lang color theme ambiguous_width cwd environment";
-const REPORT: &str = "json redact limit dir captures db";
+const REPORT: &str = "json redact limit dir captures db from";
 const CHATS: &str = "session tz";
 const WHAT_IF: &str = "rules scene budget max_messages without provider";
 const ONE_TURN: &str = "source window draft draft_file";
@@ -36,6 +36,7 @@ fn flags_of(command: CommandName) -> Vec<&'static str> {
         CommandName::Verify => &[EVERYWHERE, REPORT, CHATS, WHAT_IF, "window"],
         CommandName::Scope => &[EVERYWHERE, REPORT, "rules tokenizer no_text"],
         CommandName::Check => &[EVERYWHERE, REPORT, "rules scene tokenizer"],
+        CommandName::Export => &[EVERYWHERE, CHATS, "dir captures db from prices redact"],
         CommandName::Tap => &[EVERYWHERE, "dir captures db prices redact"],
         CommandName::Completions | CommandName::Man => &["help lang"],
     };

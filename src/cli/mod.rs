@@ -5,6 +5,7 @@ mod authoring;
 mod choices;
 mod console;
 mod context;
+mod export;
 mod help;
 mod idle;
 mod interactive;
@@ -116,7 +117,8 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<()> {
                 path = folder.path()
             )
         });
-        return interactive::run_tui(context, turn, greeting);
+        let export = context.loader.export().map(|export| export::description(export).message);
+        return interactive::run_tui(context, turn, greeting.or(export));
     };
     if let Command::Overview { .. }
     | Command::Plan(_)
@@ -130,6 +132,7 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<()> {
     let filter = context.args.choice.session.clone();
     match command {
         Command::Tap(flags) => tap::tap(&mut context, &flags, tap_folder),
+        Command::Export(flags) => export::export(&mut context, flags, turn),
         Command::Sessions => context.about_bot(Sessions { filter }),
         Command::Verify => context.about_bot(Verify { session: filter }),
         Command::Overview { period, sort, format, limits } => {
@@ -179,6 +182,7 @@ fn named_turn(
             | Command::Why { turn, .. }
             | Command::Diff { turn, .. }
             | Command::Timeline { turn }
+            | Command::Export(args::ExportFlags { turn, .. })
             | Command::Find { turn, .. },
         ) => turn.as_ref(),
         None | Some(Command::Replay { .. }) => None,

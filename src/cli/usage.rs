@@ -6,7 +6,6 @@ use crate::cli::PeriodFlags;
 use crate::model::Diagnostic;
 use crate::reports::usage::{Flags, Options, Usage};
 use anyhow::Result;
-use jiff::tz::TimeZone;
 
 const BAD_FLAG_VALUE: u8 = 1;
 
@@ -14,12 +13,9 @@ pub fn usage(context: &mut Context, flags: UsageFlags, zone: Option<String>) -> 
     let PeriodFlags { days, since, until } = flags.period;
 
     let flags = Flags { days, since, until, session: context.args.choice.session.clone(), zone };
+    let (local_zone, now) = context.loader.clock();
     let console = &mut *context.console;
-    let options = match Options::resolve(
-        &flags,
-        jiff::Timestamp::now().as_millisecond(),
-        &TimeZone::system(),
-    ) {
+    let options = match Options::resolve(&flags, now, &local_zone) {
         Ok(options) => options,
         Err(message) => {
             console.fail(message, BAD_FLAG_VALUE);

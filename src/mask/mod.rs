@@ -6,4 +6,4 @@ mod spellings;
 mod stored;
 
 pub use masker::{Found, Masker, Opening};
-pub use stored::{mask_body, mask_path};
+pub use stored::{mask_body, mask_body_with, mask_path};

@@ -20,8 +20,15 @@ struct Literal {
 /// A place in the body, and what goes there.
 type Edit = (Range<usize>, String);
 
+type Mask = fn(&str) -> String;
+
 /// `None` if the body holds no secret. All other bytes stay as they are.
 pub fn mask_body(body: &str, masker: &Masker) -> Option<String> {
+    mask_body_with(body, masker, |_| REDACTED.into())
+}
+
+/// `mask` gives what takes the place of a secret.
+pub fn mask_body_with(body: &str, masker: &Masker, mask: Mask) -> Option<String> {
     if masker.secrets().is_empty() {
         return None;
     }
@@ -31,22 +38,22 @@ pub fn mask_body(body: &str, masker: &Masker) -> Option<String> {
     let mut read = 0;
     for found in JSON_STRING.find_iter(body) {
         let Some(text) = js::raw_string(found.as_str()) else { continue };
-        edits.extend(between_strings(body, read..found.start(), masker));
+        edits.extend(between_strings(body, read..found.start(), masker, mask));
         read = found.end();
         let literal = Literal { place: found.range(), text: text.into() };
         if body[read..].starts_with(':') {
             key = found.as_str();
-            edits.extend(within_strings(&[literal], masker));
+            edits.extend(within_strings(&[literal], masker, mask));
         } else if key != "\"model\"" || holds_a_key(&literal.text, masker) {
             by_key.entry(key).or_default().push(literal);
         }
     }
-    edits.extend(between_strings(body, read..body.len(), masker));
+    edits.extend(between_strings(body, read..body.len(), masker, mask));
     // A stream gives one text in many pieces, each under the same key.
     let is_stream = body.lines().any(|line| line.starts_with("data:"));
     for literals in by_key.values() {
         for pieces in literals.chunks(if is_stream { literals.len() } else { 1 }) {
-            edits.extend(within_strings(pieces, masker));
+            edits.extend(within_strings(pieces, masker, mask));
         }
     }
     edits.sort_by_key(|(place, _)| place.start);
@@ -81,7 +88,7 @@ fn edited(text: &str, edits: &[Edit]) -> String {
 }
 
 /// In plain text, or in a JSON number.
-fn between_strings(body: &str, gap: Range<usize>, masker: &Masker) -> Vec<Edit> {
+fn between_strings(body: &str, gap: Range<usize>, masker: &Masker, mask: Mask) -> Vec<Edit> {
     let text = &body[gap.clone()];
     let mut edits = Vec::new();
     for found in masker.find(text, Opening::Unknown) {
@@ -89,16 +96,16 @@ fn between_strings(body: &str, gap: Range<usize>, masker: &Masker) -> Vec<Edit> 
         let is_number = text[start..end].bytes().all(|byte| byte.is_ascii_digit());
         let is_of_number = |c: char| c.is_ascii_digit() || c == '.' || c == '-';
         if !is_number {
-            edits.push((gap.start + start..gap.start + end, REDACTED.into()));
+            edits.push((gap.start + start..gap.start + end, mask(&text[start..end])));
         } else if !text[..start].ends_with(is_of_number) && !text[end..].starts_with(is_of_number) {
-            edits.push((gap.start + start..gap.start + end, js::quote(REDACTED)));
+            edits.push((gap.start + start..gap.start + end, js::quote(&mask(&text[start..end]))));
         }
     }
     edits
 }
 
 /// The pieces are searched as one text. The piece in which a secret starts gets its mask.
-fn within_strings(pieces: &[Literal], masker: &Masker) -> Vec<Edit> {
+fn within_strings(pieces: &[Literal], masker: &Masker, mask: Mask) -> Vec<Edit> {
     let whole: String = pieces.iter().map(|piece| piece.text.as_str()).collect();
     let secrets = masker.find(&whole, Opening::Unknown);
     let mut edits = Vec::new();
@@ -108,8 +115,8 @@ fn within_strings(pieces: &[Literal], masker: &Masker) -> Vec<Edit> {
         let mut cuts = Vec::new();
         for Range { start: from, end: to } in secrets.iter().map(|found| found.range.clone()) {
             if from < end && start < to {
-                let mask = if from >= start { REDACTED } else { "" };
-                cuts.push((from.max(start) - start..to.min(end) - start, mask.into()));
+                let mask = if from >= start { mask(&whole[from..to]) } else { String::new() };
+                cuts.push((from.max(start) - start..to.min(end) - start, mask));
             }
         }
         if !cuts.is_empty() {

@@ -145,6 +145,7 @@ fn logged_rows(info: &Arc<TurnInfo>, logged: &[LoggedCall], snapshot: &Snapshot)
             sent_at: call.ended_at.or(Some(info.started_at)),
             model: call.model.clone(),
             service: call.service.clone(),
+            receipt: call.receipt.clone().map(Arc::new),
             ..CallFacts::default()
         };
         let at = CallRef { call: number, ..blank.at };

@@ -33,6 +33,6 @@ pub use scenario::{Scenario, check_tokenizer_name, load_tokenizer};
 pub use simulation::Simulation;
 pub use size::{Label, Memory, Part, Prompt, Size, digest};
 pub use sketch::Sketch;
-pub use traffic::{Traffic, entry_of};
+pub use traffic::{Traffic, entry_of, judgments_of};
 pub use uncounted::uncounted;
 pub use work::Work;

@@ -172,7 +172,7 @@ impl Traffic {
 }
 
 /// A judgment names its group, and no session.
-fn judgments_of(
+pub fn judgments_of(
     bot: &Bot,
     since: i64,
     keys: Option<&HashSet<String>>,

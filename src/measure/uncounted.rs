@@ -15,8 +15,12 @@ pub fn uncounted(work: &Work, traffic: &Traffic, period: &Period) -> Vec<Text> {
     features
         .extend(snapshot.catalogs.iter().take(1).flat_map(|catalog| catalog.uncounted_features()));
     let mut reasons: Vec<Text> = features.into_iter().map(reason).collect();
+    reasons.extend(
+        work.bot.export.as_ref().and_then(|export| export.lacks(period.since, period.until)),
+    );
     // A release that writes traces has its summaries and schedules in them.
-    let is_logged = traffic.billed.iter().any(|row| row.session.is_none());
+    let is_logged =
+        traffic.billed.iter().any(|row| row.session.is_none() && period.holds(row.turn.started_at));
     if !is_logged && !snapshot.recorded.turns.iter().any(|turn| turn.is_traced) {
         reasons.extend(summaries(traffic, period));
         reasons.extend(schedules(work, traffic, period).filter(|_| !traffic.is_partial));

@@ -108,6 +108,8 @@ pub struct Config {
     /// A variable that the `database` block names is not set.
     pub has_database_gap: bool,
     pub compaction: CompactionConfig,
+    /// The keys that bear on a request, with their variables filled in.
+    pub shareable: serde_json::Value,
     /// The line of each key, by dotted path.
     pub lines: BTreeMap<String, u32>,
     /// `None` is Zhin's default file.
@@ -144,6 +146,7 @@ impl Default for Config {
             uncounted: Vec::new(),
             has_database_gap: false,
             compaction: CompactionConfig::default(),
+            shareable: serde_json::Value::Null,
             lines: BTreeMap::new(),
             database: None,
             model: Model::default(),

@@ -52,6 +52,7 @@ pub struct Tariff {
 #[derive(Clone, Debug, PartialEq)]
 pub struct PriceFile {
     pub path: PathBuf,
+    pub text: String,
     pub currency: Currency,
     /// Of its hours and dates.
     pub zone: TimeZone,

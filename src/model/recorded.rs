@@ -47,6 +47,12 @@ impl Deferred {
         Self { file: no_file(), span: ByteSpan { offset: 0, length: 0, fingerprint: 0 } }
     }
 
+    /// For a value that is in memory.
+    pub fn held(json: impl Into<Arc<String>>) -> Self {
+        let json = json.into();
+        Self { span: ByteSpan { offset: 0, length: json.len(), fingerprint: 0 }, file: json }
+    }
+
     pub fn json(&self) -> Option<Arc<str>> {
         self.file.fetch(self.span)
     }
@@ -223,6 +229,8 @@ pub struct RecordIndex {
     pub other_requests: Vec<OtherRequest>,
     /// By rising start time, one for each id.
     pub turns: Vec<Arc<RecordedTurn>>,
+    /// The turns together with those that only lend, if there are any such.
+    with_lenders: Vec<Arc<RecordedTurn>>,
     /// For each session key, the places of its turns.
     by_session: HashMap<String, Vec<usize>>,
     /// Only the newest lines have been read so far.
@@ -243,6 +251,16 @@ impl RecordIndex {
             by_session.entry(turn.session_key.clone()).or_default().push(place);
         }
         Self { turns, by_session, diagnostics, ..Self::default() }
+    }
+
+    pub fn add_lenders(&mut self, lenders: &[Arc<RecordedTurn>]) {
+        self.with_lenders = [&self.turns, lenders].concat();
+        self.with_lenders.sort_by_key(|turn| turn.started_at);
+    }
+
+    /// Every turn that a projection may borrow from, by rising start time.
+    pub fn lenders(&self) -> &[Arc<RecordedTurn>] {
+        if self.with_lenders.is_empty() { &self.turns } else { &self.with_lenders }
     }
 
     /// Changes whenever a recording is added.

@@ -1,12 +1,14 @@
-//! Rows of Zhin's session store.
+//! Rows of Zhin's session store. What can be serialised is part of the export's format.
 
 use super::ProviderCount;
 use super::Role;
-use std::collections::HashMap;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use strum::EnumString;
 
-#[derive(Clone, Debug, Default, PartialEq, EnumString, strum::Display)]
+#[derive(Clone, Debug, Default, PartialEq, EnumString, strum::Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "lowercase")]
 pub enum SessionStatus {
     #[default]
@@ -20,7 +22,7 @@ pub enum SessionStatus {
 }
 
 /// One epoch of a chat: a key has one active epoch, and any number of archived ones.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionInfo {
     /// `None` for a session that only traces know.
     pub id: Option<String>,
@@ -92,7 +94,7 @@ pub struct Row {
 }
 
 /// What compaction wrote in place of the rows up to `anchor`.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     pub text: String,
     pub anchor: Option<i64>,
@@ -133,7 +135,7 @@ pub struct StoredTurn {
 }
 
 /// A turn in Zhin's usage tables, which hold no text and outlive the traces.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LoggedTurn {
     pub id: String,
     /// As much as the table tells of it.
@@ -144,18 +146,21 @@ pub struct LoggedTurn {
     pub calls: Vec<LoggedCall>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LoggedCall {
     pub service: Option<String>,
     pub model: Option<String>,
     pub ended_at: Option<i64>,
     pub count: Option<ProviderCount>,
+    /// Only an export has one, for a captured call of which it keeps just the figures.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub receipt: Option<super::Receipt>,
 }
 
 /// How often the whole bot has called each tool.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct ToolCounts {
-    pub by_name: HashMap<String, usize>,
+    pub by_name: BTreeMap<String, usize>,
     pub model_calls: usize,
 }
 
@@ -180,7 +185,7 @@ pub struct Judgment {
 }
 
 /// A line of `data/schedule-audit.jsonl`, which names no model and no single call.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct ScheduledRun {
     pub at: i64,
     pub input: usize,

@@ -2,9 +2,10 @@
 
 use super::{Config, Diagnostic, Severity};
 use crate::text::{Text, text, tr};
+use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SourceFile {
     /// Relative to the project where the file is inside it, with forward slashes.
     pub path: String,
@@ -50,7 +51,8 @@ pub struct IgnoredFile {
 }
 
 /// What Zhin does with an ignored file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum FileFault {
     Unread,
     /// Zhin sends garbled text, which is worse than sending none.
@@ -112,6 +114,8 @@ pub struct Workspace {
     pub config_is_broken: bool,
     /// The folder has vanished, and this is what it held last.
     pub is_gone: bool,
+    /// It came in an export, which `root` names. None of its files is on this machine.
+    pub is_exported: bool,
     /// A second config file, which the newest Zhin refuses to start with.
     pub rival_config: Option<&'static str>,
     pub diagnostics: Vec<Diagnostic>,

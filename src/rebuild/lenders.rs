@@ -139,7 +139,7 @@ pub fn newest_lender(
     rules: &RuleSet,
     is_wanted: impl Fn(&RecordedTurn) -> bool,
 ) -> Lender {
-    let newest_first = projector.snapshot.recorded.turns.iter().rev();
+    let newest_first = projector.snapshot.recorded.lenders().iter().rev();
     let wanted = newest_first.filter(|turn| !turn.is_scheduled && is_wanted(turn));
     wanted
         .filter_map(|turn| lender_in(projector, turn, rules))

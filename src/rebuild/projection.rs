@@ -114,7 +114,7 @@ fn sent_bootstrap(workspace: &Workspace, what_if: &WhatIf, setup: &CallSetup) ->
 /// The nearest `context_budget`: a trace without bodies still gives sizes.
 fn traced_sizes(projector: &Projector, at: CallRef, scene: Scene, rules: &RuleSet) -> Value {
     let own = projector.conversation.record(at.turn);
-    let newest = projector.snapshot.recorded.turns.iter().rev();
+    let newest = projector.snapshot.recorded.lenders().iter().rev();
     let of_scene = newest.clone().filter(|trace| trace.scene == scene);
     let mut traces = own.into_iter().chain(of_scene).chain(newest);
     let nearest = traces

@@ -174,7 +174,7 @@ fn signs_of(conversation: &Conversation, turn: &Turn) -> Vec<Sign> {
 /// The bot's newest recording, if it was made after this chat's last turn.
 fn newer_recording(conversation: &Conversation) -> Option<&RecordedTurn> {
     let last_turn = conversation.turns.last().map(|turn| turn.started_at);
-    let newest_first = conversation.recorded.turns.iter().rev();
+    let newest_first = conversation.recorded.lenders().iter().rev();
     let mut newer = newest_first.take_while(|record| Some(record.started_at) > last_turn);
     newer.find(|record| record.layout.is_some()).map(|record| &**record)
 }

@@ -187,7 +187,7 @@ fn no_session(name: &str) -> Text {
 }
 
 /// The keys of the sessions that part of a key, a name or a scene fits best; `None` is all.
-pub(super) fn keys_of(bot: &Bot, filter: Option<&str>) -> Result<Option<HashSet<String>>, Text> {
+pub fn keys_of(bot: &Bot, filter: Option<&str>) -> Result<Option<HashSet<String>>, Text> {
     let Some(filter) = filter else { return Ok(None) };
     let fitting = best_fits(bot.entries().0, filter);
     if fitting.is_empty() {

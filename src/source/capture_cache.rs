@@ -52,7 +52,8 @@ pub fn read(path: PathBuf) -> IndexedFile<Arc<Capture>> {
     if !is_unchanged {
         saved.lines.truncate(lines_in_place(&path, &saved.lines));
     }
-    let mut file = IndexedFile { lines: restored(&path, saved.lines), path, stamp, failure: None };
+    let mut file =
+        IndexedFile { lines: restored(&path, saved.lines), path, stamp, failure: None, held: None };
     if !is_unchanged {
         file.read_on(&|_| true);
         if file.failure.is_none() {
@@ -105,7 +106,7 @@ fn restored(path: &Path, saved: Vec<SavedLine<Capture>>) -> Vec<IndexedLine<Arc<
             span,
             number,
             is_ended,
-            is_on_disk: true,
+            kept: None,
             records: vec![Arc::new(capture)],
             flaw: None,
         }
@@ -149,7 +150,7 @@ impl Cache {
             capture: line
                 .records
                 .first()
-                .filter(|_| line.is_on_disk && line.flaw.is_none())
+                .filter(|_| line.kept.is_none() && line.flaw.is_none())
                 .map(Arc::as_ref),
         });
         let mut bytes = serde_json::to_vec(&SavedIndex { stamp, lines: lines.collect() }).ok()?;

@@ -5,7 +5,7 @@ use super::error::{FileError, MIB};
 use super::file::{self, names_in};
 use super::flaw::Flaw;
 use super::indexed::{FileSet, Indexable, IndexedFile, LineText, Packing, newest_records};
-use super::records::{Captures, Reach};
+use super::records::{Captures, Reach, RecordFile};
 use crate::js::{self, parse_raw};
 use crate::model::{CapturePlace, Deferred, count, millis, sha256};
 use crate::recording::capture::{Capture, HttpRecord};
@@ -169,6 +169,10 @@ impl CaptureFiles {
             name.ends_with(".jsonl") || name.ends_with(".jsonl.gz")
         };
         Ok(names_in(path)?.into_iter().filter(is_capture).map(|name| path.join(name)).collect())
+    }
+
+    pub fn files(&self) -> Vec<RecordFile<Arc<Capture>>> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner).0.files()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -30,6 +30,7 @@ pub const NAMES: [&str; 7] = [
     "zhin.config.toml",
 ];
 const RUNTIME_NAMES: usize = 5;
+pub(super) const RIVAL: &str = NAMES[RUNTIME_NAMES];
 /// In the order that Zhin tries them.
 const PROXY_VARIABLES: [&str; 4] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
 
@@ -79,8 +80,13 @@ fn config_of(
         let expansions = address_expansions(&document.value["ai"], env);
         env.expand(&mut document.value);
         let database = address::from_config(&document.value, root, &|name| env.get(name));
-        config =
-            Config { has_database_gap, database, ..interpret(document, name, root, diagnostics) };
+        let saved_at = file::saved_at(&root.join(name));
+        config = Config {
+            has_database_gap,
+            database,
+            saved_at,
+            ..interpret(document, name, diagnostics)
+        };
         for (service, expansion) in config.services.iter_mut().zip(expansions) {
             service.expansion = expansion;
         }
@@ -112,8 +118,7 @@ fn find_config(root: &Path) -> Result<Option<&'static str>, UnreadableFile> {
 
 /// Older releases pass over `zhin.config.json` when there is another config.
 pub(super) fn rival_of(config: &Config, root: &Path) -> Option<&'static str> {
-    let rival = NAMES[RUNTIME_NAMES];
-    (config.file.as_deref()? != rival && root.join(rival).exists()).then_some(rival)
+    (config.file.as_deref()? != RIVAL && root.join(RIVAL).exists()).then_some(RIVAL)
 }
 
 /// By the format that the file's name shows.
@@ -242,10 +247,9 @@ impl Interpreter<'_> {
     }
 }
 
-fn interpret(
+pub(super) fn interpret(
     document: Document,
     name: &str,
-    root: &Path,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Config {
     let mut interpreter = Interpreter { document: &document, name, diagnostics };
@@ -255,7 +259,7 @@ fn interpret(
     let defaults = Config::default();
     let mut config = Config {
         file: Some(name.into()),
-        saved_at: file::saved_at(&root.join(name)),
+        shareable: super::shareable::shareable(&document.value),
         max_messages: interpreter
             .number("ai.context.maxRecentMessages")
             .map_or(defaults.max_messages, Bound::from_number),

@@ -29,6 +29,12 @@ pub struct Earlier {
 
 /// Today's workspace, with the revision's bootstrap files, context files, prompt overrides and skills.
 pub fn workspace_at(today: &Workspace, name: &str) -> Result<Earlier, Text> {
+    if today.is_exported {
+        return Err(tr!(
+            "an export has no git history; run this in a checkout",
+            "导出文件没有 git 历史；请在检出的仓库中运行"
+        ));
+    }
     let mut revision = Revision::open(&today.root, name)?;
     let mut bootstrap = Vec::new();
     for path in BOOTSTRAP_NAMES {
@@ -107,13 +113,15 @@ pub fn workspace_and_config_at(today: &Workspace, name: &str) -> Result<Earlier,
 
 /// Whether a folder is in a repository that has a commit.
 pub fn has_head(root: &Path) -> bool {
-    git(root, &["rev-parse", "--verify", "--quiet", "HEAD"], "")
-        .is_ok_and(|found| found.status.success())
+    root.is_dir()
+        && git(root, &["rev-parse", "--verify", "--quiet", "HEAD"], "")
+            .is_ok_and(|found| found.status.success())
 }
 
 /// The way from the repository's root to a folder; none outside a repository.
 pub fn way_to(folder: &Path) -> &Path {
-    let repository = folder.ancestors().find(|above| above.join(".git").exists());
+    let repository =
+        folder.ancestors().find(|above| folder.is_dir() && above.join(".git").exists());
     repository.and_then(|repository| folder.strip_prefix(repository).ok()).unwrap_or(Path::new(""))
 }
 

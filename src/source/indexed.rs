@@ -4,6 +4,7 @@ use super::error::{FileError, MIB};
 use super::file::{self, FileStamp};
 use super::flaw::{self, Flaw};
 use super::lines::{self, Line, Lines, OnDisk, read_at, read_span, span_of};
+use super::records::{RecordFile, RecordLine};
 use crate::model::{ByteSpan, Deferred, Diagnostic, Fetch};
 use crate::text::Text;
 use flate2::read::MultiGzDecoder;
@@ -82,8 +83,8 @@ pub struct IndexedLine<T> {
     pub span: ByteSpan,
     pub number: u32,
     pub is_ended: bool,
-    /// Its bulky values are fetched from the file, and not kept in memory.
-    pub is_on_disk: bool,
+    /// Its text, unless its bulky values are fetched from the file.
+    pub kept: Option<Arc<String>>,
     pub records: Vec<T>,
     pub flaw: Option<Flaw>,
 }
@@ -97,9 +98,10 @@ impl<T: Indexable> IndexedLine<T> {
         }
         let text = file::utf8(&line.bytes);
         let disk = disk.filter(|_| matches!(text, Cow::Borrowed(_)));
+        let mut kept = None;
         let (source, start): (Arc<dyn Fetch>, u64) = match disk {
             Some(disk) => (disk.clone(), line.offset),
-            None => (Arc::new(text.to_string()), 0),
+            None => (kept.insert(Arc::new(text.to_string())).clone(), 0),
         };
         let json = text.trim_start_matches('\u{feff}');
         let parsed = if line.length > T::LINE_LIMIT {
@@ -116,12 +118,12 @@ impl<T: Indexable> IndexedLine<T> {
             })
         };
         let (records, flaw) = parsed.unwrap_or_else(|flaw| (Vec::new(), Some(flaw)));
-        let is_on_disk = disk.is_some();
+
         Self {
             span: line.span(),
             number: line.number,
             is_ended: line.is_ended,
-            is_on_disk,
+            kept,
             records,
             flaw,
         }
@@ -160,11 +162,22 @@ pub struct IndexedFile<T> {
     pub lines: Vec<IndexedLine<T>>,
     /// Why some or all of it was not read.
     pub failure: Option<Text>,
+    /// Its text, if it is on no disk.
+    pub held: Option<Arc<String>>,
 }
 
 impl<T: Indexable> IndexedFile<T> {
     pub fn unread(path: PathBuf) -> Self {
-        Self { path, stamp: None, lines: Vec::new(), failure: None }
+        Self { path, stamp: None, lines: Vec::new(), failure: None, held: None }
+    }
+
+    /// A file that is in memory. Its `path` is only a name.
+    pub fn held(path: PathBuf, text: Arc<String>) -> Self {
+        let mut file = Self { held: Some(text.clone()), ..Self::unread(path) };
+        let lines = Lines::new(text.as_bytes(), T::LINE_LIMIT, 0, 1);
+        let outcome = file.add(lines, Some(&(text.clone() as Arc<dyn Fetch>)), &|_| true);
+        file.failure = outcome.err().map(|error| error.text());
+        file
     }
 
     pub fn read(path: PathBuf, pace: Pace) -> Self {
@@ -318,7 +331,39 @@ impl<T> Default for FileSet<T> {
     }
 }
 
+impl<T> From<Vec<IndexedFile<T>>> for FileSet<T> {
+    fn from(files: Vec<IndexedFile<T>>) -> Self {
+        Self { files, failure: None }
+    }
+}
+
+impl<T: Indexable + Clone> IndexedFile<T> {
+    fn for_copying(&self) -> RecordFile<T> {
+        let file: Arc<dyn Fetch> = match &self.held {
+            Some(text) => text.clone(),
+            None => Arc::new(OnDisk(self.path.clone())),
+        };
+        let line = |line: &IndexedLine<T>| RecordLine {
+            number: line.number,
+            text: match &line.kept {
+                Some(text) => Deferred::held(text.clone()),
+                None => Deferred { file: file.clone(), span: line.span },
+            },
+            records: line.records.clone(),
+            is_skipped: line.is_skipped(),
+        };
+        RecordFile {
+            name: self.path.file_name().unwrap_or_default().to_string_lossy().into(),
+            lines: self.lines.iter().map(line).collect(),
+        }
+    }
+}
+
 impl<T: Indexable + Clone> FileSet<T> {
+    pub fn files(&self) -> Vec<RecordFile<T>> {
+        self.files.iter().map(IndexedFile::for_copying).collect()
+    }
+
     /// Reads what has changed, and says whether anything has.
     pub fn refresh(&mut self, listed: Result<Vec<PathBuf>, FileError>) -> bool {
         let failure = listed.as_ref().err().map(FileError::text);

@@ -1,17 +1,22 @@
 //! The records where Zhin and `tap` write them: a SQL store, a trace folder and capture files.
 
+use super::compose;
+
 use super::captures::CaptureFiles;
 use super::error::StoreError;
 use super::file::{self, may_exist};
-use super::records::{Captures, Changes, Reach, Records, SessionList, Stamp, StoreFailure};
+use super::records::{
+    Captures, Changes, Reach, RecordFile, Records, SessionList, Stamp, StoreFailure,
+};
 use super::store::{Store, judgments, queries};
 use super::traces::TraceFolder;
 use crate::js;
 use crate::model::{
-    Cancel, Database, Diagnostic, Judgment, LoggedTurn, Period, RecordIndex, Row, ScheduledRun,
-    SessionDigest, SessionInfo, SessionSummary, StoredSession, StoredTurn, ToolCounts, UsageScan,
-    count, millis,
+    Cancel, Database, Diagnostic, Judgment, LoggedTurn, Period, RecordIndex, RecordedTurn, Row,
+    ScheduledRun, SessionDigest, SessionInfo, SessionSummary, StoredSession, StoredTurn,
+    ToolCounts, UsageScan, count, millis,
 };
+use crate::recording::capture::Capture;
 use crate::text::{Text, tr};
 use crate::zhin::history::alias::scan;
 use rayon::prelude::*;
@@ -37,6 +42,7 @@ pub struct LocalRecords {
     pub traces: TraceFolder,
     pub captures: CaptureFiles,
     pub schedule_audit: PathBuf,
+    pub root: PathBuf,
 }
 
 impl LocalRecords {
@@ -124,6 +130,14 @@ impl Records for LocalRecords {
         self.captures.read(reach)
     }
 
+    fn trace_files(&self) -> Vec<RecordFile<Arc<RecordedTurn>>> {
+        self.traces.files()
+    }
+
+    fn capture_files(&self) -> Vec<RecordFile<Arc<Capture>>> {
+        self.captures.files()
+    }
+
     fn usage(
         &self,
         period: Period,
@@ -137,8 +151,16 @@ impl Records for LocalRecords {
         if !self.traces.is_empty() || !self.captures.is_empty() {
             return None;
         }
+        let has_no_file = self.store.file().is_some_and(|path| !may_exist(path));
+        if let Some(way) = has_no_file.then(|| compose::way_to_volumes(&self.root)).flatten() {
+            return Some(tr!(
+                "no records found here; {way}",
+                "这里没有找到任何记录；{way}",
+                way = way
+            ));
+        }
         match &self.store.database {
-            Database::Sqlite(path) if !may_exist(path) => Some(tr!(
+            Database::Sqlite(path) if has_no_file => Some(tr!(
                 "no records found: no database at {path}, and no traces in {folder}. If the bot keeps them elsewhere, as in a container's volumes, name them with --db and --dir",
                 "没有找到任何记录：{path} 处没有数据库，{folder} 中也没有轨迹。如果机器人把它们存在别处（例如容器的卷里），请用 --db 和 --dir 指定",
                 path = path,

@@ -2,6 +2,7 @@
 
 mod capture_cache;
 pub mod captures;
+mod compose;
 pub mod config;
 pub mod config_edit;
 pub mod demo;
@@ -9,6 +10,7 @@ pub mod document;
 pub mod dotenv;
 mod env;
 pub mod error;
+pub mod export;
 pub mod file;
 mod flaw;
 pub mod git;
@@ -19,6 +21,7 @@ pub mod ports;
 pub mod prices;
 pub mod records;
 pub mod secrets;
+mod shareable;
 pub mod skills;
 pub mod store;
 pub mod tls;

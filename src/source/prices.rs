@@ -64,8 +64,11 @@ pub fn default_path() -> Option<PathBuf> {
 }
 
 pub fn read(path: &Path) -> Result<PriceFile, Text> {
-    let text = file::read_named(path, file::CONFIG_LIMIT)?;
-    parse(&text, path).map_err(|(byte, cause)| {
+    from_text(&file::read_named(path, file::CONFIG_LIMIT)?, path)
+}
+
+pub fn from_text(text: &str, path: &Path) -> Result<PriceFile, Text> {
+    parse(text, path).map_err(|(byte, cause)| {
         let line = 1 + text.bytes().take(byte).filter(|&byte| byte == b'\n').count() as u32;
         text!("{path}:{line}: {cause}", path = path, line = line, cause = cause)
     })
@@ -113,7 +116,7 @@ fn parse(text: &str, path: &Path) -> Result<PriceFile, Fault> {
             ));
         }
     }
-    Ok(PriceFile { path: path.into(), currency, zone: zone(&written)?, models })
+    Ok(PriceFile { path: path.into(), currency, zone: zone(&written)?, models, text: text.into() })
 }
 
 fn zone(written: &Written) -> Result<TimeZone, Fault> {

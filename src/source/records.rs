@@ -1,8 +1,9 @@
 //! The one interface through which a bot's records come, wherever they are kept.
 
 use crate::model::{
-    Cancel, Diagnostic, Judgment, LoggedTurn, ModelCatalog, Period, RecordIndex, ScheduledRun,
-    SessionDigest, SessionInfo, SessionSummary, StoredSession, StoredTurn, ToolCounts, UsageScan,
+    Cancel, Deferred, Diagnostic, Judgment, LoggedTurn, ModelCatalog, Period, RecordIndex,
+    RecordedTurn, ScheduledRun, SessionDigest, SessionInfo, SessionSummary, StoredSession,
+    StoredTurn, ToolCounts, UsageScan,
 };
 use crate::recording::capture::Capture;
 use crate::text::Text;
@@ -46,6 +47,17 @@ pub trait Records: Send + Sync {
 
     /// The same `Arc` as before if nothing has changed.
     fn captures(&self, reach: Reach) -> Arc<Captures>;
+
+    /// The lines behind the last [`Self::traces`].
+    fn trace_files(&self) -> Vec<RecordFile<Arc<RecordedTurn>>>;
+
+    /// The lines behind the last [`Self::captures`].
+    fn capture_files(&self) -> Vec<RecordFile<Arc<Capture>>>;
+
+    /// Turns that are no part of the records, and only lend their tools and Zhin's own text.
+    fn lenders(&self) -> &[Arc<RecordedTurn>] {
+        &[]
+    }
 
     /// The traces as `zhin usage report` counts them. `progress` hears of the bytes read and the
     /// bytes in all.
@@ -101,6 +113,20 @@ pub struct Captures {
     pub diagnostics: Vec<Diagnostic>,
     /// Older ones have not been read.
     pub is_partial: bool,
+}
+
+/// A file of traces or captures, for copying some of its lines.
+pub struct RecordFile<T> {
+    pub name: String,
+    pub lines: Vec<RecordLine<T>>,
+}
+
+pub struct RecordLine<T> {
+    pub number: u32,
+    pub text: Deferred,
+    pub records: Vec<T>,
+    /// It could not be read, so nothing is known of it.
+    pub is_skipped: bool,
 }
 
 /// How to hear that the records have changed.

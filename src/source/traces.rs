@@ -4,14 +4,14 @@ use super::error::FileError;
 use super::file::names_in;
 use super::flaw::Flaw;
 use super::indexed::{FileSet, Indexable, LineText, Packing, newest_records};
-use super::records::Reach;
+use super::records::{Reach, RecordFile};
 use super::trace_record::{LINE_LIMIT, TraceRecord};
 use crate::js::{self, Cursor};
 use crate::model::{RecordIndex, RecordedTurn};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-const LEGACY_FILE: &str = "recent.json";
+pub const LEGACY_FILE: &str = "recent.json";
 
 fn legacy_records<'a>(cursor: &mut Cursor<'a>) -> Option<Vec<TraceRecord<'a>>> {
     let mut records = None;
@@ -77,6 +77,10 @@ impl TraceFolder {
         };
         let legacy = names.iter().filter(|name| self.reads_legacy && *name == LEGACY_FILE);
         Ok(legacy.chain(names.iter().filter(is_day)).map(|name| self.path.join(name)).collect())
+    }
+
+    pub fn files(&self) -> Vec<RecordFile<Arc<RecordedTurn>>> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner).0.files()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -25,15 +25,11 @@ pub fn scan(
     cancel: &Cancel,
 ) -> UsageScan {
     let mut scan = UsageScan { folder: shown(folder), ..UsageScan::default() };
-    let mut names = names_in(folder).unwrap_or_else(|error| {
+    let names = names_in(folder).unwrap_or_else(|error| {
         scan.diagnostics.push(Diagnostic::error(error.text()));
         Vec::new()
     });
-    names.retain(|name| name.ends_with(".jsonl"));
-    scan.files = names.len();
-    scan.first_day = names.iter().find_map(|name| name.get(..10)?.parse().ok());
-
-    names.retain(|name| may_hold(name, period));
+    let names = choose_files(&mut scan, names, period);
     let paths: Vec<PathBuf> = names.iter().map(|name| folder.join(name)).collect();
     let total = paths.iter().filter_map(|path| Some(FileStamp::of(path)?.length)).sum();
     let done = AtomicU64::new(0);
@@ -43,13 +39,30 @@ pub fn scan(
     };
     let files: Vec<IndexedFile<UsageTurn>> =
         paths.into_par_iter().map(|path| IndexedFile::read(path, &pace)).collect();
+    add_files(&mut scan, files);
+    scan
+}
+
+/// Counts the files, and keeps the names of those that may hold the period.
+pub(super) fn choose_files(
+    scan: &mut UsageScan,
+    mut names: Vec<String>,
+    period: Period,
+) -> Vec<String> {
+    names.retain(|name| name.ends_with(".jsonl"));
+    scan.files = names.len();
+    scan.first_day = names.iter().find_map(|name| name.get(..10)?.parse().ok());
+    names.retain(|name| may_hold(name, period));
+    names
+}
+
+pub(super) fn add_files(scan: &mut UsageScan, files: Vec<IndexedFile<UsageTurn>>) {
     for file in files {
         scan.diagnostics.extend(file.diagnostics(Path::new("")));
         scan.lines += file.lines.len();
         scan.malformed_lines += file.lines.iter().filter(|line| line.is_skipped()).count();
         scan.turns.extend(file.lines.into_iter().flat_map(|line| line.records));
     }
-    scan
 }
 
 fn may_hold(name: &str, period: Period) -> bool {

@@ -144,6 +144,7 @@ pub fn read_workspace(root: &Path, environment: &str, previous: Option<&Workspac
         agent_version: installed_version(root, "@zhin.js/agent"),
         config_is_broken,
         is_gone: false,
+        is_exported: false,
         tapped_ports: Vec::new(),
         diagnostics,
     }

@@ -5,7 +5,7 @@ use crate::model::{Diagnostic, FileFault, IgnoredFile, Severity, SourceFile, Unr
 use crate::text::{Text, tr};
 use std::path::Path;
 
-const MOST_LINES: usize = 100_000;
+pub const MOST_LINES: usize = 100_000;
 
 pub struct WorkspaceReader<'a> {
     pub root: &'a Path,

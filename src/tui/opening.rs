@@ -108,6 +108,12 @@ pub fn edit(app: &mut App) {
             .input
             .set_status(tr!("the selection does not come from a file", "所选内容不是来自文件"));
     };
+    if app.selection.projector().workspace().is_exported {
+        return app.input.set_status(tr!(
+            "the files of an export cannot be edited",
+            "导出文件中的文件无法编辑"
+        ));
+    }
     app.add_effect(Effect::Edit(app.selection.projector().workspace().root.join(path), line));
 }
 

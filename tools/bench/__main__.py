@@ -13,6 +13,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "session": commands.one_session,
     "captures": commands.beside_captures,
     "bot": commands.whole_bot,
+    "export": commands.export,
     "keys": screen.keys,
     "arrival": screen.arrival,
     "tap": proxy.tap,

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from . import data
-from .timing import CACHE, FOLDER, Command, median_ms, megabytes, ours, peak_mb
+from .timing import BINARY, CACHE, FOLDER, Command, median_ms, megabytes, ours, peak_mb
 
 PEERS = FOLDER / "peers"
 USAGE = "usage --since 2026-01-01 --json"
@@ -72,3 +72,14 @@ def whole_bot() -> None:
     for words in [f"overview {WEEK}", "find 灯塔潮汐等待", f"why {WEEK}", "replay --all"]:
         few, many = median_ms(ours(small, words), ours(large, words), runs=5)
         print(f"{words}: {few:.0f} ms, {peak_mb(ours(small, words)):.0f} MB; {many / few:.1f} times as long")
+
+
+def export() -> None:
+    """A week, with the week before that comes along."""
+    for root in [data.fortnight(1), data.fortnight(10)]:
+        packed = FOLDER / "week.zip"
+        write: Command = [*ours(root, f"export {WEEK} -o"), packed]
+        written = median_ms(write, runs=5)[0]
+        show: Command = [BINARY, "show", "--from", packed]
+        print(f"{megabytes(*data.traces(root), root / 'data/bot.db')} into {megabytes(packed)}: export {written:.0f} ms, {peak_mb(write):.0f} MB; show --from {median_ms(show)[0]:.0f} ms, {peak_mb(show):.0f} MB")
+        print(f"  with --redact {median_ms([*write, '--redact'], runs=3)[0]:.0f} ms")

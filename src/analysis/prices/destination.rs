@@ -108,6 +108,24 @@ impl Destination {
     }
 }
 
+/// The address with no more of its host than its price depends on.
+pub fn anonymous_address(address: &Url) -> Url {
+    let host = address.host_str().unwrap_or_default();
+    let at = |host: &str| {
+        let mut other = address.clone();
+        _ = other.set_host(Some(host));
+        other
+    };
+    if is_local_url(address.as_str()) || is_private_name(host) {
+        return at("localhost");
+    }
+    let standing = |url: &Url| (super::table::lists_host(url), PLAN_ADDRESS.is_match(url.as_str()));
+    // Some providers give each customer a name in their domain.
+    let in_domain = format!("x.{}", host.split_once('.').unwrap_or_default().1);
+    let mut vaguer = [at("relay.invalid"), at(&in_domain)].into_iter();
+    vaguer.find(|other| standing(other) == standing(address)).unwrap_or_else(|| address.clone())
+}
+
 /// A container's name, or a container's name for its host.
 fn is_private_name(host: &str) -> bool {
     !host.contains(['.', ':']) || host.ends_with(".internal")

@@ -4,6 +4,7 @@ mod destination;
 mod quotes;
 mod table;
 
+pub use destination::anonymous_address;
 pub use quotes::{Quote, Quotes};
 pub use table::{TABLE, load_table};
 

@@ -23,6 +23,13 @@ pub fn load_table() {
     _ = Calculator::bundled();
 }
 
+pub(super) fn lists_host(address: &url::Url) -> bool {
+    let usage = usage_of(Tokens::default());
+    let request = PriceRequest::new("any", &usage).with_provider_api_url(address.as_str());
+    !genai_prices::calculate(&request)
+        .is_err_and(|error| error.kind() == ErrorKind::ProviderNotFound)
+}
+
 /// A model at a host and a time.
 pub(super) struct Listing<'a> {
     pub model: &'a str,

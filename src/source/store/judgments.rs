@@ -71,7 +71,7 @@ fn calls_in(payload: &Value, at: i64) -> Vec<LoggedCall> {
         let has_failed = !payload[format!("{judge}Error")].is_null();
         if count.is_some() || (is_named && !has_failed && payload[decision] != "skipped") {
             let service = string_at(payload, &format!("{judge}Profile"));
-            calls.push(LoggedCall { service, model, ended_at: Some(at), count });
+            calls.push(LoggedCall { service, model, ended_at: Some(at), count, receipt: None });
         }
     }
     calls

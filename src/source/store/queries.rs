@@ -236,15 +236,19 @@ pub fn digests(sql: &mut dyn Sql) -> Result<HashMap<String, SessionDigest>> {
         sql.row_number()
     );
     sql.each(&query, None, &mut |record| {
-        let [payload, extra] = ["payload", "extra"]
-            .map(|column| js::parse(&record.text(column).unwrap_or_default()).unwrap_or_default());
-        let speaker = Actor::from_json(&payload["actor"])
-            .or_else(|| Actor::from_legacy_sender(&extra["sender"]));
+        let [payload, extra] =
+            ["payload", "extra"].map(|column| record.text(column).unwrap_or_default());
+        let speaker = speaker_of(&payload, &extra);
         digests.entry(text(record, "session_id").unwrap_or_default()).or_default().speaker =
             speaker;
         Ok(())
     })?;
     Ok(digests)
+}
+
+pub fn speaker_of(payload: &str, extra: &str) -> Option<Actor> {
+    let [payload, extra] = [payload, extra].map(|text| js::parse(text).unwrap_or_default());
+    Actor::from_json(&payload["actor"]).or_else(|| Actor::from_legacy_sender(&extra["sender"]))
 }
 
 pub fn all_summaries(sql: &mut dyn Sql) -> Result<Vec<SessionSummary>> {
@@ -423,6 +427,7 @@ pub fn logged_turns(sql: &mut dyn Sql, since: i64) -> Result<Vec<LoggedTurn>> {
                 model: decoded(record, "model"),
                 ended_at,
                 count,
+                receipt: None,
             });
         }
         Ok(())
