@@ -112,7 +112,14 @@ impl Bot {
         sorted.into()
     }
 
-    /// When any session was last written, or any turn recorded.
+    /// The key of the session that spoke last, counting a turn that is still running.
+pub fn latest_key(&self) -> Option<&str> {
+let stored = self.choose(None)?;
+let recorded = self.recorded.turns.last().filter(|turn| turn.started_at > stored.updated_at);
+Some(recorded.map_or(&stored.key, |turn| &turn.session_key))
+}
+
+/// When any session was last written, or any turn recorded.
     pub fn last_active(&self) -> Option<i64> {
         let recorded = self.recorded.turns.last().map(|turn| turn.started_at);
         self.sessions.iter().map(|info| info.updated_at).chain(recorded).max()

@@ -40,14 +40,14 @@ pub fn run_tui(mut context: Context, turn: Option<TurnName>, greeting: Option<Te
     }
     let theme = style::theme(&args.output, true)?;
     let presenter = context.console.presenter.clone();
-    let follows_bot = follows && target.session.is_none() && loader.has_captures();
+    let is_watching = follows && target.session.is_none();
     let exit_code = tui::run(tui::Start {
         subject,
         scenario: context.scenario,
         follows,
         tokenizer,
         greeting,
-        follows_bot,
+        is_watching,
         theme,
         probe: style::probe_patience(&args.output, presenter.language),
         presenter,

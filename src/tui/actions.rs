@@ -23,8 +23,9 @@ const PERIODS: [usize; 6] = [7, 14, 30, 90, 365, 1];
 pub fn act(app: &mut App, action: Action) {
     let page = app.pages.current().clone();
     let is_on_request = page == Page::Request;
-    match action {
-        Action::Show(tab) => show(app, tab.first_page()),
+    let follows_bot = app.follows_bot();
+if !matches!(action, Action::Show(_) | Action::Help | Action::Back) { app.stop_watching(); }
+match action { Action::Show(tab) => show(app, tab.first_page()),
         Action::Why if page == Page::WhyTurn => app.pages.show(Page::WhyPeriod, None),
         Action::Why if page == Page::WhyPeriod => app.pages.show(Page::WhyTurn, None),
         Action::Why if app.pages.tab() == Tab::Costs => descend(app, Place::of(Page::WhyPeriod)),
@@ -33,7 +34,7 @@ pub fn act(app: &mut App, action: Action) {
         Action::Wire => toggle(app, Page::Wire),
         Action::Notices => toggle(app, Page::Notices),
         Action::Period => app.selection.set_days(cycle(&PERIODS, &app.selection.days(), 1)),
-        Action::FollowBot => app.set_following_bot(!app.follows_bot()),
+        Action::FollowBot => app.set_following_bot(!follows_bot),
         Action::Sessions => {
             descend(app, Place::of(Page::Sessions));
             app.input.ask(Purpose::SessionFilter, "");

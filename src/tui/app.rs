@@ -44,8 +44,9 @@ pub struct App {
     pub greeting: Option<Text>,
     /// Their table is slow to load, so the first frame goes without.
     pub has_prices: bool,
-    follows_bot: bool,
-    presenter: Presenter,
+    /// The user has only watched so far, and so sees a captured call of any chat.
+pub is_watching: bool,
+follows_bot: bool, presenter: Presenter,
     /// Gravest first.
     notices: Vec<Diagnostic>,
     /// Those that are about the TUI itself.
@@ -78,7 +79,7 @@ impl App {
             own_notices: Vec::new(),
             has_old_lines: false,
             chat_order: ChatOrder::Cost,
-            follows_bot: false,
+            follows_bot: false, is_watching: false,
             has_prices: false,
 
             effects: Vec::new(),
@@ -105,7 +106,11 @@ impl App {
         }
     }
 
-    /// The row under Chat's cursor, if it is of a turn before the selected one.
+    pub fn stop_watching(&mut self) {
+if std::mem::take(&mut self.is_watching) { self.set_following_bot(false); }
+}
+
+/// The row under Chat's cursor, if it is of a turn before the selected one.
     pub fn recalled_row(&self) -> Option<i64> {
         let Some(Link::Message { place, row }) = &self.pages.selected_line()?.link else {
             return None;
@@ -154,7 +159,9 @@ impl App {
 
             self.pages.forget_lines();
         }
-        if self.follows_bot && !self.selection.follows() {
+        let has_captures = || self.selection.bot().recorded.turns.last().is_some_and(|turn| !turn.is_traced);
+if self.is_watching && !self.follows_bot && has_captures() { self.set_following_bot(true); }
+if self.follows_bot && !self.selection.follows() {
             self.set_following_bot(false);
         }
         let focus = self.focus();
@@ -287,7 +294,8 @@ fn notices_of(selection: &Selection, own: &[Diagnostic]) -> Vec<Diagnostic> {
     let request = selection.shown().request();
     let mut notices = request.notices.clone();
     notices.extend(snapshot.diagnostics().chain(own).cloned());
-    notices.extend(selection.subject().misread(selection.scenario()));
+    notices.extend(selection.bot().absence().cloned());
+notices.extend(selection.subject().misread(selection.scenario()));
     if snapshot.workspace.is_empty() && snapshot.sessions.is_empty() {
         notices.push(Diagnostic::warning(snapshot.workspace.nothing_here()));
     }

@@ -59,7 +59,7 @@ pub fn lay_out(app: &mut App, whole: Rect) -> FrameLayout {
 }
 
 fn text_area(pane: Rect) -> Rect {
-    inside(pane).inner(Margin::new(u16::from(pane.width > 40), 0))
+    inside(pane).inner(Margin::new(u16::from(pane.width >= 40), 0))
 }
 
 fn halves(area: Rect) -> [Rect; 2] {

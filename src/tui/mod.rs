@@ -63,8 +63,8 @@ pub struct Start {
     /// It is loaded after the first frame.
     pub tokenizer: Option<String>,
     pub greeting: Option<Text>,
-    /// It moves to whichever chat makes a call.
-    pub follows_bot: bool,
+    /// No session or turn was named.
+pub is_watching: bool,
     pub theme: Theme,
     /// How long to wait for the terminal to tell its widths; `None` if the user has.
     pub probe: Option<Duration>,
@@ -79,8 +79,7 @@ pub fn run(start: Start) -> std::io::Result<u8> {
         scenario,
         follows,
         tokenizer,
-        greeting,
-        follows_bot,
+        greeting, is_watching,
         theme,
         probe,
         mut presenter,
@@ -100,7 +99,7 @@ pub fn run(start: Start) -> std::io::Result<u8> {
     let projector = subject.projector.clone();
     let selection = Selection::new(loader.bot(), subject, scenario, follows, background.clone());
     let mut app = App::new(selection, presenter, greeting, background.clone());
-    app.set_following_bot(follows_bot);
+    app.is_watching = is_watching;
     let picture = layout::lay_out(&mut app, screen.area()?);
     screen.draw(&picture, &theme)?;
 

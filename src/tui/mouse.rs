@@ -25,7 +25,8 @@ pub fn use_mouse(app: &mut App, mouse: MouseEvent) -> Click {
     if app.menu.is_some() {
         return Click::Handled;
     }
-    let old_focus = app.pane.focused_half();
+    app.stop_watching();
+let old_focus = app.pane.focused_half();
     if app.pages.is_on_request()
         && let Some(half) = app.pane.half_at(at)
     {

@@ -130,7 +130,7 @@ fn a_running_turn_shows_as_it_arrives_and_is_tied_once_it_is_stored() {
         "BEGIN; INSERT INTO agent_messages SELECT * FROM later;
          UPDATE agent_sessions SET active_leaf_message_id = 156 WHERE active_leaf_message_id = 92; COMMIT",
     ).unwrap();
-    terminal.wait_for("recorded · ✓");
+    terminal.wait_for_a_match();
     assert_eq!(terminal.press("q").finish(), 0);
 }
 
@@ -218,4 +218,29 @@ fn a_file_is_called_edited_only_if_its_time_shows_that() {
     assert_has(&cause(), &["SOUL.md:1 was edited since"]);
     bot.set_saved_at("SOUL.md", 0);
     assert_has(&cause(), &["nothing shows a later edit", "rules may have changed"]);
+}
+
+#[test]
+fn a_call_in_any_chat_shows_as_it_arrives() {
+    let bot = Bot::real("day");
+    let captures = bot.real_captures();
+    let calls = bot.real_facts()["calls"].clone();
+    let chat_of = |index: usize| {
+        calls[index]["session_key"].as_str().unwrap().rsplit(':').next().unwrap().to_owned()
+    };
+    // The last call that opens a turn in another chat than the one before, as if nothing later had happened.
+    let index = (1..captures.len())
+        .rfind(|&index| calls[index]["call"] == 1 && chat_of(index) != chat_of(index - 1))
+        .unwrap();
+    let sent_at = captures[index]["time"].as_i64().unwrap();
+    bot.db().execute("DELETE FROM agent_messages WHERE timestamp > ?1 - 1000", [sent_at]).unwrap();
+    let mend = "UPDATE agent_sessions SET (active_leaf_message_id, updated_at) = (SELECT max(id), max(timestamp) FROM agent_messages m WHERE m.session_id = agent_sessions.session_id)";
+    bot.db().execute(mend, []).unwrap();
+    bot.write_lines("c/day.jsonl", &captures[..index]);
+    let terminal = Terminal::open(&bot, &["--captures", "c"]);
+    assert_has(&terminal.wait_for("live, every chat"), &[&chat_of(index - 1)]);
+    bot.write_lines("c/later.jsonl", &captures[index..=index]);
+    terminal.wait_until("the other chat", |screen| {
+        screen.lines().next().unwrap().contains(&chat_of(index)) && screen.contains("as sent")
+    });
 }

@@ -25,11 +25,11 @@ fn another_provider_is_projected_everywhere() {
     }
     let timeline = bot.json(&["timeline", "--provider", "anthropic"]);
     assert_eq!(list(&timeline["calls"]).last().unwrap()["source"], "projected");
-    Terminal::open(&bot, &["--provider", "anthropic"]).wait_for("projected · ");
+    Terminal::open(&bot, &["--provider", "anthropic"]).wait_for("· rebuilt");
 }
 
 #[test]
-fn the_zone_holds_for_sessions_and_the_usage_view() {
+fn the_zone_holds_for_sessions_and_on_the_screen() {
     let bot = Bot::sample();
     let updated_at = bot.json(&["sessions"])["sessions"][0]["updated_at"].as_i64().unwrap();
     let time =
@@ -37,7 +37,7 @@ fn the_zone_holds_for_sessions_and_the_usage_view() {
     let clock = time.strftime("%m-%d %H:%M").to_string();
     assert_has(&bot.run(&["sessions", "--tz", "Pacific/Honolulu"]).out, &[&clock]);
     let mut terminal = Terminal::open(&bot, &["--tz", "Pacific/Honolulu"]);
-    terminal.press("8").wait_for("counts · Pacific/Honolulu");
+    terminal.press("F书\r").wait_for("times in Pacific/Honolulu");
     terminal.press("p").wait_for(&clock);
 }
 
@@ -83,5 +83,5 @@ fn a_text_that_the_tokenizer_fails_on_is_an_error() {
         assert_eq!((run.code, run.out.as_str()), (2, ""), "{command}");
     }
     let terminal = Terminal::open(&bot, &["--tokenizer", "tokenizer.json"]);
-    assert_has(&terminal.wait_for("cannot count this text"), &["tokens (estimate)"]);
+    assert_has(&terminal.wait_for("cannot count this text"), &[" tokens · "]);
 }

@@ -1,18 +1,18 @@
 //! The screen follows the files, and never disturbs the bot.
 
 use crate::harness::*;
-use crate::terminal::{DOWN, Terminal};
+use crate::terminal::Terminal;
 use std::io::Write;
 
 #[test]
 fn every_kind_of_save_redraws_and_keeps_the_place() {
     let bot = Bot::sample();
     let mut terminal = Terminal::open(&bot, &[]);
-    terminal.press(&DOWN.repeat(3)).wait_for("AGENTS.md:5 · recorded");
+    terminal.press("/## 群规\r\t").wait_for("AGENTS.md:5 · recorded");
     bot.replace("AGENTS.md", "一次不超过三句", "原地保存");
     assert_has(
         &terminal.wait_for("原地保存"),
-        &["AGENTS.md:5 · rebuilt", "projected", "bootstrap differs", "(estimate) -3"],
+        &["AGENTS.md:5 · rebuilt", "bootstrap differs", "tokens -3"],
     );
 
     bot.write(
@@ -95,7 +95,9 @@ fn a_half_written_trace_appears_once_and_pruning_is_followed() {
         .unwrap();
     assert_has(&terminal.wait_for("bbbbbbbb"), &["turn 12/12"]);
     terminal.press("[").wait_until("the recording at its new offset", |screen| {
-        screen.contains("turn 11/12") && screen.contains("give the same")
+        screen.contains("turn 11/12")
+            && screen.contains("as sent")
+            && !screen.contains("\n recorded · ")
     });
     terminal.press("[").wait_for("no trace of this turn");
 }
@@ -124,4 +126,23 @@ fn a_server_that_does_not_answer_holds_up_no_file() {
     let _connection = silent.accept().unwrap();
     bot.write("AGENTS.md", "# 规则\n之后");
     assert!(!terminal.wait_for("之后").contains("timed out"));
+}
+
+#[test]
+fn a_saved_file_is_priced_in_the_frame() {
+    let bot = Bot::empty();
+    let terminal = Terminal::start(&bot, &["demo"], (80, 24), &[]);
+    terminal.wait_for("as sent");
+    let mut paths = bot
+        .root()
+        .join("..")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path().join("AGENTS.md"));
+    let agents = paths.find(|path| path.exists()).unwrap();
+    let mut file = std::fs::OpenOptions::new().append(true).open(agents).unwrap();
+    file.write_all(format!("\n## 新的一节\n{}\n", "每次都要发送。".repeat(100)).as_bytes())
+        .unwrap();
+    let price = regex::Regex::new(r"6 Plan +\+[$¥]\d+\.\d+ a month").unwrap();
+    terminal.wait_until("a rise", |screen| price.is_match(screen));
 }

@@ -42,9 +42,9 @@ fn the_packed_packages_run_the_demo() {
     *shell.get_argv_mut() = ["bash", "--norc"].map(Into::into).into();
     shell.cwd(bot.root().join(".."));
     let mut terminal = Terminal::of(shell, (80, 24));
-    terminal.press("npx --offline zhin-inspect demo\r").wait_for("in the period before");
+    terminal.press("npx --offline zhin-inspect demo\r").wait_for("1 Request");
     terminal.press("\x1a");
     terminal.wait_until("the prompt", |_| terminal.raw().contains("Stopped"));
-    terminal.press("fg\r").wait_for("in the period before");
-    terminal.press("q").wait_without("in the period before");
+    terminal.press("fg\r").wait_for("1 Request");
+    terminal.press("q").wait_without("1 Request");
 }

@@ -165,17 +165,17 @@ fn the_tui_shows_every_call_as_it_was_sent() {
     let position = |screen: &str| screen.lines().next().unwrap().to_owned();
     let mut screen = terminal.wait_for("call 1/3");
     for _ in 1..calls {
-        assert_has(&screen, &[" recorded", "2026-08"]);
+        assert_has(&screen, &["as sent"]);
         let before = position(&screen);
         screen =
             terminal.press(".").wait_until("the next call", |screen| position(screen) != before);
     }
-    assert_has(&screen, &["recorded · ✓"]);
-    terminal.press("7").wait_for("exact, as captured");
+    terminal.wait_for_a_match();
+    terminal.press("H").wait_for("exact, as captured");
     terminal.press("1:row:137\r").wait_for("attempt 3 of 3, HTTP 500");
     terminal.press("A").wait_for("attempt 1 of 3");
     terminal.press("+").wait_for("has no history budget");
     terminal.press("R").wait_until("another release", |screen| {
-        screen.contains("budget 8k") && screen.contains("(estimate) -")
+        screen.contains("budget 8k") && screen.contains("tokens -")
     });
 }

@@ -3,7 +3,6 @@
 //! After a deliberate change, `INSTA_UPDATE=always cargo test snapshots` writes them again.
 
 use crate::harness::*;
-use crate::terminal::Terminal;
 
 const VARIANTS: [&[&str]; 5] =
     [&[], &["--lang", "zh"], &["--redact"], &["--json"], &["--json", "--redact"]];
@@ -40,28 +39,4 @@ fn analyses() {
 fn authoring() {
     pin("scope", &Bot::sample(), &["scope"], &VARIANTS);
     pin("check", &Bot::copy_of("samples/faulty"), &["check"], &VARIANTS);
-}
-
-#[test]
-fn views() {
-    let bot = Bot::sample();
-    for (language, busy) in [("en", "working…"), ("zh", "计算中")] {
-        // With a session named, every trace is read before the first frame.
-        let mut terminal = Terminal::open(&bot, &["--lang", language, "-s", GROUP]);
-        let mut screens = terminal.screen();
-        let mut title = frame_title(&screens);
-        for key in ["2", "3", "4", "5", "6", "7", "8", "?"] {
-            let screen = terminal.press(key).wait_until("the next view", |screen| {
-                frame_title(screen) != title && !screen.contains(busy)
-            });
-            title = frame_title(&screen);
-            screens += &format!("\n\n[{key}]\n{screen}");
-        }
-        let lines: Vec<&str> = screens.lines().map(str::trim_end).collect();
-        insta::assert_snapshot!(format!("views-{language}"), lines.join("\n"));
-    }
-}
-
-fn frame_title(screen: &str) -> String {
-    screen.lines().find(|line| line.starts_with('╭')).unwrap_or_default().into()
 }

@@ -312,7 +312,7 @@ fn an_open_screen_shows_the_call_as_it_arrives() {
             ["path", "body", "response"].map(|key| capture[key].as_str().unwrap());
         upstream.answer(tap.post(path, body), &streamed(response));
     }
-    terminal.wait_for("recorded · ✓");
+    terminal.wait_for_a_match();
 }
 
 /// The mock never sends TLS's `close_notify`.

@@ -128,6 +128,14 @@ impl Terminal {
         self.wait_until(&format!("the end of {text}"), |screen| !screen.contains(text))
     }
 
+    /// A recording that the rows and files give too, so that nothing is remarked on it.
+    #[track_caller]
+    pub fn wait_for_a_match(&self) -> String {
+        self.wait_until("a recording that matches", |screen| {
+            screen.contains("as sent") && !screen.contains("\n recorded · ")
+        })
+    }
+
     /// Waits until the terminal has been given back, and returns the exit code.
     #[track_caller]
     pub fn finish(&mut self) -> u32 {

@@ -7,15 +7,15 @@ use crate::terminal::{DOWN, ESC, Terminal};
 fn scene_and_budget_change_the_request() {
     let bot = Bot::sample();
     let mut terminal = Terminal::open(&bot, &[]);
-    terminal.wait_for("⊘ 发版  skipped: master-private");
+    terminal.press("/群规\r").wait_for("⊘ 发版  skipped: master-private");
     let screen = terminal.press("ss").wait_until("the master's section", |screen| {
         screen.contains("改动插件后") && screen.contains("⊘ 群规")
     });
-    assert_has(&screen, &["master-private · budget 24k", "projected", "(estimate) +"]);
-    terminal.press("0").wait_for("recorded · ✓");
+    assert_has(&screen, &["master-private · budget 24k", "rebuilt", "tokens +"]);
+    terminal.press("0").wait_for_a_match();
     terminal.press("-----").wait_until("a smaller window", |screen| {
         screen.contains("budget 500")
-            && screen.contains("(estimate) -")
+            && screen.contains("tokens -")
             && screen.contains("23 earlier messages left out")
     });
     terminal.press("b8k\r").wait_until("the whole history", |screen| {
@@ -54,43 +54,39 @@ fn enter_opens_each_kind_of_mark() {
 fn sessions_turns_calls_and_a_draft() {
     let bot = Bot::sample();
     let mut terminal = Terminal::open(&bot, &[]);
-    terminal.press("..").wait_for("turn 11/11 · call 3/3");
-    terminal.press("[,").wait_for("turn 9/11 · call 1/1");
+    terminal.press("..").wait_for("7b297d0b › call 3/3");
+    terminal.press("[,").wait_for("5a702cfa › call 1/1");
     terminal.press("m周六几点？\r").wait_until("the draft", |screen| {
         screen.contains("next turn") && screen.contains("▌ 周六几点？")
     });
     terminal.press("p").wait_for("archived");
     terminal.press("沈").wait_without("archived");
-    terminal.press("\r").wait_for("沈青 private 30001 · 7eed8d14 · turn 4/5");
+    terminal.press("\r").wait_for("沈青 private 30001 › turn 4/5");
     terminal.press("]").wait_for("(sub-agent)");
     terminal.press("\x1b[200~ab99254a\x1b[201~\r").wait_for("turn 3/11");
 }
 
 #[test]
-fn every_view_opens_and_links_lead_somewhere() {
+fn links_lead_somewhere() {
     let bot = Bot::sample();
     let mut terminal = Terminal::open(&bot, &[]);
-    terminal.press("w").wait_for("long-tool-result");
+    terminal.press("w").wait_for("long results of web_fetch");
     terminal.press(&format!("{DOWN}\r")).wait_until("the long result", |screen| {
         screen.contains("call 3/3") && screen.contains("row 60 · recorded")
     });
-    terminal.press("7").wait_until("the selection in the body", |screen| {
+    terminal.press("H").wait_until("the selection in the body", |screen| {
         screen.contains("\"tool_call_id\"") && screen.contains("第1章")
     });
-    terminal.press("Pg").wait_for("openai-chat · ");
-    terminal.press("0w").wait_for("long-tool-result");
+    terminal.press("P").wait_for("openai-chat · ");
+    terminal.press("02").wait_for("long results of web_fetch");
     terminal.press("/[x] scope\r\r").wait_for("without scope");
-    terminal.press("03").wait_for("window moved");
-    terminal.press("\x1b[A\r").wait_until("the call before", |screen| {
+    terminal.press("03").wait_for("Turn 11 remembered");
+    terminal.press("\r").wait_for("call 3 ");
+    terminal.press(&format!("{DOWN}\r")).wait_until("the second call", |screen| {
         screen.contains("call 2/3") && screen.contains("Outline")
     });
     terminal.press("5").wait_for("no problems found");
     terminal.press("x").wait_for("master-private · 383 tokens");
-    terminal.press("x6").wait_for("By budget");
-    terminal.press("\r").wait_for("group · budget 250");
-    terminal.press("8").wait_for("2026-11-19");
-    terminal.press("\r").wait_for("largest turns");
-    terminal.press("\r").wait_for("沈青 private 30001 · 7eed8d14");
 }
 
 #[test]
@@ -101,25 +97,25 @@ fn an_input_method_and_the_menu_reach_commands() {
     terminal.press("【").wait_for("第 10/11 轮");
     terminal.press("？").wait_for("选择会话");
     // The first Esc closes the menu and the second opens it; no frame comes between these keys.
-    terminal.press(&format!("{ESC}{ESC}{DOWN}\r")).wait_for("节省");
-    terminal.press("\t").wait_for("提供商");
+    terminal.press(&format!("{ESC}{ESC}{DOWN}\r")).wait_for("字节");
+    terminal.press("\t").wait_for("本轮为什么这么大");
 }
 
 #[test]
 fn fold_sort_annotations_copy_and_mouse() {
     let bot = Bot::sample();
     let mut terminal = Terminal::open(&bot, &[]);
-    terminal.press("y").wait_for("clipboard");
+    terminal.press("/## SOUL.md\ry").wait_for("clipboard");
     // The base64 of "## SOUL.md".
     assert_has(&terminal.raw(), &["\x1b]52;c;IyMgU09VTC5t"]);
     terminal.press("a").wait_until("only sent text", |screen| {
         screen.contains("annotations hidden") && !screen.contains("skipped:")
     });
-    terminal.press("gco").wait_until("the largest area first", |screen| {
-        screen.lines().nth(7).unwrap().contains("▸ History")
+    terminal.press("\tgco").wait_until("the largest area first", |screen| {
+        screen.lines().nth(4).unwrap().contains("▸ History")
     });
-    terminal.press("\x1b[<0;5;8M").wait_for("▾ History");
-    terminal.press("\x1b[<0;15;6M").wait_for("load-chain");
+    terminal.press("\x1b[<0;5;5M").wait_for("▾ History");
+    terminal.press("\x1b[<0;15;2M").wait_for("load-chain");
 }
 
 #[cfg(unix)]
@@ -128,7 +124,8 @@ fn the_editor_opens_at_the_line_and_findings_show_at_theirs() {
     let bot = Bot::copy_of("samples/faulty");
     let editor = "sh -c 'printf \"%s\\n\" \"$@\" > opened' sh";
     let mut terminal = Terminal::start(&bot, &[], (130, 40), &[("EDITOR", editor)]);
-    terminal.wait_for("! unknown-scope:6");
+    terminal.wait_for("Outline");
+    terminal.press("/unknown-scope\r").wait_for("! unknown-scope:6");
     let opened = |terminal: &Terminal, line: &str| {
         let expected = format!("+{line}\n{}\n", bot.root().join("AGENTS.md").display());
         terminal.wait_until(&expected, |screen| {
@@ -159,7 +156,7 @@ fn any_size_and_seventy_thousand_lines() {
     terminal.press("\tG").wait_for("第 70000 行");
     for (columns, rows) in [(1, 1), (5, 3), (30, 8), (61, 30)] {
         terminal.resize(columns, rows);
-        terminal.press("2345678?p");
+        terminal.press("23456?p");
         terminal.press(&format!("{ESC}1G"));
     }
     let has_borders = |screen: &str| {
@@ -217,7 +214,7 @@ fn themes_and_no_color() {
         (screen, terminal.raw())
     };
     let (screen, raw) = colours(&[], &[("NO_COLOR", "1")]);
-    assert!(screen.contains("B ## SOUL.md") && raw.contains("\x1b[1m") && !raw.contains("38;"));
+    assert!(screen.contains("H 01《渡口》") && raw.contains("\x1b[1m") && !raw.contains("38;"));
     assert_has(&colours(&[], &[("COLORFGBG", "0;15")]).1, &["38;5;28"]);
     assert_has(
         &colours(&["--theme", "colorblind"], &[("COLORTERM", "truecolor")]).1,

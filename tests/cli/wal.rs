@@ -82,7 +82,7 @@ fn a_commit_to_another_table_reloads_nothing() {
     // An old row is not watched, so this shows only once the session is read again.
     db.execute_batch("UPDATE agent_messages SET role = 'assistant' WHERE id = 3 + (SELECT MIN(id) - 1 FROM agent_messages WHERE payload LIKE '%很早%'); INSERT INTO events VALUES (1)").unwrap();
     bot.replace("AGENTS.md", "每月", "每逢");
-    assert_has(&terminal.wait_for("projected"), &["turn 113/113"]);
+    assert_has(&terminal.wait_for("rebuilt"), &["turn 113/113"]);
     terminal.press("\x0c").wait_for("turn 112/112");
 }
 

@@ -3,7 +3,7 @@
 use crate::harness::{
     Bot, CAPTURED, GROUP, assert_has, bot_with_rows, list, reply, tool_step, user,
 };
-use crate::terminal::{DOWN, ESC, Terminal};
+use crate::terminal::{ESC, Terminal};
 use crate::traces::{Call, bot_with_traces, trace};
 use serde_json::{Value, json};
 
@@ -149,15 +149,14 @@ fn the_demos_bill_leads_to_a_patch_and_its_price() {
 }
 
 #[test]
-fn enter_goes_down_from_the_bill_to_a_call_and_esc_comes_back() {
-    let (_bot, mut terminal, _) = demo();
-    terminal.press("\r").wait_for("question");
-    terminal.press(DOWN).press("\r").wait_for("web_fetch");
-    terminal.press(ESC).wait_for("question");
-    terminal.press(ESC).wait_for("in the period before");
-    terminal.press("W").wait_for("年度书单");
-    terminal.press("1F江边茶室\r").wait_for("history budget");
-    assert_eq!(terminal.press("q").finish(), 0);
+fn a_match_in_another_chat_is_opened_there_and_esc_comes_back() {
+    let bot = Bot::sample();
+    let mut terminal = Terminal::open(&bot, &[]);
+    terminal.press("[F逾期\r").wait_for("said in another session");
+    let landed = terminal.press("\r").wait_for("Did the selected turn see this?");
+    assert_has(&landed, &["沈青 private 30001 › turn", "逾期"]);
+    terminal.press(ESC).wait_for("Found in every chat");
+    assert_has(&terminal.press(ESC).wait_for("Outline"), &["周末读书会 group 42 › turn 10/11"]);
 }
 
 #[test]

@@ -58,9 +58,9 @@ class Screen:
             self.settle(0.03)
         return p50_and_p99(times)
 
-    def visit_every_view(self) -> None:
-        for view in "23456789p":
-            os.write(self.terminal, view.encode())
+    def visit_every_tab(self) -> None:
+        for key in "2w3456p":
+            os.write(self.terminal, key.encode())
             self.settle(1.5)
 
     def peak_memory(self) -> str:
@@ -93,7 +93,7 @@ def earliest_budget_step_ms(root: Path) -> float:
         screen = Screen(root)
         started = time.perf_counter()
         os.write(screen.terminal, b"-")
-        times.append(screen.wait_for(b"projected", started))
+        times.append(screen.wait_for(b"rebuilt", started))
         screen.close()
     return statistics.median(times)
 
@@ -101,6 +101,8 @@ def earliest_budget_step_ms(root: Path) -> float:
 def measure_screen(root: Path) -> dict[str, str]:
     screen = Screen(root)
     screen.settle(1.5)
+    os.write(screen.terminal, "/每月\r\t".encode())
+    screen.settle(0.2)
     agents, saves = root / "AGENTS.md", []
     original = agents.read_text()
     for n in range(RUNS):
@@ -118,11 +120,11 @@ def measure_screen(root: Path) -> dict[str, str]:
     }
     os.write(screen.terminal, b"+-" * 250)
     results["Frames for 500 keys at once"] = str(screen.settle(0.5))
-    screen.visit_every_view()
+    screen.visit_every_tab()
     before = screen.cpu_ms()
     time.sleep(3)
     results["CPU in 3 idle seconds"] = f"{screen.cpu_ms() - before} ms"
-    results["Peak memory, after every view"] = screen.peak_memory()
+    results["Peak memory, after every tab"] = screen.peak_memory()
     screen.close()
     results["Budget step on the first frame, median"] = f"{earliest_budget_step_ms(root):.0f} ms"
     return results
@@ -140,7 +142,7 @@ def keys() -> None:
     captured = data.captured(10)
     screen = Screen(captured)
     screen.settle(3)
-    screen.visit_every_view()
+    screen.visit_every_tab()
     print(f"{megabytes(captured / 'captures.jsonl')} of captures: first frame {first_frames_ms(captured)[0]:.0f} ms; peak memory {screen.peak_memory()}")
     screen.close()
 
@@ -157,7 +159,7 @@ def beside_a_writer(minutes: int) -> None:
         started, turns, memory = time.monotonic(), 0, []
         while len(memory) < minutes:
             if turns % 10 == 0:
-                os.write(screen.terminal, b"1234569"[turns // 10 % 7 :][:1])
+                os.write(screen.terminal, b"123456"[turns // 10 % 6 :][:1])
             data.play(bot, chats[turns % 8])
             bot.db.commit()
             screen.settle(0.4)
@@ -178,7 +180,7 @@ def arrival() -> None:
         bot.db.commit()
         screen = Screen(bot.root)
         screen.settle(1.5)
-        for name, key in [("request", b"1"), ("timeline", b"3"), ("replay", b"6")]:
+        for name, key in [("request", b"1"), ("chat", b"3"), ("plan", b"6")]:
             before = screen.cpu_ms()
             os.write(screen.terminal, key)
             screen.settle(1.5)

@@ -33,7 +33,8 @@ impl OnScreen for CausesReport {
         for (number, cause) in self.causes.iter().enumerate().filter(|(_, cause)| !cause.is_minor) {
             let opens = cause.worst.clone().map(|place| Box::new(Link::Place(place)));
             table.rich_row(self.cells(cause), Link::Cause { number, opens });
-            let mut beneath = view::fix_of(cause, overview, sheet);
+            let mut beneath = vec![line(Tone::Strong, &cause.finding.message)];
+            beneath.extend(view::fix_of(cause, overview, sheet));
             beneath.extend(setting_of(self.fix(number), &self.files.config, sheet));
             beneath.push(view::reach_of(cause, overview));
             details.push(beneath);

@@ -147,6 +147,10 @@ impl<'a> Fixes<'a> {
             &simulation.run(work, &mended)?,
             |_| true,
         );
+        if difference.is_priced() && difference.change().abs() < crate::model::Currency::LEAST_SHOWN
+        {
+            return Ok(tr!(", at next to no cost", "，几乎不增加花费"));
+        }
         let change = signed(&difference, 1.0, &Pricing::of(&traffic.snapshot));
         Ok(tr!(", for about {change} a week", "，每周约 {change}", change = change))
     }

@@ -90,11 +90,7 @@ fn whole_matrix(report: &ScopeReport, lints: &[Finding], sheet: Sheet) -> Doc {
     doc.push(legend());
     doc.push(line(
         Tone::Dim,
-        tr!(
-            "tokens are counted by the tokenizer {name}",
-            "tokens 按分词器 {name} 计数",
-            name = report.tokenizer
-        ),
+        tr!("tokens: as counted by {name}", "tokens：按 {name} 计数", name = report.tokenizer),
     ));
     doc.push(line(
         Tone::Dim,
