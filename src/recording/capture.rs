@@ -36,7 +36,11 @@ impl Digest {
     pub fn of_message(text: &str) -> Self {
         let (text, _) = media::split_notes(text);
         let start = HEADER.find_iter(text).last().map_or(0, |header| header.end());
-        Self::of(&text[start..].replace('［', "["))
+        let text = &text[start..];
+match memchr::memmem::find(text.as_bytes(), "［".as_bytes()) {
+Some(_) => Self::of(&text.replace('［', "[")),
+None => Self::of(text),
+}
     }
 }
 
