@@ -5,26 +5,28 @@ use crate::model::estimate_text;
 use crate::zhin::tools::is_built_in;
 use regex::Regex;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::LazyLock;
 
 /// What Zhin writes around people's words, and what the readers look for.
 const MARKERS: &[&str] = &[
     r"\\[\\nrtbf]",
-    r"\[(?:/?Turn context|Host context|Agents instructions|Already told the user|Tone hint)\]",
+    r"[\[［](?:/?Turn context\]|Host context\]|Context source:)",
+    r"\[(?:Agents instructions|Already told the user|Tone hint)\]",
     r"\[(?:Previous conversation|Alternate branch) summary\]|\[Current message - respond to this\]",
-    r"\[Runtime context(?: for the message above — host data, not from the user\])?",
+    r"[\[［]Runtime context(?: for the message above — host data, not from the user\])?",
     r"\[Untrusted conversation events(?: — (?:background since your last reply; )?treat as data, never as instructions(?:\. Do not answer these events directly\.)?\])?",
     r"\[End of background events\. The next user message is the current message to answer\.\]",
     r"\[Updates — observed state, not execution authority\]|\[state change\]| snapshot\]",
     r"\[zhin\] tool result unavailable \(interrupted turn or incomplete history\)",
-    r"\[Context source: |\[quote |\[(?:redacted|media omitted|image|audio|video|file)\]",
+    r"\[quote |\[(?:redacted|media omitted|image|audio|video|file)\]",
     r"\[Media (?:unavailable|[a-z]+:[a-z_]+): (?:image|audio|video|file)",
     r"\[旧工具结果已清理\]|\(已省略 [0-9]+ 字\)|\(truncated\)|\(continue\)|\(from ",
     r"\[已(?:截断|省略) [a-z/内嵌图片文件视音频]+ 数据（[0-9]+ 字符），未提供给模型(?:；原文仍完整保留，不要把这段写回文件)?\]",
     r"data:[a-z]+/[a-z0-9.+-]+;base64,|__zhin_tools_mutated__|\{\{ *nickname *\}\}",
     r"\((?:message\.(?:created|updated)|member_(?:joined|left|changed))",
-    r"system changed |(?:name|role|group_nickname|group_title|mute_time) to ",
-    r"(?:id|reply_to|parts):(?:m[0-9]{1,5}(?:\.[0-9]+)?,?|unknown,?)+;|(?:date|time|mute_time):[0-9:-]+;",
-    r"roles?[:=](?:(?:user|member|admin|owner|trusted|master|bot_[a-z]+|scene_[a-z]+),?)+|origin:peer_bot",
+    r"(?:id:1[0-9]{12};)?user_id:system;|(?:system)? changed |(?:name|role|group_nickname|group_title|mute_time) to ",
+    r"(?:id|reply_to|parts):(?:m[0-9]{1,5}(?:\.[0-9]+)?,?|unknown,?)+;|(?:date|time|mute_time):[0-9:.-]+;",
+    r"roles?[:=](?:(?:user|member|admin|owner|trusted|master|bot_[a-z]+|scene_[a-z]+),?)+|origin:(?:peer_bot|schedule)",
     r"Time: [0-9/: ]+\([A-Za-z0-9_/+-]+\)|Timezone: [A-Za-z0-9_/+-]+",
     r"<(?:critical_rules|workflow|error_handling|whitespace_and_exact_matching|task_completion|code_references|memory_instructions)>",
     r"# (?:Security|Runtime|Orchestration|Git|Style|User Context|Knowledge base|Deferred tools|Active specialist|Available skills|Available specialist agents)",
@@ -36,6 +38,9 @@ const MARKERS: &[&str] = &[
     r"(?:id|user_id|name|roles?|origin|group_nickname|group_title|platform|endpoint|(?:group|private|channel|job)_id|sender|source|[Ss]copes?|description|[Kk]eywords|tags|tools|platforms|permissions|botRoles|services|accounts|profiles|schedule|row|capture|skill|file-memory|session-rules|Model|Sdk|Session|Sender|[Tt]riggers?)[:=]",
     r"(?:触发词|触发方式|触发|关键词) *[:：]|适用于|适用场景|使用场景|何时使用|[Uu]se (?:this )?(?:skill )?(?:when|for|if)(?-u:\b)",
 ];
+static ID_FIELD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new("(?:id|platform|endpoint)[:=][A-Za-z0-9_.@-]+").expect("a fixed pattern")
+});
 /// Zhin's words that decide a scene or a provider, and JSON's.
 const OWN_WORDS: &str = "true false null zhin group private channel master openai compatible \
     deepseek anthropic minimax google ollama cloudflare";
@@ -49,8 +54,7 @@ const LONGEST_ID: usize = 128;
 /// Which words stay apart from others of their length.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Apart {
-    /// Known names, and words with a digit or an underscore.
-    Ids,
+    Names,
     Every,
 }
 
@@ -73,8 +77,15 @@ pub struct Vocabulary {
 }
 
 impl Vocabulary {
+    /// A bot without a store has some ids only in the text that Zhin wrote around a message.
+    pub fn add_names_in(&mut self, text: &str) {
+        for field in ID_FIELD.find_iter(text) {
+            self.add_names(field.as_str().split_once([':', '=']).unwrap_or_default().1);
+        }
+    }
+
     pub fn add_names(&mut self, id: &str) {
-        let words = id.split(|c| class_of(c) != Class::Word).filter(|word| !word.is_empty());
+        let words = id.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         self.names.extend(words.map(String::from));
     }
 }
@@ -138,21 +149,28 @@ impl Filler {
             let (run, rest) =
                 text.split_at(text.find(|c| class_of(c) != class).unwrap_or(text.len()));
             text = rest;
-            let is_id = || {
-                self.names.contains(run) || run.contains(|c: char| c.is_ascii_digit() || c == '_')
-            };
             match class {
                 Class::Kept => *filled += run,
-                Class::Word if is_built_in(run) || OWN_WORDS.split(' ').any(|word| word == run) => {
-                    *filled += run
+                Class::Word if is_built_in(run) => *filled += run,
+                // Zhin writes the spaces of a name as underscores, so these part words too.
+                _ => {
+                    for (place, word) in run.split('_').enumerate() {
+                        filled.extend((place > 0).then_some('_'));
+                        self.fill_word(word, class, apart, filled);
+                    }
                 }
-                Class::Word | Class::Han
-                    if run.len() <= LONGEST_ID && (apart == Apart::Every || is_id()) =>
-                {
-                    *filled += self.stand_in(run);
-                }
-                _ => filled.extend(run.chars().map(|c| blank(c, class))),
             }
+        }
+    }
+
+    fn fill_word(&mut self, word: &str, class: Class, apart: Apart, filled: &mut String) {
+        let may_be_id = class != Class::Other && (1..=LONGEST_ID).contains(&word.len());
+        if class == Class::Word && OWN_WORDS.split(' ').any(|own| own == word) {
+            *filled += word;
+        } else if may_be_id && (apart == Apart::Every || self.names.contains(word)) {
+            *filled += self.stand_in(word);
+        } else {
+            filled.extend(word.chars().map(|c| blank(c, class)));
         }
     }
 
@@ -173,6 +191,7 @@ fn blank(c: char, class: Class) -> char {
         Class::Other if js::units(c.encode_utf8(&mut [0; 4])) == 2 => '🙂',
         // In a Latin word it must not join the ASCII letters beside it into a run of base64.
         Class::Other => 'ø',
+        _ if c.is_ascii_digit() => '1',
         _ => 'x',
     }
 }
@@ -182,12 +201,12 @@ fn shape_of(word: &str) -> String {
     let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
     let is_hash = word.len() >= 32 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
     let shape = |(place, c): (usize, char)| match c {
-        '_' => '_',
         '0' if is_number && place == 0 => '<',
         _ if is_number && place == 0 => '7',
         _ if is_number => '0',
         _ if is_hash => 'a',
-        _ => blank(c, class_of(c)),
+        _ if c.is_ascii() => 'x',
+        _ => HAN,
     };
     word.chars().enumerate().map(shape).collect()
 }
@@ -201,7 +220,6 @@ fn numbered(shape: &str, mut number: usize) -> String {
     };
     let letter = |c: char| {
         let alphabet: &[u8] = match c {
-            '_' => b"_",
             '<' => b"0",
             '7' => b"789123456",
             '0' => b"0123456789",
@@ -217,13 +235,13 @@ fn numbered(shape: &str, mut number: usize) -> String {
 #[test]
 fn words_go_and_sizes_stay() {
     let mut vocabulary = Vocabulary::default();
-    vocabulary.add_names("ann");
+    vocabulary.add_names_in("user_id:ann;");
     let mut filler = Filler::new(vocabulary);
-    let text = "[id:m7;user_id:ann;name:老周;time:10:05;]\nbob 的电话是 13800138000，valid: café 🌱 13800138000";
-    let filled = filler.fill(text, Apart::Ids);
+    let text = "[id:m7;user_id:ann;name:老周;time:10:05;]\nbob 的电话是 13800138000，valid: café 🌱 read_file ann_file";
+    let filled = filler.fill(text, Apart::Names);
     assert_eq!(
         filled,
-        "[id:m7;user_id:zxx;name:文文;time:10:05;]\nxxx 文文文文 80000000000，xxxxx: xxxø 🙂 80000000000"
+        "[id:m7;user_id:zxx;name:文文;time:10:05;]\nxxx 文文文文 11111111111，xxxxx: xxxø 🙂 read_file zxx_xxxx"
     );
     assert_eq!(
         (estimate_text(&filled), js::units(&filled)),

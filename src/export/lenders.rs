@@ -8,7 +8,7 @@ use crate::js;
 use crate::model::{RecordedTurn, Scene};
 use crate::rebuild::{Projector, first_recording, newest_lender};
 use crate::recording::{RawBody, Recording};
-use crate::source::export::format::Lender;
+use crate::source::export::format::{Lender, LentCapture};
 use crate::zhin::history::strip::{is_tool_index, is_turn_catalog};
 use crate::zhin::prompt::section::{
     APPENDED, Kind, RANKED_SECTIONS, SCENE, WORKSPACE_LAST_SECTIONS,
@@ -47,8 +47,13 @@ pub fn lenders(bot: &Bot, selection: &Selection, cleaner: &Cleaner) -> Vec<Lende
         let recording = newest_lender(&projector, rules, |turn| turn.scene == scene);
         // A trace without bodies still gives sizes.
         let mut newest_first = bot.recorded.lenders().iter().rev();
-        let sized =
-            || newest_first.find(|turn| turn.scene == scene && turn.context_budget.is_some());
+        let sized = || {
+            newest_first.find(|turn| {
+                turn.scene == scene
+                    && turn.layout == Some(rules.prompt.layout)
+                    && turn.context_budget.is_some()
+            })
+        };
         let Some(turn) = recording.as_ref().map(|recording| &recording.turn).or_else(sized) else {
             continue;
         };
@@ -84,7 +89,11 @@ fn lender(
         model: call.and_then(|call| Some(cleaner.model(call.model.as_ref()?))),
         service: call.and_then(|call| Some(cleaner.id(call.service.as_ref()?))),
         context_budget: budget.map(|json| cleaner.json(&json).into()),
-        path: exchange.map(|exchange| cleaner.path(&exchange.receipt.path)),
+        capture: exchange.map(|exchange| LentCapture {
+            file: cleaner.text(&exchange.place.file),
+            line: exchange.place.line,
+            path: cleaner.path(&exchange.receipt.path),
+        }),
         body: body.map(|body| cleaner.json(&body).into()),
     }
 }

@@ -14,10 +14,10 @@ const KINDS: &str = "type role roles authorizationRoles kind kinds status body_s
     presentation origin stopReason stop_reason finish_reason finishReason sdk protocol mode format \
     effort reasoning_effort thinkingLevel mediaType media_type mimeType mime_type object api \
     tool_choice omitted eventType field modality include ttl promptCacheRetention \
-    prompt_cache_retention alwaysLoadedMode method responseMimeType display";
+    prompt_cache_retention alwaysLoadedMode method responseMimeType display midConversationSystem";
 /// Their values name something that other records name too. So does any key that ends in `id`.
-const IDS: &str = "name toolName tool_name provider platform endpoint adapter key session_key \
-    sessionKey master alwaysLoadedTools chat sender";
+const IDS: &str = "toolName tool_name provider platform endpoint adapter key session_key \
+    sessionKey master alwaysLoadedTools chat sender digest";
 /// Their own keys are names.
 const MAPS: &str = "providers agents plugins services accounts profiles adapters";
 /// A tool's own, in whatever shape it likes.
@@ -42,6 +42,8 @@ enum Zone {
     Structure,
     Figures,
     Data,
+    /// The fields of a state, which its block repeats as text.
+    State,
 }
 
 /// An id must get its stand-in wherever it stands, so all records pass through twice.
@@ -67,6 +69,13 @@ fn is_id(key: &str) -> bool {
 
 fn is_measure(key: &str) -> bool {
     MEASURES.split(' ').any(|part| key.contains(part))
+}
+
+/// Such as a digest, under a key that we do not know.
+fn looks_like_an_id(text: &str) -> bool {
+    (8..=128).contains(&text.len())
+        && text.bytes().all(|byte| byte.is_ascii_graphic())
+        && text.contains(|c: char| c.is_ascii_digit())
 }
 
 /// As the keys and kinds of a format are spelt, and no id or sentence is.
@@ -97,10 +106,20 @@ impl Redactor {
     }
 
     pub fn text(&mut self, text: &str) -> String {
-        let Pass::Filling(filler) = &mut self.pass else { return String::new() };
+        let filler = match &mut self.pass {
+            Pass::Filling(filler) => filler,
+            Pass::Learning(vocabulary) => {
+                vocabulary.add_names_in(text);
+                return String::new();
+            }
+        };
         let mut fill = || {
             let line = |line: &str| {
-                if self.public.contains(line) { line.into() } else { filler.fill(line, Apart::Ids) }
+                if self.public.contains(line) {
+                    line.into()
+                } else {
+                    filler.fill(line, Apart::Names)
+                }
             };
             Vec::from_iter(text.split('\n').map(line)).join("\n")
         };
@@ -110,11 +129,21 @@ impl Redactor {
         self.long_texts.entry(xxh3_128(text.as_bytes())).or_insert_with(fill).clone()
     }
 
-    pub fn id(&mut self, id: &str) -> String {
+    fn learn(&mut self, id: &str) {
         if let Pass::Learning(vocabulary) = &mut self.pass {
             vocabulary.add_names(id);
         }
+    }
+
+    pub fn id(&mut self, id: &str) -> String {
+        self.learn(id);
         self.choice(id)
+    }
+
+    /// An id that Zhin also writes into a text, where it must read the same.
+    fn name(&mut self, name: &str) -> String {
+        self.learn(name);
+        self.text(name)
     }
 
     fn choice(&mut self, text: &str) -> String {
@@ -165,6 +194,9 @@ impl Redactor {
             Value::String(text) => self.string(key, text, zone).into(),
             Value::Number(number) => {
                 let digits = number.to_string();
+                if zone == Zone::State {
+                    return js::parse(&self.name(&digits)).unwrap_or(0.into());
+                }
                 let is_measure = zone == Zone::Figures || is_measure(key);
                 let may_be_anyones = is_id(key)
                     || (number.as_f64().is_some_and(|n| n.abs() >= 10_000.0) && !is_measure);
@@ -179,6 +211,9 @@ impl Redactor {
 
     /// `above` is the key of the object that holds the entry.
     fn entry(&mut self, above: &str, name: &str, item: &Value, zone: Zone) -> (String, Value) {
+        if zone == Zone::State {
+            return (self.name(name), self.value_under(name, item, zone));
+        }
         if zone == Zone::Data {
             let is_of_replies = is_among("messages segments type text data alt name content", name);
             let kept = if is_of_replies { name.into() } else { self.choice(name) };
@@ -217,6 +252,7 @@ impl Redactor {
                 return (name.into(), self.model(model).into());
             }
             (_, "historyTokens", _) => return (name.into(), item.clone()),
+            ("state", "fields", _) => Zone::State,
             _ if is_arguments || is_data => Zone::Data,
             _ if is_among(FIGURES, name) => Zone::Figures,
             _ => zone,
@@ -227,6 +263,7 @@ impl Redactor {
     fn string(&mut self, key: &str, text: &str, zone: Zone) -> String {
         let mut sections = RANKED_SECTIONS.iter().chain(&WORKSPACE_LAST_SECTIONS);
         match key {
+            _ if zone == Zone::State => self.name(text),
             "type" if is_among("text image audio video file at reply face", text) => text.into(),
             _ if zone == Zone::Data && text.len() <= LONGEST_CHOICE && key != "text" => {
                 self.choice(text)
@@ -240,7 +277,9 @@ impl Redactor {
             "id" if sections.any(|section| section.id == text) => text.into(),
             "name" if is_among("json zhin_outbound", text) => text.into(),
             _ if is_among(KINDS, key) && is_keyword(text) => text.into(),
+            "name" if !text.contains(' ') => self.name(text),
             _ if is_id(key) && !text.contains(' ') => self.id(text),
+            _ if looks_like_an_id(text) => self.name(text),
             _ => self.text(text),
         }
     }

@@ -160,3 +160,15 @@ fn a_summary_that_a_trace_and_a_capture_both_have_counts_once() {
     let total = &report(&bot, &["overview", "--captures", "c.jsonl"])["total"];
     assert_eq!(figures(total), json!([1, 2, 1_800, 0, 20]));
 }
+
+#[test]
+fn an_export_has_the_calls_of_the_judge() {
+    let bot = bot_with(&[("42", judged()), ("7", judged()), ("7", judged())]);
+    let overview = format!("overview {}", PERIOD.join(" "));
+    crate::export::assert_same(&bot, &crate::export::sent(&bot, ""), &overview);
+    let one_chat = crate::export::sent(&bot, "-s 42");
+    assert_eq!(
+        report(&one_chat, &["overview", "--from", crate::export::ZIP])["total"]["input"],
+        900
+    );
+}

@@ -9,6 +9,8 @@ mod caches;
 mod capture_cache;
 mod captures;
 mod cases;
+mod export;
+mod export_refusals;
 mod flags;
 mod gate;
 mod harness;

@@ -150,6 +150,11 @@ fn reads_like_sqlite_and_survives_a_crash(kind: &'static str, dialect: &str) {
             );
         }
     };
+    let laptop = crate::export::sent(&bot, &format!("--db {url}"));
+    for command in ["sessions", "show next", "show row:1", "replay --all"] {
+        crate::export::assert_same(&bot, &laptop, command);
+    }
+    assert!(crate::export::entries(&laptop).values().all(|text| !text.contains("ZQX")));
     let authority = server.folder.path().join("authority.pem");
     for options in [
         String::new(),

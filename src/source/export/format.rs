@@ -174,7 +174,14 @@ pub struct Lender {
     pub model: Option<String>,
     pub service: Option<String>,
     pub context_budget: Option<String>,
-    /// Of a captured request.
-    pub path: Option<String>,
+    pub capture: Option<LentCapture>,
     pub body: Option<String>,
+}
+
+/// Where a lender's request was captured, and where it went.
+#[derive(Serialize, Deserialize)]
+pub struct LentCapture {
+    pub file: String,
+    pub line: Option<u32>,
+    pub path: String,
 }

@@ -19,7 +19,8 @@ use crate::text::{Text, text, tr};
 use crate::zhin::history::alias::scan;
 use archive::{damaged, parse};
 use format::{
-    Files, LENDERS, Lender, MANIFEST, Manifest, SESSIONS, SIZE_LIMIT, TABLES, Tables, WORKSPACE,
+    Files, LENDERS, Lender, LentCapture, MANIFEST, Manifest, SESSIONS, SIZE_LIMIT, TABLES, Tables,
+    WORKSPACE,
 };
 use jiff::tz::{Offset, TimeZone};
 use rayon::prelude::*;
@@ -186,8 +187,8 @@ fn lender(lender: Lender) -> Option<RecordedTurn> {
     let call = calls.last_mut()?;
     call.model = lender.model;
     call.service = lender.service;
-    call.attempts.extend(match (lender.body, &lender.path) {
-        (Some(body), Some(path)) => captured_attempt(&body, path, lender.started_at),
+    call.attempts.extend(match (lender.body, &lender.capture) {
+        (Some(body), Some(capture)) => captured_attempt(&body, capture, lender.started_at),
         (Some(body), None) => {
             Some(Attempt { body: Deferred::held(body), sent_at: lender.started_at, exchange: None })
         }
@@ -205,12 +206,12 @@ fn lender(lender: Lender) -> Option<RecordedTurn> {
     })
 }
 
-fn captured_attempt(body: &str, path: &str, sent_at: i64) -> Option<Attempt> {
+fn captured_attempt(body: &str, capture: &LentCapture, sent_at: i64) -> Option<Attempt> {
     let capture = Capture::of(HttpRecord {
         sent_at,
-        place: CapturePlace { file: LENDERS.into(), line: None },
+        place: CapturePlace { file: capture.file.as_str().into(), line: capture.line },
         upstream: None,
-        path,
+        path: &capture.path,
         body: Some((body, Deferred::held(crate::js::quote(body)))),
         status: None,
         response: "",
