@@ -124,7 +124,9 @@ impl SceneBudgets {
 
 pub fn reference_period(work: &Work) -> Period {
     let since = work.bot.last_active().unwrap_or(0) - REFERENCE_DAYS as i64 * DAY;
-    Period { since, ..Period::always(work) }
+    // From a day's start, as a report's two weeks are, so that both can be read at once.
+    let always = Period::always(work);
+    Period { since: always.start_of_day(since + DAY), ..always }
 }
 
 /// Every chat over the reference period, for [`SceneBudgets::best`].
@@ -132,6 +134,20 @@ pub fn reference(work: &Work) -> Result<Vec<SceneBudgets>, Cancelled> {
     let period = reference_period(work);
     let traffic = Traffic::read(work, period.since, None)?;
     let [scenes] = compare(work, &Simulation::new(work, &traffic)?, [&period])?;
+    Ok(scenes)
+}
+
+/// The same, without reading again where a simulation has all of those turns.
+pub fn reference_from(
+    work: &Work,
+    simulation: &Simulation,
+) -> Result<Vec<SceneBudgets>, Cancelled> {
+    let period = reference_period(work);
+    let traffic = simulation.traffic;
+    if traffic.is_partial || traffic.since > period.since {
+        return reference(work);
+    }
+    let [scenes] = compare(work, simulation, [&period])?;
     Ok(scenes)
 }
 
@@ -150,9 +166,9 @@ pub fn compare<const N: usize>(
             .chain(BudgetKey::VARIANTS.iter().filter_map(|&key| scenario.what_if.budget_of(key))),
     );
     let key_of = |row: &CallRow| scenario.what_if.scene.unwrap_or(row.turn.scene).budget_key();
-    let mut all: [BTreeMap<BudgetKey, SceneBudgets>; N] = std::array::from_fn(|_| BTreeMap::new());
-    for (done, &budget) in (1..).zip(&budgets) {
+    let under = |&budget: &Bound| {
         let rows = simulation.run(work, &scenario.with(|what_if| what_if.budget = Some(budget)))?;
+        let mut all: [Vec<SceneBudgets>; N] = std::array::from_fn(|_| Vec::new());
         for (period, scenes) in periods.iter().zip(&mut all) {
             for &key in BudgetKey::VARIANTS {
                 let own = rows.iter().filter(|row| {
@@ -169,20 +185,30 @@ pub fn compare<const N: usize>(
                 {
                     continue;
                 }
-                let scene = scenes.entry(key).or_insert_with(|| SceneBudgets {
+                scenes.push(SceneBudgets {
                     sessions: sessions.len(),
                     is_from_recordings: sessions
                         .iter()
                         .any(|&session| simulation.traffic.is_from_recordings(session)),
-                    outcomes: Vec::new(),
+                    outcomes: vec![Outcome::of(budget, own)],
                     configured: config.budget(key),
                     is_upgraded,
                     key,
                 });
-                scene.outcomes.push(Outcome::of(budget, own));
             }
         }
-        (work.progress)(done, budgets.len() as u64);
+        Ok(all)
+    };
+    let mut all: [BTreeMap<BudgetKey, SceneBudgets>; N] = std::array::from_fn(|_| BTreeMap::new());
+    for under_one in work.each_with_progress(&budgets, under)? {
+        for (scenes, more) in all.iter_mut().zip(under_one) {
+            for scene in more {
+                match scenes.get_mut(&scene.key) {
+                    Some(known) => known.outcomes.extend(scene.outcomes),
+                    None => _ = scenes.insert(scene.key, scene),
+                }
+            }
+        }
     }
     Ok(all.map(|scenes| scenes.into_values().collect()))
 }

@@ -17,7 +17,7 @@ use crate::analysis::{Finding, Inspector};
 use crate::measure::{CallRow, Size, SourceChoice, Work, billed_calls};
 use crate::model::{Block, BudgetKey, Cancelled, Segment, ToolCounts};
 use crate::rebuild::{CallRef, Request, TurnRef, first_recording};
-use crate::text::Text;
+use crate::text::{Text, tr};
 use crate::zhin::turns::Turn;
 use budgets::SceneBudgets;
 pub use case::Exactness;
@@ -140,6 +140,9 @@ pub fn judge(
     let mut advice = all_advice(&case)?;
     leave_out_later_sections(&case, &mut advice);
     let mut advice = worth_following(&case, advice);
+    if exactness != Exactness::Summing {
+        note_made_fixes(&case, &mut advice);
+    }
     let remedies: Vec<&Remedy> = advice.iter().map(|advice| &advice.remedy).collect();
     let together = case.savings(&remedies);
     let edits: Vec<&Edit> = remedies.iter().filter_map(|remedy| remedy.edit.as_ref()).collect();
@@ -195,6 +198,30 @@ fn leave_out_later_sections(case: &JudgedTurn, advice: &mut Vec<Advice>) {
     advice.retain(|advice| {
         !advice.finding.block.as_ref().and_then(|id| last.block(id)).is_some_and(is_later)
     });
+}
+
+/// A recording keeps what was wrong then, though the files may have been mended since.
+fn note_made_fixes(case: &JudgedTurn, advice: &mut [Advice]) {
+    let JudgedTurn { inspector, last, .. } = *case;
+    if !last.is_recorded() {
+        return;
+    }
+    let files = inspector.workspace();
+    let today = std::cell::LazyCell::new(|| inspector.projected(last.at));
+    let is_no_longer_sent = |block: &Block| {
+        block.segment == Segment::Bootstrap && !today.block(&block.id).is_some_and(Block::is_sent)
+    };
+    for Advice { finding, remedy } in advice {
+        let is_made = remedy.edit.as_ref().is_some_and(|edit| edited(files, &[edit]) == **files);
+        if is_made
+            || finding.block.as_ref().and_then(|id| last.block(id)).is_some_and(is_no_longer_sent)
+        {
+            finding.is_fixed = true;
+            finding.fix = Some(tr!("your files already have the fix", "你的文件已经改好了"));
+            finding.snippet = None;
+            remedy.edit = None;
+        }
+    }
 }
 
 fn all_advice(case: &JudgedTurn) -> Result<Vec<Advice>, Cancelled> {

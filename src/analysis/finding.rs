@@ -66,6 +66,8 @@ pub struct Finding {
     /// What the mistake does to the request.
     pub effect: Option<Text>,
     pub fix: Option<Text>,
+    /// It is about a recording, and today's files no longer have the fault.
+    pub is_fixed: bool,
     /// Lines to paste.
     pub snippet: Option<Text>,
     pub file: Option<String>,
@@ -90,6 +92,7 @@ impl Finding {
             topic,
             message,
             fix: Some(fix),
+            is_fixed: false,
             severity: None,
             effect: None,
             snippet: None,

@@ -125,6 +125,13 @@ Some(recorded.map_or(&stored.key, |turn| &turn.session_key))
         self.sessions.iter().map(|info| info.updated_at).chain(recorded).max()
     }
 
+    /// When the oldest session or recording began.
+    pub fn first_active(&self) -> Option<i64> {
+        let recorded = self.recorded.turns.first().map(|turn| turn.started_at);
+        let created = self.sessions.iter().map(|info| info.created_at);
+        created.filter(|&time| time > 0).chain(recorded).min()
+    }
+
     /// For a report on the whole bot.
     pub fn diagnostics(&self) -> Vec<Diagnostic> {
         self.snapshot(&Session::default()).diagnostics().chain(self.absence()).cloned().collect()

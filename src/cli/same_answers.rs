@@ -86,8 +86,7 @@ proptest! {
         for (outlined, in_full) in sides {
             for row in outlined.iter().filter(|row| row.is_step) {
                 let whole = in_full.iter().find(|other| other.at == row.at).unwrap();
-                // The newlines that join the per-turn blocks round in another way.
-prop_assert!(row.tokens().abs_diff(whole.tokens()) <= 2, "{:?}: {} and {}", row.at, row.tokens(), whole.tokens());
+                prop_assert_eq!(row.tokens(), whole.tokens(), "{:?}", row.at);
             }
         }
     }

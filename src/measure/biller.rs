@@ -39,6 +39,10 @@ impl Biller {
         Self { habits, lacks_chats }
     }
 
+    pub fn is_sound(&self) -> bool {
+        self.habits.iter().all(|(_, habits)| habits.is_sound())
+    }
+
     pub fn bill(&self, mut rows: Vec<CallRow>, snapshot: &Snapshot) -> Vec<CallRow> {
         let mut counts = Vec::new();
         for (model, places) in by_model(&rows) {
@@ -49,6 +53,10 @@ impl Biller {
             {
                 counts.push((place, self.count_of(call, &reach, &habits)));
             }
+        }
+        // Of these only the counts are kept, but they may have been sent to another model.
+        for row in rows.iter_mut().filter(|row| row.size.is_none() && row.count.is_some()) {
+            row.price(snapshot);
         }
         for (place, count) in counts {
             rows[place].count = Some(count);

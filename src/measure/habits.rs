@@ -1,6 +1,7 @@
 //! How one provider counts and caches: as it has published, or as its counts of this bot's calls show.
 
-use super::{CallRow, Part, Size, digest};
+use super::weights::{Features, SPREADS, features, fit};
+use super::{CallRow, Part};
 use crate::analysis::cache::{HitEnds, LONG_PAUSE, Order};
 use crate::model::Area;
 use serde::{Deserialize, Serialize};
@@ -9,16 +10,14 @@ use std::num::NonZeroUsize;
 
 /// A common divisor of fewer hits than this may be chance.
 const FEWEST_HITS_FOR_A_STEP: usize = 8;
+const FEWEST_HITS_FOR_A_SKEW: usize = 30;
+/// A hit that is missed by more than this share of its call was of another prefix.
+const NEAR: f64 = 0.08;
 const LIFETIME_MINUTES: [i64; 30] = [
     1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 35, 40, 45, 50, 60, 75, 90, 105, 120, 150, 180,
     240, 360, 480, 720, 1_440, 4_320,
 ];
 const CAPACITIES: [usize; 9] = [usize::MAX, 64, 32, 24, 16, 12, 10, 8, 4];
-
-/// Our tokens of text, our tokens of tools, the number of messages, and 1 if Zhin's own text is unknown.
-type Features = [f64; 4];
-/// How far each weight may be expected to lie from the first guess.
-const SPREADS: Features = [0.3, 0.3, 8.0, 5_000.0];
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Habits {
@@ -30,6 +29,8 @@ pub struct Habits {
     minimum: usize,
     /// The provider's tokens for one of each feature.
     weights: Features,
+    /// Where a hit ends, a token of tools and a message may weigh so much more than they do in the total.
+    skew: [f64; 2],
     /// In milliseconds since a prefix was last sent.
     pub lifetime: i64,
     /// A prefix is forgotten after so many other calls.
@@ -46,12 +47,23 @@ pub struct Reach {
     pub prompt: usize,
     /// Up to the last place where a hit can end.
     pub marked: usize,
+    whole: Extent,
     /// Each start that was sent before, the shortest first.
     starts: Vec<Start>,
 }
 
+/// The provider's tokens up to some place in a request, those of them that are of tools, and the messages.
+#[derive(Clone, Copy, Default)]
+struct Extent {
+    tokens: f64,
+    of_tools: f64,
+    messages: f64,
+}
+
 #[derive(Clone, Copy)]
 struct Start {
+    extent: Extent,
+    /// What a hit on it would be.
     tokens: usize,
     millis_ago: i64,
     calls_ago: usize,
@@ -64,6 +76,7 @@ impl Habits {
         let step = if let HitEnds::InStepsOf(step) = rules.hit_ends { Some(step) } else { None };
         Self {
             weights: [1.0, 1.0, 0.0, 0.0],
+            skew: [0.0; 2],
             lifetime: rules.lifetime.map_or(LONG_PAUSE, |lifetime| lifetime.at_least),
             capacity: usize::MAX,
             step: step.and_then(NonZeroUsize::new).unwrap_or(NonZeroUsize::MIN),
@@ -101,7 +114,8 @@ impl Habits {
         if lengths.len() >= FEWEST_HITS_FOR_A_STEP && step <= 1_024 {
             habits.step = NonZeroUsize::new(step).unwrap_or(habits.step);
         }
-        habits.best_fitting(calls, &hits)
+        let habits = habits.best_fitting(calls, &hits);
+        habits.with_skew(calls, &hits)
     }
 
     /// The order, lifetime and capacity whose hits are nearest to the reported ones. The published ones win a tie.
@@ -129,16 +143,61 @@ impl Habits {
         best.1
     }
 
-    /// The cached tokens that the provider would report.
-    pub fn hit(&self, reach: &Reach) -> usize {
+    /// Least squares over the hits that are already near, drawn towards no skew as far as they are noisy.
+    fn with_skew(self, calls: &[&CallRow], hits: &[(usize, usize)]) -> Self {
+        let reaches = reaches(calls, &self);
+        let mut samples = Vec::new();
+        for &(place, hit) in hits.iter().filter(|(_, hit)| *hit > 0) {
+            let Reach { whole, input, .. } = reaches[place];
+            let Some(Start { extent, .. }) = self.longest_alive(&reaches[place]) else { continue };
+            let counted = calls[place].count.map_or(input, |count| count.input);
+            let share = (hit + self.step.get() / 2) as f64 / counted as f64;
+            let miss = share * whole.tokens - extent.tokens;
+            if miss.abs() < NEAR * whole.tokens {
+                let of_tools = extent.of_tools - share * whole.of_tools;
+                samples.push([of_tools, extent.messages - share * whole.messages, miss]);
+            }
+        }
+        if samples.len() < FEWEST_HITS_FOR_A_SKEW {
+            return self;
+        }
+        let sum = |i: usize, j: usize| samples.iter().map(|each| each[i] * each[j]).sum::<f64>();
+        let noise = sum(2, 2) / samples.len() as f64 + 1.0;
+        let [tools, message] = [0, 1].map(|i| sum(i, i) + noise / SPREADS[i + 1].powi(2));
+        let skew = [
+            sum(0, 2) * message - sum(1, 2) * sum(0, 1),
+            sum(1, 2) * tools - sum(0, 2) * sum(0, 1),
+        ];
+        let skewed =
+            Self { skew: skew.map(|each| each / (tools * message - sum(0, 1).powi(2))), ..self };
+        if skewed.is_sound() { skewed } else { self }
+    }
+
+    /// Its figures are such as a provider could have.
+    pub fn is_sound(&self) -> bool {
+        let [text, tools, message, unknown] = self.weights;
+        [text, tools].iter().all(|ratio| (0.0..1e3).contains(ratio))
+            && message.abs() < 1e4
+            && unknown.abs() < 1e7
+            && self.skew[0].abs() < 0.9
+            && (-8.0..100.0).contains(&self.skew[1])
+    }
+
+    fn longest_alive(&self, reach: &Reach) -> Option<Start> {
         let is_alive =
             |start: &&Start| start.millis_ago <= self.lifetime && start.calls_ago <= self.capacity;
-        let tokens = reach.starts.iter().rfind(is_alive).map_or(0, |start| start.tokens);
-        if tokens < self.minimum {
-            0
-        } else {
-            tokens.min(reach.input) / self.step * self.step.get()
-        }
+        reach.starts.iter().rfind(is_alive).copied()
+    }
+
+    /// The cached tokens that the provider would report. Our count is too coarse to tell where in
+    /// a step a prefix ends, so half of one is taken off.
+    pub fn hit(&self, reach: &Reach) -> usize {
+        let tokens = self.longest_alive(reach).map_or(0, |start| start.tokens);
+        if tokens < self.minimum.max(self.step.get()) { 0 } else { tokens - self.step.get() / 2 }
+    }
+
+    fn skewed(&self, extent: Extent) -> f64 {
+        extent.tokens + self.skew[0] * extent.of_tools + self.skew[1] * extent.messages
     }
 
     fn tokens_of(&self, part: &Part) -> f64 {
@@ -156,14 +215,18 @@ pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Reach> {
     for (number, call) in calls.iter().enumerate() {
         let Some(size) = &call.size else { continue };
         // What is not known is Zhin's own text and its tools, which come first.
-        let mut tokens = if size.prompt.is_complete { 0.0 } else { habits.weights[3] };
-        let mut reach = Reach { input: 0, prompt: 0, marked: 0, starts: Vec::new() };
+        let tokens = if size.prompt.is_complete { 0.0 } else { habits.weights[3] };
+        let mut extent = Extent { tokens, ..Extent::default() };
+        let mut reach = Reach { input: 0, prompt: 0, marked: 0, whole: extent, starts: Vec::new() };
         let mut prefix = 0;
         let unknown = Part { is_marked: size.prompt.marks_messages, ..Part::default() };
         for part in [&unknown].into_iter().chain(size.in_order(order)) {
-            prefix = digest((prefix, part.content));
-            tokens += habits.tokens_of(part);
-            reach.input = tokens.round().max(1.0) as usize;
+            prefix = chained(prefix, part.content);
+            let tokens = habits.tokens_of(part);
+            extent.tokens += tokens;
+            extent.of_tools += if part.area == Area::Tools { tokens } else { 0.0 };
+            extent.messages += f64::from(part.messages);
+            reach.input = extent.tokens.round().max(1.0) as usize;
             let is_message = part.area > Area::System;
             if !is_message {
                 reach.prompt = reach.input;
@@ -176,83 +239,28 @@ pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Reach> {
             if let Some((time, earlier)) = last_sent.insert(prefix, (call.time(), number)) {
                 reach.starts.pop_if(|shorter| shorter.calls_ago == number - earlier);
                 reach.starts.push(Start {
-                    tokens: tokens as usize,
+                    extent,
+                    tokens: 0,
                     millis_ago: call.time() - time,
                     calls_ago: number - earlier,
                 });
             }
+        }
+        reach.whole = extent;
+        for start in &mut reach.starts {
+            let share = habits.skewed(start.extent) / habits.skewed(extent).max(1.0);
+            start.tokens = (share.min(1.0) * reach.input as f64).round() as usize;
         }
         all.push(reach);
     }
     all
 }
 
-fn features(size: &Size) -> Features {
-    let mut features = [0.0, 0.0, 0.0, f64::from(!size.prompt.is_complete)];
-    for part in size.parts() {
-        features[usize::from(part.area == Area::Tools)] += part.tokens as f64;
-        features[2] += f64::from(part.messages);
-    }
-    features
-}
-
-/// Least squares of the relative errors, drawn towards one plain ratio as far as the counts are few or noisy.
-fn fit(samples: &[(Features, f64)]) -> Features {
-    let complete = samples.iter().filter(|(features, _)| features[3] == 0.0);
-    let (ours, theirs) = complete.fold((0.0, 0.0), |(ours, theirs), (features, count)| {
-        (ours + features[0] + features[1], theirs + count)
-    });
-    let ratio = if ours > 0.0 { theirs / ours } else { 1.0 };
-    let guess = [ratio, ratio, 0.0, 0.0];
-    let mut weights = guess;
-    // The noise is known only from a fit, and the fit depends on the noise.
-    for _ in 0..3 {
-        let miss = |(features, count): &(Features, f64)| {
-            (0..4).map(|i| features[i] * weights[i]).sum::<f64>() / count - 1.0
-        };
-        let squares: f64 = samples.iter().map(|sample| miss(sample).powi(2)).sum();
-        let noise = (squares + 1e-3) / samples.len() as f64;
-        let mut equations = [[0.0; 5]; 4];
-        for (i, equation) in equations.iter_mut().enumerate() {
-            equation[i] = noise / SPREADS[i].powi(2);
-            equation[4] = guess[i] * equation[i];
-            for (features, count) in samples {
-                for j in 0..4 {
-                    equation[j] += features[i] * features[j] / (count * count);
-                }
-                equation[4] += features[i] / count;
-            }
-        }
-        weights = solve(equations);
-    }
-    // Counts that fall as the text grows show only that they are not of these requests.
-    if weights[0] > 0.1 && weights[1] > 0.0 && weights[2] > -4.0 { weights } else { guess }
-}
-
-/// Gauss-Jordan elimination. The system is positive definite, so it needs no pivoting.
-fn solve(mut equations: [[f64; 5]; 4]) -> Features {
-    for i in 0..4 {
-        let pivot = equations[i].map(|value| value / equations[i][i]);
-        for equation in &mut equations {
-            let factor = equation[i];
-            *equation = std::array::from_fn(|j| equation[j] - factor * pivot[j]);
-        }
-        equations[i] = pivot;
-    }
-    equations.map(|equation| equation[4])
+/// The digest of a prefix with one more part. Contents are digests already, so they need only be mixed.
+fn chained(prefix: u64, content: u64) -> u64 {
+    (prefix.rotate_left(23) ^ content).wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 fn common_divisor(a: usize, b: usize) -> usize {
     if b == 0 { a } else { common_divisor(b, a % b) }
-}
-
-#[test]
-fn the_weights_of_a_linear_count_are_found() {
-    let sample = |n: usize| {
-        let features = [3_000 + n * 977 % 9_000, 2_000 + n % 3 * 700, 2 + n * 7 % 40, 0]
-            .map(|amount| amount as f64);
-        (features, 0.6 * features[0] + 1.1 * features[1] + 5.0 * features[2])
-    };
-    let [text, tools, message, _] = fit(&Vec::from_iter((0..200).map(sample)));
-    assert_eq!([text * 100.0, tools * 100.0, message].map(f64::round), [60.0, 110.0, 5.0]);
 }

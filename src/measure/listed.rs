@@ -1,52 +1,56 @@
-//! Tools and skills come from recordings, whatever the files list. Where two sets of files differ
-//! in a name, each side gets what its own files say.
+//! Tools and skills come from recordings, whatever the files list. Where sets of files differ in a
+//! name, each side gets what its own files say.
 
-use super::{CallRow, Label, Part, Scenario, Traffic, amend_prompts, digest};
-use crate::model::{Area, BlockId, Workspace};
-use std::collections::HashMap;
+use super::{CallRow, Label, Part, Prompt, Scenario, Traffic, amend_prompts, digest};
+use crate::model::{Area, BlockId, Scene, Segment, Workspace, estimate_text};
+use crate::zhin::prompt::catalog::CatalogRules;
+use std::collections::{BTreeSet, HashMap};
+
+/// The names that are in some of the lists and not in all.
+fn disputed<'a>(lists: &[Vec<&'a str>]) -> BTreeSet<&'a str> {
+    let names = lists.iter().flatten().copied();
+    names.filter(|name| !lists.iter().all(|list| list.contains(name))).collect()
+}
 
 pub(super) fn apply(
     traffic: &Traffic,
     rows: &mut [CallRow],
     as_sent: &[CallRow],
     scenario: &Scenario,
-    [own, rival]: [&Workspace; 2],
 ) {
-    let has_skill = |name: &String| own.skills.iter().any(|skill| skill.name == *name);
-    let lacking = rival.skills.iter().filter(|skill| !has_skill(&skill.name));
-    let skills: Vec<u64> =
-        lacking.map(|skill| digest(BlockId::Skill(skill.name.clone()))).collect();
-    let resident_list =
-        |files: &Workspace| (files.config.always_loaded.clone(), files.config.replaces_resident);
-    if skills.is_empty() && resident_list(own) == resident_list(rival) {
+    let own = &**scenario.files.as_ref().unwrap_or(&traffic.snapshot.workspace);
+    let is_alike = |rival: &Workspace| {
+        rival.skills == own.skills
+            && rival.config.always_loaded == own.config.always_loaded
+            && rival.config.replaces_resident == own.config.replaces_resident
+    };
+    if scenario.rivals.iter().all(|rival| is_alike(rival)) {
         return;
     }
+    let sides =
+        Vec::from_iter([own].into_iter().chain(scenario.rivals.iter().map(|rival| &**rival)));
     let mut seen: HashMap<u64, (&Part, &Label)> = HashMap::new();
     for size in as_sent.iter().flat_map(|row| &row.size) {
-        seen.extend(
-            size.prompt
-                .labelled_parts()
-                .filter(|(part, _)| part.area == Area::Tools)
-                .map(|tool| (tool.0.id, tool)),
-        );
+        let tools = size.prompt.labelled_parts().take_while(|(part, _)| part.area == Area::Tools);
+        seen.extend(tools.map(|tool| (tool.0.id, tool)));
     }
     let projected =
         rows.iter_mut().filter(|row| row.size.as_ref().is_some_and(|size| !size.is_recorded));
     amend_prompts(projected, |row, prompt| {
-        prompt.remove(|part| skills.contains(&part.id));
         let Some(projector) = row.session.map(|session| &traffic.sessions[session]) else { return };
         let rules = projector.release(row.at.turn, &scenario.what_if).rules;
-        let [ours, theirs] =
-            [own, rival].map(|files| rules.resident_tools.names(row.turn.scene, &files.config));
-        let id = |name: &str| digest(BlockId::Tool(name.into()));
-        for name in theirs.iter().filter(|name| !ours.contains(name)) {
-            if !projector.conversation.tool_use().may_have_loaded(name) {
-                prompt.remove(|part| part.id == id(name));
-            }
-        }
-        for name in ours.iter().filter(|name| !theirs.contains(name)) {
-            if let Some((part, label)) = seen.get(&id(name)).filter(|_| !prompt.has(id(name))) {
-                let is_before = |label: &&Label| matches!(&label.id, BlockId::Tool(other) if other.as_str() < *name);
+        let scene = row.turn.scene;
+        list_skills(prompt, &rules.prompt.catalog, scene, &sides);
+        let lists = Vec::from_iter(
+            sides.iter().map(|files| rules.resident_tools.names(scene, &files.config)),
+        );
+        for name in disputed(&lists) {
+            let id = digest(BlockId::Tool(name.into()));
+            if !lists[0].contains(&name) {
+                let stays = projector.conversation.tool_use().may_have_loaded(name);
+                prompt.remove(|part| part.id == id && !stays);
+            } else if let Some((part, label)) = seen.get(&id).filter(|_| !prompt.has(id)) {
+                let is_before = |label: &&Label| matches!(&label.id, BlockId::Tool(other) if other.as_str() < name);
                 prompt.insert(
                     prompt.labels.iter().filter(is_before).count(),
                     **part,
@@ -55,4 +59,36 @@ pub(super) fn apply(
             }
         }
     });
+}
+
+/// The first of the `sides` is the prompt's own.
+fn list_skills(prompt: &mut Prompt, rules: &CatalogRules, scene: Scene, sides: &[&Workspace]) {
+    let listed = Vec::from_iter(sides.iter().map(|files| rules.listed(&files.skills, scene)));
+    let names =
+        listed.iter().map(|skills| skills.iter().map(|skill| skill.name.as_str()).collect());
+    for name in disputed(&Vec::from_iter(names)) {
+        let id = digest(BlockId::Skill(name.into()));
+        let Some(skill) = listed[0].iter().find(|skill| skill.name == name) else {
+            prompt.remove(|part| part.id == id);
+            continue;
+        };
+        let Some(entry) = (rules.entries)(&[skill]).pop().filter(|_| !prompt.has(id)) else {
+            continue;
+        };
+        let is_before = |(part, label): (&Part, &Label)| match &label.id {
+            BlockId::Skill(other) => other.as_str() < name,
+            _ => part.segment == Segment::SkillCatalog,
+        };
+        let place = Vec::from_iter(prompt.labelled_parts()).into_iter().rposition(is_before);
+        let part = Part {
+            content: digest(&entry.text),
+            tokens: estimate_text(&format!("{}\n", entry.text)),
+            area: Area::System,
+            segment: Segment::SkillCatalog,
+            id,
+            ..Part::default()
+        };
+        let label = Label { title: entry.full_title(), id: entry.id, origin: entry.origin };
+        prompt.insert(place.map_or(prompt.parts.len(), |place| place + 1), part, label);
+    }
 }

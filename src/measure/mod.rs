@@ -7,6 +7,7 @@ mod blocks;
 mod cache;
 mod difference;
 mod habits;
+mod history;
 mod listed;
 mod outline;
 mod period;
@@ -17,6 +18,8 @@ mod size;
 mod sketch;
 mod traffic;
 mod uncounted;
+mod weights;
+mod window;
 mod work;
 
 pub use crate::analysis::prices::{

@@ -1,12 +1,13 @@
 //! Measuring a whole period, under Zhin's estimate. Each distinct prompt is projected once, and the
 //! history is taken from the window's own count, so a week can be run again under many scenarios.
 
+use super::history::{Copies, History, messages_part};
 use super::{Memory, Part, Prompt, Scenario, Size, Work, digest};
 use crate::analysis::{Inspector, SourceChoice};
 use crate::measure::Label;
-use crate::model::{Area, Cancelled, Known, Model, PartKind, SdkRole, Segment, estimate_text};
+use crate::model::{Area, Cancelled, Known, Model, PartKind, SdkRole, estimate_text};
 use crate::rebuild::{
-    CallRef, CallSetup, FirstCall, Projector, TurnRef, first_calls, recording_of, with_made_rows,
+    CallRef, CallSetup, Projector, TurnRef, first_calls, recording_of, tail_tokens, with_made_rows,
 };
 use crate::recording::Recording;
 use crate::sdk::why_dropped;
@@ -33,9 +34,8 @@ impl Sent {
         let prompt = digest((&body.system, Vec::from_iter(tools), &body.output_schema));
         let dropped = why_dropped(body, model);
         let turn_start = last_turn_start(&body.messages, |message| message.role == SdkRole::User);
-        let mut sent = Self { prompt, messages: Vec::new(), tail: 0 };
+        let mut sent = Self { prompt, messages: Vec::new(), tail: tail_tokens(recording) };
         for (index, message) in body.messages.iter().enumerate() {
-            let tail_start = message.tail_start().unwrap_or(usize::MAX);
             for (place, part) in message.parts.iter().enumerate() {
                 let text = part.shown_text();
                 let own = match &part.kind {
@@ -46,9 +46,7 @@ impl Sent {
                     }
                     _ => estimate_text(&text),
                 };
-                if place >= tail_start && index >= turn_start {
-                    sent.tail += own;
-                }
+
                 let area = if index < turn_start { Area::History } else { Area::Turn };
                 let tokens = own + if place == 0 { MESSAGE_TOKENS } else { 0 };
                 sent.messages.push(messages_part(
@@ -61,11 +59,6 @@ impl Sent {
         }
         sent
     }
-}
-
-pub(super) fn messages_part(area: Area, content: u64, tokens: usize, messages: usize) -> Part {
-    let segment = if area == Area::History { Segment::History } else { Segment::User };
-    Part { content, tokens, messages: messages as u16, area, segment, ..Part::default() }
 }
 
 /// A prompt, and the per-turn blocks of the call that it was projected for.
@@ -143,7 +136,14 @@ impl Outline {
             conversation.past_turns().map(|(place, turn)| (turn.id.as_str(), place)).collect();
         let mut history = History::default();
         let mut sizes = Sizes::new();
-        for first in first_calls(&replayed.projector, &replayed.what_if, work.cancel)? {
+        let mut copies = Copies::under(scenario.files.as_deref());
+        for mut first in first_calls(&replayed.projector, &replayed.what_if, work.cancel)? {
+            let rules = replayed.release(first.turn).rules;
+            let stored = Copies::stored_with(replayed.conversation(), first.turn)
+                .filter(|_| rules.history.stores_turn_context);
+            let is_abandoned =
+                replayed.conversation().turn(first.turn).is_some_and(|turn| turn.abandoned);
+            copies.replace(&mut first, stored, is_abandoned);
             let turn_id = replayed.conversation().turn_id(first.turn);
             let own_turn = if self.is_from_recordings {
                 own_turns.get(turn_id).copied()
@@ -151,7 +151,7 @@ impl Outline {
                 Some(first.turn)
             };
             let name = digest((conversation.session.info.handle(), turn_id));
-            let mut messages = history.at(&first, name);
+            let mut messages = history.at(&first, name, rules, replayed.scene(first.turn));
             let Some(turn) =
                 own_turn.filter(|turn| self.calls.binary_search(&turn.first_call()).is_ok())
             else {
@@ -215,41 +215,6 @@ fn with_built_ins(prompt: &Prompt, tokens: usize) -> Arc<Prompt> {
     let place = prompt.parts.partition_point(|part| part.area < Area::System);
     prompt.insert(place, Part { tokens, ..Part::default() }, Label::default());
     Arc::new(prompt)
-}
-
-/// The history from turn to turn, in parts that stay the same for as long as its start does.
-#[derive(Default)]
-pub(super) struct History {
-    parts: Vec<Part>,
-    /// The message that opened the turn before.
-    opening: Option<Part>,
-}
-
-impl History {
-    /// The parts up to the message that opens the turn of this `name`.
-    pub fn at(&mut self, call: &FirstCall, name: u64) -> Vec<Part> {
-        let sum = |parts: &[Part]| {
-            let tokens: usize = parts.iter().map(|part| part.tokens).sum();
-            (tokens, parts.iter().map(|part| usize::from(part.messages)).sum::<usize>())
-        };
-        if call.moved || sum(&self.parts).0 > call.history {
-            self.parts.clear();
-        } else if let Some(opening) = self.opening {
-            let tokens = opening.tokens.min(call.history - sum(&self.parts).0);
-            self.parts.push(messages_part(Area::History, opening.content, tokens, 1));
-        }
-        let (tokens, messages) = sum(&self.parts);
-        let rest = call.history - tokens;
-        self.parts.push(messages_part(
-            Area::History,
-            digest((name, "history")),
-            rest,
-            call.messages.saturating_sub(messages),
-        ));
-        self.parts.retain(|part| part.tokens > 0);
-        let opening = *self.opening.insert(messages_part(Area::Turn, name, call.own, 1));
-        [&self.parts[..], &[opening]].concat()
-    }
 }
 
 impl Sample {

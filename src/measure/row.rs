@@ -63,6 +63,18 @@ impl CallRow {
     pub fn cost_with(&self, count: ProviderCount, snapshot: &Snapshot) -> Cost {
         prices::cost(snapshot, &self.facts, count)
     }
+    /// To another model, and to another service where one is named. It then needs a new price.
+    pub fn send_to(&mut self, model: &str, service: Option<&String>) {
+        let was_elsewhere =
+            |service: &String| self.facts.service.as_ref().is_some_and(|own| own != service);
+        // What the provider charged for one model says nothing of another.
+        if self.model() != model || service.is_some_and(was_elsewhere) {
+            self.facts.receipt = None;
+        }
+        self.facts.model = Some(model.into());
+        self.facts.service = service.cloned().or(self.facts.service.take());
+    }
+
     pub fn price(&mut self, snapshot: &Snapshot) {
         self.cost = match self.count {
             Some(count) => prices::cost(snapshot, &self.facts, count),

@@ -1,7 +1,7 @@
 //! What the user supposes, resolved once from flags or keys.
 
 use crate::analysis::{Inspector, SourceChoice, Tokenizer};
-use crate::model::Workspace;
+use crate::model::{Snapshot, Workspace};
 use crate::rebuild::{Projector, WhatIf};
 use crate::source::error::MIB;
 use crate::source::file;
@@ -17,7 +17,7 @@ pub struct Scenario {
     pub files: Option<Arc<Workspace>>,
     /// The files that it is compared with. A tool or skill that only they list is known to be absent,
     /// though a recording may hold it.
-    pub rival: Option<Arc<Workspace>>,
+    pub rivals: Vec<Arc<Workspace>>,
     /// The model that the conversation's calls go to, in place of the one that each went to.
     pub model: Option<String>,
     pub source: SourceChoice,
@@ -38,6 +38,12 @@ impl Scenario {
             tokenizer: self.tokenizer.clone(),
             ..Self::default()
         }
+    }
+
+    /// What its calls are priced by: its own config says where each provider is.
+    pub(super) fn prices_in(&self, snapshot: &Snapshot) -> Snapshot {
+        let workspace = self.files.as_ref().unwrap_or(&snapshot.workspace).clone();
+        Snapshot { workspace, ..snapshot.clone() }
     }
 
     /// One session under this scenario.

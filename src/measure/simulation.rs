@@ -13,13 +13,19 @@ pub struct Simulation<'a> {
 
 impl<'a> Simulation<'a> {
     pub fn new(work: &Work, traffic: &'a Traffic) -> Result<Self, Cancelled> {
-        let as_sent = traffic.as_sent(work)?;
+        Self::since(work, traffic, i64::MIN)
+    }
+
+    /// For a question that needs no call before `since`, unless it was recorded.
+    pub fn since(work: &Work, traffic: &'a Traffic, since: i64) -> Result<Self, Cancelled> {
+        let as_sent = traffic.as_sent_since(work, since)?;
         Ok(Self { biller: Biller::learn(&as_sent, traffic.is_partial, |_| true), as_sent, traffic })
     }
 
     /// The traffic's rows as a scenario would have sent them, and as they would have been billed.
     pub fn run(&self, work: &Work, scenario: &Scenario) -> Result<Vec<CallRow>, Cancelled> {
-        Ok(self.bill(self.traffic.measure(work, scenario, &self.as_sent)?))
+        let rows = self.traffic.measure(work, scenario, &self.as_sent)?;
+        Ok(self.biller.bill(rows, &scenario.prices_in(&self.traffic.snapshot)))
     }
 
     /// Gives each row that has a size the count and the cost that the provider would have given it.

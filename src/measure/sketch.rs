@@ -1,17 +1,18 @@
 //! A week's turns as bare numbers, for CI, which has no store. It holds no text, and no name or id but the models'.
 
 use super::biller::Biller;
-use super::outline::{History, messages_part};
+use super::history::{Copies, History, messages_part};
+use super::window::Window;
 use super::{
     CallRow, DAY, Label, Memory, Part, Prompt, Scenario, Simulation, Size, Tally, Traffic,
     TurnInfo, Work, by_turn, digest,
 };
 use crate::analysis::baseline::from_files_alone;
-use crate::model::{Area, Bound, Cancelled, Config, Cost, Origin, ProviderCount, Scene, Segment};
+use crate::model::{Area, Cancelled, Cost, Origin, ProviderCount, Scene, Segment};
 use crate::rebuild::{CallFacts, CallRef, FirstCall, TurnRef, sizes_as_history};
 use crate::zhin::history::Limits;
-use crate::zhin::history::window::SHARE_AFTER_A_MOVE;
-use crate::zhin::release::Setting;
+
+use crate::zhin::release::{RuleSet, Setting};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -27,6 +28,7 @@ pub struct Sketch {
     pub error: Option<f64>,
     /// Calls that were billed, and are not here.
     pub left_out: usize,
+    release: String,
     biller: Biller,
     models: Vec<String>,
     prompts: Vec<BuiltIns>,
@@ -45,9 +47,15 @@ struct BuiltIns {
 struct Turn {
     /// Its place in [`Scene::ALL`].
     scene: u8,
-    rows: u16,
-    /// Its tokens once it is history.
-    kept: u32,
+    /// The tokens of each of its rows, once that is history.
+    rows: Vec<u32>,
+    /// The tokens of the `AGENTS.md` that was stored with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    copy: Option<u32>,
+    /// Where a release has no window to work out again, the tokens, messages and turns of its
+    /// history, and whether the start of that had moved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    history: Option<(u32, u16, u16, bool)>,
     /// None for a turn before the week.
     calls: Vec<Call>,
 }
@@ -67,6 +75,17 @@ fn place_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
 
 fn is_from_a_file(part: &Part, label: &Label) -> bool {
     part.segment == Segment::Bootstrap || matches!(label.origin, Origin::File { .. })
+}
+
+fn history_of(size: &Size) -> (u32, u16, u16, bool) {
+    let parts = || size.messages.iter().filter(|part| part.area == Area::History);
+    let tokens = parts().map(|part| part.tokens as u32).sum();
+    (
+        tokens,
+        parts().map(|part| part.messages).sum(),
+        size.memory.turns as u16,
+        size.memory.has_moved,
+    )
 }
 
 impl BuiltIns {
@@ -115,7 +134,14 @@ impl Sketch {
         let Some(first) = traffic.billed.first() else { return Ok(None) };
         let simulation = Simulation::new(work, &traffic)?;
         let mut sketch = Self {
-            since: first.turn.started_at.div_euclid(DAY) * DAY,
+            // Whole days, since a bot is busier at some hours.
+            since: until
+                - ((until - work.bot.first_active().unwrap_or(0).min(first.turn.started_at) - 1)
+                    / DAY
+                    + 1)
+                .min(7)
+                    * DAY,
+            release: work.next_release().own().name.into(),
             error: simulation.error(|_| true),
             left_out: Tally::of(&traffic.billed).calls,
             biller: simulation.biller.clone(),
@@ -124,9 +150,11 @@ impl Sketch {
             chats: Vec::new(),
             until,
         };
-        sketch.since = sketch.since.max(until - 7 * DAY);
+
         let rows = traffic.measure(work, &Scenario::default(), &simulation.as_sent)?;
         let mut texts = Vec::new();
+        let mut histories = HashMap::new();
+        let has_window = work.next_release().own().has(Setting::HistoryTokens);
         let mut calls: HashMap<(Option<usize>, TurnRef), Vec<Call>> = HashMap::new();
         for row in by_turn(&rows).flatten().filter(|row| row.is_billed && row.is_step) {
             if let Some(size) = row.size.as_ref().filter(|size| !size.is_recorded) {
@@ -134,23 +162,26 @@ impl Sketch {
                     .entry((row.session, row.at.turn))
                     .or_default()
                     .push(sketch.call(row, size, &mut texts));
+                histories.insert((row.session, row.at.turn), history_of(size));
             }
         }
         for (session, projector) in traffic.sessions.iter().enumerate() {
             let conversation = &projector.conversation;
             let sizes = sizes_as_history(projector, &Default::default());
             let mut turns = Vec::new();
-            for (place, turn) in conversation.past_turns() {
-                let kept: Vec<usize> = turn
+            for (place, turn) in conversation.past_turns().filter(|(_, turn)| turn.is_stored()) {
+                let kept = turn
                     .rows
                     .iter()
-                    .filter_map(|&row| sizes.get(&conversation.session.rows[row].id).copied())
-                    .collect();
+                    .filter_map(|&row| sizes.get(&conversation.session.rows[row].id));
                 let scene = conversation.scene(place, &work.bot.workspace.config);
                 turns.push(Turn {
                     scene: Scene::ALL.iter().position(|known| *known == scene).unwrap_or(0) as u8,
-                    rows: kept.len() as u16,
-                    kept: kept.iter().sum::<usize>() as u32,
+                    rows: kept.map(|&tokens| tokens as u32).collect(),
+                    copy: Copies::stored_with(conversation, place)
+                        .filter(|_| !has_window)
+                        .map(|tokens| tokens as u32),
+                    history: histories.remove(&(Some(session), place)).filter(|_| !has_window),
                     calls: calls.remove(&(Some(session), place)).unwrap_or_default(),
                 });
             }
@@ -187,12 +218,24 @@ impl Sketch {
         };
         (0..self.until).contains(&self.since)
             && self.until < 1 << 47
+            && self.biller.is_sound()
+            && self.release().is_some()
+            && self.error.is_none_or(|error| error >= 0.0)
+            && self.chats.iter().flatten().any(|turn| !turn.calls.is_empty())
             && self.chats.iter().flatten().all(is_sound)
+    }
+
+    /// The one that the bot ran when this was made.
+    pub fn release(&self) -> Option<&'static RuleSet> {
+        RuleSet::named(&self.release)
     }
 
     /// As the provider would have billed them under a scenario.
     pub fn run(&self, work: &Work, scenario: &Scenario) -> Vec<CallRow> {
-        self.biller.bill(self.rows(work, scenario), &work.bot.snapshot(&Default::default()))
+        self.biller.bill(
+            self.rows(work, scenario),
+            &scenario.prices_in(&work.bot.snapshot(&Default::default())),
+        )
     }
 
     /// With the provider's own counts.
@@ -207,7 +250,7 @@ impl Sketch {
 
     fn rows(&self, work: &Work, scenario: &Scenario) -> Vec<CallRow> {
         let work = Work { scenario, ..*work };
-        let release = work.next_release();
+        let release = work.next_release().or_named(self.release());
         let inspector = work.without_session(release);
         let from_files = Scene::ALL.map(|scene| {
             let mut prompt = Prompt::labelled(&from_files_alone(&inspector, scene));
@@ -224,28 +267,43 @@ impl Sketch {
         for (chat, turns) in self.chats.iter().enumerate() {
             let mut prompts: HashMap<(u8, usize), Arc<Prompt>> = HashMap::new();
             let mut history = History::default();
-            let mut start = 0;
+            let mut window = Window::default();
+            let mut copies = Copies::under(scenario.files.as_deref());
             for (index, turn) in turns.iter().enumerate() {
                 let scene = Scene::ALL[usize::from(turn.scene)];
                 let mut limits = Limits::default();
                 if release.rules.has(Setting::HistoryTokens) {
                     limits = inspector.projector.limits(scene, &scenario.what_if);
                 }
-                let first = first_call(&turns[..index], &mut start, limits, config);
+                let mut first = window.first_call(limits, config.row_limit);
+                window.add(&turn.rows);
+                if let Some((tokens, messages, turns, moved)) = turn.history {
+                    first = FirstCall {
+                        history: tokens as usize,
+                        messages: messages.into(),
+                        turns_remembered: turns.into(),
+                        moved,
+                        ..first
+                    };
+                }
+                first.own = turn.calls.first().map_or(0, |call| call.3 as usize);
+                copies.replace(&mut first, turn.copy.map(|tokens| tokens as usize), false);
                 let name = digest((chat, index));
-                let mut messages = history.at(&first, name);
-                let Some(Call(seconds, ..)) = turn.calls.first() else { continue };
+                let mut messages = history.at(&first, name, release.rules, scene);
+                let Some(&Call(seconds, _, _, own, count, _)) = turn.calls.first() else {
+                    continue;
+                };
                 let info = Arc::new(TurnInfo {
                     id: format!("{chat}:{index}"),
                     session_key: chat.to_string(),
                     place: None,
-                    started_at: self.since + i64::from(*seconds) * 1_000,
+                    started_at: self.since + i64::from(seconds) * 1_000,
                     opening: Default::default(),
                     is_counted: true,
                     is_judgment: false,
                     scene,
                 });
-                let mut so_far = (0, 0);
+                let mut so_far = (own, count);
                 for (place, &Call(seconds, model, prompt, own, count, billed)) in
                     turn.calls.iter().enumerate()
                 {
@@ -301,33 +359,5 @@ impl Sketch {
             }
         }
         rows
-    }
-}
-
-/// Zhin's window over whole turns, of which only the sizes are left. `start` is the one that it remembers.
-fn first_call(earlier: &[Turn], start: &mut usize, limits: Limits, config: &Config) -> FirstCall {
-    let rows =
-        |from: usize| earlier[from..].iter().map(|turn| usize::from(turn.rows)).sum::<usize>();
-    let tokens = |from: usize| earlier[from..].iter().map(|turn| turn.kept as usize).sum::<usize>();
-    let fits = |from: usize, share: f64| {
-        let is_within_budget = limits.budget == Bound::Unlimited
-            || tokens(from) as f64 <= limits.budget.to_number() as f64 * share;
-        rows(from) <= config.row_limit && limits.max_messages.allows(rows(from)) && is_within_budget
-    };
-    let remembered = *start;
-    if !fits(remembered, 1.0) {
-        // A start that is no longer loaded is forgotten, and the window is filled afresh.
-        let share = if rows(remembered) > config.row_limit { 1.0 } else { SHARE_AFTER_A_MOVE };
-        *start =
-            (remembered..earlier.len()).find(|&from| fits(from, share)).unwrap_or(earlier.len());
-    }
-    FirstCall {
-        turn: TurnRef::Past(earlier.len()),
-        messages: rows(*start),
-        history: tokens(*start),
-        turns_remembered: earlier.len() - *start,
-        millis_remembered: 0,
-        own: 0,
-        moved: *start != remembered,
     }
 }

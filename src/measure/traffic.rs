@@ -19,6 +19,8 @@ pub struct Traffic {
     pub entries: Vec<SessionEntry>,
     /// Every call as it was billed, by the time of its turn. These have no size.
     pub billed: Vec<CallRow>,
+    /// Earlier turns were left out.
+    pub since: i64,
     /// Some of the bot's chats were left out.
     pub is_partial: bool,
     /// What could not be read.
@@ -74,6 +76,7 @@ impl Traffic {
         }
         Ok(Self {
             is_partial: keys.is_some(),
+            since,
             outlines: OnceLock::new(),
             snapshot,
             sessions,
@@ -91,6 +94,7 @@ impl Traffic {
             billed: join(known_turns(work, &sessions, i64::MIN)?, &[], &snapshot),
             entries: vec![entry_of(projector)],
             is_partial: work.bot.sessions.len() > 1,
+            since: i64::MIN,
             failures: Vec::new(),
             outlines: OnceLock::new(),
             sessions,
@@ -100,12 +104,18 @@ impl Traffic {
 
     /// The billed rows with the size that each was sent in: as recorded, else as today's files give it.
     pub fn as_sent(&self, work: &Work) -> Result<Vec<CallRow>, Cancelled> {
+        self.as_sent_since(work, i64::MIN)
+    }
+
+    /// The same, but that an earlier call without a recording may be left with no size.
+    pub fn as_sent_since(&self, work: &Work, since: i64) -> Result<Vec<CallRow>, Cancelled> {
         let today =
             Scenario::default().with(|what_if| what_if.zone = work.scenario.what_if.zone.clone());
         let mut sizes = work.each(self.outlines(work)?, |outline| outline.as_recorded(work))?;
         let lacking: HashSet<usize> = self
             .billed
             .iter()
+            .filter(|row| row.turn.started_at >= since)
             .filter_map(|row| row.session.filter(|&session| !sizes[session].contains_key(&row.at)))
             .collect();
         let lacking = Vec::from_iter(lacking);
@@ -128,19 +138,33 @@ impl Traffic {
         scenario: &Scenario,
         as_sent: &[CallRow],
     ) -> Result<Vec<CallRow>, Cancelled> {
-        let sizes = work.each(self.outlines(work)?, |outline| outline.projected(work, scenario))?;
+        self.measure_some(work, scenario, as_sent, |_| true)
+    }
+
+    /// The same for the sessions whose places are wanted. The others stay as they were sent.
+    pub fn measure_some(
+        &self,
+        work: &Work,
+        scenario: &Scenario,
+        as_sent: &[CallRow],
+        is_wanted: impl Fn(usize) -> bool + Sync,
+    ) -> Result<Vec<CallRow>, Cancelled> {
+        let outlines = Vec::from_iter(self.outlines(work)?.iter().enumerate());
+        let sizes = work.each(&outlines, |&(session, outline)| {
+            if is_wanted(session) { outline.projected(work, scenario) } else { Ok(Sizes::new()) }
+        })?;
         let mut rows = with_sizes(as_sent, &sizes);
-        if let Some(rival) = &scenario.rival {
-            let files = scenario.files.as_ref().unwrap_or(&self.snapshot.workspace);
-            listed::apply(self, &mut rows, as_sent, scenario, [files, rival]);
-        }
-        if scenario.model.is_some() {
-            for row in
-                rows.iter_mut().filter(|row| row.is_step && row.facts.model != scenario.model)
+        listed::apply(self, &mut rows, as_sent, scenario);
+        if let Some(model) = &scenario.model {
+            let config = &scenario.files.as_ref().unwrap_or(&self.snapshot.workspace).config;
+            let offering = config.services.iter().filter(|service| service.models.contains(model));
+            let service =
+                offering.min_by_key(|service| !service.is_default).map(|service| &service.name);
+            for row in rows
+                .iter_mut()
+                .filter(|row| row.is_step || (row.session.is_none() && !row.turn.is_judgment))
             {
-                row.facts.model.clone_from(&scenario.model);
-                // What the provider charged for one model says nothing of another.
-                row.facts.receipt = None;
+                row.send_to(model, service);
             }
         }
         Ok(rows)

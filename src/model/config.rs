@@ -112,6 +112,8 @@ pub struct Config {
     pub shareable: serde_json::Value,
     /// The line of each key, by dotted path.
     pub lines: BTreeMap<String, u32>,
+    /// A digest of each value as it is written, by dotted path, for telling which keys were edited.
+    pub digests: BTreeMap<String, u64>,
     /// `None` is Zhin's default file.
     pub database: Option<Database>,
     pub model: Model,
@@ -148,6 +150,7 @@ impl Default for Config {
             compaction: CompactionConfig::default(),
             shareable: serde_json::Value::Null,
             lines: BTreeMap::new(),
+            digests: BTreeMap::new(),
             database: None,
             model: Model::default(),
             services: Vec::new(),

@@ -7,7 +7,7 @@ use crate::js;
 use crate::model::{
     Area, Block, BlockId, BlockSource, Config, Content, Known, Mark, MarkKind, Message, Model,
     Origin, Part, Scene, SdkMessage, Segment, TextBlock, Tool, UnknownPart, Workspace, count,
-    joined,
+    estimate_text, joined,
 };
 use crate::recording::Recording;
 use crate::text::{Text, shown, tr};
@@ -219,6 +219,11 @@ fn recorded_tail(recording: &Recording) -> Option<Vec<TextBlock>> {
         },
     );
     Some(blocks.collect())
+}
+
+/// As Zhin counts them, which is before the bridge adds its newlines.
+pub fn tail_tokens(recording: &Recording) -> usize {
+    recorded_tail(recording).iter().flatten().map(|block| estimate_text(&block.text)).sum()
 }
 
 pub fn borrowed_tail(lenders: &Lenders) -> Vec<TextBlock> {

@@ -67,22 +67,36 @@ impl Carried {
         }
     }
 
-    fn add(&mut self, replayer: Replayer, turn: &Turn) {
+    fn add(&mut self, replayer: Replayer, index: usize) {
         let conversation = &replayer.projector.conversation;
+        let turn = &conversation.turns[index];
         let ids = turn.rows.iter().map(|&row| conversation.session.rows[row].id);
-        let messages = ids.clone().filter_map(|id| conversation.rows.message_with_id(id));
-        let unsent: usize = messages
-            .map(|message| {
-                unsent_tokens(message, replayer.model, replayer.rules, replayer.measuring())
-            })
-            .sum();
-        let unsent_so_far = unsent + self.turns.last().map_or(0, |earlier| earlier.unsent_so_far);
+        let unsent_so_far = unsent_in(replayer, index)
+            + self.turns.last().map_or(0, |earlier| earlier.unsent_so_far);
         self.turns.push(EarlierTurn {
             last_row: ids.max().unwrap_or_default(),
             started_at: turn.started_at,
             unsent_so_far,
         });
     }
+}
+
+/// What the window counts of a turn, and no provider gets.
+fn unsent_in(replayer: Replayer, index: usize) -> usize {
+    let key = (index, replayer.rules.name);
+    if let Some((model, tokens)) = replayer.memory().unsent.get(&key)
+        && model == replayer.model
+    {
+        return *tokens;
+    }
+    let conversation = &replayer.projector.conversation;
+    let ids = conversation.turns[index].rows.iter().map(|&row| conversation.session.rows[row].id);
+    let messages = ids.filter_map(|id| conversation.rows.message_with_id(id));
+    let unsent =
+        |message| unsent_tokens(message, replayer.model, replayer.rules, replayer.measuring());
+    let tokens = messages.map(unsent).sum();
+    replayer.memory().unsent.insert(key, (replayer.model.clone(), tokens));
+    tokens
 }
 
 pub fn first_calls(
@@ -104,7 +118,7 @@ pub fn first_calls(
             HistoryLimit::Compaction(_) => compacted(own, index, &mut carried),
         });
         if !turn.abandoned {
-            carried.add(own, turn);
+            carried.add(own, index);
         }
     }
     Ok(calls)

@@ -34,6 +34,8 @@ pub struct ReplayResults {
     inputs: CostInputs,
     /// By turn index, with the release that they were measured for.
     pub passes: HashMap<usize, (&'static RuleSet, Arc<Passes>)>,
+    /// The tokens of a turn that are not sent, by its index and the release's name, with the model.
+    pub unsent: HashMap<(usize, &'static str), (Model, usize)>,
     /// The anchor before a turn, by the turn's index.
     pub anchors: HashMap<ReplayKey, BTreeMap<usize, Option<Anchor>>>,
     /// Where a recording's history starts, by its call and the release's name, for each model that it was compared under.

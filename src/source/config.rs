@@ -16,6 +16,8 @@ use crate::model::{
 use crate::text::{Text, text, tr};
 use crate::zhin::endpoint;
 use serde_json::Value;
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 use strum::VariantArray;
 
@@ -78,6 +80,8 @@ fn config_of(
     if let Some((name, mut document)) = found {
         let has_database_gap = env.lacks_a_variable_of(&document.value["database"]);
         let expansions = address_expansions(&document.value["ai"], env);
+        let mut digests = BTreeMap::new();
+        add_digests(&document.value, "", &mut digests);
         env.expand(&mut document.value);
         let database = address::from_config(&document.value, root, &|name| env.get(name));
         let saved_at = file::saved_at(&root.join(name));
@@ -85,6 +89,7 @@ fn config_of(
             has_database_gap,
             database,
             saved_at,
+            digests,
             ..interpret(document, name, diagnostics)
         };
         for (service, expansion) in config.services.iter_mut().zip(expansions) {
@@ -100,6 +105,18 @@ fn config_of(
         .into_iter()
         .find_map(|name| Some((name, env.get(name).filter(|url| !url.trim().is_empty())?)));
     config
+}
+
+fn add_digests(value: &Value, path: &str, digests: &mut BTreeMap<String, u64>) {
+    let Some(map) = value.as_object().filter(|map| !map.is_empty()) else {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        digests.insert(path.into(), hasher.hash_one(value.to_string()));
+        return;
+    };
+    for (key, inner) in map {
+        let dot = if path.is_empty() { "" } else { "." };
+        add_digests(inner, &format!("{path}{dot}{key}"), digests);
+    }
 }
 
 fn find_config(root: &Path) -> Result<Option<&'static str>, UnreadableFile> {

@@ -4,24 +4,23 @@ mod json;
 pub mod patch;
 mod screen;
 mod sum;
+mod trials;
 pub(super) mod view;
 
-use crate::advice::{Edit, budgets, cache_breaks, config_lines, edited};
-use crate::analysis::{Finding, Topic};
-use crate::measure::{
-    CallRow, Difference, Period, PeriodChoice, Scenario, Simulation, Tally, Traffic,
-};
-use crate::model::{Cancelled, Workspace};
+use crate::advice::{Edit, cache_breaks, config_lines};
+use crate::measure::{Period, PeriodChoice, Simulation, Tally, Traffic};
+use crate::model::Workspace;
 use crate::render::json::versioned;
-use crate::reports::money::chats_of;
+
 use crate::reports::overview::OverviewReport;
 use crate::reports::subject::keys_of;
 use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
-use crate::text::{Text, tr};
+use crate::text::Text;
 use anyhow::Result;
 use serde_json::Value;
 use std::sync::Arc;
 use sum::{Cause, Fix, Saving};
+use trials::Trials;
 
 /// A cause that is under this share of the period is not worth a reader's time.
 const LEAST_SHARE: f64 = 0.01;
@@ -57,12 +56,7 @@ impl Question for Causes {
         let overview = OverviewReport::of(work, &traffic, period.clone());
         let turns = sum::judge_all(work, &traffic, &period)?;
         let simulation = Simulation::new(work, &traffic)?;
-        let trials = Trials {
-            today: simulation.run(work, work.scenario)?,
-            simulation: &simulation,
-            period: &period,
-            work,
-        };
+        let trials = Trials::new(work, &simulation, &period)?;
         let mut causes = sum::by_cause(&turns, &period);
         for broken in cache_breaks(&simulation) {
             causes.extend(Cause::between(broken.finding, &broken.as_sent, &broken.mended, &period));
@@ -116,89 +110,6 @@ impl CausesReport {
             .filter(|cause| cause.is_open())
             .filter_map(|cause| cause.edit.as_ref())
             .collect()
-    }
-}
-
-/// Runs the period's turns again under today's files, with and without a fix.
-struct Trials<'a> {
-    work: &'a Work<'a>,
-    simulation: &'a Simulation<'a>,
-    period: &'a Period,
-    today: Vec<CallRow>,
-}
-
-impl Trials<'_> {
-    fn run(&self, files: Workspace) -> Result<Vec<CallRow>, Cancelled> {
-        self.simulation.run(
-            self.work,
-            &Scenario {
-                files: Some(Arc::new(files)),
-                rival: Some(self.work.files().clone()),
-                ..self.work.scenario.clone()
-            },
-        )
-    }
-
-    /// False if the fix was tried and saves nothing.
-    fn try_fix(&self, cause: &mut Cause) -> Result<bool, Cancelled> {
-        let files = self.work.files();
-        let mended = cause.edit.as_ref().map(|edit| edited(files, &[edit]));
-        if mended.as_ref() == Some(files) || self.is_no_longer_sent(cause) {
-            cause.fix = Fix::AlreadyMade;
-            return Ok(true);
-        }
-        // A tool that stays loaded saves whole calls, which the same turns run again cannot show.
-        let can_be_tried = !cause.is_minor && !matches!(cause.edit, Some(Edit::AddResident(_)));
-        let Some(mended) = mended.filter(|_| can_be_tried) else { return Ok(true) };
-        let rows = self.run(mended)?;
-        let difference =
-            Difference::between(&self.today, &rows, |row| self.period.holds(row.turn.started_at));
-        let saves = difference.change() < 0.0;
-        cause.fix = Fix::Tried(Box::new(difference));
-        Ok(saves)
-    }
-
-    /// Today's files would not give the cause's worst turn the section that it is about.
-    fn is_no_longer_sent(&self, cause: &Cause) -> bool {
-        let Some(block) = cause.finding.block.as_ref().filter(|_| cause.is_of_a_section) else {
-            return false;
-        };
-        let of_turn = self.today.iter().filter(|row| row.is_step && row.turn.place == cause.worst);
-        let mut sizes =
-            of_turn.flat_map(|row| &row.size).filter(|size| !size.is_recorded).peekable();
-        sizes.peek().is_some() && sizes.all(|size| !size.carries(block))
-    }
-
-    /// One for each scene whose recommended budget is lower than the config's.
-    fn budget_causes(&self) -> Result<Vec<Cause>, Cancelled> {
-        let mut causes = Vec::new();
-        for scene in budgets::reference(self.work)? {
-            let budget = scene.best().budget;
-            if scene.is_upgraded
-                || budget >= scene.configured
-                || self.work.scenario.what_if.sets_a_budget()
-            {
-                continue;
-            }
-            let message = tr!(
-                "{chats} carry more history than they need",
-                "{chats}携带的历史超出所需",
-                chats = chats_of(scene.key)
-            );
-            let fix = tr!(
-                "lower their budget from {old} to {new}",
-                "请把预算从 {old} 调到 {new}",
-                old = scene.configured.label(),
-                new = budget.label()
-            );
-            let finding =
-                Finding::new(Topic::LargeHistory, message, fix).about(Text::own(scene.key.name()));
-            let edit = Edit::Budget(scene.key, budget);
-            let mended = self.run(edited(self.work.files(), &[&edit]))?;
-            let cause = Cause::between(finding, &self.today, &mended, self.period);
-            causes.extend(cause.map(|cause| Cause { edit: Some(edit), ..cause }));
-        }
-        Ok(causes)
     }
 }
 

@@ -22,6 +22,12 @@ pub struct Patch {
 
 impl CausesReport {
     pub fn patch(&self, presenter: &Presenter) -> Result<Patch, Text> {
+        if self.turns == 0 {
+            return Err(tr!(
+                "this period has no turns to find fixes in; use --days or --since",
+                "这段时间没有可供查找修复的轮次；请用 --days 或 --since"
+            ));
+        }
         let open = self.causes.iter().filter(|cause| cause.is_open());
         let is_mechanical =
             |topic: Topic, edit: &Edit| edit.is_of_config() || topic == Topic::UnscopedSection;
@@ -82,7 +88,13 @@ pub fn patch(files: &Workspace, edits: &[&Edit], presenter: &Presenter) -> Resul
 impl Patch {
     /// Paths are from the repository's root, so that it applies there and in the workspace alike.
     fn add(&mut self, files: &Workspace, name: &str, hunks: &str) {
-        let path = git::way_to(&files.root).join(name).to_string_lossy().replace('\\', "/");
+        // git patches the file that a link leads to, and never the link.
+        let target = std::fs::canonicalize(files.root.join(name))
+            .ok()
+            .zip(std::fs::canonicalize(&files.root).ok());
+        let within = target.and_then(|(file, root)| Some(file.strip_prefix(root).ok()?.to_owned()));
+        let path = git::way_to(&files.root).join(within.unwrap_or(name.into()));
+        let path = path.to_string_lossy().replace('\\', "/");
         let end = if path.contains(' ') { "\t" } else { "" };
         self.text +=
             &format!("diff --git a/{path} b/{path}\n--- a/{path}{end}\n+++ b/{path}{end}\n{hunks}");

@@ -30,7 +30,7 @@ impl OverviewReport {
             Tally { uncounted: 1.., .. } => {
                 Some(tr!("the provider gave no count for some calls", "有些调用没有提供商计数"))
             }
-            _ if !self.unpriced.is_empty() => Some(tr!(
+            _ if !tally.is_priced() && !self.unpriced.is_empty() => Some(tr!(
                 "{models} has no price",
                 "{models} 没有价格",
                 models = Text::join(&self.unpriced, ", ")

@@ -6,6 +6,7 @@ mod change;
 mod changes_view;
 mod events;
 pub(super) mod json;
+mod prompt_event;
 pub(super) mod screen;
 pub(super) mod view;
 
@@ -110,7 +111,8 @@ impl Question for Overview {
         {
             report.change = change::split(&traffic, &period);
         }
-        report.events = events::events(work, &Simulation::new(work, &traffic)?, &period)?;
+        report.events =
+            events::events(work, &Simulation::since(work, &traffic, period.since)?, &period)?;
         report.judge(self.limits, &traffic);
         Ok(report)
     }

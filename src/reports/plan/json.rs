@@ -27,6 +27,8 @@ pub(super) struct PlanJson {
     edits: Vec<EditJson>,
     scenes: Vec<SceneJson>,
     unjudged: Vec<String>,
+    /// The config's keys that were edited, and are in no figure.
+    unpriced_keys: Vec<String>,
     over_limit: bool,
 }
 
@@ -77,7 +79,7 @@ struct RememberedJson {
 pub(super) fn plan(report: &PlanReport, presenter: &Presenter) -> PlanJson {
     let together = &report.together;
     let cost = report.change_of(together);
-    let margin = report.error.map(|error| error * cost.abs());
+    let margin = report.margin;
     let edit = |(edit, difference): &(Edit, Difference)| EditJson {
         kind: edit.kind.into(),
         what: presenter.say(&edit.what),
@@ -124,7 +126,8 @@ pub(super) fn plan(report: &PlanReport, presenter: &Presenter) -> PlanJson {
         },
         edits: report.edits.iter().map(edit).collect(),
         scenes: together.scenes.iter().map(scene).collect(),
-        unjudged: report.unjudged.iter().map(|note| presenter.say(note)).collect(),
+        unjudged: report.doubts.notes.iter().map(|note| presenter.say(note)).collect(),
+        unpriced_keys: names(&report.doubts.keys, presenter),
         over_limit: report.has_failed(),
     }
 }

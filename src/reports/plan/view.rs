@@ -51,6 +51,15 @@ fn headline(report: &PlanReport) -> Text {
     let size = |tally: &Tally| {
         amount(report, if report.is_priced() { tally.cost.known() } else { tally.input as f64 })
     };
+    if report.edits.is_empty() && !report.doubts.keys.is_empty() {
+        return tr!("Your edits of the config cannot be priced.", "你对配置的改动无法计价。");
+    }
+    if report.edits.is_empty() && report.is_against_today {
+        return tr!(
+            "There is nothing to compare today's files with.",
+            "没有可与现在的文件比较的版本。"
+        );
+    }
     if report.edits.is_empty() {
         return tr!(
             "Nothing that Zhin sends differs from {against}.",
@@ -59,7 +68,8 @@ fn headline(report: &PlanReport) -> Text {
         );
     }
     let change = monthly(report, &report.together);
-    let error = report.error.map(|error| {
+    let share = |margin: f64| margin / report.change_of(&report.together).abs();
+    let error = report.margin.map(share).map(|error| {
         tr!(
             " (±{share})",
             "（±{share}）",
@@ -153,12 +163,12 @@ fn verdict(report: &PlanReport) -> Option<(Tone, Text)> {
 }
 
 fn caveats(report: &PlanReport) -> Vec<Text> {
-    let mut caveats = report.unjudged.clone();
+    let mut caveats = Vec::new();
     caveats.push(tr!(
         "The same turns were run with the same replies, tool calls and pauses; how the model would behave after the edits cannot be known.",
         "重放使用的是同样的轮次、回复、工具调用和间隔；改动后模型的行为会如何变化无法得知。"
     ));
-    if report.error.is_none() {
+    if report.margin.is_none() {
         caveats.push(tr!(
             "The provider counted none of these calls, so the error is not known.",
             "提供商没有给出这些调用的计数，因此误差未知。"
@@ -166,6 +176,10 @@ fn caveats(report: &PlanReport) -> Vec<Text> {
     }
     caveats.push(text!("{prices}.", prices = money::source(&report.pricing)));
     caveats
+}
+
+fn doubts(report: &PlanReport) -> impl Iterator<Item = Line> {
+    report.doubts.notes.iter().map(|note| line(Tone::Note, note))
 }
 
 pub fn plan(report: &PlanReport, sheet: Sheet) -> Doc {
@@ -176,7 +190,9 @@ pub fn plan(report: &PlanReport, sheet: Sheet) -> Doc {
             "Edit AGENTS.md, a skill or the config, or try another budget or model.",
             "可以编辑 AGENTS.md、技能或配置，也可以试试其他预算或模型。"
         );
-        doc.extend([Line::default(), line(Tone::Plain, hint)]);
+        doc.push(Line::default());
+        doc.extend(doubts(report));
+        doc.push(line(Tone::Plain, hint));
         doc.extend(money::unpriced(&report.unpriced, &report.pricing, sheet.presenter));
         return doc;
     }
@@ -205,6 +221,7 @@ pub fn plan(report: &PlanReport, sheet: Sheet) -> Doc {
     }
     doc.push(Line::default());
     doc.extend(money::unpriced(&report.unpriced, &report.pricing, sheet.presenter));
+    doc.extend(doubts(report));
     doc.extend(caveats(report).into_iter().map(|words| line(Tone::Dim, words)));
     doc
 }
@@ -227,6 +244,9 @@ pub fn markdown(report: &PlanReport, presenter: &Presenter) -> String {
                 models = Text::join(&report.unpriced, ", ")
             ),
         );
+    }
+    for note in &report.doubts.notes {
+        page.paragraph("- ", note);
     }
     page.paragraph("", &Text::join([basis(report)].into_iter().chain(caveats(report)), " "));
     page.finish()

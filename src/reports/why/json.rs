@@ -14,7 +14,7 @@ const LONGEST_QUOTATION: usize = 500;
 pub(super) struct WhyJson {
     #[serde(flatten)]
     call: CallJson,
-    findings: Vec<FindingJson>,
+    findings: Vec<AdviceJson>,
     tokenizer: String,
     call_tokens: Vec<usize>,
     at_least: bool,
@@ -35,6 +35,13 @@ pub(super) struct WhyJson {
     healthy: bool,
     unknown_tokens: Option<usize>,
     upgrade: Option<UpgradeJson>,
+}
+
+#[derive(Serialize)]
+struct AdviceJson {
+    #[serde(flatten)]
+    finding: FindingJson,
+    already_fixed: bool,
 }
 
 #[derive(Serialize)]
@@ -76,7 +83,14 @@ pub(super) fn why(why: &WhyReport, presenter: &Presenter) -> WhyJson {
             .into_iter()
             .map(|each| block(each, presenter))
             .collect(),
-        findings: why.judged.findings().map(|each| finding(each, presenter)).collect(),
+        findings: why
+            .judged
+            .findings()
+            .map(|each| AdviceJson {
+                finding: finding(each, presenter),
+                already_fixed: each.is_fixed,
+            })
+            .collect(),
         tokenizer: presenter.say(&why.inspector.tokenizer.label()),
         call_tokens: why.judged.calls.iter().map(CallRow::tokens).collect(),
         at_least: !why.judged.is_complete(),
