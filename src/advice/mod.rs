@@ -212,7 +212,7 @@ fn note_made_fixes(case: &JudgedTurn, advice: &mut [Advice]) {
         block.segment == Segment::Bootstrap && !today.block(&block.id).is_some_and(Block::is_sent)
     };
     for Advice { finding, remedy } in advice {
-        let is_made = remedy.edit.as_ref().is_some_and(|edit| edited(files, &[edit]) == **files);
+        let is_made = remedy.edit.as_ref().is_some_and(|edit| edited(files, &[edit]) == *files);
         if is_made
             || finding.block.as_ref().and_then(|id| last.block(id)).is_some_and(is_no_longer_sent)
         {

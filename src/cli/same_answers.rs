@@ -76,7 +76,7 @@ proptest! {
         let projector = Subject::open(&bot, &Target::default()).unwrap().projector;
         let sides = with_work(&bot, &scenario, |work| {
             let traffic = Traffic::of_session(work, &projector).unwrap();
-            let as_sent = traffic.as_sent(work).unwrap();
+            let as_sent = traffic.as_sent(work, i64::MIN).unwrap();
             let supposed = traffic.measure(work, &scenario, &as_sent).unwrap();
             let mut calls = Vec::from_iter(as_sent.iter().map(|row| row.at));
             calls.sort();

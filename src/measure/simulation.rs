@@ -18,7 +18,7 @@ impl<'a> Simulation<'a> {
 
     /// For a question that needs no call before `since`, unless it was recorded.
     pub fn since(work: &Work, traffic: &'a Traffic, since: i64) -> Result<Self, Cancelled> {
-        let as_sent = traffic.as_sent_since(work, since)?;
+        let as_sent = traffic.as_sent(work, since)?;
         Ok(Self { biller: Biller::learn(&as_sent, traffic.is_partial, |_| true), as_sent, traffic })
     }
 

@@ -103,12 +103,8 @@ impl Traffic {
     }
 
     /// The billed rows with the size that each was sent in: as recorded, else as today's files give it.
-    pub fn as_sent(&self, work: &Work) -> Result<Vec<CallRow>, Cancelled> {
-        self.as_sent_since(work, i64::MIN)
-    }
-
-    /// The same, but that an earlier call without a recording may be left with no size.
-    pub fn as_sent_since(&self, work: &Work, since: i64) -> Result<Vec<CallRow>, Cancelled> {
+    /// One from before `since` that has no recording may be left with no size.
+    pub fn as_sent(&self, work: &Work, since: i64) -> Result<Vec<CallRow>, Cancelled> {
         let today =
             Scenario::default().with(|what_if| what_if.zone = work.scenario.what_if.zone.clone());
         let mut sizes = work.each(self.outlines(work)?, |outline| outline.as_recorded(work))?;

@@ -46,13 +46,21 @@ fn the_speaking_style_is_never_hidden() {
 }
 
 #[test]
-fn a_recording_is_judged_by_what_was_sent_then() {
+fn a_past_turn_is_judged_as_it_was_sent_and_a_fix_that_is_made_says_so() {
     let bot = Bot::sample();
-    bot.replace("AGENTS.md", "## 备份与运维\n", "## 备份与运维\n<!-- scope: master-private -->\n");
-    let fires =
-        |source| finding(&bot.json(&["why", "--source", source]), "unscoped-section").is_some();
-    assert_eq!([fires("recorded"), fires("projected")], [true, false]);
-    assert_has(&bot.run(&["why"]).out, &["rebuilt from today's files"]);
+    let agents = bot.read("AGENTS.md");
+    let is_fixed = |args: &[&str]| {
+        finding(&bot.json(args), "unscoped-section").map(|found| found["already_fixed"] == true)
+    };
+    assert_eq!(is_fixed(&["why"]), Some(false));
+    bot.replace("AGENTS.md", "## 备份与运维\n", "## 备份与运维\n<!--scope:master-private-->\n");
+    assert_eq!(
+        [is_fixed(&["why"]), is_fixed(&["why", "--source", "projected"])],
+        [Some(true), None]
+    );
+    assert_has(&bot.run(&["why"]).out, &["as recorded", "your files already have the fix"]);
+    bot.write("AGENTS.md", agents.split("## 备份与运维").next().unwrap());
+    assert_eq!(is_fixed(&["why"]), Some(true));
 }
 
 #[test]

@@ -85,3 +85,12 @@ fn a_text_that_the_tokenizer_fails_on_is_an_error() {
     let terminal = Terminal::open(&bot, &["--tokenizer", "tokenizer.json"]);
     assert_has(&terminal.wait_for("cannot count this text"), &[" tokens · "]);
 }
+
+#[test]
+fn a_flag_that_does_nothing_is_accepted_with_a_warning() {
+    let run = Bot::sample().run(&["overview", "--draft", "x"]);
+    assert_eq!(
+        (run.code, run.err.as_str()),
+        (0, "warning: --draft does nothing here, and is left out\n")
+    );
+}

@@ -19,16 +19,7 @@ fn agents(text: &str) -> Vec<String> {
 }
 
 fn git(bot: &Bot, arguments: &str) {
-    let mut command = std::process::Command::new("git");
-    command.args(["-c", "user.name=t", "-c", "user.email=t@example.com"]);
-    let output = command.args(arguments.split(' ')).current_dir(bot.root()).output().unwrap();
-    assert!(output.status.success(), "{output:?}");
-}
-
-fn commit(bot: &Bot) {
-    for arguments in ["init -q", "add .", "commit -qm first"] {
-        git(bot, arguments);
-    }
+    bot.git(&Vec::from_iter(arguments.split(' ')));
 }
 
 /// Each finding of `check --against HEAD` as `rule severity file`, once the files are staged.
@@ -89,7 +80,7 @@ fn nothing_is_called_clear_that_was_not_read() {
 #[test]
 fn a_section_that_loses_its_scope_fails_against_a_revision() {
     let bot = Bot::with("AGENTS.md", PRIVATE);
-    commit(&bot);
+    bot.commit();
     let against = |text: &str| {
         bot.write("AGENTS.md", text);
         checked(&bot, &["--against", "HEAD"])
@@ -125,7 +116,7 @@ fn sarif_places_each_finding() {
 #[test]
 fn the_table_for_a_pull_request_counts_sections_and_new_skills() {
     let bot = Bot::sample();
-    commit(&bot);
+    bot.commit();
     let table = || bot.run(&["scope", "--against", "HEAD", "--format", "markdown"]).out;
     assert_eq!(table().matches("| ±0 |").count(), 8);
     let fixed = |scene: &str| {
@@ -148,7 +139,7 @@ fn a_clean_tree_shows_no_change_with_links_or_converted_line_ends() {
     std::os::unix::fs::symlink("docs/rules.md", bot.root().join("AGENTS.md")).unwrap();
     bot.write(".gitattributes", "TOOLS.md text eol=crlf\n");
     bot.write("TOOLS.md", "## 工具\r\n少用\r\n多想\r\n");
-    commit(&bot);
+    bot.commit();
     assert_eq!(
         bot.run(&["scope", "--against", "HEAD", "--format", "markdown"])
             .out
@@ -236,7 +227,7 @@ fn private_text_is_followed_into_other_words_and_files() {
         ("prompts/orchestrator.md", "备用门禁密码放在蓝色花盆下面。"),
     ] {
         let bot = Bot::with("AGENTS.md", private);
-        commit(&bot);
+        bot.commit();
         bot.write(name, text);
         assert_eq!(against_head(&bot), [format!("widened-scope error {name}")]);
     }
@@ -247,7 +238,7 @@ fn a_skill_that_loses_its_scopes_or_permissions_is_widened() {
     for guard in ["scopes: [private]\n", "permissions: [master]\n"] {
         let name = "skills/door/SKILL.md";
         let bot = Bot::with(name, format!("---\ndescription: 开门\n{guard}---\n正文"));
-        commit(&bot);
+        bot.commit();
         assert_eq!(against_head(&bot), [""; 0]);
         bot.replace(name, guard, "");
         assert_eq!(against_head(&bot), [format!("widened-scope error {name}")]);
@@ -257,7 +248,7 @@ fn a_skill_that_loses_its_scopes_or_permissions_is_widened() {
 #[test]
 fn the_variables_of_a_git_hook_hide_no_file() {
     let bot = Bot::with("bot/AGENTS.md", PRIVATE);
-    commit(&bot);
+    bot.commit();
     bot.replace("bot/AGENTS.md", "master-private", "master");
     let mut command = bot.command(&["check", "--cwd", "bot", "--against", "HEAD"]);
     let output = command.env("GIT_DIR", bot.root().join(".git")).output().unwrap();
@@ -267,7 +258,7 @@ fn the_variables_of_a_git_hook_hide_no_file() {
 #[test]
 fn a_file_that_git_lists_and_cannot_give_is_an_error() {
     let bot = Bot::with("AGENTS.md", "守则\n");
-    commit(&bot);
+    bot.commit();
     let mut hash = std::process::Command::new("git");
     let hash = hash.args(["hash-object", "AGENTS.md"]).current_dir(bot.root()).output().unwrap();
     let hash = String::from_utf8(hash.stdout).unwrap();
@@ -284,7 +275,7 @@ fn a_file_that_git_lists_and_cannot_give_is_an_error() {
 #[test]
 fn what_the_revision_does_not_have_is_not_called_unchanged() {
     let renamed = Bot::with("old/AGENTS.md", PRIVATE);
-    commit(&renamed);
+    renamed.commit();
     renamed.write("AGENTS.md", "守则");
     assert_eq!(against_head(&renamed), ["uncompared-file error AGENTS.md"]);
     assert_eq!(renamed.run(&["scope", "--against", "HEAD"]).code, 2);
@@ -293,7 +284,7 @@ fn what_the_revision_does_not_have_is_not_called_unchanged() {
     bot.write(".gitignore", "SOUL.md");
     bot.write("SOUL.md", "性格");
     bot.write("TOOLS.md", "version https://git-lfs.example/spec/v1");
-    commit(&bot);
+    bot.commit();
     assert_eq!(
         against_head(&bot),
         ["uncompared-file warning SOUL.md", "uncompared-file warning TOOLS.md"]
@@ -307,7 +298,7 @@ fn what_the_revision_does_not_have_is_not_called_unchanged() {
 fn a_link_out_of_the_repository_is_not_called_unchanged() {
     let bot = Bot::with("../rules.md", PRIVATE);
     std::os::unix::fs::symlink("../rules.md", bot.root().join("AGENTS.md")).unwrap();
-    commit(&bot);
+    bot.commit();
     assert_eq!(against_head(&bot), ["uncompared-file warning AGENTS.md"]);
 }
 

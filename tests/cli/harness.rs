@@ -135,6 +135,21 @@ impl Bot {
         db
     }
 
+    #[track_caller]
+    pub fn git(&self, args: &[&str]) {
+        let mut command = Command::new("git");
+        command.args(["-c", "user.name=t", "-c", "user.email=t@example.com"]).args(args);
+        let output = command.current_dir(self.root()).envs(self.environment()).output().unwrap();
+        assert!(output.status.success(), "{output:?}");
+    }
+
+    /// All of its files, in a repository of its own.
+    pub fn commit(&self) {
+        self.git(&["init", "-q"]);
+        self.git(&["add", "."]);
+        self.git(&["commit", "-qm", "files"]);
+    }
+
     /// Adds messages to the sample's group.
     pub fn append(&self, messages: &[Value]) {
         let db = self.db();

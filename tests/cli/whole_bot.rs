@@ -200,11 +200,3 @@ fn json_can_be_short_and_its_errors_are_json() {
         assert!(bot.json(args)["error"]["message"].is_string(), "{args:?}");
     }
 }
-
-#[test]
-fn help_lists_only_the_flags_that_matter_and_the_others_are_accepted() {
-    let bot = Bot::sample();
-    let help = bot.run(&["overview", "--help"]).out;
-    assert!(help.contains("--prices") && !help.contains("--draft"));
-    assert_eq!(bot.run(&["overview", "--draft", "x"]).code, 0);
-}

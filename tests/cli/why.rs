@@ -40,7 +40,7 @@ fn keeps_its_promise(bot: &Bot, rule: &str, call: &str, follow: impl FnOnce(&Val
     let (found, before) = (finding(&why(bot), rule).unwrap().clone(), total(bot, call));
     follow(&found);
     assert_eq!(found["tokens_per_call"], before - total(bot, call));
-    assert_eq!(finding(&why(bot), rule), None);
+    assert_eq!(finding(&bot.json(&["why", "--source", "projected"]), rule), None);
 }
 
 #[test]
@@ -320,7 +320,9 @@ fn a_turn_that_only_a_trace_knows_has_the_same_saving() {
         let report = bot.json(&[&["why", "7e0844e6"], args].concat());
         (report["source"].clone(), finding(&report, "load-chain").unwrap()["tokens"].clone())
     };
-    let (stored, traced) = (saving(&[]), saving(&["--db", "absent.db"]));
+    let (stored, traced) = (saving(&["--source", "projected"]), saving(&["--db", "absent.db"]));
     assert_eq!([stored.0, traced.0], ["projected", "recorded"]);
-    assert_eq!(stored.1, traced.1);
+    assert_eq!(saving(&[]), traced);
+    // Zhin counts a per-turn block before the bridge adds its newlines.
+    assert!(stored.1.as_u64().unwrap().abs_diff(traced.1.as_u64().unwrap()) <= 4);
 }

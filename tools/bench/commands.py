@@ -69,7 +69,7 @@ def beside_captures() -> None:
 def whole_bot() -> None:
     small, large = data.fortnight(1), data.fortnight(10)
     print(f"16 chats, {megabytes(*data.traces(small), small / 'data/bot.db')}, and ten times that")
-    for words in [f"overview {WEEK}", "find 灯塔潮汐等待", f"why {WEEK}", "replay --all"]:
+    for words in [f"overview {WEEK}", "find 灯塔潮汐等待", f"why {WEEK}", "replay --all", f"plan {WEEK} --budget group=2k --model deepseek-v4-pro"]:
         few, many = median_ms(ours(small, words), ours(large, words), runs=5)
         print(f"{words}: {few:.0f} ms, {peak_mb(ours(small, words)):.0f} MB; {many / few:.1f} times as long")
 
