@@ -37,6 +37,8 @@ pub struct Habits {
     capacity: usize,
     /// A hit is a multiple of it.
     pub step: NonZeroUsize,
+    /// Our count is fine enough to tell in which step a prefix ends.
+    knows_the_step: bool,
     pub calls_seen: usize,
 }
 
@@ -80,6 +82,7 @@ impl Habits {
             lifetime: rules.lifetime.map_or(LONG_PAUSE, |lifetime| lifetime.at_least),
             capacity: usize::MAX,
             step: step.and_then(NonZeroUsize::new).unwrap_or(NonZeroUsize::MIN),
+            knows_the_step: false,
             calls_seen: 0,
             system_first: rules.order == Order::SystemFirst,
             has_markers: rules.hit_ends == HitEnds::AtMarkers,
@@ -115,7 +118,7 @@ impl Habits {
             habits.step = NonZeroUsize::new(step).unwrap_or(habits.step);
         }
         let habits = habits.best_fitting(calls, &hits);
-        habits.with_skew(calls, &hits)
+        habits.with_skew(calls, &hits).with_rounding(calls, &hits)
     }
 
     /// The order, lifetime and capacity whose hits are nearest to the reported ones. The published ones win a tie.
@@ -173,6 +176,15 @@ impl Habits {
         if skewed.is_sound() { skewed } else { self }
     }
 
+    fn with_rounding(self, calls: &[&CallRow], hits: &[(usize, usize)]) -> Self {
+        let reaches = reaches(calls, &self);
+        let squares = |habits: &Self| -> usize {
+            let misses = hits.iter().map(|&(place, hit)| habits.hit(&reaches[place]).abs_diff(hit));
+            misses.map(|miss| miss.min(2 * self.step.get()).pow(2)).sum()
+        };
+        std::cmp::min_by_key(self, Self { knows_the_step: true, ..self }, squares)
+    }
+
     /// Its figures are such as a provider could have.
     pub fn is_sound(&self) -> bool {
         let [text, tools, message, unknown] = self.weights;
@@ -189,11 +201,13 @@ impl Habits {
         reach.starts.iter().rfind(is_alive).copied()
     }
 
-    /// The cached tokens that the provider would report. Our count is too coarse to tell where in
-    /// a step a prefix ends, so half of one is taken off.
+    /// The cached tokens that the provider would report. Where it is not known how much of a step is lost, half is.
     pub fn hit(&self, reach: &Reach) -> usize {
         let tokens = self.longest_alive(reach).map_or(0, |start| start.tokens);
-        if tokens < self.minimum.max(self.step.get()) { 0 } else { tokens - self.step.get() / 2 }
+        if tokens < self.minimum.max(self.step.get()) {
+            return 0;
+        }
+        tokens - if self.knows_the_step { tokens % self.step } else { self.step.get() / 2 }
     }
 
     fn skewed(&self, extent: Extent) -> f64 {

@@ -9,7 +9,7 @@ use crate::model::{Cancelled, Diagnostic, Judgment, SessionDigest, SessionEntry,
 use crate::rebuild::{CallRef, Projector};
 use crate::text::Text;
 use std::collections::HashSet;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub struct Traffic {
     /// The bot's own facts, with no session.
@@ -156,11 +156,15 @@ impl Traffic {
             let offering = config.services.iter().filter(|service| service.models.contains(model));
             let service =
                 offering.min_by_key(|service| !service.is_default).map(|service| &service.name);
-            for row in rows
-                .iter_mut()
-                .filter(|row| row.is_step || (row.session.is_none() && !row.turn.is_judgment))
-            {
-                row.send_to(model, service);
+            for of_turn in rows.chunk_by_mut(|a, b| Arc::ptr_eq(&a.turn, &b.turn)) {
+                // A sub-agent or a summary that had its turn's model is taken to have none of its own.
+                let own = of_turn[0].turn.is_counted.then(|| of_turn[0].model().to_owned());
+                for row in of_turn
+                    .iter_mut()
+                    .filter(|row| row.is_step || own.as_deref() == Some(row.model()))
+                {
+                    row.send_to(model, service);
+                }
             }
         }
         Ok(rows)

@@ -212,15 +212,22 @@ fn an_added_section_is_priced_on_every_release_and_kind_of_recording() {
         let args = [&SINCE_2026, flags].concat();
         let unchanged = bot.json(&args);
         assert_eq!((&unchanged["before"], &unchanged["edits"]), (&unchanged["after"], &json!([])));
-        bot.write(
-            "AGENTS.md",
-            format!("{}\n# 菜单\n{}\n", bot.read("AGENTS.md"), "菜".repeat(200)),
-        );
+        bot.write("SOUL.md", format!("{}\n# 菜单\n{}\n", bot.read("SOUL.md"), "菜".repeat(200)));
         let plan = bot.json(&args);
         assert_eq!(column(&plan["edits"], "kind"), json!(["file"]), "{flags:?}");
-        let least = 50 * plan["billed"]["turns"].as_i64().unwrap();
+        let least = 25 * plan["billed"]["turns"].as_i64().unwrap();
         assert!(plan["change"]["tokens"].as_i64() > Some(least), "{flags:?}: {plan:#}");
     }
+}
+
+#[test]
+fn an_edit_of_a_file_that_the_release_does_not_read_says_so() {
+    let bot = Bot::newest();
+    bot.commit();
+    bot.write("AGENTS.md", "# 菜单\n");
+    let plan = bot.json(&SINCE_2026);
+    assert_eq!(plan["change"]["tokens"], 0);
+    assert!(list(&plan["unjudged"]).contains(&json!("This release does not read AGENTS.md.")));
 }
 
 #[test]

@@ -321,7 +321,7 @@ fn a_turn_that_only_a_trace_knows_has_the_same_saving() {
         (report["source"].clone(), finding(&report, "load-chain").unwrap()["tokens"].clone())
     };
     let (stored, traced) = (saving(&["--source", "projected"]), saving(&["--db", "absent.db"]));
-    assert_eq!([stored.0, traced.0], ["projected", "recorded"]);
+    assert_eq!([&stored.0, &traced.0], ["projected", "recorded"]);
     assert_eq!(saving(&[]), traced);
     // Zhin counts a per-turn block before the bridge adds its newlines.
     assert!(stored.1.as_u64().unwrap().abs_diff(traced.1.as_u64().unwrap()) <= 4);

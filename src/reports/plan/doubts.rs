@@ -113,6 +113,20 @@ impl Doubts {
                 ));
             }
         }
+        if let Some(rules) = sides.after.what_if.rules {
+            let files = &sides.files[1].bootstrap;
+            let read = rules.prompt.files_read(files);
+            for file in files.iter().filter(|file| read.iter().all(|other| other.path != file.path))
+            {
+                if edits.iter().any(|edit| edit.file.as_ref() == Some(&file.path)) {
+                    self.notes.push(tr!(
+                        "This release does not read {path}.",
+                        "这个版本不读取 {path}。",
+                        path = file.path
+                    ));
+                }
+            }
+        }
         if has(Kind::Release) {
             self.notes.push(tr!(
                 "The other release's own text and per-turn context are taken to be as long as today's.",

@@ -104,7 +104,7 @@ fn basis(report: &PlanReport) -> Text {
     let [first, last] = report.period.days().map(|day| Text::own(day.to_string()));
     tr!(
         "{turns} from {first} to {last} ({zone}), which were billed {billed}; compared with {against}.",
-        "{first} 至 {last}（{zone}）的 {turns} 轮，实际花费 {billed}；与 {against} 比较。",
+        "{first} 至 {last}（{zone}）的 {turns} 轮，实际花费 {billed}；比较对象：{against}。",
         turns = counted(report.billed.turns, "turn", "turns"),
         first = first,
         last = last,
@@ -174,7 +174,7 @@ fn caveats(report: &PlanReport) -> Vec<Text> {
             "提供商没有给出这些调用的计数，因此误差未知。"
         ));
     }
-    caveats.push(text!("{prices}.", prices = money::source(&report.pricing)));
+    caveats.push(tr!("{prices}.", "{prices}。", prices = money::source(&report.pricing)));
     caveats
 }
 
