@@ -89,12 +89,15 @@ pub fn without_idle_flags(mut matches: ArgMatches) -> Result<(Args, Vec<String>)
         let id = flag.get_id().as_str();
         let is_given = matches.value_source(id) == Some(ValueSource::CommandLine);
         if is_given && (!affecting.contains(&id) || idle.contains(&id)) {
-            // A switch must keep a value, and no command reads one that is idle in it.
+            // A switch must keep a value.
             if flag.get_action().takes_values() {
                 _ = matches.try_clear_id(id);
             }
             names.push(format!("--{}", flag.get_long().unwrap_or(id)));
         }
     }
-    Ok((Args::from_arg_matches(&matches)?, names))
+    let mut args = Args::from_arg_matches(&matches)?;
+    // It is the one switch that is read where it is idle, since all JSON is printed in one place.
+    args.output.no_text &= !names.iter().any(|name| name == "--no-text");
+    Ok((args, names))
 }

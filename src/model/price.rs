@@ -9,6 +9,7 @@ use strum::VariantArray;
 
 /// For a million tokens.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Rates {
     pub input: f64,
     pub cached: f64,

@@ -16,8 +16,20 @@ pub fn versioned(fields: impl Serialize) -> Value {
     json!(Versioned { version: 1, fields })
 }
 
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ErrorJson {
+    error: MessageJson,
+}
+
+#[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+struct MessageJson {
+    message: String,
+}
+
 pub fn error(message: &str) -> Value {
-    versioned(json!({"error": {"message": message}}))
+    versioned(ErrorJson { error: MessageJson { message: message.into() } })
 }
 
 /// Indented, with the control characters escaped that `JSON.stringify` leaves raw.

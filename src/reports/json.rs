@@ -12,7 +12,11 @@ use crate::zhin::release::Detected;
 use serde::{Serialize, Serializer};
 
 /// An object whose keys are names of ours, in a given order.
-pub struct Keyed<T>(pub Vec<(&'static str, T)>);
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline))]
+pub struct Keyed<T>(
+    #[cfg_attr(test, schemars(with = "std::collections::BTreeMap<String, T>"))]
+    pub  Vec<(&'static str, T)>,
+);
 
 impl<T: Serialize> Serialize for Keyed<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -29,6 +33,7 @@ pub fn names(names: &[String], presenter: &Presenter) -> Vec<String> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "lowercase")]
 pub enum SourceJson {
     Recorded,
@@ -40,6 +45,7 @@ pub fn source(is_recorded: bool) -> SourceJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ProviderJson {
     input: usize,
     cached: Option<usize>,
@@ -57,6 +63,7 @@ pub fn provider(count: Option<ProviderCount>) -> Option<ProviderJson> {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CacheJson {
     idle_ms: Option<i64>,
     expected: usize,
@@ -84,6 +91,7 @@ pub fn cache(expectation: &Expectation, presenter: &Presenter) -> CacheJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct RulesJson {
     name: &'static str,
     evidence: String,
@@ -99,6 +107,7 @@ pub fn rules(release: Detected, presenter: &Presenter) -> RulesJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "status", rename_all = "lowercase")]
 pub enum VerdictJson {
     Match,
@@ -117,6 +126,7 @@ pub fn verdict(verdict: &Verdict, presenter: &Presenter) -> VerdictJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct FindingJson {
     rule: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -169,6 +179,7 @@ pub fn finding(finding: &Finding, presenter: &Presenter) -> FindingJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct TallyJson {
     turns: usize,
     calls: usize,
@@ -195,12 +206,14 @@ pub fn tally(tally: &Tally) -> TallyJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct PricingJson {
     currency: String,
     prices: PricesJson,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct PricesJson {
     table: Option<&'static str>,
     file: Option<String>,

@@ -11,6 +11,8 @@ pub mod money;
 pub mod overview;
 pub mod plan;
 pub mod replay;
+#[cfg(test)]
+mod schema;
 pub mod scope;
 pub mod screen;
 #[cfg(test)]

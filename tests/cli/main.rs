@@ -29,6 +29,7 @@ mod real_bot_more;
 mod recordings;
 mod releases;
 mod replies;
+mod schema;
 mod secrets;
 mod servers;
 mod snapshots;

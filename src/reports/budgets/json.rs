@@ -7,7 +7,8 @@ use crate::reports::json::{PricingJson, pricing};
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub(super) struct BudgetsJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct BudgetsJson {
     #[serde(flatten)]
     pricing: PricingJson,
     scenes: Vec<SceneJson>,
@@ -15,6 +16,7 @@ pub(super) struct BudgetsJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "SceneBudgets"))]
 struct SceneJson {
     scene: &'static str,
     sessions: usize,
@@ -28,6 +30,7 @@ struct SceneJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct BudgetJson {
     budget: usize,
     cost: Option<f64>,

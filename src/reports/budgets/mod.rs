@@ -1,6 +1,6 @@
 //! `replay --all`: every chat under other budgets, with one recommended for each scene.
 
-mod json;
+pub(super) mod json;
 mod view;
 
 use crate::advice::budgets::{

@@ -10,7 +10,8 @@ use crate::reports::overview::json::{PeriodJson, period};
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub(super) struct CausesJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct CausesJson {
     #[serde(flatten)]
     period: PeriodJson,
     findings: Vec<CauseJson>,
@@ -21,6 +22,7 @@ pub(super) struct CausesJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct CauseJson {
     #[serde(flatten)]
     finding: FindingJson,
@@ -35,6 +37,7 @@ struct CauseJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct TrialJson {
     /// Null without a price.
     saves_cost: Option<f64>,
@@ -43,6 +46,7 @@ struct TrialJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SavingJson {
     turns: usize,
     tokens: usize,

@@ -1,6 +1,6 @@
 //! `why` for a period: the findings of all its turns, summed by cause, with each mechanical fix tried.
 
-mod json;
+pub(super) mod json;
 pub mod patch;
 mod screen;
 mod sum;

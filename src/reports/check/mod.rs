@@ -144,7 +144,8 @@ impl Report for CheckReport {
 }
 
 #[derive(Serialize)]
-struct CheckJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct CheckJson {
     findings: Vec<FindingJson>,
     rules: RulesJson,
 }

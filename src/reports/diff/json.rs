@@ -9,7 +9,8 @@ use crate::reports::show::json::{CallJson, call};
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub(super) struct DiffJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct DiffJson {
     #[serde(flatten)]
     call: CallJson,
     against: Option<CallJson>,
@@ -24,12 +25,14 @@ pub(super) struct DiffJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct FirstChangeJson {
     block: String,
     offset: usize,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct BlockChangeJson {
     id: String,
     segment: &'static str,

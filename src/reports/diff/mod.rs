@@ -1,6 +1,6 @@
 //! `diff`: what changed between two calls.
 
-mod json;
+pub(super) mod json;
 mod view;
 
 use super::summary;

@@ -8,7 +8,8 @@ use serde::Serialize;
 const EXCERPT_CHARACTERS: usize = 60;
 
 #[derive(Serialize)]
-pub(super) struct FindJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct FindJson {
     #[serde(skip_serializing_if = "Option::is_none")]
     turn_id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -19,6 +20,7 @@ pub(super) struct FindJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct MatchJson {
     session_key: String,
     row: Option<i64>,

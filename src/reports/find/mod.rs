@@ -2,7 +2,7 @@
 
 mod fate;
 mod fix;
-mod json;
+pub(super) mod json;
 mod phrase;
 pub mod recall;
 mod search;

@@ -13,6 +13,7 @@ use std::sync::Arc;
 const DEAREST_TURNS: usize = 3;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct PeriodJson {
     since: i64,
     until: i64,
@@ -29,6 +30,7 @@ pub struct PeriodJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct QuoteJson {
     model: String,
     host: Option<String>,
@@ -70,7 +72,8 @@ pub fn period(overview: &OverviewReport, presenter: &Presenter) -> PeriodJson {
 }
 
 #[derive(Serialize)]
-pub(super) struct OverviewJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct OverviewJson {
     #[serde(flatten)]
     period: PeriodJson,
     chats: Vec<ChatJson>,
@@ -83,6 +86,7 @@ pub(super) struct OverviewJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct EventJson {
     time: i64,
     kind: &'static str,
@@ -92,6 +96,7 @@ struct EventJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct AlertJson {
     rule: &'static str,
     message: String,
@@ -100,6 +105,7 @@ struct AlertJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct NamedJson {
     name: String,
     #[serde(flatten)]
@@ -108,6 +114,7 @@ struct NamedJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct ChatJson {
     #[serde(flatten)]
     used: NamedJson,
@@ -119,6 +126,7 @@ struct ChatJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct TurnJson {
     turn_id: String,
     session_key: String,
@@ -128,6 +136,7 @@ struct TurnJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct DayJson {
     day: String,
     #[serde(flatten)]

@@ -11,7 +11,8 @@ use crate::reports::money::losses;
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub(super) struct PlanJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct PlanJson {
     since: i64,
     until: i64,
     against: String,
@@ -33,6 +34,7 @@ pub(super) struct PlanJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct ChangeJson {
     cost: f64,
     /// Null if the provider counted none of the calls.
@@ -43,6 +45,7 @@ struct ChangeJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct EditJson {
     kind: &'static str,
     what: String,
@@ -55,6 +58,7 @@ struct EditJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "PlanScene"))]
 struct SceneJson {
     scene: &'static str,
     gains: Vec<PartJson>,
@@ -64,6 +68,7 @@ struct SceneJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct PartJson {
     id: String,
     title: String,
@@ -71,6 +76,7 @@ struct PartJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct RememberedJson {
     before: usize,
     after: usize,

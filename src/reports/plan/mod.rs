@@ -5,7 +5,7 @@ mod config_edits;
 mod doubts;
 mod edits;
 mod file_edits;
-mod json;
+pub(super) mod json;
 mod screen;
 mod turns;
 mod view;

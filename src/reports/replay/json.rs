@@ -7,7 +7,8 @@ use crate::reports::replay::{Observed, Outcome, ReplayReport};
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub(super) struct ReplayJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ReplayJson {
     scene: &'static str,
     turns: usize,
     tokenizer: &'static str,
@@ -24,6 +25,7 @@ pub(super) struct ReplayJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct OutcomeJson {
     budget: usize,
     p50: usize,
@@ -35,6 +37,7 @@ struct OutcomeJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct UpgradedJson {
     rules: &'static str,
     #[serde(flatten)]

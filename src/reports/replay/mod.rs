@@ -1,6 +1,6 @@
 //! `replay`: one session's turns under other settings, by Zhin's estimate, which is the unit of `historyTokens`.
 
-mod json;
+pub(super) mod json;
 mod view;
 
 use super::summary;
@@ -39,6 +39,7 @@ pub struct ReplayReport {
 
 /// p50 and p90 over the turns that have the figure.
 #[derive(Clone, serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Observed {
     turns: usize,
     p50: usize,

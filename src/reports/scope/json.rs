@@ -10,7 +10,8 @@ use crate::zhin::prompt::bootstrap::CAP;
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub(super) struct ScopeJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct ScopeJson {
     tokenizer: String,
     scenes: Keyed<SceneJson>,
     sections: Vec<SectionJson>,
@@ -23,6 +24,7 @@ pub(super) struct ScopeJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "ScopeScene"))]
 struct SceneJson {
     text: String,
     skipped: Vec<String>,
@@ -30,6 +32,7 @@ struct SceneJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SectionJson {
     file: String,
     line: u32,
@@ -41,18 +44,21 @@ struct SectionJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct CapJson {
     units: usize,
     limit: usize,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SamePrefixJson {
     before: bool,
     after: bool,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SceneChangesJson {
     tokens_before: usize,
     tokens_after: usize,
@@ -63,6 +69,7 @@ struct SceneChangesJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SectionChangeJson {
     change: &'static str,
     file: String,

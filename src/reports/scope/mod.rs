@@ -20,7 +20,7 @@ use crate::zhin::release::Detected;
 use anyhow::Result;
 use serde_json::Value;
 use std::sync::Arc;
-mod json;
+pub(super) mod json;
 mod markdown;
 mod revision;
 mod view;

@@ -52,11 +52,13 @@ impl Report for SessionsReport {
 }
 
 #[derive(Serialize)]
-struct SessionsJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct SessionsJson {
     sessions: Vec<SessionJson>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SessionJson {
     session_key: String,
     session_id: Option<String>,

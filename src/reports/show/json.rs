@@ -14,6 +14,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct CallJson {
     source: SourceJson,
     session_key: Option<String>,
@@ -36,6 +37,7 @@ pub fn call(request: &Request, presenter: &Presenter) -> CallJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "lowercase")]
 enum OriginJson {
     File { file: String, line: u32 },
@@ -70,6 +72,7 @@ fn origin(origin: &Origin, presenter: &Presenter) -> OriginJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct MarkJson {
     kind: &'static str,
     label: String,
@@ -84,6 +87,7 @@ struct MarkJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct BlockJson {
     id: String,
     segment: &'static str,
@@ -115,6 +119,7 @@ pub fn block(block: &Block, presenter: &Presenter) -> BlockJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct ShowJson {
     #[serde(flatten)]
     call: CallJson,
@@ -133,6 +138,7 @@ pub struct ShowJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct ModelJson {
     id: Option<String>,
     service: Option<String>,
@@ -143,6 +149,7 @@ struct ModelJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline))]
 struct SettingJson<T> {
     value: T,
     origin: &'static str,
@@ -167,6 +174,7 @@ fn model(model: &Model, presenter: &Presenter) -> ModelJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct AttemptJson {
     number: usize,
     of: usize,
@@ -174,6 +182,7 @@ struct AttemptJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct TokensJson {
     tokenizer: String,
     total: usize,
@@ -183,6 +192,7 @@ struct TokensJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct HistoryJson {
     budget: usize,
     tokens: usize,
@@ -193,12 +203,14 @@ struct HistoryJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct BootstrapJson {
     text: String,
     skipped: Vec<String>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct ZoneJson {
     name: String,
     from: &'static str,

@@ -11,7 +11,8 @@ use crate::zhin::turns::Turn;
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub(super) struct TimelineJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct TimelineJson {
     session_key: String,
     tokenizer: String,
     calls: Vec<BarJson>,
@@ -21,6 +22,7 @@ pub(super) struct TimelineJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct BarJson {
     turn_id: String,
     call: usize,
@@ -44,6 +46,7 @@ struct BarJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "CallEvent"))]
 struct EventJson {
     at_ms: usize,
     kind: String,
@@ -51,6 +54,7 @@ struct EventJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct GapsJson {
     tokens: Option<Gap>,
     estimated_tokens: Option<Gap>,

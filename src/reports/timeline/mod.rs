@@ -1,6 +1,6 @@
 //! `timeline`: every call of a session, with its size, the provider's count and what happened around it.
 
-mod json;
+pub(super) mod json;
 mod screen;
 mod view;
 
@@ -49,6 +49,7 @@ struct Bar {
 
 /// How an estimate compares with the provider's counts: the median of their ratio, less 1.
 #[derive(serde::Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct Gap {
     median: f64,
     calls: usize,

@@ -6,7 +6,8 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 #[derive(Serialize)]
-struct UsageJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct UsageJson {
     time_zone: String,
     days: Vec<DayJson>,
     files: usize,
@@ -15,6 +16,7 @@ struct UsageJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(rename = "UsageDay"))]
 struct DayJson {
     day: String,
     turns: usize,
@@ -34,6 +36,7 @@ struct DayJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SpreadJson {
     p50: f64,
     p90: f64,
@@ -41,6 +44,7 @@ struct SpreadJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SharesJson {
     history: f64,
     fixed: f64,
@@ -49,6 +53,7 @@ struct SharesJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SessionUseJson {
     session_key: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,6 +64,7 @@ struct SessionUseJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct ModelUseJson {
     display_name: String,
     calls: usize,

@@ -10,13 +10,15 @@ use crate::zhin::prompt::section::block_id;
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub(super) struct VerifyJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct VerifyJson {
     calls: Vec<AuditedJson>,
     summary: Vec<SummaryJson>,
     prefixes: Vec<PrefixJson>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct PrefixJson {
     scene: &'static str,
     turns: usize,
@@ -27,6 +29,7 @@ struct PrefixJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct UnstablePartJson {
     part: String,
     over_time: bool,
@@ -54,6 +57,7 @@ fn prefix(scene: &SceneStability, presenter: &Presenter) -> PrefixJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct AuditedJson {
     session_key: Option<String>,
     turn_id: Option<String>,
@@ -68,12 +72,14 @@ struct AuditedJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct CaptureJson {
     file: String,
     line: Option<u32>,
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct SummaryJson {
     #[serde(flatten)]
     verdict: VerdictJson,

@@ -1,7 +1,7 @@
 //! `verify`: every recorded request against its projection.
 
 mod audit;
-mod json;
+pub(super) mod json;
 mod view;
 
 use crate::analysis::stability::{SceneStability, stability};

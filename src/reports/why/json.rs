@@ -11,7 +11,8 @@ use serde::Serialize;
 const LONGEST_QUOTATION: usize = 500;
 
 #[derive(Serialize)]
-pub(super) struct WhyJson {
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+pub struct WhyJson {
     #[serde(flatten)]
     call: CallJson,
     findings: Vec<AdviceJson>,
@@ -38,6 +39,7 @@ pub(super) struct WhyJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct AdviceJson {
     #[serde(flatten)]
     finding: FindingJson,
@@ -45,6 +47,7 @@ struct AdviceJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct LedgerJson {
     stored: usize,
     removed: Keyed<i64>,
@@ -52,6 +55,7 @@ struct LedgerJson {
 }
 
 #[derive(Serialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct UpgradeJson {
     rules: &'static str,
     saves: i64,

@@ -1,6 +1,6 @@
 //! `why` for one turn: what makes it large.
 
-mod json;
+pub(super) mod json;
 mod ledger;
 mod markdown;
 pub(super) mod screen;
