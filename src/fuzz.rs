@@ -9,11 +9,11 @@ use crate::export::{Asked, pack};
 use crate::js;
 use crate::measure::{Cache, Scenario, Traffic, Work};
 use crate::model::{
-    Cancel, Period, REDACTED, RecordIndex, Role, Row, SessionInfo, Snapshot, SourceFile,
+    Cancel, UsagePeriod, REDACTED, RecordIndex, Role, Row, SessionInfo, Snapshot, SourceFile,
     StoredSession, Workspace,
 };
-use crate::rebuild::{Projector, WhatIf};
-use crate::render::{Presenter, Sheet, json};
+use crate::rebuild::{Rebuilder, WhatIf};
+use crate::render::{Presenter, RenderContext, json};
 use crate::reports::show::{CallBaseline, wire, wire_view};
 use crate::reports::subject::Subject;
 use crate::reports::{Report, check};
@@ -51,20 +51,20 @@ fn snapshot(workspace: Workspace, rows: Vec<Row>, recorded: Arc<RecordIndex>) ->
 
 /// Shows the last call under every release.
 fn show(snapshot: Snapshot) {
-    let projector = Projector::new(snapshot);
+    let rebuilder = Rebuilder::new(snapshot);
     let presenter = &Presenter::default();
-    let Some(at) = projector.conversation.calls_of(projector.conversation.last_turn()).next_back()
+    let Some(at) = rebuilder.conversation.calls_of(rebuilder.conversation.last_turn()).next_back()
     else {
         return;
     };
     for rules in RELEASES {
         let what_if = WhatIf { rules: Some(rules), ..WhatIf::default() };
         let scenario = Scenario { what_if, ..Scenario::default() };
-        let subject = Subject::new(projector.clone(), at);
+        let subject = Subject::new(rebuilder.clone(), at);
         let shown = CallBaseline::of(&subject, &scenario).under(&subject, &scenario);
         let request = &shown.inspection.request;
-        wire_view::wire(&wire::wire(request, projector.workspace(), presenter), request);
-        shown.printed(Sheet { presenter, columns: 80 });
+        wire_view::wire(&wire::wire(request, rebuilder.workspace(), presenter), request);
+        shown.printed(RenderContext { presenter, columns: 80 });
         assert!(js::parse(&json::text(&shown.json(presenter))).is_ok());
     }
 }
@@ -112,7 +112,7 @@ pub fn recordings(bytes: &[u8]) {
         ..Locations::default()
     });
     loader.reload_recordings();
-    usage::scan(folder.path(), Period { since: 0.0, until: None }, &|_, _| {}, &Cancel::default());
+    usage::scan(folder.path(), UsagePeriod { since: 0.0, until: None }, &|_, _| {}, &Cancel::default());
     show(snapshot(Workspace::default(), Vec::new(), loader.bot().recorded));
 }
 

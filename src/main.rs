@@ -1,4 +1,4 @@
-/// Projections make and drop many small strings, which the system's allocator is slow at.
+/// Rebuilds make and drop many small strings, which the system's allocator is slow at.
 #[cfg(not(target_os = "macos"))]
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

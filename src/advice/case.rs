@@ -12,8 +12,8 @@ use std::sync::Arc;
 
 /// How exact a saving has to be.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Exactness {
-    /// A change is made, and the call projected again.
+pub enum Precision {
+    /// A change is made, and the call rebuilt again.
     Projecting,
     /// The blocks that it would shrink are counted.
     Counting,
@@ -28,7 +28,7 @@ pub struct JudgedTurn<'a> {
     pub calls: &'a [CallRow],
     pub first: &'a Request,
     pub last: &'a Request,
-    pub exactness: Exactness,
+    pub exactness: Precision,
     pub bot: &'a BotFacts<'a>,
 }
 
@@ -83,16 +83,16 @@ impl JudgedTurn<'_> {
     }
 
     fn resizes(&self, remedies: &[&Remedy]) -> HashMap<BlockId, Resize> {
-        let is_projected = |remedy: &Remedy| {
-            self.exactness == Exactness::Projecting
+        let is_rebuilt = |remedy: &Remedy| {
+            self.exactness == Precision::Projecting
                 && remedy.edit.as_ref().is_some_and(|edit| !edit.is_of_tools())
         };
-        let projected = remedies.iter().filter(|remedy| is_projected(remedy));
-        let edits: Vec<&Edit> = projected.filter_map(|remedy| remedy.edit.as_ref()).collect();
+        let rebuilt = remedies.iter().filter(|remedy| is_rebuilt(remedy));
+        let edits: Vec<&Edit> = rebuilt.filter_map(|remedy| remedy.edit.as_ref()).collect();
         let mut resizes =
-            if edits.is_empty() { HashMap::new() } else { self.projected_resizes(&edits) };
+            if edits.is_empty() { HashMap::new() } else { self.rebuilt_resizes(&edits) };
         for (id, kept) in
-            remedies.iter().filter(|remedy| !is_projected(remedy)).flat_map(|remedy| &remedy.keeps)
+            remedies.iter().filter(|remedy| !is_rebuilt(remedy)).flat_map(|remedy| &remedy.keeps)
         {
             let least = match resizes.get(id) {
                 Some(Resize::To(other)) => *kept.min(other),
@@ -104,10 +104,10 @@ impl JudgedTurn<'_> {
     }
 
     /// The first and the last call between them hold nearly every block of the turn.
-    fn projected_resizes(&self, edits: &[&Edit]) -> HashMap<BlockId, Resize> {
+    fn rebuilt_resizes(&self, edits: &[&Edit]) -> HashMap<BlockId, Resize> {
         let mut changed = self.inspector.clone();
-        changed.projector =
-            changed.projector.with_files(Arc::new(edited(self.inspector.workspace(), edits)));
+        changed.rebuilder =
+            changed.rebuilder.with_files(Arc::new(edited(self.inspector.workspace(), edits)));
         if let Some(Edit::Budget(_, budget)) =
             edits.iter().find(|edit| matches!(edit, Edit::Budget(..)))
         {
@@ -118,7 +118,7 @@ impl JudgedTurn<'_> {
         let mut requests = vec![self.first, self.last];
         requests.dedup_by_key(|request| request.at);
         for request in requests {
-            let after = changed.projected(request.at);
+            let after = changed.rebuilt(request.at);
             let sizes: HashMap<&BlockId, usize> =
                 after.blocks.iter().map(|block| (&block.id, block.tokens)).collect();
             for block in &request.blocks {
@@ -138,7 +138,7 @@ impl JudgedTurn<'_> {
             .calls
             .iter()
             .zip(savings)
-            .map(|(call, saving)| saved_cost(call, saving, &self.inspector.projector.snapshot));
+            .map(|(call, saving)| saved_cost(call, saving, &self.inspector.rebuilder.snapshot));
         Some(costs.sum::<Option<f64>>()?.max(0.0))
     }
 

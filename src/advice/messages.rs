@@ -3,7 +3,7 @@
 use super::Edit;
 use super::case::JudgedTurn;
 use super::remedy::{Advice, Remedy};
-use crate::advice::Exactness;
+use crate::advice::Precision;
 use crate::analysis::{Finding, Topic};
 use crate::js;
 use crate::model::{Area, Block, Bound, Known, MarkKind, PartKind, Segment, Switch};
@@ -160,7 +160,7 @@ fn large_history(case: &JudgedTurn) -> Option<Advice> {
     let scene = case.last.scene;
     let (fix, remedy) = if case.rules.has(release::Setting::HistoryTokens) {
         // A period has one cause for each scene's budget, which no single turn decides.
-        if case.exactness == Exactness::Summing {
+        if case.exactness == Precision::Summing {
             return None;
         }
         let scene_budgets = case.bot.budgets(scene.budget_key())?;

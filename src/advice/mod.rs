@@ -20,7 +20,7 @@ use crate::rebuild::{CallRef, Request, TurnRef, first_recording};
 use crate::text::{Text, tr};
 use crate::zhin::turns::Turn;
 use budgets::SceneBudgets;
-pub use case::Exactness;
+pub use case::Precision;
 use case::{JudgedTurn, total};
 pub use edit::{Edit, config_lines, edited, restart_note};
 pub use prefix::cache_breaks;
@@ -91,15 +91,15 @@ pub fn judge(
     inspector: &Inspector,
     turn: TurnRef,
     bot: &BotFacts,
-    exactness: Exactness,
+    exactness: Precision,
 ) -> Result<Judgement, Cancelled> {
-    let snapshot = &inspector.projector.snapshot;
+    let snapshot = &inspector.rebuilder.snapshot;
     let is_stored = inspector.conversation().turn(turn).is_none_or(Turn::is_stored);
     let request = |at: CallRef| {
         let recorded = if is_stored { None } else { inspector.recorded(at) };
         recorded.unwrap_or_else(|| inspector.request(at))
     };
-    let mut calls = billed_calls(&inspector.projector, turn);
+    let mut calls = billed_calls(&inspector.rebuilder, turn);
     let is_step = |call: &CallRow| !inspector.conversation().is_side_call(call.at);
     keep_if_any(&mut calls, is_step);
     let failed_calls = calls.iter().filter(|call| call.facts.failure.is_some()).count();
@@ -122,25 +122,25 @@ pub fn judge(
     if last.total() >= largest.total() {
         largest = last.clone();
     }
-    // An edit can be projected only where today's files give what was sent.
+    // An edit can be rebuilt only where today's files give what was sent.
     let is_todays = |request: &Request| {
-        !request.is_recorded() || inspector.projected(request.at).total() == request.total()
+        !request.is_recorded() || inspector.rebuilt(request.at).total() == request.total()
     };
-    let may_project =
-        exactness != Exactness::Projecting || (is_stored && is_todays(&first) && is_todays(&last));
+    let may_rebuild =
+        exactness != Precision::Projecting || (is_stored && is_todays(&first) && is_todays(&last));
     let case = JudgedTurn {
         rules: last.release.rules,
         calls: &calls,
         first: &first,
         last: &last,
-        exactness: if may_project { exactness } else { Exactness::Counting },
+        exactness: if may_rebuild { exactness } else { Precision::Counting },
         inspector,
         bot,
     };
     let mut advice = all_advice(&case)?;
     leave_out_later_sections(&case, &mut advice);
     let mut advice = worth_following(&case, advice);
-    if exactness != Exactness::Summing {
+    if exactness != Precision::Summing {
         note_made_fixes(&case, &mut advice);
     }
     let remedies: Vec<&Remedy> = advice.iter().map(|advice| &advice.remedy).collect();
@@ -172,7 +172,7 @@ fn keep_if_any(calls: &mut Vec<CallRow>, is_wanted: impl Fn(&CallRow) -> bool) {
     }
 }
 
-/// A turn without a recording is projected from today's files. A section that the scene's next recording lacks came later.
+/// A turn without a recording is rebuilt from today's files. A section that the scene's next recording lacks came later.
 fn leave_out_later_sections(case: &JudgedTurn, advice: &mut Vec<Advice>) {
     let JudgedTurn { inspector, last, .. } = *case;
     let Some(turn) = inspector.conversation().turn(last.at.turn) else { return };
@@ -186,7 +186,7 @@ fn leave_out_later_sections(case: &JudgedTurn, advice: &mut Vec<Advice>) {
     let later = &recorded[recorded.partition_point(|other| other.started_at <= turn.started_at)..];
     let mut peers =
         later.iter().filter(|other| other.scene == last.scene && other.parent.is_none());
-    let Some(next) = peers.find_map(|other| first_recording(&inspector.projector, other)) else {
+    let Some(next) = peers.find_map(|other| first_recording(&inspector.rebuilder, other)) else {
         return;
     };
     let is_later = |block: &Block| {
@@ -207,7 +207,7 @@ fn note_made_fixes(case: &JudgedTurn, advice: &mut [Advice]) {
         return;
     }
     let files = inspector.workspace();
-    let today = std::cell::LazyCell::new(|| inspector.projected(last.at));
+    let today = std::cell::LazyCell::new(|| inspector.rebuilt(last.at));
     let is_no_longer_sent = |block: &Block| {
         block.segment == Segment::Bootstrap && !today.block(&block.id).is_some_and(Block::is_sent)
     };
@@ -255,7 +255,7 @@ fn worth_following(case: &JudgedTurn, mut all: Vec<Advice>) -> Vec<Advice> {
     }
     all.retain(|advice| advice.finding.tokens != Some(0));
     all.sort_by_key(|advice| std::cmp::Reverse(advice.finding.tokens));
-    let counting = JudgedTurn { exactness: Exactness::Counting, ..*case };
+    let counting = JudgedTurn { exactness: Precision::Counting, ..*case };
     let mut left_in_turn: usize = case.calls.iter().map(CallRow::tokens).sum();
     let mut kept: Vec<Advice> = Vec::new();
     for advice in all {

@@ -1,6 +1,6 @@
 //! Findings about a part of the prompt that varies, and so keeps all that follows it out of the cache.
 
-use super::case::{Exactness, JudgedTurn};
+use super::case::{Precision, JudgedTurn};
 use super::remedy::{Advice, Remedy};
 use crate::advice::case::{CallSaving, cached_tokens, saved_cost};
 use crate::analysis::diff::{previous_request, shared_prefix};
@@ -10,7 +10,7 @@ use crate::measure::{CallRow, Label, Simulation, Size, digest};
 use crate::model::{
     Area, Block, RecordedTurn, Segment, SessionInfo, Snapshot, StoredSession, short_id, short_key,
 };
-use crate::rebuild::{CallRef, Projector, Request, TurnName, first_recording};
+use crate::rebuild::{CallRef, Rebuilder, Request, TurnName, first_recording};
 use crate::recording::Recording;
 use crate::text::{Text, tr};
 use crate::zhin::prompt::section::{BOOTSTRAP, GLOBAL, UNRECOGNISED, block_id};
@@ -24,7 +24,7 @@ const FEWEST_FORMS: usize = 3;
 
 pub fn advice(case: &JudgedTurn) -> Vec<Advice> {
     // Without that setting, the remedy for tools that differ is not to be had.
-    if !case.rules.has(Setting::AlwaysLoadedMode) || case.exactness == Exactness::Summing {
+    if !case.rules.has(Setting::AlwaysLoadedMode) || case.exactness == Precision::Summing {
         return Vec::new();
     }
     Vec::from_iter(
@@ -40,7 +40,7 @@ fn own_parts(recording: &Recording) -> Vec<StablePart> {
 }
 
 /// Of each other session with this scene and model, the turn that is nearest in time.
-fn peers(projector: &Projector, own: &Recording) -> Vec<Arc<Recording>> {
+fn peers(rebuilder: &Rebuilder, own: &Recording) -> Vec<Arc<Recording>> {
     let is_peer = |turn: &&Arc<RecordedTurn>| {
         let has_same_model = turn
             .calls
@@ -52,11 +52,11 @@ fn peers(projector: &Projector, own: &Recording) -> Vec<Arc<Recording>> {
             && has_same_model
     };
     let mut turns: Vec<&Arc<RecordedTurn>> =
-        projector.snapshot.recorded.turns.iter().filter(is_peer).collect();
+        rebuilder.snapshot.recorded.turns.iter().filter(is_peer).collect();
     turns.sort_by_key(|turn| turn.started_at.abs_diff(own.turn.started_at));
     let mut seen = std::collections::HashSet::new();
     turns.retain(|turn| seen.insert(&turn.session_key));
-    turns.into_iter().take(MOST_PEERS).filter_map(|turn| first_recording(projector, turn)).collect()
+    turns.into_iter().take(MOST_PEERS).filter_map(|turn| first_recording(rebuilder, turn)).collect()
 }
 
 /// A peer of the commonest form, unless that is this chat's own. Of two as common, the one that has
@@ -78,13 +78,13 @@ fn usual_peer(own: &Recording, peers: Vec<Arc<Recording>>) -> Option<Arc<Recordi
 fn request_of(inspector: &Inspector, recording: &Recording) -> Option<Request> {
     let info = SessionInfo { key: recording.turn.session_key.clone(), ..SessionInfo::default() };
     let session = Arc::new(StoredSession { info, ..StoredSession::default() });
-    let projector = Projector::new(Snapshot {
+    let rebuilder = Rebuilder::new(Snapshot {
         session,
         sessions: Arc::default(),
-        ..inspector.projector.snapshot.clone()
+        ..inspector.rebuilder.snapshot.clone()
     });
-    let turn = projector.conversation.find_turn(&TurnName::Id(recording.turn.id.clone())).ok()?;
-    Inspector { projector, attempt: None, ..inspector.clone() }
+    let turn = rebuilder.conversation.find_turn(&TurnName::Id(recording.turn.id.clone())).ok()?;
+    Inspector { rebuilder, attempt: None, ..inspector.clone() }
         .recorded(CallRef { turn, call: recording.call })
 }
 
@@ -92,10 +92,10 @@ fn request_of(inspector: &Inspector, recording: &Recording) -> Option<Request> {
 fn unstable_prefix(case: &JudgedTurn) -> Option<Finding> {
     let inspector = case.inspector;
     let recording = first_recording(
-        &inspector.projector,
+        &inspector.rebuilder,
         inspector.conversation().record(case.first.at.turn)?,
     )?;
-    let peer = usual_peer(&recording, peers(&inspector.projector, &recording))?;
+    let peer = usual_peer(&recording, peers(&inspector.rebuilder, &recording))?;
     let peer_parts = own_parts(&peer);
     let own = own_parts(&recording);
     let part = own
@@ -147,7 +147,7 @@ fn missed_hit_cost(case: &JudgedTurn, peer: &Request, block: &Block) -> Option<f
     let reachable = previous.iter().chain([peer]).map(shared_with).max()?;
     let saving =
         CallSaving { cached: -(reachable.checked_sub(cached)? as i64), ..CallSaving::default() };
-    saved_cost(call, &saving, &case.inspector.projector.snapshot)
+    saved_cost(call, &saving, &case.inspector.rebuilder.snapshot)
 }
 
 /// A plugin's section whose text varies, and the period's rows with and without that.

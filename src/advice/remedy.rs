@@ -13,7 +13,7 @@ pub struct Advice {
 pub struct Remedy {
     /// Blocks that shrink, with the tokens that each keeps.
     pub keeps: Vec<(BlockId, usize)>,
-    /// Where a call can be projected, one that reaches beyond its own blocks is made and measured in place of `keeps`.
+    /// Where a call can be rebuilt, one that reaches beyond its own blocks is made and measured in place of `keeps`.
     pub edit: Option<Edit>,
     /// The places of the calls that would not be made.
     pub skipped: Vec<usize>,

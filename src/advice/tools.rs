@@ -4,7 +4,7 @@
 use super::Edit;
 use super::case::JudgedTurn;
 use super::remedy::{Advice, Remedy};
-use crate::advice::Exactness;
+use crate::advice::Precision;
 use crate::analysis::{Finding, Topic};
 use crate::model::{Area, Block, PartKind, Scene, ToolCounts};
 use crate::text::{Text, tr};
@@ -118,7 +118,7 @@ fn unused_resident(case: &JudgedTurn, mut unused: Vec<&Block>) -> Option<Advice>
     };
     let edit = match shorter_list(case, &unused, counts) {
         // Once a name has left the list, a recording no longer shows why it was sent; a whole list leaves no doubt.
-        Some(kept) if case.exactness == Exactness::Summing || !unused.iter().all(is_listed) => {
+        Some(kept) if case.exactness == Precision::Summing || !unused.iter().all(is_listed) => {
             Edit::OnlyResident(kept)
         }
         _ => {

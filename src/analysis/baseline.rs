@@ -2,7 +2,7 @@
 
 use super::{Inspector, Tokenizer};
 use crate::model::{Area, BlockId, Scene, Skill, Snapshot, count};
-use crate::rebuild::{Projector, Request, TurnRef, WhatIf, newest_lender};
+use crate::rebuild::{Rebuilder, Request, TurnRef, WhatIf, newest_lender};
 use crate::text::{Text, tr};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
@@ -28,15 +28,15 @@ pub struct Baseline {
 /// The next request as far as the workspace's files give it, which CI can work out.
 pub fn from_files_alone(inspector: &Inspector, scene: Scene) -> Request {
     let files_only = Snapshot {
-        workspace: inspector.projector.workspace().clone(),
+        workspace: inspector.rebuilder.workspace().clone(),
         recorded: Arc::default(),
         session: Arc::default(),
-        ..inspector.projector.snapshot.clone()
+        ..inspector.rebuilder.snapshot.clone()
     };
     let rules = inspector.release(TurnRef::Next).rules;
     let what_if = WhatIf { rules: Some(rules), scene: Some(scene), ..inspector.what_if.baseline() };
-    Inspector::new(Projector::new(files_only), inspector.tokenizer.clone(), what_if)
-        .projected(TurnRef::Next.first_call())
+    Inspector::new(Rebuilder::new(files_only), inspector.tokenizer.clone(), what_if)
+        .rebuilt(TurnRef::Next.first_call())
 }
 
 /// Tools, output schema and system prompt, as in a trace's `fixed_tokens`.
@@ -48,12 +48,12 @@ pub fn fixed_tokens(request: &Request) -> usize {
 fn built_in_tokens(inspector: &Inspector, scene: Scene) -> usize {
     let whole = inspector
         .with_what_if(|what_if| what_if.scene = Some(scene))
-        .projected(TurnRef::Next.first_call());
+        .rebuilt(TurnRef::Next.first_call());
     let is_listed = |skill: &Skill| whole.block(&BlockId::Skill(skill.name.clone())).is_some();
-    let projector =
-        inspector.projector.with_workspace(|workspace| workspace.skills.retain(is_listed));
+    let rebuilder =
+        inspector.rebuilder.with_workspace(|workspace| workspace.skills.retain(is_listed));
     fixed_tokens(&whole).saturating_sub(fixed_tokens(&from_files_alone(
-        &Inspector { projector, ..inspector.clone() },
+        &Inspector { rebuilder, ..inspector.clone() },
         scene,
     )))
 }
@@ -71,12 +71,12 @@ impl Baseline {
     /// `None` if no call was recorded.
     pub fn measure(inspector: &Inspector) -> Option<Self> {
         let rules = inspector.release(TurnRef::Next).rules;
-        newest_lender(&inspector.projector, rules, |_| true)?;
+        newest_lender(&inspector.rebuilder, rules, |_| true)?;
         let mut scenes = BTreeMap::new();
         for scene in Scene::ALL {
             let tokens = built_in_tokens(inspector, scene);
             let is_recorded =
-                newest_lender(&inspector.projector, rules, |turn| turn.scene == scene).is_some();
+                newest_lender(&inspector.rebuilder, rules, |turn| turn.scene == scene).is_some();
             scenes.insert(scene, BuiltInSize { tokens, is_recorded });
         }
         Some(Self { tokenizer: inspector.tokenizer.name().into(), scenes })

@@ -11,7 +11,7 @@ use std::ops::RangeInclusive;
 /// The later in this list, the more is shared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum Cause {
+pub enum Divergence {
     First,
     Model,
     Tools,
@@ -21,7 +21,7 @@ pub enum Cause {
     Appended,
 }
 
-impl Cause {
+impl Divergence {
     pub fn name(self) -> &'static str {
         self.into()
     }
@@ -83,7 +83,7 @@ pub struct FirstChange {
 
 pub struct SharedPrefix {
     /// Why it ends where it does.
-    pub cause: Cause,
+    pub cause: Divergence,
     pub first_change: Option<FirstChange>,
 
     pub tokens: usize,
@@ -134,15 +134,15 @@ pub fn prefix_since(
 ) -> SharedPrefix {
     match before {
         Some(before) => shared_prefix(before, after, tokenizer),
-        None => SharedPrefix { cause: Cause::First, first_change: None, tokens: 0 },
+        None => SharedPrefix { cause: Divergence::First, first_change: None, tokens: 0 },
     }
 }
 
 /// The stretches of a prompt in a provider's order, each with the cause that a change in it has.
-fn stretches(order: Order) -> [(RangeInclusive<Area>, Cause); 3] {
-    let tools = (Area::Tools..=Area::Tools, Cause::Tools);
-    let system = (Area::Schema..=Area::System, Cause::System);
-    let messages = (Area::History..=Area::Turn, Cause::History);
+fn stretches(order: Order) -> [(RangeInclusive<Area>, Divergence); 3] {
+    let tools = (Area::Tools..=Area::Tools, Divergence::Tools);
+    let system = (Area::Schema..=Area::System, Divergence::System);
+    let messages = (Area::History..=Area::Turn, Divergence::History);
     if order == Order::SystemFirst { [system, tools, messages] } else { [tools, system, messages] }
 }
 
@@ -198,13 +198,13 @@ impl<'a> Stretch<'a> {
 
 pub fn shared_prefix(before: &Request, after: &Request, tokenizer: &Tokenizer) -> SharedPrefix {
     if has_another_model(before, after) {
-        return SharedPrefix { cause: Cause::Model, first_change: None, tokens: 0 };
+        return SharedPrefix { cause: Divergence::Model, first_change: None, tokens: 0 };
     }
     let order = cache::rules_of(after).order;
     let is_message_start = |block: &Block| block.overhead > 0 && block.origin != Origin::Summary;
     let mut tokens = 0;
     for (place, (areas, mut cause)) in stretches(order).into_iter().enumerate() {
-        let is_assumed = cause == Cause::Tools && tools_are_assumed(before, after);
+        let is_assumed = cause == Divergence::Tools && tools_are_assumed(before, after);
         let [old, new] = [if is_assumed { after } else { before }, after].map(|request| {
             Vec::from_iter(sent(request).filter(|block| areas.contains(&block.area)))
         });
@@ -225,10 +225,10 @@ pub fn shared_prefix(before: &Request, after: &Request, tokenizer: &Tokenizer) -
                 start = end;
                 continue;
             }
-            if cause == Cause::History && same == old.text.len() {
-                cause = Cause::Appended;
-            } else if cause == Cause::History && messages_begun <= 1 && has_moved(before, after) {
-                cause = Cause::Window;
+            if cause == Divergence::History && same == old.text.len() {
+                cause = Divergence::Appended;
+            } else if cause == Divergence::History && messages_begun <= 1 && has_moved(before, after) {
+                cause = Divergence::Window;
             }
             let byte = (same - start).saturating_sub(opening(block).len()).min(block.text.len());
             tokens += tokenizer.count(&block.text[..byte]).min(block.tokens);
@@ -249,7 +249,7 @@ pub fn shared_prefix(before: &Request, after: &Request, tokenizer: &Tokenizer) -
             return SharedPrefix { cause, first_change, tokens };
         }
     }
-    SharedPrefix { cause: Cause::Appended, first_change: None, tokens }
+    SharedPrefix { cause: Divergence::Appended, first_change: None, tokens }
 }
 
 /// By stored row where both are known, else by whether the first message opens differently.
@@ -275,7 +275,7 @@ impl Diff {
             .and_then(|change| self.before.as_ref()?.block(change.instead_of.as_ref()?));
         let is_new_turn =
             self.before.as_ref().is_some_and(|before| before.turn_id != self.after.turn_id);
-        self.prefix.cause == Cause::History
+        self.prefix.cause == Divergence::History
             && is_new_turn
             && earlier.is_some_and(|block| block.area == Area::Turn)
     }

@@ -4,7 +4,7 @@ use super::verify::verify;
 use super::{Tokenizer, Verdict};
 use crate::model::{BodyStatus, Scene, Workspace};
 use crate::rebuild::{
-    CallRef, Conversation, Projector, Request, TurnRef, WhatIf, project, {self},
+    CallRef, Conversation, Rebuilder, Request, TurnRef, WhatIf, rebuild_call, {self},
 };
 use crate::text::{Text, tr};
 use crate::zhin::release::Detected;
@@ -24,7 +24,7 @@ pub enum SourceChoice {
 /// A session, with the user's choices of how to see and count it.
 #[derive(Clone)]
 pub struct Inspector {
-    pub projector: Projector,
+    pub rebuilder: Rebuilder,
     pub tokenizer: Arc<Tokenizer>,
     pub what_if: WhatIf,
     pub source: SourceChoice,
@@ -36,36 +36,36 @@ pub struct Inspector {
 pub struct Inspection {
     pub request: Request,
     pub verdict: Verdict,
-    /// The total that a projection is compared with: the recording's, else that with no changes.
+    /// The total that a rebuild is compared with: the recording's, else that with no changes.
     pub reference: Option<usize>,
     pub has_recording: bool,
 }
 
 /// What stays the same while the user tries what-ifs on one call.
 pub struct Unchanged {
-    pub projected: Request,
+    pub rebuilt: Request,
     pub recorded: Option<Request>,
 }
 
 impl Inspector {
-    pub fn new(projector: Projector, tokenizer: Arc<Tokenizer>, what_if: WhatIf) -> Self {
-        Self { projector, tokenizer, what_if, source: SourceChoice::Auto, attempt: None }
+    pub fn new(rebuilder: Rebuilder, tokenizer: Arc<Tokenizer>, what_if: WhatIf) -> Self {
+        Self { rebuilder, tokenizer, what_if, source: SourceChoice::Auto, attempt: None }
     }
 
     pub fn conversation(&self) -> &Conversation {
-        &self.projector.conversation
+        &self.rebuilder.conversation
     }
 
     pub fn workspace(&self) -> &Workspace {
-        self.projector.workspace()
+        self.rebuilder.workspace()
     }
 
     pub fn release(&self, turn: TurnRef) -> Detected {
-        self.projector.release(turn, &self.what_if)
+        self.rebuilder.release(turn, &self.what_if)
     }
 
     pub fn scene(&self, turn: TurnRef) -> Scene {
-        self.projector.scene(turn, &self.what_if)
+        self.rebuilder.scene(turn, &self.what_if)
     }
 
     pub fn with_what_if(&self, change: impl FnOnce(&mut WhatIf)) -> Self {
@@ -76,11 +76,11 @@ impl Inspector {
 
     /// For requests that are measured and never shown.
     pub fn measuring(&self) -> Self {
-        Self { projector: self.projector.measuring(), ..self.clone() }
+        Self { rebuilder: self.rebuilder.measuring(), ..self.clone() }
     }
 
     pub fn is_what_if(&self, turn: TurnRef) -> bool {
-        self.what_if.is_what_if(self.projector.own_release(turn).rules)
+        self.what_if.is_what_if(self.rebuilder.own_release(turn).rules)
     }
 
     fn counted(&self, mut request: Request) -> Request {
@@ -88,8 +88,8 @@ impl Inspector {
         request
     }
 
-    pub fn projected(&self, at: CallRef) -> Request {
-        self.counted(project(&self.projector, at, &self.what_if))
+    pub fn rebuilt(&self, at: CallRef) -> Request {
+        self.counted(rebuild_call(&self.rebuilder, at, &self.what_if))
     }
 
     pub fn attempt_of(&self, at: CallRef) -> Option<usize> {
@@ -100,7 +100,7 @@ impl Inspector {
     fn recording_beside(&self, unchanged: &Request) -> Option<Request> {
         let attempt = self.attempt_of(unchanged.at);
         let recorded =
-            rebuild::recorded(&self.projector, unchanged, attempt, &self.what_if.baseline())?;
+            rebuild::recorded(&self.rebuilder, unchanged, attempt, &self.what_if.baseline())?;
         Some(self.counted(recorded))
     }
 
@@ -108,7 +108,7 @@ impl Inspector {
         if self.conversation().attempts(at).is_empty() {
             return None;
         }
-        self.recording_beside(&project(&self.projector, at, &self.what_if.baseline()))
+        self.recording_beside(&rebuild_call(&self.rebuilder, at, &self.what_if.baseline()))
     }
 
     fn may_show_recording(&self, at: CallRef) -> bool {
@@ -119,12 +119,12 @@ impl Inspector {
     }
 
     fn shows(&self, recorded: &Request) -> bool {
-        // A recording has been through one provider's bridge, so another's needs the projection.
-        let needs_projection = self.source == SourceChoice::Auto
+        // A recording has been through one provider's bridge, so another's needs the rebuild.
+        let needs_rebuild = self.source == SourceChoice::Auto
             && self.what_if.format.is_some()
             && recorded.is_for_another_provider()
             && self.conversation().turn(recorded.at.turn).is_some_and(Turn::is_stored);
-        self.may_show_recording(recorded.at) && !needs_projection
+        self.may_show_recording(recorded.at) && !needs_rebuild
     }
 
     /// The request of the chosen source, unverified.
@@ -135,37 +135,37 @@ impl Inspector {
         {
             return recorded;
         }
-        self.projected(at)
+        self.rebuilt(at)
     }
 
-    /// `projected` is the call's projection under this inspector's what-if.
-    pub fn verify_attempt(&self, projected: &Request, attempt: usize) -> Verdict {
+    /// `rebuilt` is the call's rebuild under this inspector's what-if.
+    pub fn verify_attempt(&self, rebuilt: &Request, attempt: usize) -> Verdict {
         let baseline = self.what_if.baseline();
-        let mut unchanged = Cow::Borrowed(projected);
-        if self.is_what_if(projected.at.turn) {
-            unchanged = Cow::Owned(project(&self.projector, projected.at, &baseline));
+        let mut unchanged = Cow::Borrowed(rebuilt);
+        if self.is_what_if(rebuilt.at.turn) {
+            unchanged = Cow::Owned(rebuild_call(&self.rebuilder, rebuilt.at, &baseline));
         }
-        match rebuild::recorded(&self.projector, &unchanged, Some(attempt), &baseline) {
-            Some(recorded) => verify(&self.projector, projected, &recorded, &self.what_if),
+        match rebuild::recorded(&self.rebuilder, &unchanged, Some(attempt), &baseline) {
+            Some(recorded) => verify(&self.rebuilder, rebuilt, &recorded, &self.what_if),
             None => Verdict::Unavailable(unreadable_recording()),
         }
     }
 
     pub fn unchanged(&self, at: CallRef) -> Unchanged {
-        let projected = self.counted(project(&self.projector, at, &self.what_if.baseline()));
-        Unchanged { recorded: self.recording_beside(&projected), projected }
+        let rebuilt = self.counted(rebuild_call(&self.rebuilder, at, &self.what_if.baseline()));
+        Unchanged { recorded: self.recording_beside(&rebuilt), rebuilt }
     }
 
-    pub fn inspect(&self, Unchanged { projected, recorded }: &Unchanged) -> Inspection {
-        let at = projected.at;
+    pub fn inspect(&self, Unchanged { rebuilt, recorded }: &Unchanged) -> Inspection {
+        let at = rebuilt.at;
         let baseline = self.what_if.baseline();
         let has_recording = recorded.is_some();
         let verdict_on = |request: &Request, what_if: &WhatIf| match recorded {
-            Some(recorded) => verify(&self.projector, request, recorded, what_if),
+            Some(recorded) => verify(&self.rebuilder, request, recorded, what_if),
             None => Verdict::Unavailable(self.why_unrecorded(at)),
         };
         if let Some(recorded) = recorded.as_ref().filter(|recorded| self.shows(recorded)) {
-            let verdict = verdict_on(projected, &baseline);
+            let verdict = verdict_on(rebuilt, &baseline);
             return Inspection {
                 request: recorded.clone(),
                 verdict,
@@ -174,17 +174,17 @@ impl Inspector {
             };
         }
         if self.what_if == baseline {
-            let verdict = verdict_on(projected, &baseline);
+            let verdict = verdict_on(rebuilt, &baseline);
             let reference = recorded.as_ref().map(Request::total);
-            return Inspection { request: projected.clone(), verdict, reference, has_recording };
+            return Inspection { request: rebuilt.clone(), verdict, reference, has_recording };
         }
-        let request = self.projected(at);
+        let request = self.rebuilt(at);
         let reference = if request.release.is_what_if() {
             // Another release's own text is unknown, so only the rest can be set against it.
-            (request.total() + projected.comparable_tokens())
+            (request.total() + rebuilt.comparable_tokens())
                 .saturating_sub(request.comparable_tokens())
         } else {
-            recorded.as_ref().unwrap_or(projected).total()
+            recorded.as_ref().unwrap_or(rebuilt).total()
         };
         Inspection {
             verdict: verdict_on(&request, &self.what_if),
@@ -198,7 +198,7 @@ impl Inspector {
         if at.turn == TurnRef::Next {
             return tr!("not sent yet", "尚未发送");
         }
-        if !self.projector.own_release(at.turn).rules.writes_traces {
+        if !self.rebuilder.own_release(at.turn).rules.writes_traces {
             return tr!("no capture of this call", "这次调用没有抓包记录");
         }
         let Some(call) = self.conversation().recorded_call(at) else {

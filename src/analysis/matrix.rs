@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
-pub enum Fate {
+pub enum SectionFate {
     Sent,
     /// Sent, but the cap takes its end.
     Cut,
@@ -23,7 +23,7 @@ pub enum Fate {
 
 /// What one scene gets of a section.
 pub struct Delivery {
-    pub fate: Fate,
+    pub fate: SectionFate,
     pub text: String,
 }
 
@@ -96,11 +96,11 @@ fn rows_of(
         let mut scenes = BTreeMap::new();
         for (scene, pieces) in &by_scene {
             let (fate, sent) = match pieces.get(index) {
-                None => (Fate::Lost, ""),
-                Some(piece) if piece.hidden_by == Some(index) => (Fate::Skipped, ""),
-                Some(piece) if piece.hidden_by.is_some() => (Fate::SkippedByParent, ""),
-                Some(piece) if piece.written == written => (Fate::Sent, piece.sent.as_str()),
-                Some(piece) => (Fate::Cut, piece.sent.as_str()),
+                None => (SectionFate::Lost, ""),
+                Some(piece) if piece.hidden_by == Some(index) => (SectionFate::Skipped, ""),
+                Some(piece) if piece.hidden_by.is_some() => (SectionFate::SkippedByParent, ""),
+                Some(piece) if piece.written == written => (SectionFate::Sent, piece.sent.as_str()),
+                Some(piece) => (SectionFate::Cut, piece.sent.as_str()),
             };
             scenes.insert(*scene, Delivery { fate, text: fill_nickname(sent.into(), nickname) });
         }

@@ -1,11 +1,11 @@
 //! What must hold for any session and any document.
 
-use super::matrix::{Fate, matrix};
+use super::matrix::{SectionFate, matrix};
 use super::{Inspector, Tokenizer};
 use crate::model::{
     Area, Bound, Cancel, PartKind, Scene, SdkMessage, Segment, StoredSession, estimate_text,
 };
-use crate::rebuild::{Projector, Request, TurnRef, WhatIf, first_calls};
+use crate::rebuild::{Rebuilder, Request, TurnRef, WhatIf, first_calls};
 use crate::render::Presenter;
 use crate::render::transcript::{self, Item};
 use crate::testing::random::{self, seeded};
@@ -20,7 +20,7 @@ fn inspectors() -> impl Strategy<Value = Inspector> {
     (random::rows(), random::bootstrap_files()).prop_map(|(rows, files)| {
         let mut snapshot = snapshot_of(StoredSession { rows, ..StoredSession::default() });
         Arc::make_mut(&mut snapshot.workspace).bootstrap = files;
-        Inspector::new(Projector::new(snapshot), Arc::default(), WhatIf::default())
+        Inspector::new(Rebuilder::new(snapshot), Arc::default(), WhatIf::default())
     })
 }
 
@@ -33,7 +33,7 @@ fn requests() -> impl Strategy<Value = Request> {
             .unwrap();
         inspector
             .with_what_if(|what_if| what_if.budget = Some(Bound::from_number(budget)))
-            .projected(at)
+            .rebuilt(at)
     })
 }
 
@@ -46,9 +46,9 @@ impl std::fmt::Debug for Inspector {
     }
 }
 
-fn windows(projector: &Projector, budget: usize) -> Vec<(usize, usize, bool)> {
+fn windows(rebuilder: &Rebuilder, budget: usize) -> Vec<(usize, usize, bool)> {
     let what_if = WhatIf { budget: Some(Bound::AtMost(budget)), ..WhatIf::default() };
-    let calls = first_calls(projector, &what_if, &Cancel::default()).unwrap();
+    let calls = first_calls(rebuilder, &what_if, &Cancel::default()).unwrap();
     calls.iter().map(|call| (call.history, call.own, call.moved)).collect()
 }
 
@@ -76,14 +76,14 @@ proptest! {
 
     #[test]
     fn what_is_kept_across_a_reload_changes_no_result(inspector in inspectors(), length in 3..40usize, is_edited: bool) {
-        let fresh = inspector.projector;
+        let fresh = inspector.rebuilder;
         let mut shorter = fresh.snapshot.clone();
         let rows = &mut Arc::make_mut(&mut shorter.session).rows;
         rows.truncate(length);
         if is_edited {
             rows[2].payload = json!({"role": "user", "content": "edited since"}).to_string().into();
         }
-        let earlier = Projector::new(shorter);
+        let earlier = Rebuilder::new(shorter);
         windows(&earlier, 1);
         prop_assert_eq!(windows(&earlier.reloaded(fresh.snapshot.clone()), 900), windows(&fresh, 900));
     }
@@ -122,15 +122,15 @@ fn the_window_never_costs_more_than_its_budget(request in requests()) {
         let matrix = matrix(&workspace.bootstrap, workspace, &ADR_0043.prompt, &Tokenizer::default());
         for scene in Scene::ALL {
             let in_scene = inspector.with_what_if(|what_if| what_if.scene = Some(scene));
-            let request = in_scene.projected(TurnRef::Past(0).first_call());
+            let request = in_scene.rebuilt(TurnRef::Past(0).first_call());
             let tokens = request.tokens_where(|block| block.segment == Segment::Bootstrap);
             prop_assert_eq!(matrix.scenes[&scene].tokens, tokens);
             let system = request.body.system_text();
             for row in &matrix.rows {
                 let fate = row.scenes[&scene].fate;
                 let is_sent = system.contains(&row.title.replace('T', "B"));
-                prop_assert!(fate == Fate::Cut || is_sent == (fate == Fate::Sent), "{}", row.title);
-                prop_assert_eq!(request.skipped.contains(&row.title), fate == Fate::Skipped);
+                prop_assert!(fate == SectionFate::Cut || is_sent == (fate == SectionFate::Sent), "{}", row.title);
+                prop_assert_eq!(request.skipped.contains(&row.title), fate == SectionFate::Skipped);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::js;
 use crate::model::{Cancel, Cancelled, Known, RecordedTurn, Scene};
-use crate::rebuild::{Projector, first_recording};
+use crate::rebuild::{Rebuilder, first_recording};
 use crate::recording::Recording;
 use crate::text::{Text, text, tr};
 use crate::zhin::display_name::is_personal;
@@ -96,11 +96,11 @@ impl Sample {
 }
 
 /// In a chat that many share, the master is one more sender. Models have caches of their own.
-pub fn stability(projector: &Projector, cancel: &Cancel) -> Result<Vec<SceneStability>, Cancelled> {
+pub fn stability(rebuilder: &Rebuilder, cancel: &Cancel) -> Result<Vec<SceneStability>, Cancelled> {
     let mut groups: BTreeMap<(Scene, Option<String>), Vec<Sample>> = BTreeMap::new();
-    for turn in projector.snapshot.recorded.turns.iter().filter(|turn| turn.parent.is_none()) {
+    for turn in rebuilder.snapshot.recorded.turns.iter().filter(|turn| turn.parent.is_none()) {
         cancel.check()?;
-        let Some(recording) = first_recording(projector, turn) else { continue };
+        let Some(recording) = first_recording(rebuilder, turn) else { continue };
         let scene = Scene { master: turn.scene.master && !turn.scene.is_shared(), ..turn.scene };
         let key = (scene, recording.model_id().map(Into::into));
         groups

@@ -4,7 +4,7 @@ use super::naming::session_entry;
 use super::store_state::StoreState;
 use crate::bot::naming::tell_apart;
 use crate::model::{
-    Cancel, Diagnostic, Judgment, LoggedTurn, ModelCatalog, Period, RecordIndex, ScheduledRun,
+    Cancel, Diagnostic, Judgment, LoggedTurn, ModelCatalog, UsagePeriod, RecordIndex, ScheduledRun,
     SessionDigest, SessionEntry, SessionInfo, SessionStatus, Snapshot, StoredSession, StoredTurn,
     ToolCounts, UsageScan, Workspace, sha256,
 };
@@ -176,7 +176,7 @@ Some(recorded.map_or(&stored.key, |turn| &turn.session_key))
     /// The traces as `zhin usage report` counts them, and the turns that only captures know.
     pub fn usage(
         &self,
-        period: Period,
+        period: UsagePeriod,
         progress: &(dyn Fn(u64, u64) + Sync),
         cancel: &Cancel,
     ) -> UsageScan {

@@ -23,7 +23,7 @@ pub struct Args {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten, next_help_heading = said(tr!("Where", "位置")))]
-    pub place: Place,
+    pub place: SourceFlags,
     #[command(flatten, next_help_heading = said(tr!("Which call", "选择调用")))]
     pub choice: Choice,
     #[command(flatten, next_help_heading = said(tr!("What if", "假设")))]
@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 #[derive(Group)]
-pub struct Place {
+pub struct SourceFlags {
     #[arg(long, global = true, value_name = "DIR", help = said(tr!("The workspace; by default found from here upwards", "工作区；默认从当前目录向上查找")))]
     pub cwd: Option<PathBuf>,
     #[arg(long, global = true, value_name = "DIR", help = said(tr!("The trace folder", "轨迹目录")))]

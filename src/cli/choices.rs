@@ -1,6 +1,6 @@
 //! What the flags say, in the program's own terms.
 
-use super::args::{Args, Place};
+use super::args::{Args, SourceFlags};
 use crate::bot::Locations;
 use crate::measure::Scenario;
 use crate::model::{Bound, BudgetKey, Database, Role};
@@ -30,7 +30,7 @@ fn existing_folder(path: &Path) -> Result<PathBuf> {
     existing(path)
 }
 
-pub fn locations(place: &Place) -> Result<Locations> {
+pub fn locations(place: &SourceFlags) -> Result<Locations> {
     let mut start = existing_folder(place.cwd.as_deref().unwrap_or(Path::new(".")))?;
     // `..` must be resolved before the search goes upwards.
     if start.components().any(|part| part == Component::ParentDir) {

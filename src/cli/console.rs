@@ -8,7 +8,7 @@ use crate::render::doc::Doc;
 use crate::render::row::Ruler;
 use crate::render::terminal::{FrameWriter, Printer};
 use crate::render::theme::Theme;
-use crate::render::{Presenter, Sheet, json, widgets};
+use crate::render::{Presenter, RenderContext, json, widgets};
 use crate::reports::Report;
 use crate::text::{Language, Text};
 use anyhow::Result;
@@ -58,7 +58,7 @@ impl Console {
     /// As JSON or as lines, whichever was asked for.
     pub fn print(&self, report: &dyn Report) -> Result<()> {
         if !self.wants_json() {
-            return self.print_lines(|sheet| report.printed(sheet));
+            return self.print_lines(|context| report.printed(context));
         }
         let mut value = report.json(&self.presenter);
         if self.flags.no_text {
@@ -83,14 +83,14 @@ impl Console {
         self.exit_with(code);
     }
 
-    pub fn print_lines(&self, lines: impl FnOnce(Sheet) -> Doc) -> Result<()> {
+    pub fn print_lines(&self, lines: impl FnOnce(RenderContext) -> Doc) -> Result<()> {
         let printer = Printer {
             presenter: &self.presenter,
             theme: style::theme(&self.flags, false)?,
             columns: terminal_width(),
         };
         let mut out = FrameWriter::new(std::io::stdout().lock(), &printer.theme);
-        printer.print(&mut out, &lines(printer.sheet()))?;
+        printer.print(&mut out, &lines(printer.context()))?;
         Ok(out.flush()?)
     }
 }

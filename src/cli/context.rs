@@ -79,7 +79,7 @@ impl<'a> Context<'a> {
         let bot = self.read_all()?;
         let subject =
             Subject { attempt: self.args.choice.attempt, ..Subject::open(&bot, &target)? };
-        self.console.report(subject.projector.snapshot.diagnostics());
+        self.console.report(subject.rebuilder.snapshot.diagnostics());
         self.console.report(&subject.misread(&self.scenario));
         subject.check(&self.scenario)?;
         Ok((bot, subject))

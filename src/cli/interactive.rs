@@ -4,7 +4,7 @@ use super::context::Context;
 use super::{choices, style};
 use crate::bot::Loader;
 use crate::measure::{SourceChoice, check_tokenizer_name};
-use crate::rebuild::{CallRef, Projector, TurnName};
+use crate::rebuild::{CallRef, Rebuilder, TurnName};
 use crate::reports::subject::{Subject, Target, find_call};
 use crate::text::Text;
 use crate::tui;
@@ -22,7 +22,7 @@ pub fn run_tui(mut context: Context, turn: Option<TurnName>, greeting: Option<Te
         opened = open_latest(loader, &target);
     }
     let subject = match opened {
-        Some((projector, at)) => Subject::new(projector, at),
+        Some((rebuilder, at)) => Subject::new(rebuilder, at),
         None => {
             loader.reload_recordings();
             // A store that could not be read a moment ago is not waited for twice.
@@ -58,14 +58,14 @@ pub fn run_tui(mut context: Context, turn: Option<TurnName>, greeting: Option<Te
 }
 
 /// From the newest recordings alone; `None` if they are not enough.
-fn open_latest(loader: &mut Loader, target: &Target) -> Option<(Projector, CallRef)> {
+fn open_latest(loader: &mut Loader, target: &Target) -> Option<(Rebuilder, CallRef)> {
     loader.load_newest_recordings();
     loader.reload_store();
     let session = loader.bot().session(None);
     loader.link_to(&session);
-    let projector = Projector::new(loader.bot().snapshot(&session));
-    let at = find_call(&projector.conversation, &target.turn, target.call).ok()?;
+    let rebuilder = Rebuilder::new(loader.bot().snapshot(&session));
+    let at = find_call(&rebuilder.conversation, &target.turn, target.call).ok()?;
     // Captures are slow to index, so a first frame goes without the older ones.
-    let is_enough = loader.has_captures() || !projector.conversation.attempts(at).is_empty();
-    is_enough.then_some((projector, at))
+    let is_enough = loader.has_captures() || !rebuilder.conversation.attempts(at).is_empty();
+    is_enough.then_some((rebuilder, at))
 }

@@ -137,7 +137,7 @@ pub fn show(
     } else if look.only_sent_text && !look.token_boundaries {
         return pipe_sent_text(console, shown);
     }
-    console.print_lines(|sheet| view::request(shown, look, sheet))
+    console.print_lines(|context| view::request(shown, look, context))
 }
 
 fn pipe_sent_text(console: &mut Console, report: &RequestReport) -> Result<()> {

@@ -4,7 +4,7 @@ use super::{choices, help, idle};
 use crate::measure::{PeriodChoice, Scenario, Traffic, Work, load_tokenizer, measure_in_full};
 use crate::model::Bound;
 use crate::rebuild::WindowStart;
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use crate::reports::screen::{Focus, OnScreen};
 use crate::reports::subject::{Subject, Target};
 use crate::reports::{Question, causes, diff, find, overview, scope, timeline, why};
@@ -61,7 +61,7 @@ proptest! {
         let mut drive = Drive::new(bot, subject, scenario, presenter.clone(), (120, 40));
         for (keys, report) in answers {
             let (page, columns) = drive.press(keys).page();
-            let lines = report.on_screen(&Focus::default(), Sheet { presenter, columns }).lines;
+            let lines = report.on_screen(&Focus::default(), RenderContext { presenter, columns }).lines;
             let expected: String = lines.iter().map(|line| presenter.plain(line) + "\n").collect();
             prop_assert_eq!(page, expected, "{}", keys);
         }
@@ -73,15 +73,15 @@ proptest! {
         let mut scenario = scenario_of(&flags);
         scenario.what_if.budget = Some(Bound::AtMost(budget));
         scenario.what_if.window = Some(WindowStart::Replay);
-        let projector = Subject::open(&bot, &Target::default()).unwrap().projector;
+        let rebuilder = Subject::open(&bot, &Target::default()).unwrap().rebuilder;
         let sides = with_work(&bot, &scenario, |work| {
-            let traffic = Traffic::of_session(work, &projector).unwrap();
+            let traffic = Traffic::of_session(work, &rebuilder).unwrap();
             let as_sent = traffic.as_sent(work, i64::MIN).unwrap();
             let supposed = traffic.measure(work, &scenario, &as_sent).unwrap();
             let mut calls = Vec::from_iter(as_sent.iter().map(|row| row.at));
             calls.sort();
             [(as_sent, Scenario::default()), (supposed, scenario.clone())]
-                .map(|(outlined, scenario)| (outlined, measure_in_full(work, &scenario.inspector(&projector), &calls).unwrap()))
+                .map(|(outlined, scenario)| (outlined, measure_in_full(work, &scenario.inspector(&rebuilder), &calls).unwrap()))
         });
         for (outlined, in_full) in sides {
             for row in outlined.iter().filter(|row| row.is_step) {

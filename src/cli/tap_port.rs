@@ -1,6 +1,6 @@
 //! Where `tap` listens. A bot sends its key to a port, so a port only ever leads to one host.
 
-use super::tap_providers::{PORTS, Provider, Reach, Setting, Ties};
+use super::tap_providers::{PORTS, Provider, Routing, Environment, Ties};
 use super::tap_route::Route;
 use crate::tap::Upstream;
 use crate::text::{Text, public, tr};
@@ -11,7 +11,7 @@ const DRAWS: usize = 16;
 
 pub struct Ports<'a> {
     pub route: &'a Route<'a>,
-    pub settings: &'a [Setting],
+    pub settings: &'a [Environment],
     pub ties: &'a Ties,
 }
 
@@ -50,10 +50,10 @@ impl Ports<'_> {
     /// The port at which the bot already looks for this upstream.
     fn port_in_config(&self) -> Result<Option<u16>, Text> {
         if let Some(provider) = self.route.provider {
-            return Ok(provider.port.filter(|_| matches!(provider.reach, Reach::Tapped(_))));
+            return Ok(provider.port.filter(|_| matches!(provider.reach, Routing::Tapped(_))));
         }
         let providers = &self.settings[0].providers;
-        let is_orphan = |provider: &&Provider| matches!(provider.reach, Reach::Orphan(_));
+        let is_orphan = |provider: &&Provider| matches!(provider.reach, Routing::Orphan(_));
         match providers.iter().find(is_orphan) {
             Some(Provider { service, port: Some(port), .. }) if providers.len() > 1 => Err(tr!(
                 "{name} is sent to port {port}, and nothing tells where that led. If this is its upstream, add --listen {port}; otherwise give --listen another port",
@@ -116,7 +116,7 @@ impl Ports<'_> {
         // An address that is no provider's, given for this port, is the upstream of whoever names the port.
         let adopts = self.route.provider.is_none();
         let is_served = |provider: &&Provider| match provider.reach {
-            Reach::Tapped(_) => provider.is_at(&self.route.upstream),
+            Routing::Tapped(_) => provider.is_at(&self.route.upstream),
             _ => adopts,
         };
         let mut at_port = self.providers().filter(|provider| provider.port == Some(port));

@@ -32,7 +32,7 @@ impl Ties {
 }
 
 #[derive(PartialEq)]
-pub enum Reach {
+pub enum Routing {
     /// Its address is the provider's own.
     Direct(Url),
     /// Its address is that of `tap`, which remembers this upstream.
@@ -46,7 +46,7 @@ pub enum Reach {
 
 pub struct Provider {
     pub service: Service,
-    pub reach: Reach,
+    pub reach: Routing,
     /// The port in its address, if that may be a port of this machine.
     pub port: Option<u16>,
 }
@@ -56,16 +56,16 @@ impl Provider {
         let address = endpoint::address(&service, config).and_then(|text| web_address(&text));
         let port = address.as_ref().and_then(|address| port_of_this_machine(address, ties));
         let reach = match address {
-            _ if service.expansion == Expansion::Incomplete => Reach::Unexpanded,
+            _ if service.expansion == Expansion::Incomplete => Routing::Unexpanded,
             Some(address) => reach_of(address, port, ties),
-            None => Reach::Unknown,
+            None => Routing::Unknown,
         };
         Self { service, reach, port }
     }
 
     pub fn upstream(&self) -> Option<&Url> {
         match &self.reach {
-            Reach::Direct(upstream) | Reach::Tapped(upstream) => Some(upstream),
+            Routing::Direct(upstream) | Routing::Tapped(upstream) => Some(upstream),
             _ => None,
         }
     }
@@ -73,7 +73,7 @@ impl Provider {
     /// Its key and its chats are meant for the server of `address`.
     pub fn is_at(&self, address: &Url) -> bool {
         match &self.reach {
-            Reach::Direct(own) | Reach::Tapped(own) | Reach::Orphan(own) => {
+            Routing::Direct(own) | Routing::Tapped(own) | Routing::Orphan(own) => {
                 own.origin() == address.origin()
             }
             _ => false,
@@ -98,37 +98,37 @@ fn port_of_this_machine(address: &Url, ties: &Ties) -> Option<u16> {
     address.port().filter(|&port| address.scheme() == "http" && is_port_of_tap(port, ties))
 }
 
-fn reach_of(address: Url, port: Option<u16>, ties: &Ties) -> Reach {
+fn reach_of(address: Url, port: Option<u16>, ties: &Ties) -> Routing {
     let Some(port) = port.filter(|&port| is_port_of_tap(port, ties)) else {
-        return Reach::Direct(address);
+        return Routing::Direct(address);
     };
     let remembered =
         ties.own.iter().find(|tie| tie.port == port).and_then(|tie| tie.upstream.clone());
     match remembered {
         Some(mut upstream) if Upstream::is_loopback(&address) => {
             upstream.set_path(address.path());
-            Reach::Tapped(upstream)
+            Routing::Tapped(upstream)
         }
-        _ => Reach::Orphan(address),
+        _ => Routing::Orphan(address),
     }
 }
 
 /// The providers under one choice of `.env` files.
-pub struct Setting {
+pub struct Environment {
     /// What selects it, for a message.
     pub label: Text,
     pub providers: Vec<Provider>,
 }
 
 /// The setting that was read, then each other that the bot may be started with.
-pub fn settings(snapshot: &Snapshot, environment: Option<&str>, ties: &Ties) -> Vec<Setting> {
+pub fn settings(snapshot: &Snapshot, environment: Option<&str>, ties: &Ties) -> Vec<Environment> {
     let workspace = &snapshot.workspace;
     let setting = |label: Text, config: &Config| {
         let listed =
             snapshot.catalogs.first().map(|catalog| catalog.services()).unwrap_or_default();
         let services = if listed.is_empty() { config.services.clone() } else { listed };
         let providers = services.into_iter().map(|service| Provider::of(service, config, ties));
-        Setting { label, providers: providers.collect() }
+        Environment { label, providers: providers.collect() }
     };
     let mut settings = vec![setting(tr!("as read", "当前读到的"), &workspace.config)];
 

@@ -10,7 +10,7 @@ use crate::rebuild::CallFacts;
 use crate::recording::capture::Capture;
 use crate::reports::tap::{Tapped, call_line};
 use crate::source::error::MIB;
-use crate::tap::{BODY_LIMIT, Deletion, Ending, Limit, Loss, Outcome};
+use crate::tap::{BODY_LIMIT, Deletion, Ending, RetentionLimit, Loss, CallReport};
 use crate::text::{Text, public, tr};
 use std::time::{Duration, Instant};
 
@@ -33,8 +33,8 @@ impl<'a> Reporter<'a> {
         for run in deleted.chunk_by(|one, next| one.limit == next.limit) {
             let files = Text::join(run.iter().map(|deletion| public(&deletion.file)), ", ");
             let limit = match run[0].limit {
-                Limit::Days(days) => format!("--keep-days {days}"),
-                Limit::Mebibytes(size) => format!("--max-size {size}"),
+                RetentionLimit::Days(days) => format!("--keep-days {days}"),
+                RetentionLimit::Mebibytes(size) => format!("--max-size {size}"),
             };
             let note = tr!(
                 "deleted under {limit}: {files}",
@@ -61,7 +61,7 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    pub fn report(&mut self, Outcome { line, capture, ending, loss, masker }: &Outcome) {
+    pub fn report(&mut self, CallReport { line, capture, ending, loss, masker }: &CallReport) {
         let mut tapped = Tapped {
             time: line.time,
             method: &line.method,

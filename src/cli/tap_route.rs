@@ -1,6 +1,6 @@
 //! Where `tap` forwards to. It carries keys, so any doubt is a refusal.
 
-use super::tap_providers::{Provider, Reach, Setting};
+use super::tap_providers::{Provider, Routing, Environment};
 use crate::model::Workspace;
 use crate::source::ports::web_address;
 use crate::source::secrets::{is_env_file, is_example_file};
@@ -17,7 +17,7 @@ pub struct Route<'a> {
 /// `given` is the value of `--upstream`.
 pub fn route<'a>(
     given: Option<&str>,
-    settings: &'a [Setting],
+    settings: &'a [Environment],
     workspace: &Workspace,
 ) -> Result<Route<'a>, Text> {
     if let Some(upstream) = given.and_then(web_address) {
@@ -55,12 +55,12 @@ fn chosen<'a>(name: Option<&str>, providers: &'a [Provider]) -> Option<&'a Provi
 fn doubt_of(provider: &Provider, workspace: &Workspace) -> Option<Text> {
     let name = &provider.service.name;
     match &provider.reach {
-        Reach::Unexpanded => Some(tr!(
+        Routing::Unexpanded => Some(tr!(
             "the address of {name} names a variable that is not set here; --environment chooses an .env file",
             "{name} 的地址引用了此处未设置的变量；可用 --environment 选择 .env 文件",
             name = name
         )),
-        Reach::Orphan(address) => Some(tr!(
+        Routing::Orphan(address) => Some(tr!(
             "{name} has the address {address}, which looks like that of tap, and nothing tells where it led",
             "{name} 的地址 {address} 像是 tap 自己的，但无从得知它原先通向哪里",
             name = name,
@@ -80,7 +80,7 @@ fn doubt_of(provider: &Provider, workspace: &Workspace) -> Option<Text> {
     }
 }
 
-fn disagreement(provider: &Provider, other: Option<&Provider>, setting: &Setting) -> Text {
+fn disagreement(provider: &Provider, other: Option<&Provider>, setting: &Environment) -> Text {
     let place = |provider: Option<&Provider>| match provider.and_then(Provider::upstream) {
         Some(upstream) => text!("{upstream}", upstream = upstream.as_str()),
         None => tr!("an unknown address", "未知地址"),

@@ -1,12 +1,12 @@
-//! What a projection borrows from turns that are not exported, without what was said in them.
+//! What a rebuild borrows from turns that are not exported, without what was said in them.
 
 use super::cleaner::Cleaner;
 use super::redactor::Redactor;
-use super::selection::Selection;
+use super::selection::Contents;
 use crate::bot::{Bot, Session};
 use crate::js;
 use crate::model::{RecordedTurn, Scene};
-use crate::rebuild::{Projector, first_recording, newest_lender};
+use crate::rebuild::{Rebuilder, first_recording, newest_lender};
 use crate::recording::{RawBody, Recording};
 use crate::source::export::format::{Lender, LentCapture};
 use crate::zhin::history::strip::{is_tool_index, is_turn_catalog};
@@ -31,11 +31,11 @@ const SHARED_KEYS: [&str; 8] = [
 const HISTORY_KEYS: [&str; 3] = ["messages", "contents", "input"];
 
 /// For each scene and release, the newest recording, unless that is exported anyway.
-pub fn lenders(bot: &Bot, selection: &Selection, cleaner: &Cleaner) -> Vec<Lender> {
-    let projector = Projector::new(bot.snapshot(&Session::default()));
+pub fn lenders(bot: &Bot, selection: &Contents, cleaner: &Cleaner) -> Vec<Lender> {
+    let rebuilder = Rebuilder::new(bot.snapshot(&Session::default()));
     let exported: HashSet<&str> = selection.recorded().map(|turn| turn.id.as_str()).collect();
     let newest_of_each = selection.chats.iter().filter_map(|chat| {
-        chat.recorded.iter().rev().find_map(|turn| first_recording(&projector, turn))
+        chat.recorded.iter().rev().find_map(|turn| first_recording(&rebuilder, turn))
     });
     let mut lenders = BTreeMap::new();
     let own_lines = std::cell::LazyCell::new(|| {
@@ -44,7 +44,7 @@ pub fn lenders(bot: &Bot, selection: &Selection, cleaner: &Cleaner) -> Vec<Lende
     for (rules, scene) in
         RELEASES.into_iter().flat_map(|rules| Scene::ALL.map(|scene| (rules, scene)))
     {
-        let recording = newest_lender(&projector, rules, |turn| turn.scene == scene);
+        let recording = newest_lender(&rebuilder, rules, |turn| turn.scene == scene);
         // A trace without bodies still gives sizes.
         let mut newest_first = bot.recorded.lenders().iter().rev();
         let sized = || {

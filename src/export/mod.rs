@@ -22,8 +22,8 @@ use crate::text::{Text, tr};
 use anyhow::Result;
 use cleaner::Cleaner;
 use rayon::prelude::*;
-use recordings::Excerpt;
-use selection::Selection;
+use recordings::ChosenLines;
+use selection::Contents;
 use serde::Serialize;
 use std::io::Write;
 use store::Figures;
@@ -43,14 +43,14 @@ pub struct Packed {
 
 struct Contents<'a> {
     work: &'a Work<'a>,
-    selection: Selection,
+    selection: Contents,
     figures: Figures,
-    excerpts: Vec<Excerpt>,
+    excerpts: Vec<ChosenLines>,
     cleaner: Cleaner,
 }
 
 pub fn pack(asked: &Asked, is_redacting: bool, work: &Work) -> Result<Packed> {
-    let selection = Selection::of(asked, work)?;
+    let selection = Contents::of(asked, work)?;
     let figures = Figures::of(&selection, work)?;
     let is_empty =
         selection.chats.is_empty() && figures.logged.is_empty() && figures.judgments.is_empty();
@@ -63,7 +63,7 @@ pub fn pack(asked: &Asked, is_redacting: bool, work: &Work) -> Result<Packed> {
     }
     let cleaner = Cleaner::new(&work.bot.workspace.secrets, is_redacting);
     let excerpts = recordings::excerpts(work.bot, &selection, &cleaner);
-    refuse_above(excerpts.iter().map(Excerpt::bytes).sum(), SIZE_LIMIT)?;
+    refuse_above(excerpts.iter().map(ChosenLines::bytes).sum(), SIZE_LIMIT)?;
     let contents = Contents { work, selection, figures, excerpts, cleaner };
     let entries = if is_redacting { contents.redacted_entries()? } else { contents.entries()? };
 
@@ -127,7 +127,7 @@ impl Contents<'_> {
             ])
         };
         let recording =
-            |excerpt: &Excerpt| entry(&excerpt.entry, excerpt.lines(cleaner).map(|line| Ok(line?)));
+            |excerpt: &ChosenLines| entry(&excerpt.entry, excerpt.lines(cleaner).map(|line| Ok(line?)));
         let recordings =
             || self.excerpts.par_iter().with_max_len(1).map(recording).collect::<Result<Vec<_>>>();
         let (documents, recordings) = rayon::join(documents, recordings);

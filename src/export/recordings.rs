@@ -1,7 +1,7 @@
 //! The lines of traces and captures that an export holds.
 
 use super::cleaner::Cleaner;
-use super::selection::Selection;
+use super::selection::Contents;
 use crate::bot::Bot;
 use crate::js::{self, parse_raw};
 use crate::model::Deferred;
@@ -17,7 +17,7 @@ use std::collections::HashSet;
 const UNREAD_LINE: &str = "(this line could not be read where the export was made)";
 
 /// The chosen lines of one file.
-pub struct Excerpt {
+pub struct ChosenLines {
     pub entry: String,
     /// By their numbers. `None` could not be read.
     lines: Vec<(u32, Option<Deferred>)>,
@@ -43,7 +43,7 @@ fn chosen<T>(
     (is_whole || file.lines.iter().any(is_chosen)).then(|| lines.collect())
 }
 
-pub fn excerpts(bot: &Bot, selection: &Selection, cleaner: &Cleaner) -> Vec<Excerpt> {
+pub fn excerpts(bot: &Bot, selection: &Contents, cleaner: &Cleaner) -> Vec<ChosenLines> {
     let is_whole = selection.keys.is_none() && selection.period.is_none();
     let turns: HashSet<(&str, &str)> =
         selection.recorded().map(|turn| (&*turn.session_key, &*turn.id)).collect();
@@ -53,7 +53,7 @@ pub fn excerpts(bot: &Bot, selection: &Selection, cleaner: &Cleaner) -> Vec<Exce
             chosen(&file, is_whole, |_, turn| turns.contains(&(&*turn.session_key, &*turn.id)));
         let ids = || turns.iter().map(|&(_, id)| id.into()).collect();
         let kind = if file.name == LEGACY_FILE { Kind::LegacyTraces(ids()) } else { Kind::Traces };
-        excerpts.extend(lines.map(|lines| Excerpt {
+        excerpts.extend(lines.map(|lines| ChosenLines {
             entry: format!("{TRACES}{}", file.name),
             lines,
             kind,
@@ -72,7 +72,7 @@ pub fn excerpts(bot: &Bot, selection: &Selection, cleaner: &Cleaner) -> Vec<Exce
         });
         let is_plain = !cleaner.is_redacting() && !file.name.contains('\\');
         let name = if is_plain { cleaner.text(&file.name) } else { format!("{number:04}.jsonl") };
-        excerpts.extend(lines.map(|lines| Excerpt {
+        excerpts.extend(lines.map(|lines| ChosenLines {
             entry: format!("{CAPTURES}{name}"),
             lines,
             kind: Kind::Captures,
@@ -81,7 +81,7 @@ pub fn excerpts(bot: &Bot, selection: &Selection, cleaner: &Cleaner) -> Vec<Exce
     excerpts
 }
 
-impl Excerpt {
+impl ChosenLines {
     pub fn bytes(&self) -> usize {
         self.lines.iter().flat_map(|(_, text)| text).map(|text| text.span.length).sum()
     }

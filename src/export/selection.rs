@@ -3,7 +3,7 @@
 use crate::bot::{Bot, Sweep};
 use crate::measure::{Period, PeriodChoice, Work, entry_of};
 use crate::model::{Diagnostic, RecordedTurn, SessionInfo, StoredSession};
-use crate::rebuild::{Projector, TurnName};
+use crate::rebuild::{Rebuilder, TurnName};
 use crate::reports::subject::{Subject, Target, keys_of};
 use crate::text::{Text, tr};
 use crate::zhin::turns::{Turn, parent_in_id};
@@ -29,7 +29,7 @@ pub struct Chat {
     pub last_turn_at: Option<i64>,
 }
 
-pub struct Selection {
+pub struct Contents {
     /// Newest first.
     pub chats: Vec<Chat>,
     /// `None` is every chat.
@@ -41,7 +41,7 @@ pub struct Selection {
     pub failures: Vec<Diagnostic>,
 }
 
-impl Selection {
+impl Contents {
     pub fn of(asked: &Asked, work: &Work) -> Result<Self> {
         match (&asked.turn, &asked.period) {
             (Some(_), Some(_)) => Err(tr!(
@@ -56,14 +56,14 @@ impl Selection {
 
     fn of_turn(turn: &TurnName, asked: &Asked, bot: &Bot) -> Result<Self> {
         let target = Target { session: asked.chats.clone(), turn: turn.clone(), call: None };
-        let Subject { projector, at, .. } = Subject::open(bot, &target)?;
-        let conversation = &projector.conversation;
+        let Subject { rebuilder, at, .. } = Subject::open(bot, &target)?;
+        let conversation = &rebuilder.conversation;
         let until = conversation.turn(at.turn).map(|turn| turn.started_at + 1);
         let known = bot.diagnostics();
         let failures =
-            projector.snapshot.store_diagnostics.iter().filter(|failure| !known.contains(failure));
+            rebuilder.snapshot.store_diagnostics.iter().filter(|failure| !known.contains(failure));
         Ok(Self {
-            chats: vec![Chat { turns: 1, ..Chat::of(&projector, 0, 0, until) }],
+            chats: vec![Chat { turns: 1, ..Chat::of(&rebuilder, 0, 0, until) }],
             keys: Some([conversation.session.info.key.clone()].into()),
             failures: failures.cloned().collect(),
             period: None,
@@ -83,7 +83,7 @@ impl Selection {
 
         let sweep = Sweep { since: first, keys: keys.as_ref(), cancel: work.cancel };
         let (mut chats, failures) = sweep
-            .run(bot, |snapshot| Ok(Chat::of(&Projector::new(snapshot), first, since, until)))?;
+            .run(bot, |snapshot| Ok(Chat::of(&Rebuilder::new(snapshot), first, since, until)))?;
         if period.is_some() {
             chats.retain(|chat| chat.turns > 0);
         } else {
@@ -93,7 +93,7 @@ impl Selection {
                 |info: &&SessionInfo| sweep.wants(&info.key) && !found.contains(info.handle());
             for info in bot.sessions.iter().filter(is_empty) {
                 chats.push(Chat::of(
-                    &Projector::new(bot.snapshot(&bot.read_session(info))),
+                    &Rebuilder::new(bot.snapshot(&bot.read_session(info))),
                     0,
                     0,
                     None,
@@ -139,8 +139,8 @@ fn keys_named(bot: &Bot, names: &str) -> Result<HashSet<String>, Text> {
 
 impl Chat {
     /// Turns are asked for from `first` on, and keep their recordings from `since` on.
-    fn of(projector: &Projector, first: i64, since: i64, until: Option<i64>) -> Self {
-        let conversation = &projector.conversation;
+    fn of(rebuilder: &Rebuilder, first: i64, since: i64, until: Option<i64>) -> Self {
+        let conversation = &rebuilder.conversation;
         let is_in_time = |turn: &Turn| until.is_none_or(|until| turn.started_at < until);
         let in_time: HashSet<&str> = conversation
             .turns
@@ -164,7 +164,7 @@ impl Chat {
         let is_asked_for = |turn: &&&Turn| turn.started_at >= first && !turn.is_nested();
         let recent = kept.iter().filter(|turn| turn.started_at >= since);
         Self {
-            name: entry_of(projector).name,
+            name: entry_of(rebuilder).name,
             recorded: recent.filter_map(|turn| turn.record.clone()).collect(),
             turns: kept.iter().filter(is_asked_for).count(),
             last_turn_at: kept.iter().map(|turn| turn.started_at).max(),

@@ -1,7 +1,7 @@
 //! The store's rows and figures, as an export holds them.
 
 use super::cleaner::Cleaner;
-use super::selection::Selection;
+use super::selection::Contents;
 use crate::bot::Bot;
 use crate::measure::{Half, Traffic, Work};
 use crate::model::{
@@ -55,7 +55,7 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub fn of(selection: &Selection, work: &Work) -> Result<Self, Cancelled> {
+    pub fn of(selection: &Contents, work: &Work) -> Result<Self, Cancelled> {
         let bot = work.bot;
         let mut failures = selection.failures.clone();
         let mut logged = or_noted(bot.logged_turns(selection.since), &mut failures);
@@ -139,7 +139,7 @@ fn call(call: &LoggedCall, cleaner: &Cleaner) -> LoggedCall {
 
 /// A chat that spoke only in the period before counts in the comparison, so its bill comes along, and no word.
 fn of_chats_left_out(
-    selection: &Selection,
+    selection: &Contents,
     logged: &[LoggedTurn],
     work: &Work,
 ) -> Result<Vec<LoggedTurn>, Cancelled> {

@@ -3,7 +3,7 @@
 use super::{CallRow, TurnInfo};
 use crate::analysis::prices;
 use crate::model::{Cost, Judgment, LoggedCall, LoggedTurn, Scene, Snapshot, TurnPlace};
-use crate::rebuild::{CallFacts, CallRef, Conversation, Projector, TurnRef};
+use crate::rebuild::{CallFacts, CallRef, Conversation, Rebuilder, TurnRef};
 use crate::text::Text;
 use crate::zhin::turns::parent_in_id;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -24,13 +24,13 @@ pub(super) struct KnownTurn {
 }
 
 impl KnownTurn {
-    pub fn of(projector: &Projector, turn: TurnRef, session: usize) -> Self {
-        let mut calls = billed_calls(projector, turn);
+    pub fn of(rebuilder: &Rebuilder, turn: TurnRef, session: usize) -> Self {
+        let mut calls = billed_calls(rebuilder, turn);
         for call in &mut calls {
             call.session = Some(session);
-            call.price(&projector.snapshot);
+            call.price(&rebuilder.snapshot);
         }
-        let parent = parent_of(&projector.conversation, turn);
+        let parent = parent_of(&rebuilder.conversation, turn);
         Self { info: calls[0].turn.clone(), parent, calls }
     }
 
@@ -56,9 +56,9 @@ fn parent_of(conversation: &Conversation, turn: TurnRef) -> Option<String> {
 }
 
 /// A row for each call of a turn, and so at least one. They have no price yet, since the table is slow to load.
-pub fn billed_calls(projector: &Projector, turn_ref: TurnRef) -> Vec<CallRow> {
-    let conversation = &projector.conversation;
-    let snapshot = &projector.snapshot;
+pub fn billed_calls(rebuilder: &Rebuilder, turn_ref: TurnRef) -> Vec<CallRow> {
+    let conversation = &rebuilder.conversation;
+    let snapshot = &rebuilder.snapshot;
     let turn = conversation.turn(turn_ref);
     let is_nested = parent_of(conversation, turn_ref).is_some();
     let info = Arc::new(TurnInfo {

@@ -1,7 +1,7 @@
 //! What a provider would have billed for calls that were never made. Its cache is run over all
 //! chats in order of time, with the habits that this bot's own counts show.
 
-use super::habits::{Habits, Reach, reaches};
+use super::habits::{Habits, Cacheable, reaches};
 use super::{CallRow, DAY};
 use crate::model::{ProviderCount, Snapshot};
 use serde::{Deserialize, Serialize};
@@ -65,7 +65,7 @@ impl Biller {
         rows
     }
 
-    fn count_of(&self, call: &CallRow, reach: &Reach, habits: &Habits) -> ProviderCount {
+    fn count_of(&self, call: &CallRow, reach: &Cacheable, habits: &Habits) -> ProviderCount {
         let mut cached = habits.hit(reach);
         if self.lacks_chats {
             let reported = call.count.and_then(|count| count.cached).unwrap_or(0);

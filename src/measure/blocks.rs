@@ -1,4 +1,4 @@
-//! Measuring calls in full: each is read or projected, just as `show` gives it.
+//! Measuring calls in full: each is read or rebuilt, just as `show` gives it.
 
 use super::{CallRow, Size, Work, billed_calls, digest};
 use crate::analysis::Inspector;
@@ -19,7 +19,7 @@ pub fn measure_in_full(
     let inspector = &inspector.measuring();
     let mut rows = Vec::new();
     for of_turn in calls.chunk_by(|a, b| a.turn == b.turn) {
-        let billed = billed_calls(&inspector.projector, of_turn[0].turn);
+        let billed = billed_calls(&inspector.rebuilder, of_turn[0].turn);
         rows.extend(billed.into_iter().filter(|row| of_turn.contains(&row.at)));
     }
     let settings = work.cache.number_of(inspector);
@@ -32,7 +32,7 @@ pub fn measure_in_full(
             work.cancel.check()?;
             let key = (settings, row.at, inputs_of(inspector, row, &pasts));
             row.size = Some(work.cache.get(key, || size_of(inspector, row, &mut previous)));
-            row.price(&inspector.projector.snapshot);
+            row.price(&inspector.rebuilder.snapshot);
         }
         Ok(measured)
     };
@@ -101,7 +101,7 @@ mod tests {
     use super::*;
     use crate::measure::{Cache, Scenario};
     use crate::model::{Bound, RecordIndex, Snapshot};
-    use crate::rebuild::Projector;
+    use crate::rebuild::Rebuilder;
     use crate::testing::{random, sample_bot, with_work};
     use proptest::prelude::*;
     use std::sync::Arc;
@@ -120,7 +120,7 @@ mod tests {
             then.recorded = Arc::new(RecordIndex::new(recorded.into(), Vec::new()));
             let scenario = Scenario::default().with(|what_if| what_if.budget = budget.map(Bound::AtMost));
             let measured = |snapshot: &Snapshot, cache: &Cache| {
-                let inspector = scenario.inspector(&Projector::new(snapshot.clone()));
+                let inspector = scenario.inspector(&Rebuilder::new(snapshot.clone()));
                 let conversation = inspector.conversation();
                 let calls: Vec<CallRef> = conversation.past_turns().flat_map(|(turn, _)| conversation.calls_of(turn)).collect();
                 let rows = with_work(&bot, &scenario, |work| measure_in_full(&Work { cache, ..*work }, &inspector, &calls)).unwrap();

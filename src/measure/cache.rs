@@ -45,10 +45,10 @@ impl Cache {
 
     /// Stands in a key for all of an inspector but its session and the recordings.
     pub(super) fn number_of(&self, inspector: &Inspector) -> u64 {
-        let projector = &inspector.projector;
+        let rebuilder = &inspector.rebuilder;
         let settings = Settings {
-            files: [projector.snapshot.workspace.clone(), projector.workspace().clone()],
-            catalogs: projector.snapshot.catalogs.clone(),
+            files: [rebuilder.snapshot.workspace.clone(), rebuilder.workspace().clone()],
+            catalogs: rebuilder.snapshot.catalogs.clone(),
             what_if: inspector.what_if.clone(),
             source: inspector.source,
             attempt: inspector.attempt,

@@ -43,7 +43,7 @@ pub struct Habits {
 }
 
 /// One call in the provider's tokens, with what a cache could hold of it.
-pub struct Reach {
+pub struct Cacheable {
     pub input: usize,
     /// Up to the first message.
     pub prompt: usize,
@@ -97,7 +97,7 @@ impl Habits {
         let mut seen = Vec::from_iter((0..calls.len()).filter(|&place| {
             is_seen(calls[place]) && calls[place].count.is_some_and(|count| count.input > 0)
         }));
-        // A projection from today's files may differ from what was sent.
+        // A rebuild from today's files may differ from what was sent.
         if seen.iter().filter(|&&place| is_recorded(calls[place])).count() * 4 >= seen.len() {
             seen.retain(|&place| is_recorded(calls[place]));
         }
@@ -151,7 +151,7 @@ impl Habits {
         let reaches = reaches(calls, &self);
         let mut samples = Vec::new();
         for &(place, hit) in hits.iter().filter(|(_, hit)| *hit > 0) {
-            let Reach { whole, input, .. } = reaches[place];
+            let Cacheable { whole, input, .. } = reaches[place];
             let Some(Start { extent, .. }) = self.longest_alive(&reaches[place]) else { continue };
             let counted = calls[place].count.map_or(input, |count| count.input);
             let share = (hit + self.step.get() / 2) as f64 / counted as f64;
@@ -195,14 +195,14 @@ impl Habits {
             && (-8.0..100.0).contains(&self.skew[1])
     }
 
-    fn longest_alive(&self, reach: &Reach) -> Option<Start> {
+    fn longest_alive(&self, reach: &Cacheable) -> Option<Start> {
         let is_alive =
             |start: &&Start| start.millis_ago <= self.lifetime && start.calls_ago <= self.capacity;
         reach.starts.iter().rfind(is_alive).copied()
     }
 
     /// The cached tokens that the provider would report. Where it is not known how much of a step is lost, half is.
-    pub fn hit(&self, reach: &Reach) -> usize {
+    pub fn hit(&self, reach: &Cacheable) -> usize {
         let tokens = self.longest_alive(reach).map_or(0, |start| start.tokens);
         if tokens < self.minimum.max(self.step.get()) {
             return 0;
@@ -222,7 +222,7 @@ impl Habits {
 }
 
 /// For each of one model's calls, which are in order of time and have a size.
-pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Reach> {
+pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Cacheable> {
     let order = if habits.system_first { Order::SystemFirst } else { Order::ToolsFirst };
     let mut last_sent: HashMap<u64, (i64, usize)> = HashMap::new();
     let mut all = Vec::new();
@@ -231,7 +231,7 @@ pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Reach> {
         // What is not known is Zhin's own text and its tools, which come first.
         let tokens = if size.prompt.is_complete { 0.0 } else { habits.weights[3] };
         let mut extent = Extent { tokens, ..Extent::default() };
-        let mut reach = Reach { input: 0, prompt: 0, marked: 0, whole: extent, starts: Vec::new() };
+        let mut reach = Cacheable { input: 0, prompt: 0, marked: 0, whole: extent, starts: Vec::new() };
         let mut prefix = 0;
         let unknown = Part { is_marked: size.prompt.marks_messages, ..Part::default() };
         for part in [&unknown].into_iter().chain(size.in_order(order)) {

@@ -34,11 +34,11 @@ pub(super) fn apply(
         let tools = size.prompt.labelled_parts().take_while(|(part, _)| part.area == Area::Tools);
         seen.extend(tools.map(|tool| (tool.0.id, tool)));
     }
-    let projected =
+    let rebuilt =
         rows.iter_mut().filter(|row| row.size.as_ref().is_some_and(|size| !size.is_recorded));
-    amend_prompts(projected, |row, prompt| {
-        let Some(projector) = row.session.map(|session| &traffic.sessions[session]) else { return };
-        let rules = projector.release(row.at.turn, &scenario.what_if).rules;
+    amend_prompts(rebuilt, |row, prompt| {
+        let Some(rebuilder) = row.session.map(|session| &traffic.sessions[session]) else { return };
+        let rules = rebuilder.release(row.at.turn, &scenario.what_if).rules;
         let scene = row.turn.scene;
         list_skills(prompt, &rules.prompt.catalog, scene, &sides);
         let lists = Vec::from_iter(
@@ -47,7 +47,7 @@ pub(super) fn apply(
         for name in disputed(&lists) {
             let id = digest(BlockId::Tool(name.into()));
             if !lists[0].contains(&name) {
-                let stays = projector.conversation.tool_use().may_have_loaded(name);
+                let stays = rebuilder.conversation.tool_use().may_have_loaded(name);
                 prompt.remove(|part| part.id == id && !stays);
             } else if let Some((part, label)) = seen.get(&id).filter(|_| !prompt.has(id)) {
                 let is_before = |label: &&Label| matches!(&label.id, BlockId::Tool(other) if other.as_str() < name);

@@ -1,4 +1,4 @@
-//! Measuring a whole period, under Zhin's estimate. Each distinct prompt is projected once, and the
+//! Measuring a whole period, under Zhin's estimate. Each distinct prompt is rebuilt once, and the
 //! history is taken from the window's own count, so a week can be run again under many scenarios.
 
 use super::history::{Copies, History, messages_part};
@@ -7,7 +7,7 @@ use crate::analysis::{Inspector, SourceChoice};
 use crate::measure::Label;
 use crate::model::{Area, Cancelled, Known, Model, PartKind, SdkRole, estimate_text};
 use crate::rebuild::{
-    CallRef, CallSetup, Projector, TurnRef, first_calls, recording_of, tail_tokens, with_made_rows,
+    CallRef, CallSetup, Rebuilder, TurnRef, first_calls, recording_of, tail_tokens, with_made_rows,
 };
 use crate::recording::Recording;
 use crate::sdk::why_dropped;
@@ -61,7 +61,7 @@ impl Sent {
     }
 }
 
-/// A prompt, and the per-turn blocks of the call that it was projected for.
+/// A prompt, and the per-turn blocks of the call that it was rebuilt for.
 struct Sample {
     prompt: Arc<Prompt>,
     tail: usize,
@@ -70,36 +70,36 @@ struct Sample {
 }
 
 /// What no scenario changes about one session's calls.
-pub(super) struct Outline {
-    projector: Projector,
+pub(super) struct SessionOutline {
+    rebuilder: Rebuilder,
     /// The same, or for a session without rows one that is made of its recordings.
-    replayed: Projector,
+    replayed: Rebuilder,
     pub is_from_recordings: bool,
     calls: Vec<CallRef>,
     sent: HashMap<CallRef, Arc<Sent>>,
 }
 
-impl Outline {
-    pub fn of(work: &Work, projector: &Projector, calls: Vec<CallRef>) -> Result<Self, Cancelled> {
-        let conversation = &projector.conversation;
+impl SessionOutline {
+    pub fn of(work: &Work, rebuilder: &Rebuilder, calls: Vec<CallRef>) -> Result<Self, Cancelled> {
+        let conversation = &rebuilder.conversation;
         let last = conversation.last_turn().first_call();
         let model =
-            std::cell::LazyCell::new(|| CallSetup::of(projector, last, &Default::default()).model);
+            std::cell::LazyCell::new(|| CallSetup::of(rebuilder, last, &Default::default()).model);
         let mut sent = HashMap::new();
         for &at in &calls {
             work.cancel.check()?;
             let Some(attempt) = conversation.attempts(at).last() else { continue };
-            let read = || Some(Arc::new(Sent::of(&*recording_of(projector, at, None)?, &model)));
+            let read = || Some(Arc::new(Sent::of(&*recording_of(rebuilder, at, None)?, &model)));
             let known =
                 work.cache.get((conversation.turn_id(at.turn), attempt.body.span, &model.id), read);
             sent.extend(Option::clone(&known).map(|known| (at, known)));
         }
-        let recalled = with_made_rows(projector)
+        let recalled = with_made_rows(rebuilder)
             .filter(|recalled| !recalled.conversation.session.rows.is_empty());
         Ok(Self {
             is_from_recordings: recalled.is_some(),
-            replayed: recalled.unwrap_or_else(|| projector.clone()),
-            projector: projector.clone(),
+            replayed: recalled.unwrap_or_else(|| rebuilder.clone()),
+            rebuilder: rebuilder.clone(),
             calls,
             sent,
         })
@@ -108,7 +108,7 @@ impl Outline {
     /// Each call as its recording has it, where there is one.
     pub fn as_recorded(&self, work: &Work) -> Result<Sizes, Cancelled> {
         let scenario = Scenario { source: SourceChoice::Recorded, ..Scenario::default() };
-        let prompts = Prompts::new(work, &scenario, &self.projector);
+        let prompts = Prompts::new(work, &scenario, &self.rebuilder);
         let mut sizes = Sizes::new();
         for at in &self.calls {
             work.cancel.check()?;
@@ -127,8 +127,8 @@ impl Outline {
     }
 
     /// Each step of a stored turn as the scenario would have sent it, had the bot never restarted.
-    pub fn projected(&self, work: &Work, scenario: &Scenario) -> Result<Sizes, Cancelled> {
-        let conversation = &self.projector.conversation;
+    pub fn rebuilt(&self, work: &Work, scenario: &Scenario) -> Result<Sizes, Cancelled> {
+        let conversation = &self.rebuilder.conversation;
         let replayed = scenario.inspector(&self.replayed);
         let prompts = Prompts::new(work, scenario, &self.replayed);
         let todays = Prompts::new(work, &scenario.unchanged(), &self.replayed);
@@ -137,7 +137,7 @@ impl Outline {
         let mut history = History::default();
         let mut sizes = Sizes::new();
         let mut copies = Copies::under(scenario.files.as_deref());
-        for mut first in first_calls(&replayed.projector, &replayed.what_if, work.cancel)? {
+        for mut first in first_calls(&replayed.rebuilder, &replayed.what_if, work.cancel)? {
             let rules = replayed.release(first.turn).rules;
             let stored = Copies::stored_with(replayed.conversation(), first.turn)
                 .filter(|_| rules.history.stores_turn_context);
@@ -235,8 +235,8 @@ struct Prompts<'a> {
 }
 
 impl<'a> Prompts<'a> {
-    fn new(work: &'a Work, scenario: &Scenario, projector: &Projector) -> Self {
-        let mut inspector = scenario.inspector(&projector.without_history());
+    fn new(work: &'a Work, scenario: &Scenario, rebuilder: &Rebuilder) -> Self {
+        let mut inspector = scenario.inspector(&rebuilder.without_history());
         inspector.tokenizer = Arc::default();
         inspector.what_if.budget = None;
         inspector.what_if.budgets.clear();

@@ -2,7 +2,7 @@
 
 use crate::analysis::{Inspector, SourceChoice, Tokenizer};
 use crate::model::{Snapshot, Workspace};
-use crate::rebuild::{Projector, WhatIf};
+use crate::rebuild::{Rebuilder, WhatIf};
 use crate::source::error::MIB;
 use crate::source::file;
 use crate::text::{Text, tr};
@@ -47,12 +47,12 @@ impl Scenario {
     }
 
     /// One session under this scenario.
-    pub fn inspector(&self, projector: &Projector) -> Inspector {
+    pub fn inspector(&self, rebuilder: &Rebuilder) -> Inspector {
         let mut inspector =
-            Inspector::new(projector.clone(), self.tokenizer.clone(), self.what_if.clone());
+            Inspector::new(rebuilder.clone(), self.tokenizer.clone(), self.what_if.clone());
         inspector.source = self.source;
         if let Some(files) = &self.files {
-            inspector.projector = projector.with_files(files.clone());
+            inspector.rebuilder = rebuilder.with_files(files.clone());
             inspector.source = SourceChoice::Projected;
         }
         inspector

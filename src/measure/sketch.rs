@@ -2,7 +2,7 @@
 
 use super::biller::Biller;
 use super::history::{Copies, History, messages_part};
-use super::window::Window;
+use super::window::HistoryWindow;
 use super::{
     CallRow, DAY, Label, Memory, Part, Prompt, Scenario, Simulation, Size, Tally, Traffic,
     TurnInfo, Work, by_turn, digest,
@@ -165,9 +165,9 @@ impl Sketch {
                 histories.insert((row.session, row.at.turn), history_of(size));
             }
         }
-        for (session, projector) in traffic.sessions.iter().enumerate() {
-            let conversation = &projector.conversation;
-            let sizes = sizes_as_history(projector, &Default::default());
+        for (session, rebuilder) in traffic.sessions.iter().enumerate() {
+            let conversation = &rebuilder.conversation;
+            let sizes = sizes_as_history(rebuilder, &Default::default());
             let mut turns = Vec::new();
             for (place, turn) in conversation.past_turns().filter(|(_, turn)| turn.is_stored()) {
                 let kept = turn
@@ -267,13 +267,13 @@ impl Sketch {
         for (chat, turns) in self.chats.iter().enumerate() {
             let mut prompts: HashMap<(u8, usize), Arc<Prompt>> = HashMap::new();
             let mut history = History::default();
-            let mut window = Window::default();
+            let mut window = HistoryWindow::default();
             let mut copies = Copies::under(scenario.files.as_deref());
             for (index, turn) in turns.iter().enumerate() {
                 let scene = Scene::ALL[usize::from(turn.scene)];
                 let mut limits = Limits::default();
                 if release.rules.has(Setting::HistoryTokens) {
-                    limits = inspector.projector.limits(scene, &scenario.what_if);
+                    limits = inspector.rebuilder.limits(scene, &scenario.what_if);
                 }
                 let mut first = window.first_call(limits, config.row_limit);
                 window.add(&turn.rows);

@@ -1,12 +1,12 @@
 //! The turns of many sessions, read once and measured under any number of scenarios.
 
 use super::billed::{KnownTurn, join, judgment_rows, merge_captured};
-use super::outline::{Outline, Sizes};
+use super::outline::{SessionOutline, Sizes};
 use super::{CallRow, DAY, Scenario, Work, listed};
 use crate::bot::naming::session_entry;
 use crate::bot::{Bot, Session, Sweep};
 use crate::model::{Cancelled, Diagnostic, Judgment, SessionDigest, SessionEntry, Snapshot};
-use crate::rebuild::{CallRef, Projector};
+use crate::rebuild::{CallRef, Rebuilder};
 use crate::text::Text;
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 pub struct Traffic {
     /// The bot's own facts, with no session.
     pub snapshot: Snapshot,
-    pub sessions: Vec<Projector>,
+    pub sessions: Vec<Rebuilder>,
     /// Names each session, and then each that only the usage tables know.
     pub entries: Vec<SessionEntry>,
     /// Every call as it was billed, by the time of its turn. These have no size.
@@ -25,7 +25,7 @@ pub struct Traffic {
     pub is_partial: bool,
     /// What could not be read.
     pub failures: Vec<Diagnostic>,
-    outlines: OnceLock<Vec<Outline>>,
+    outlines: OnceLock<Vec<SessionOutline>>,
 }
 
 impl Traffic {
@@ -37,7 +37,7 @@ impl Traffic {
     ) -> Result<Self, Cancelled> {
         let bot = work.bot;
         let sweep = Sweep { since, keys, cancel: work.cancel };
-        let (sessions, mut failures) = sweep.run(bot, |snapshot| Ok(Projector::new(snapshot)))?;
+        let (sessions, mut failures) = sweep.run(bot, |snapshot| Ok(Rebuilder::new(snapshot)))?;
         let mut logged = bot.logged_turns(since).unwrap_or_else(|failure| {
             failures.push(Diagnostic::error(failure));
             Vec::new()
@@ -87,12 +87,12 @@ impl Traffic {
     }
 
     /// Every turn of one session that is at hand.
-    pub fn of_session(work: &Work, projector: &Projector) -> Result<Self, Cancelled> {
-        let sessions = vec![projector.clone()];
-        let snapshot = projector.snapshot.clone();
+    pub fn of_session(work: &Work, rebuilder: &Rebuilder) -> Result<Self, Cancelled> {
+        let sessions = vec![rebuilder.clone()];
+        let snapshot = rebuilder.snapshot.clone();
         Ok(Self {
             billed: join(known_turns(work, &sessions, i64::MIN)?, &[], &snapshot),
-            entries: vec![entry_of(projector)],
+            entries: vec![entry_of(rebuilder)],
             is_partial: work.bot.sessions.len() > 1,
             since: i64::MIN,
             failures: Vec::new(),
@@ -116,10 +116,10 @@ impl Traffic {
             .collect();
         let lacking = Vec::from_iter(lacking);
         let outlines = self.outlines(work)?;
-        let projected =
-            work.each(&lacking, |&session| outlines[session].projected(work, &today))?;
-        for (session, projected) in lacking.into_iter().zip(projected) {
-            for (at, size) in projected {
+        let rebuilt =
+            work.each(&lacking, |&session| outlines[session].rebuilt(work, &today))?;
+        for (session, rebuilt) in lacking.into_iter().zip(rebuilt) {
+            for (at, size) in rebuilt {
                 sizes[session].entry(at).or_insert(size);
             }
         }
@@ -147,7 +147,7 @@ impl Traffic {
     ) -> Result<Vec<CallRow>, Cancelled> {
         let outlines = Vec::from_iter(self.outlines(work)?.iter().enumerate());
         let sizes = work.each(&outlines, |&(session, outline)| {
-            if is_wanted(session) { outline.projected(work, scenario) } else { Ok(Sizes::new()) }
+            if is_wanted(session) { outline.rebuilt(work, scenario) } else { Ok(Sizes::new()) }
         })?;
         let mut rows = with_sizes(as_sent, &sizes);
         listed::apply(self, &mut rows, as_sent, scenario);
@@ -175,11 +175,11 @@ impl Traffic {
         self.outlines.get().is_some_and(|outlines| outlines[session].is_from_recordings)
     }
 
-    fn outlines(&self, work: &Work) -> Result<&[Outline], Cancelled> {
+    fn outlines(&self, work: &Work) -> Result<&[SessionOutline], Cancelled> {
         if let Some(outlines) = self.outlines.get() {
             return Ok(outlines);
         }
-        let mut calls: Vec<(&Projector, Vec<CallRef>)> =
+        let mut calls: Vec<(&Rebuilder, Vec<CallRef>)> =
             self.sessions.iter().map(|session| (session, Vec::new())).collect();
         for row in &self.billed {
             if let Some(session) = row.session {
@@ -190,7 +190,7 @@ impl Traffic {
             calls.sort();
         }
         let outlines =
-            work.each(&calls, |(projector, calls)| Outline::of(work, projector, calls.clone()))?;
+            work.each(&calls, |(rebuilder, calls)| SessionOutline::of(work, rebuilder, calls.clone()))?;
         Ok(self.outlines.get_or_init(|| outlines))
     }
 }
@@ -213,16 +213,16 @@ pub fn judgments_of(
 
 fn known_turns(
     work: &Work,
-    sessions: &[Projector],
+    sessions: &[Rebuilder],
     since: i64,
 ) -> Result<Vec<KnownTurn>, Cancelled> {
     let places = Vec::from_iter(0..sessions.len());
     let of_session = |&place: &usize| {
-        let projector = &sessions[place];
+        let rebuilder = &sessions[place];
         // The rows of a turn just outside may be those of a logged turn just inside.
         let near =
-            projector.conversation.past_turns().filter(|(_, turn)| turn.started_at + DAY >= since);
-        Ok(Vec::from_iter(near.map(|(turn, _)| KnownTurn::of(projector, turn, place))))
+            rebuilder.conversation.past_turns().filter(|(_, turn)| turn.started_at + DAY >= since);
+        Ok(Vec::from_iter(near.map(|(turn, _)| KnownTurn::of(rebuilder, turn, place))))
     };
     Ok(work.each(&places, of_session)?.into_iter().flatten().collect())
 }
@@ -238,14 +238,14 @@ fn with_sizes(rows: &[CallRow], sizes: &[Sizes]) -> Vec<CallRow> {
 }
 
 /// A session, named by whoever spoke last.
-pub fn entry_of(projector: &Projector) -> SessionEntry {
-    let conversation = &projector.conversation;
+pub fn entry_of(rebuilder: &Rebuilder) -> SessionEntry {
+    let conversation = &rebuilder.conversation;
     let speaker = conversation.turns.iter().rev().find_map(|turn| conversation.speaker(turn));
     let digest = SessionDigest { rows: conversation.session.rows.len(), speaker: speaker.cloned() };
     session_entry(
         &conversation.session.info,
         &digest,
         &conversation.recorded,
-        &projector.snapshot.workspace.config,
+        &rebuilder.snapshot.workspace.config,
     )
 }

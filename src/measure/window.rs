@@ -6,7 +6,7 @@ use crate::zhin::history::Limits;
 use crate::zhin::history::window::SHARE_AFTER_A_MOVE;
 
 #[derive(Default)]
-pub(super) struct Window {
+pub(super) struct HistoryWindow {
     /// For each row, the tokens of those before it.
     before: Vec<usize>,
     tokens: usize,
@@ -16,7 +16,7 @@ pub(super) struct Window {
     start: Option<usize>,
 }
 
-impl Window {
+impl HistoryWindow {
     pub fn add(&mut self, rows: &[u32]) {
         self.turns.extend((!rows.is_empty()).then_some(self.before.len()));
         for &tokens in rows {

@@ -4,7 +4,7 @@ use super::{Cache, Scenario};
 use crate::analysis::Inspector;
 use crate::bot::{Bot, Progress, Session};
 use crate::model::{Cancel, Cancelled, Workspace};
-use crate::rebuild::{CallSetup, Projector, TurnRef, WhatIf};
+use crate::rebuild::{CallSetup, Rebuilder, TurnRef, WhatIf};
 use crate::zhin::release::Detected;
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
@@ -31,7 +31,7 @@ impl Work<'_> {
         if let Some(named) = &self.scenario.what_if.zone {
             return named.clone();
         }
-        let latest = Projector::new(self.bot.snapshot(&self.bot.session(None)));
+        let latest = Rebuilder::new(self.bot.snapshot(&self.bot.session(None)));
         let at = latest.conversation.last_turn().first_call();
         CallSetup::of(&latest, at, &self.scenario.what_if.baseline()).zone
     }
@@ -46,14 +46,14 @@ impl Work<'_> {
         } else {
             bot.snapshot(&Session::default())
         };
-        Projector::new(snapshot).release(TurnRef::Next, &self.scenario.what_if)
+        Rebuilder::new(snapshot).release(TurnRef::Next, &self.scenario.what_if)
     }
 
     /// For the part of a request that is the same in all of a scene's sessions.
     pub fn without_session(&self, release: Detected) -> Inspector {
         let what_if = WhatIf { rules: Some(release.rules), ..WhatIf::default() };
         let scenario = Scenario { what_if, ..self.scenario.clone() };
-        scenario.inspector(&Projector::new(self.bot.snapshot(&Session::default())))
+        scenario.inspector(&Rebuilder::new(self.bot.snapshot(&Session::default())))
     }
 
     /// Each item's result, worked out on every core.

@@ -1,4 +1,4 @@
-//! A message as Zhin stores and projects it. Cloning is cheap, because the window clones often.
+//! A message as Zhin stores and rebuilds it. Cloning is cheap, because the window clones often.
 
 use super::{
     Mark, MeasuredText, Origin, carry_marks, count, items, millis, scalar_text, string_at, strings,

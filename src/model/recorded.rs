@@ -258,7 +258,7 @@ impl RecordIndex {
         self.with_lenders.sort_by_key(|turn| turn.started_at);
     }
 
-    /// Every turn that a projection may borrow from, by rising start time.
+    /// Every turn that a rebuild may borrow from, by rising start time.
     pub fn lenders(&self) -> &[Arc<RecordedTurn>] {
         if self.with_lenders.is_empty() { &self.turns } else { &self.with_lenders }
     }

@@ -2,7 +2,7 @@ use super::{Diagnostic, RecordIndex, SessionInfo, StoredSession, Workspace};
 use jiff::tz::TimeZone;
 use std::sync::Arc;
 
-/// Everything that a projection may know.
+/// Everything that a rebuild may know.
 #[derive(Clone)]
 pub struct Snapshot {
     pub workspace: Arc<Workspace>,

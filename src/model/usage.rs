@@ -81,7 +81,7 @@ impl UsageScan {
 
 /// `started_at` from `since`, and before `until`.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Period {
+pub struct UsagePeriod {
     pub since: f64,
     pub until: Option<f64>,
 }

@@ -1,7 +1,7 @@
 //! The parts that only a recording can supply: tools, the output schema, per-turn blocks and media.
 
 use super::lenders::{Lenders, newest_lender};
-use super::projector::Projector;
+use super::rebuilder::Rebuilder;
 use super::setup::CallSetup;
 use crate::js;
 use crate::model::{
@@ -28,24 +28,24 @@ pub struct CallTools {
     pub unknown: Vec<Block>,
 }
 
-pub fn call_tools(projector: &Projector, setup: &CallSetup) -> CallTools {
+pub fn call_tools(rebuilder: &Rebuilder, setup: &CallSetup) -> CallTools {
     let rules = setup.release.rules;
-    let resident = rules.resident_tools.names(setup.scene, &projector.workspace().config);
+    let resident = rules.resident_tools.names(setup.scene, &rebuilder.workspace().config);
     match &setup.lenders.of_scene {
-        Some(lender) => recorded_in_scene(projector, lender, &resident, rules),
-        None => gathered_from_other_scenes(projector, &resident, rules),
+        Some(lender) => recorded_in_scene(rebuilder, lender, &resident, rules),
+        None => gathered_from_other_scenes(rebuilder, &resident, rules),
     }
 }
 
 fn recorded_in_scene(
-    projector: &Projector,
+    rebuilder: &Rebuilder,
     lender: &Recording,
     resident: &[&str],
     rules: &RuleSet,
 ) -> CallTools {
     let mut known: Vec<Tool> = lender.body.tools.iter().map(|tool| lent(tool, lender)).collect();
-    if projector.workspace().config.replaces_resident && rules.has(Setting::AlwaysLoadedMode) {
-        let used = projector.conversation.tool_use();
+    if rebuilder.workspace().config.replaces_resident && rules.has(Setting::AlwaysLoadedMode) {
+        let used = rebuilder.conversation.tool_use();
         known.retain(|Tool { name, .. }| {
             resident.contains(&name.as_str()) || name == REPLY_TOOL || used.may_have_loaded(name)
         });
@@ -54,11 +54,11 @@ fn recorded_in_scene(
 }
 
 fn gathered_from_other_scenes(
-    projector: &Projector,
+    rebuilder: &Rebuilder,
     resident: &[&str],
     rules: &RuleSet,
 ) -> CallTools {
-    let lenders = lenders_by_scene(projector, rules);
+    let lenders = lenders_by_scene(rebuilder, rules);
     let mut tools = CallTools { known: Vec::new(), unknown: Vec::new() };
     for &name in resident {
         let Some(mut tool) = lenders.iter().find_map(|lender| lent_by_name(name, lender)) else {
@@ -89,15 +89,15 @@ fn lent_by_name(name: &str, lender: &Recording) -> Option<Tool> {
     lender.body.tools.iter().find(|tool| tool.name == name).map(|tool| lent(tool, lender))
 }
 
-fn lenders_by_scene(projector: &Projector, rules: &RuleSet) -> Vec<Arc<Recording>> {
-    let newest = |scene: Scene| newest_lender(projector, rules, |turn| turn.scene == scene);
+fn lenders_by_scene(rebuilder: &Rebuilder, rules: &RuleSet) -> Vec<Arc<Recording>> {
+    let newest = |scene: Scene| newest_lender(rebuilder, rules, |turn| turn.scene == scene);
     Scene::ALL.into_iter().filter_map(newest).collect()
 }
 
 /// For a scene with no recording: the tools seen elsewhere that its index could list, folded.
-pub fn possible_index(projector: &Projector, scene: Scene, rules: &RuleSet) -> Option<Text> {
-    let resident = rules.resident_tools.names(scene, &projector.workspace().config);
-    let lenders = lenders_by_scene(projector, rules);
+pub fn possible_index(rebuilder: &Rebuilder, scene: Scene, rules: &RuleSet) -> Option<Text> {
+    let resident = rules.resident_tools.names(scene, &rebuilder.workspace().config);
+    let lenders = lenders_by_scene(rebuilder, rules);
     let seen = lenders.iter().flat_map(|lender| &lender.body.tools).map(|tool| tool.name.as_str());
     let lines =
         tool_index_lines(seen.filter(|name| !resident.contains(name)).map(|name| (name, "")));

@@ -4,7 +4,7 @@ use super::call_ref::TurnRef;
 use super::lenders::Lenders;
 use super::marks::unsent_tokens;
 use super::messages::call_messages;
-use super::projector::Projector;
+use super::rebuilder::Rebuilder;
 use super::replayer::Replayer;
 use super::setup::CallSetup;
 use super::what_if::WhatIf;
@@ -68,7 +68,7 @@ impl Carried {
     }
 
     fn add(&mut self, replayer: Replayer, index: usize) {
-        let conversation = &replayer.projector.conversation;
+        let conversation = &replayer.rebuilder.conversation;
         let turn = &conversation.turns[index];
         let ids = turn.rows.iter().map(|&row| conversation.session.rows[row].id);
         let unsent_so_far = unsent_in(replayer, index)
@@ -89,7 +89,7 @@ fn unsent_in(replayer: Replayer, index: usize) -> usize {
     {
         return *tokens;
     }
-    let conversation = &replayer.projector.conversation;
+    let conversation = &replayer.rebuilder.conversation;
     let ids = conversation.turns[index].rows.iter().map(|&row| conversation.session.rows[row].id);
     let messages = ids.filter_map(|id| conversation.rows.message_with_id(id));
     let unsent =
@@ -100,13 +100,13 @@ fn unsent_in(replayer: Replayer, index: usize) -> usize {
 }
 
 pub fn first_calls(
-    projector: &Projector,
+    rebuilder: &Rebuilder,
     what_if: &WhatIf,
     cancel: &Cancel,
 ) -> Result<Vec<FirstCall>, Cancelled> {
-    let conversation = &projector.conversation;
-    let setup = CallSetup::of(projector, conversation.last_turn().first_call(), what_if);
-    let replayer = Replayer::new(projector, what_if, &setup);
+    let conversation = &rebuilder.conversation;
+    let setup = CallSetup::of(rebuilder, conversation.last_turn().first_call(), what_if);
+    let replayer = Replayer::new(rebuilder, what_if, &setup);
     let mut carried = Carried::default();
     let mut calls = Vec::new();
     for (index, turn) in conversation.turns.iter().enumerate().filter(|(_, turn)| turn.is_stored())
@@ -136,7 +136,7 @@ fn windowed(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCal
         Some(_) => carried.opening != opening,
         None => start > window.candidates.head,
     };
-    let turn = &replayer.projector.conversation.turns[index];
+    let turn = &replayer.rebuilder.conversation.turns[index];
     let mut first_row = opening.as_ref().and_then(Anchor::row);
     let mut sent_from = start;
     if !replayer.what_if.applies(Switch::Window) {
@@ -164,7 +164,7 @@ fn compacted(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCa
     let opening = call.messages.first().map(Anchor::of);
     let moved = carried.opening.is_some() && carried.opening != opening;
     carried.opening = opening;
-    let turn = &replayer.projector.conversation.turns[index];
+    let turn = &replayer.rebuilder.conversation.turns[index];
     let own = estimate_messages(&call.messages).saturating_sub(history);
     let messages = call.messages.len().saturating_sub(1);
     let first = carried.first_call(turn, call.history.first_row, history);
@@ -172,10 +172,10 @@ fn compacted(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCa
 }
 
 /// What each row of the session's branch is sent as once its turn is over, by the row's id.
-pub fn sizes_as_history(projector: &Projector, what_if: &WhatIf) -> HashMap<i64, usize> {
-    let setup = CallSetup::of(projector, TurnRef::Next.first_call(), what_if);
-    let replayer = Replayer::new(projector, what_if, &setup);
-    let mut messages = projector.conversation.rows.history(None, usize::MAX, &|_, _| {}).messages;
+pub fn sizes_as_history(rebuilder: &Rebuilder, what_if: &WhatIf) -> HashMap<i64, usize> {
+    let setup = CallSetup::of(rebuilder, TurnRef::Next.first_call(), what_if);
+    let replayer = Replayer::new(rebuilder, what_if, &setup);
+    let mut messages = rebuilder.conversation.rows.history(None, usize::MAX, &|_, _| {}).messages;
     for step in replayer.rules.history.on_load {
         step(&mut messages);
     }

@@ -1,7 +1,7 @@
 //! Which recording lends each part that only the running bot has.
 
 use super::call_ref::CallRef;
-use super::projector::Projector;
+use super::rebuilder::Rebuilder;
 use crate::model::{Known, Mark, MarkKind, RecordedTurn, Scene};
 use crate::recording::{AttemptRef, Recording};
 use crate::text::tr;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 type Lender = Option<Arc<Recording>>;
 
-/// The recordings that lend a projection the parts that only the running bot has.
+/// The recordings that lend a rebuild the parts that only the running bot has.
 #[derive(Default)]
 pub struct Lenders {
     pub same_call: Lender,
@@ -28,20 +28,20 @@ pub struct Lenders {
 }
 
 impl Lenders {
-    pub fn find(projector: &Projector, at: CallRef, scene: Scene, rules: &RuleSet) -> Self {
-        let conversation = &projector.conversation;
+    pub fn find(rebuilder: &Rebuilder, at: CallRef, scene: Scene, rules: &RuleSet) -> Self {
+        let conversation = &rebuilder.conversation;
         let can_lend = |recording: &Arc<Recording>| {
             !conversation.is_side_call(at) && recording.turn.layout == Some(rules.prompt.layout)
         };
-        let same_call = recording_of(projector, at, None).filter(can_lend);
-        let scene_changed = scene != conversation.scene(at.turn, &projector.workspace().config);
+        let same_call = recording_of(rebuilder, at, None).filter(can_lend);
+        let scene_changed = scene != conversation.scene(at.turn, &rebuilder.workspace().config);
         let nearest_in_session = |is_wanted: &dyn Fn(&RecordedTurn) -> bool| {
             let later = conversation.past_turns().filter(|(other, _)| *other > at.turn);
             let nearest = conversation.turns_back_from(at.turn).chain(later.map(|(_, turn)| turn));
             let own = conversation.record(at.turn);
             let records =
                 nearest.filter_map(|turn| turn.record.as_ref()).filter(|record| is_wanted(record));
-            records.filter_map(|record| lender_in(projector, record, rules)).find(|lender| {
+            records.filter_map(|record| lender_in(rebuilder, record, rules)).find(|lender| {
                 !lender.is_exceptional()
                     || lender.turn.is_scheduled
                     || own.is_some_and(|own| Arc::ptr_eq(own, &lender.turn))
@@ -51,7 +51,7 @@ impl Lenders {
         let nearest_in = |scene: Scene| {
             let is_in_scene = |turn: &RecordedTurn| turn.scene == scene;
             nearest_in_session(&is_in_scene)
-                .or_else(|| newest_lender(projector, rules, is_in_scene))
+                .or_else(|| newest_lender(rebuilder, rules, is_in_scene))
         };
         let of_scene = same_call.clone().filter(|_| !scene_changed).or_else(|| nearest_in(scene));
         // In a chat that many share, the master gets at least what the others get.
@@ -64,7 +64,7 @@ impl Lenders {
         let any = of_scene
             .clone()
             .or(same_call.clone())
-            .or_else(|| newest_lender(projector, rules, |_| true));
+            .or_else(|| newest_lender(rebuilder, rules, |_| true));
         let of_session = same_call.clone().or_else(|| nearest_in_session(&|_| true));
         Self { same_call, scene_changed, of_scene, any, of_session }
     }
@@ -97,12 +97,12 @@ fn is_personal(section: &Section) -> bool {
 }
 
 /// `attempt` is by default the last.
-pub fn recording_of(projector: &Projector, at: CallRef, attempt: Option<usize>) -> Lender {
-    read(projector, projector.conversation.record(at.turn)?, at.call, attempt)
+pub fn recording_of(rebuilder: &Rebuilder, at: CallRef, attempt: Option<usize>) -> Lender {
+    read(rebuilder, rebuilder.conversation.record(at.turn)?, at.call, attempt)
 }
 
 fn read(
-    projector: &Projector,
+    rebuilder: &Rebuilder,
     turn: &Arc<RecordedTurn>,
     call: usize,
     attempt: Option<usize>,
@@ -112,36 +112,36 @@ fn read(
     let signs = Vec::from_iter(turn.layout.map(Sign::Recording));
     let rules = &detect(&signs).rules.prompt;
     let count_own_rules = || {
-        let files = rules.files_read(&projector.snapshot.workspace.bootstrap);
+        let files = rules.files_read(&rebuilder.snapshot.workspace.bootstrap);
         own_rules(&bootstrap(&files, rules.scoping(turn.scene), None).text())
     };
-    projector.recordings.get(turn, at, rules, &count_own_rules)
+    rebuilder.recordings.get(turn, at, rules, &count_own_rules)
 }
 
 /// The turn's last recorded step of the conversation, if possible one that has tools.
-fn lender_in(projector: &Projector, turn: &Arc<RecordedTurn>, rules: &RuleSet) -> Lender {
+fn lender_in(rebuilder: &Rebuilder, turn: &Arc<RecordedTurn>, rules: &RuleSet) -> Lender {
     if turn.layout != Some(rules.prompt.layout) || turn.parent.is_some() {
         return None;
     }
     let usable = (1..).zip(&turn.calls).filter(|(_, call)| call.has_body() && !call.is_side_call);
     let (call, _) = usable.max_by_key(|(_, call)| call.has_tools)?;
-    read(projector, turn, call, None)
+    read(rebuilder, turn, call, None)
 }
 
 /// The first recorded step of an ordinary turn of any session.
-pub fn first_recording(projector: &Projector, turn: &Arc<RecordedTurn>) -> Lender {
+pub fn first_recording(rebuilder: &Rebuilder, turn: &Arc<RecordedTurn>) -> Lender {
     let place = turn.calls.iter().position(|call| call.has_body() && !call.is_side_call)?;
-    read(projector, turn, place + 1, None).filter(|recording| !recording.is_exceptional())
+    read(rebuilder, turn, place + 1, None).filter(|recording| !recording.is_exceptional())
 }
 
 pub fn newest_lender(
-    projector: &Projector,
+    rebuilder: &Rebuilder,
     rules: &RuleSet,
     is_wanted: impl Fn(&RecordedTurn) -> bool,
 ) -> Lender {
-    let newest_first = projector.snapshot.recorded.lenders().iter().rev();
+    let newest_first = rebuilder.snapshot.recorded.lenders().iter().rev();
     let wanted = newest_first.filter(|turn| !turn.is_scheduled && is_wanted(turn));
     wanted
-        .filter_map(|turn| lender_in(projector, turn, rules))
+        .filter_map(|turn| lender_in(rebuilder, turn, rules))
         .find(|lender| !lender.is_exceptional())
 }

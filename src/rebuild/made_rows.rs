@@ -2,7 +2,7 @@
 //! is all that a replay needs; their text is never shown.
 
 use super::lenders::recording_of;
-use super::projector::Projector;
+use super::rebuilder::Rebuilder;
 use crate::js;
 use crate::model::{
     Part, PartKind, Role, Row, RowIds, SdkMessage, SdkRole, Snapshot, StoredSession,
@@ -12,8 +12,8 @@ use serde_json::{Value, json};
 use std::sync::Arc;
 
 /// `None` if the session has rows of its own.
-pub fn with_made_rows(projector: &Projector) -> Option<Projector> {
-    let conversation = &projector.conversation;
+pub fn with_made_rows(rebuilder: &Rebuilder) -> Option<Rebuilder> {
+    let conversation = &rebuilder.conversation;
     if !conversation.session.rows.is_empty() {
         return None;
     }
@@ -21,7 +21,7 @@ pub fn with_made_rows(projector: &Projector) -> Option<Projector> {
     for (turn_ref, turn) in conversation.past_turns().filter(|(_, turn)| !turn.is_nested()) {
         let mut steps =
             conversation.calls_of(turn_ref).rev().filter(|&at| !conversation.is_side_call(at));
-        let Some(recording) = steps.find_map(|at| recording_of(projector, at, None)) else {
+        let Some(recording) = steps.find_map(|at| recording_of(rebuilder, at, None)) else {
             continue;
         };
         let messages = &recording.body.messages;
@@ -55,7 +55,7 @@ pub fn with_made_rows(projector: &Projector) -> Option<Projector> {
     }
     let session =
         StoredSession { info: conversation.session.info.clone(), rows, summaries: Vec::new() };
-    Some(Projector::new(Snapshot { session: Arc::new(session), ..projector.snapshot.clone() }))
+    Some(Rebuilder::new(Snapshot { session: Arc::new(session), ..rebuilder.snapshot.clone() }))
 }
 
 /// Without the per-turn tail, which is never stored.

@@ -2,7 +2,7 @@
 //! not get or cannot read.
 
 use super::borrowed::possible_index;
-use super::projector::Projector;
+use super::rebuilder::Rebuilder;
 use crate::js;
 use crate::model::{
     Block, Body, Content, Diagnostic, Known, Mark, MarkKind, Message, Model, Origin, Role, Scene,
@@ -19,8 +19,8 @@ use crate::zhin::release::RuleSet;
 /// A text can be nothing but redactions, and a mark on each would bury it.
 pub const MOST_REDACTION_MARKS: usize = 50;
 
-pub fn explain_sources(projector: &Projector, blocks: &mut [Block], scene: Scene, rules: &RuleSet) {
-    if !projector.annotates {
+pub fn explain_sources(rebuilder: &Rebuilder, blocks: &mut [Block], scene: Scene, rules: &RuleSet) {
+    if !rebuilder.annotates {
         return;
     }
     for block in blocks {
@@ -36,7 +36,7 @@ pub fn explain_sources(projector: &Projector, blocks: &mut [Block], scene: Scene
         if block.known == Known::Unknown
             && block.segment == Segment::ToolIndex
             && let Some(mark) = block.marks.first_mut()
-            && let Some(help) = possible_index(projector, scene, rules)
+            && let Some(help) = possible_index(rebuilder, scene, rules)
         {
             mark.help = Some(help);
         }

@@ -29,11 +29,11 @@ use serde_json::json;
 use std::cell::RefCell;
 
 pub fn call_messages(replayer: &Replayer, at: CallRef, lenders: &Lenders) -> CallMessages {
-    if replayer.projector.conversation.turn(at.turn).is_some_and(|turn| !turn.is_stored()) {
+    if replayer.rebuilder.conversation.turn(at.turn).is_some_and(|turn| !turn.is_stored()) {
         return unstored(replayer, at);
     }
     let loaded = load_turn(replayer, at, lenders);
-    if replayer.projector.skips_history {
+    if replayer.rebuilder.skips_history {
         let messages = replayer.shaping().finish(loaded.current);
         return CallMessages {
             messages,
@@ -84,7 +84,7 @@ pub struct CallMessages {
 }
 
 fn load_turn(replayer: &Replayer, at: CallRef, lenders: &Lenders) -> LoadedTurn {
-    let conversation = &replayer.projector.conversation;
+    let conversation = &replayer.rebuilder.conversation;
     let notices = RefCell::new(Vec::new());
     let on_skip = |id: i64, cause: &Text| {
         notices.borrow_mut().push(Diagnostic::warning(tr!(
@@ -139,13 +139,13 @@ fn as_sent(replayer: &Replayer, mut current: Vec<Message>, lenders: &Lenders) ->
             current.iter_mut().filter(|message| TurnContext::stored_in(message).is_some())
         {
             restore_media_behind_context(message, lenders.of_session.as_deref());
-            mark_other_model(message, &replayer.projector.snapshot.workspace.config.model);
+            mark_other_model(message, &replayer.rebuilder.snapshot.workspace.config.model);
         }
         return current;
     }
     let mut tail = borrowed_tail(lenders);
     if replayer.observed.catalog.has_turn_catalog {
-        let workspace = replayer.projector.workspace();
+        let workspace = replayer.rebuilder.workspace();
         rebuild_catalog(&mut tail, &replayer.observed.catalog, workspace, replayer.what_if.scene);
     }
     if !tail.is_empty() && replayer.what_if.applies(Switch::Strip) {
@@ -182,11 +182,11 @@ fn mark_other_model(message: &mut Message, configured: &Model) {
 
 /// A typed draft, as if the last speaker sent it now.
 fn drafted(replayer: &Replayer, text: &str) -> Message {
-    let conversation = &replayer.projector.conversation;
+    let conversation = &replayer.rebuilder.conversation;
     let last = conversation
         .turn(conversation.last_turn())
         .and_then(|turn| conversation.rows.user_message(turn));
-    let now = replayer.projector.snapshot.now;
+    let now = replayer.rebuilder.snapshot.now;
     let content = json!([{"type": "text", "text": text, "presentation": "user-input"}]);
     let mut value =
         json!({"role": "user", "content": content, "timestamp": now, "messageId": "draft"});
@@ -234,7 +234,7 @@ fn windowed_messages(
 ) -> CallMessages {
     let LoadedTurn { history: loaded, current, mut notices } = turn;
     let list = &TurnList::new(loaded.messages, current);
-    let compaction = replayer.projector.workspace().config.compaction;
+    let compaction = replayer.rebuilder.workspace().config.compaction;
     if compaction.enabled
         && compaction.auto
         && estimate_messages(&list.messages) > COMPACTION_TOKENS
@@ -259,7 +259,7 @@ fn windowed_messages(
     };
     let row_limit = loaded.hit_row_limit.then(|| replayer.row_limit());
     let mut edge = None;
-    if replayer.projector.annotates {
+    if replayer.rebuilder.annotates {
         edge = window_edge(&dropped, why_here(&window, index), &start.reason, row_limit);
     }
     let history = HistoryInfo {
@@ -333,8 +333,8 @@ fn compacted_messages(
     rules: &CompactionRules,
     turn: LoadedTurn,
 ) -> CallMessages {
-    let conversation = &replayer.projector.conversation;
-    let config = &replayer.projector.workspace().config;
+    let conversation = &replayer.rebuilder.conversation;
+    let config = &replayer.rebuilder.workspace().config;
     let LoadedTurn { history: loaded, current, mut notices } = turn;
     let started_at = conversation.turn(at.turn).map_or(i64::MAX, |turn| turn.started_at);
     let summaries = &conversation.session.summaries;

@@ -1,10 +1,10 @@
-//! Showing a recording whole, with the origins and marks of the projection that explains it.
+//! Showing a recording whole, with the origins and marks of the rebuild that explains it.
 
 use super::borrowed::schema_block;
 use super::lenders::recording_of;
 use super::marks::{explain_sources, mark_split_characters, split_warning, withhold_dropped};
-use super::projection::project;
-use super::projector::Projector;
+use super::one_call::rebuild_call;
+use super::rebuilder::Rebuilder;
 use super::request::{HistoryInfo, Recorded, Request, StartFrom};
 use super::what_if::{WhatIf, WindowStart};
 use crate::model::{
@@ -24,53 +24,53 @@ use crate::zhin::redaction::is_record_of;
 use std::borrow::Cow;
 use std::mem::discriminant;
 
-/// `projected` is the call's projection under `what_if`, which must change nothing.
+/// `rebuilt` is the call's rebuild under `what_if`, which must change nothing.
 pub fn recorded(
-    projector: &Projector,
-    projected: &Request,
+    rebuilder: &Rebuilder,
+    rebuilt: &Request,
     attempt: Option<usize>,
     what_if: &WhatIf,
 ) -> Option<Request> {
-    let at = projected.at;
-    let recording = recording_of(projector, at, attempt)?;
-    let call = projector.conversation.recorded_call(at)?;
+    let at = rebuilt.at;
+    let recording = recording_of(rebuilder, at, attempt)?;
+    let call = rebuilder.conversation.recorded_call(at)?;
     let sending = call.attempts.get(recording.attempt - 1)?;
-    let rules = projected.release.rules;
-    let mut projected = Cow::Borrowed(projected);
-    if projected.history.start_from == StartFrom::Replay && !call.is_side_call {
+    let rules = rebuilt.release.rules;
+    let mut rebuilt = Cow::Borrowed(rebuilt);
+    if rebuilt.history.start_from == StartFrom::Replay && !call.is_side_call {
         let as_recorded = WhatIf { window: Some(WindowStart::AsRecorded), ..what_if.clone() };
-        projected = Cow::Owned(project(projector, at, &as_recorded));
+        rebuilt = Cow::Owned(rebuild_call(rebuilder, at, &as_recorded));
     }
 
-    let system = RecordedSystem::of(&recording, &projected);
+    let system = RecordedSystem::of(&recording, &rebuilt);
     let mut body = body_as_recorded(&recording);
-    let is_explained = !call.is_side_call && attribute_body(&mut body, &recording.raw, &projected);
+    let is_explained = !call.is_side_call && attribute_body(&mut body, &recording.raw, &rebuilt);
     bridge::label_tools(&mut body.tools);
-    bridge::label_messages(&mut body.messages, projector.first_own_row(at.turn, rules));
+    bridge::label_messages(&mut body.messages, rebuilder.first_own_row(at.turn, rules));
 
     let mut other_blocks = system.blocks;
     if let Some(schema) = &body.output_schema {
         other_blocks.push(schema_block(schema, Known::Recorded, recording.origin.clone()));
     }
-    let mut history = HistoryInfo { budget: projected.history.budget, ..HistoryInfo::default() };
+    let mut history = HistoryInfo { budget: rebuilt.history.budget, ..HistoryInfo::default() };
     if is_explained {
         other_blocks.extend(
-            projected.blocks.iter().filter(|block| block.has_mark(MarkKind::WindowEdge)).cloned(),
+            rebuilt.blocks.iter().filter(|block| block.has_mark(MarkKind::WindowEdge)).cloned(),
         );
-        history = projected.history.clone();
+        history = rebuilt.history.clone();
     }
     let mut blocks = bridge::request_blocks(&body, other_blocks, &rules.history);
-    explain_sources(projector, &mut blocks, projected.scene, rules);
+    explain_sources(rebuilder, &mut blocks, rebuilt.scene, rules);
 
     if let RawBody::SdkInput(_) = recording.raw {
         let model = Model {
-            format: recording.format().or(projected.model.format),
+            format: recording.format().or(rebuilt.model.format),
             id: call.model.clone(),
-            ..projected.model.clone()
+            ..rebuilt.model.clone()
         };
         withhold_dropped(&mut blocks, &body, &model);
     }
-    let mut notices = projected.notices.clone();
+    let mut notices = rebuilt.notices.clone();
     notices.retain(|notice| notice.message != split_warning());
     notices.extend(mark_split_characters(&mut blocks));
     if call.is_side_call {
@@ -81,14 +81,14 @@ pub fn recorded(
     }
     let format = match recording.raw {
         RawBody::SdkInput(_) => recording.format(),
-        RawBody::Http { writers, .. } => Some(writers.given(projected.model.format)),
+        RawBody::Http { writers, .. } => Some(writers.given(rebuilt.model.format)),
     };
     let is_last_attempt = recording.attempt == call.attempts.len();
     Some(Request {
-        session_key: projected.session_key.clone(),
-        turn_id: projected.turn_id.clone(),
-        scene: projected.scene,
-        release: projected.release,
+        session_key: rebuilt.session_key.clone(),
+        turn_id: rebuilt.turn_id.clone(),
+        scene: rebuilt.scene,
+        release: rebuilt.release,
         recorded: Some(Recorded {
             raw: recording.raw.clone(),
             format,
@@ -98,12 +98,12 @@ pub fn recorded(
             exchange: sending.exchange.clone(),
         }),
         messages: Vec::new(),
-        facts: projected.facts.clone(),
-        zone: projected.zone.clone(),
-        provider: if is_last_attempt { projected.provider } else { None },
+        facts: rebuilt.facts.clone(),
+        zone: rebuilt.zone.clone(),
+        provider: if is_last_attempt { rebuilt.provider } else { None },
         model: Model {
-            id: call.model.clone().or(projected.model.id.clone()),
-            ..projected.model.clone()
+            id: call.model.clone().or(rebuilt.model.id.clone()),
+            ..rebuilt.model.clone()
         },
         prompt: system.prompt,
         bootstrap_text: system.bootstrap_text,
@@ -130,34 +130,34 @@ fn body_as_recorded(recording: &Recording) -> Body {
     body
 }
 
-/// Whether the projection explains any message.
-fn attribute_body(body: &mut Body, raw: &RawBody, projected: &Request) -> bool {
+/// Whether the rebuild explains any message.
+fn attribute_body(body: &mut Body, raw: &RawBody, rebuilt: &Request) -> bool {
     match raw {
         RawBody::SdkInput(_) => {
-            attribute_messages(&mut body.messages, projected.body.sent_messages().collect())
+            attribute_messages(&mut body.messages, rebuilt.body.sent_messages().collect())
         }
         RawBody::Http { .. } => attribute_messages(
             &mut body.messages,
-            as_carried(&projected.body, &projected.model).iter().collect(),
+            as_carried(&rebuilt.body, &rebuilt.model).iter().collect(),
         ),
     }
 }
 
-fn attribute_messages(recorded: &mut [SdkMessage], projected: Vec<&SdkMessage>) -> bool {
-    if recorded.len() == projected.len()
-        && recorded.iter().zip(&projected).all(|(a, b)| a.role == b.role)
+fn attribute_messages(recorded: &mut [SdkMessage], rebuilt: Vec<&SdkMessage>) -> bool {
+    if recorded.len() == rebuilt.len()
+        && recorded.iter().zip(&rebuilt).all(|(a, b)| a.role == b.role)
     {
-        for (message, projected) in recorded.iter_mut().zip(&projected) {
-            attribute_parts(message, projected);
+        for (message, rebuilt) in recorded.iter_mut().zip(&rebuilt) {
+            attribute_parts(message, rebuilt);
         }
         return !recorded.is_empty();
     }
-    let gists: Vec<(SdkRole, String)> = projected.iter().map(|message| gist(message)).collect();
+    let gists: Vec<(SdkRole, String)> = rebuilt.iter().map(|message| gist(message)).collect();
     let mut next = 0;
     for message in recorded {
         let wanted = gist(message);
-        if let Some(at) = (next..projected.len()).find(|&at| gists[at] == wanted) {
-            attribute_parts(message, projected[at]);
+        if let Some(at) = (next..rebuilt.len()).find(|&at| gists[at] == wanted) {
+            attribute_parts(message, rebuilt[at]);
             next = at + 1;
         }
     }
@@ -170,8 +170,8 @@ fn gist(message: &SdkMessage) -> (SdkRole, String) {
     (message.role.clone(), first.lines().next_back().unwrap_or_default().to_owned())
 }
 
-fn attribute_parts(message: &mut SdkMessage, projected: &SdkMessage) {
-    let mut own_parts = projected.sent_parts().peekable();
+fn attribute_parts(message: &mut SdkMessage, rebuilt: &SdkMessage) {
+    let mut own_parts = rebuilt.sent_parts().peekable();
     for part in &mut message.parts {
         let Some(own) =
             own_parts.next_if(|own| discriminant(&own.kind) == discriminant(&part.kind))
@@ -185,21 +185,21 @@ fn attribute_parts(message: &mut SdkMessage, projected: &SdkMessage) {
             part.block.set_text(text);
         }
     }
-    let (Some(first), Some(first_projected)) = (message.parts.first_mut(), projected.parts.first())
+    let (Some(first), Some(first_rebuilt)) = (message.parts.first_mut(), rebuilt.parts.first())
     else {
         return;
     };
     if first.block.group.is_none() {
-        first.block.group.clone_from(&first_projected.block.group);
+        first.block.group.clone_from(&first_rebuilt.block.group);
     }
-    for unsent in &projected.parts {
+    for unsent in &rebuilt.parts {
         if !unsent.block.is_sent() && unsent.block.known == Known::Rebuilt {
             first.block.marks.extend(unsent.block.marks.iter().cloned());
         }
     }
 }
 
-/// A recording's system prompt, in the blocks of the projection that explains it.
+/// A recording's system prompt, in the blocks of the rebuild that explains it.
 pub struct RecordedSystem {
     pub blocks: Vec<Block>,
     pub prompt: SystemPrompt,
@@ -208,12 +208,12 @@ pub struct RecordedSystem {
 }
 
 impl RecordedSystem {
-    pub fn of(recording: &Recording, projected: &Request) -> Self {
+    pub fn of(recording: &Recording, rebuilt: &Request) -> Self {
         let listed =
             recording.budget.is_object().then(|| strings(&recording.budget["bootstrap_skipped"]));
         let sections = recording
             .sections(Known::Recorded)
-            .map(|section| attribute_section(section, projected, listed.as_deref()));
+            .map(|section| attribute_section(section, rebuilt, listed.as_deref()));
         let (mut blocks, mut prompt) = lay_out(sections.collect(), recording.split.two_parts);
         let text = recording.body.system_text();
         if joined(&blocks) != text {
@@ -233,7 +233,7 @@ impl RecordedSystem {
         let bootstrap_text: String = bootstrap.map(|block| block.text.as_str()).collect();
         let skipped = match listed {
             Some(listed) => listed,
-            None if bootstrap_text == projected.bootstrap_text => projected.skipped.clone(),
+            None if bootstrap_text == rebuilt.bootstrap_text => rebuilt.skipped.clone(),
             None => Vec::new(),
         };
         Self { blocks, prompt, bootstrap_text, skipped }
@@ -241,9 +241,9 @@ impl RecordedSystem {
 }
 
 /// A rebuilt block that the recording confirms; a borrowed one simply is the recording.
-fn confirmed(projected: &Block, recorded: &Block) -> Block {
+fn confirmed(rebuilt: &Block, recorded: &Block) -> Block {
     let mut block =
-        Block { known: Known::Recorded, separator: String::new(), tokens: 0, ..projected.clone() };
+        Block { known: Known::Recorded, separator: String::new(), tokens: 0, ..rebuilt.clone() };
     block.marks.retain(|mark| {
         !matches!(
             mark.kind,
@@ -254,27 +254,27 @@ fn confirmed(projected: &Block, recorded: &Block) -> Block {
                 | MarkKind::SplitEmoji
         )
     });
-    if projected.known != Known::Rebuilt {
+    if rebuilt.known != Known::Rebuilt {
         block.origin = recorded.origin.clone();
     }
     block
 }
 
-fn attribute_section(section: Section, projected: &Request, skipped: Option<&[String]>) -> Section {
+fn attribute_section(section: Section, rebuilt: &Request, skipped: Option<&[String]>) -> Section {
     let [recorded] = &section.blocks[..] else { return section };
-    let own: Vec<&Block> = projected
+    let own: Vec<&Block> = rebuilt
         .in_area(Area::System)
         .filter(|block| block.section() == Some(&section.id))
         .collect();
     let own_text: String = own.iter().map(|block| block.text.as_str()).collect();
     let has_same_skips =
-        section.id != BOOTSTRAP || skipped.is_none_or(|titles| titles == projected.skipped);
+        section.id != BOOTSTRAP || skipped.is_none_or(|titles| titles == rebuilt.skipped);
     let is_known = own.iter().all(|block| block.known != Known::Unknown);
     let blocks = if own_text == recorded.text && has_same_skips && is_known {
         own.iter().map(|block| confirmed(block, recorded)).collect()
     } else if section.id == BOOTSTRAP {
         let mut blocks = bootstrap_blocks(recorded, &own);
-        add_skipped(&mut blocks, recorded, skipped.unwrap_or_default(), &own, &projected.skipped);
+        add_skipped(&mut blocks, recorded, skipped.unwrap_or_default(), &own, &rebuilt.skipped);
         blocks
     } else if section.id == CAPABILITIES {
         recorded_catalog_blocks(recorded)
@@ -285,7 +285,7 @@ fn attribute_section(section: Section, projected: &Request, skipped: Option<&[St
 }
 
 /// Splits a bootstrap that today's files do not give. A part that is unchanged keeps its line.
-fn bootstrap_blocks(recorded: &Block, projected: &[&Block]) -> Vec<Block> {
+fn bootstrap_blocks(recorded: &Block, rebuilt: &[&Block]) -> Vec<Block> {
     let mut blocks = Vec::new();
     for (name, text) in recorded_files(&recorded.text) {
         let outline = Outline::of(text);
@@ -295,7 +295,7 @@ fn bootstrap_blocks(recorded: &Block, projected: &[&Block]) -> Vec<Block> {
         };
         let pieces: Vec<Piece> = outline.headings.iter().map(piece).collect();
         for block in file_blocks(name, 1, &pieces) {
-            let unchanged = projected.iter().find(|own| {
+            let unchanged = rebuilt.iter().find(|own| {
                 own.id == block.id && is_record_of(block.text.trim_end(), own.text.trim_end())
             });
             let origin = unchanged.unwrap_or(&recorded).origin.clone();
@@ -310,11 +310,11 @@ fn add_skipped(
     blocks: &mut Vec<Block>,
     recorded: &Block,
     titles: &[String],
-    projected: &[&Block],
+    rebuilt: &[&Block],
     titles_today: &[String],
 ) {
     let places_today =
-        (0..projected.len()).filter(|&index| projected[index].has_mark(MarkKind::Skipped));
+        (0..rebuilt.len()).filter(|&index| rebuilt[index].has_mark(MarkKind::Skipped));
     let mut today: Vec<(&String, usize)> = titles_today.iter().zip(places_today).collect();
     for title in titles {
         let Some(found) = today.iter().position(|(known, _)| *known == title) else {
@@ -322,14 +322,14 @@ fn add_skipped(
             continue;
         };
         let (_, index) = today.remove(found);
-        let mut block = Block { known: Known::Rebuilt, ..confirmed(projected[index], recorded) };
+        let mut block = Block { known: Known::Rebuilt, ..confirmed(rebuilt[index], recorded) };
         if let Some(mark) = block.marks.first_mut() {
             mark.help = Some(tr!(
                 "The text is that of today's file, which has changed since.",
                 "文本取自现在的文件，而文件此后有过改动。"
             ));
         }
-        let above = projected[..index]
+        let above = rebuilt[..index]
             .iter()
             .rev()
             .find_map(|above| blocks.iter().position(|block| block.id == above.id));

@@ -5,7 +5,7 @@ use super::borrowed::{append_tail, unknown_tail};
 use super::call_ref::{CallRef, TurnRef};
 use super::lenders::recording_of;
 use super::memory::{CostInputs, ReplayKey, ReplayResults};
-use super::projector::Projector;
+use super::rebuilder::Rebuilder;
 use super::request::StartFrom;
 use super::setup::{CallSetup, ObservedRules};
 use super::what_if::{WhatIf, WindowStart};
@@ -32,7 +32,7 @@ const LOOKBACKS: [usize; 3] = [24, 96, 384];
 #[derive(Clone, Copy)]
 pub struct Replayer<'a> {
     pub rules: &'static RuleSet,
-    pub projector: &'a Projector,
+    pub rebuilder: &'a Rebuilder,
     pub what_if: &'a WhatIf,
     pub zone: &'a TimeZone,
     pub model: &'a Model,
@@ -40,10 +40,10 @@ pub struct Replayer<'a> {
 }
 
 impl<'a> Replayer<'a> {
-    pub fn new(projector: &'a Projector, what_if: &'a WhatIf, setup: &'a CallSetup) -> Self {
+    pub fn new(rebuilder: &'a Rebuilder, what_if: &'a WhatIf, setup: &'a CallSetup) -> Self {
         Self {
             rules: setup.release.rules,
-            projector,
+            rebuilder,
             what_if,
             zone: &setup.zone,
             model: &setup.model,
@@ -53,7 +53,7 @@ impl<'a> Replayer<'a> {
 
     /// Under the release that made another turn, since bots are upgraded.
     pub fn for_turn(&self, index: usize) -> Self {
-        Self { rules: self.projector.release(TurnRef::Past(index), self.what_if).rules, ..*self }
+        Self { rules: self.rebuilder.release(TurnRef::Past(index), self.what_if).rules, ..*self }
     }
 
     pub fn memory(&self) -> MutexGuard<'a, ReplayResults> {
@@ -62,11 +62,11 @@ impl<'a> Replayer<'a> {
             row_limit: self.row_limit(),
             role_labels: self.observed.role_labels,
         };
-        self.projector.replays.under(&inputs)
+        self.rebuilder.replays.under(&inputs)
     }
 
     pub fn row_limit(&self) -> usize {
-        self.projector.workspace().config.row_limit
+        self.rebuilder.workspace().config.row_limit
     }
 
     pub fn measuring(&self) -> Shaping<'a> {
@@ -81,7 +81,7 @@ impl<'a> Replayer<'a> {
         Shaping {
             event_form: EventForm::of(self.model),
             without: &self.what_if.without,
-            annotate: self.projector.annotates,
+            annotate: self.rebuilder.annotates,
             ..self.measuring()
         }
     }
@@ -90,9 +90,9 @@ impl<'a> Replayer<'a> {
         // A chosen budget holds in every scene, which saves reading each turn's speaker.
         let scene = match self.what_if.budget {
             Some(_) => Scene::default(),
-            None => self.projector.scene(turn, self.what_if),
+            None => self.rebuilder.scene(turn, self.what_if),
         };
-        self.projector.limits(scene, self.what_if)
+        self.rebuilder.limits(scene, self.what_if)
     }
 
     pub fn windows<'w>(
@@ -109,7 +109,7 @@ impl<'a> Replayer<'a> {
 
     /// A past turn when it had so many `replies`. The window does not count its per-turn blocks.
     pub fn past_list(&self, turn: &Turn, replies: usize) -> TurnList {
-        let rows = &self.projector.conversation.rows;
+        let rows = &self.rebuilder.conversation.rows;
         let mut current = rows.unsaved(turn, replies, &|_, _| {});
         append_tail(&mut current, unknown_tail());
         TurnList::new(rows.history(Some(turn), self.row_limit(), &|_, _| {}).messages, current)
@@ -117,7 +117,7 @@ impl<'a> Replayer<'a> {
 
     /// A past turn at its last call.
     pub fn lazy_list(self, index: usize) -> LazyList<'a> {
-        let turn = &self.projector.conversation.turns[index];
+        let turn = &self.rebuilder.conversation.turns[index];
         LazyList::new(Box::new(move || self.past_list(turn, turn.replies.saturating_sub(1))))
     }
 
@@ -134,7 +134,7 @@ impl<'a> Replayer<'a> {
 
     /// `None` if the turn ran no window.
     fn for_windowed_turn(&self, index: usize) -> Option<Self> {
-        if !self.projector.conversation.turns[index].is_stored() {
+        if !self.rebuilder.conversation.turns[index].is_stored() {
             return None;
         }
         let own = self.for_turn(index);
@@ -168,9 +168,9 @@ impl<'a> Replayer<'a> {
     }
 
     pub fn anchor_before(&self, turn: TurnRef) -> Option<Anchor> {
-        let earlier = self.projector.conversation.turns_before(turn).len();
+        let earlier = self.rebuilder.conversation.turns_before(turn).len();
         let limits =
-            |scene: Scene| self.projector.limits(self.what_if.scene.unwrap_or(scene), self.what_if);
+            |scene: Scene| self.rebuilder.limits(self.what_if.scene.unwrap_or(scene), self.what_if);
         let key = ReplayKey {
             named_release: self.what_if.rules.map(|rules| rules.name),
             limits_by_scene: Scene::ALL.map(limits),
@@ -221,7 +221,7 @@ pub fn find_start(
     windows: TurnWindows,
     recording: Option<&Recording>,
 ) -> FoundStart {
-    let Replayer { projector, what_if, .. } = *replayer;
+    let Replayer { rebuilder, what_if, .. } = *replayer;
     let run = |mut anchor: Option<Anchor>, from: StartFrom, reason: Text| FoundStart {
         index: windows.run(&mut anchor),
         from,
@@ -233,7 +233,7 @@ pub fn find_start(
         "从第一轮重放，假定机器人从未重启"
     );
     let unchanged = WhatIf::default();
-    let own_limits = projector.limits(projector.scene(at.turn, &unchanged), &unchanged);
+    let own_limits = rebuilder.limits(rebuilder.scene(at.turn, &unchanged), &unchanged);
     match what_if.window {
         Some(WindowStart::Cold) => {
             return run(
@@ -243,7 +243,7 @@ pub fn find_start(
             );
         }
         Some(WindowStart::Row(id)) => {
-            let anchor = projector.conversation.rows.message_with_id(id).map(Anchor::of);
+            let anchor = rebuilder.conversation.rows.message_with_id(id).map(Anchor::of);
             return run(
                 anchor,
                 StartFrom::Row,
@@ -352,12 +352,12 @@ fn anchor_from_earlier_recording<'a>(
     replayer: &Replayer<'a>,
     turn: TurnRef,
 ) -> Option<(Option<Anchor>, &'a Turn)> {
-    let earlier = replayer.projector.conversation.turns_before(turn);
+    let earlier = replayer.rebuilder.conversation.turns_before(turn);
     for (index, past) in earlier.iter().enumerate().rev().filter(|(_, past)| past.is_stored()) {
         let is_step = |call: &RecordedCall| call.has_body() && !call.is_side_call;
         let Some(place) = past.recorded_calls().iter().rposition(is_step) else { continue };
         let at = CallRef { turn: TurnRef::Past(index), call: place + 1 };
-        let Some(recording) = recording_of(replayer.projector, at, None) else { continue };
+        let Some(recording) = recording_of(replayer.rebuilder, at, None) else { continue };
         if recording.turn.layout != Some(replayer.rules.prompt.layout) {
             continue;
         }
@@ -389,13 +389,13 @@ mod tests {
 
         #[test]
         fn a_replay_that_begins_late_ends_where_a_whole_one_does(rows in random::rows_of(320), budget in 200..1_500_usize) {
-            let projector = Projector::new(snapshot_of(StoredSession { rows, ..StoredSession::default() }));
+            let rebuilder = Rebuilder::new(snapshot_of(StoredSession { rows, ..StoredSession::default() }));
             let what_if = WhatIf { budget: Some(Bound::AtMost(budget)), ..WhatIf::default() };
-            let setup = CallSetup::of(&projector, TurnRef::Next.first_call(), &what_if);
-            let replayer = Replayer::new(&projector, &what_if, &setup);
+            let setup = CallSetup::of(&rebuilder, TurnRef::Next.first_call(), &what_if);
+            let replayer = Replayer::new(&rebuilder, &what_if, &setup);
             let mut whole = [None];
             let mut settled = 0;
-            for end in 1..=projector.conversation.turns.len() {
+            for end in 1..=rebuilder.conversation.turns.len() {
                 replayer.replay_turn(end - 1, &mut whole);
                 for lookback in [2, 24].into_iter().filter(|_| end % 7 == 0) {
                     if let Some(late) = replayer.anchor_from_any_past(end.saturating_sub(lookback)..end) {

@@ -1,4 +1,4 @@
-//! One request, recorded or projected, with how each part of it is known.
+//! One request, recorded or rebuilt, with how each part of it is known.
 
 use super::call_ref::CallRef;
 use super::conversation::CallFacts;
@@ -74,7 +74,7 @@ pub struct ZoneInfo {
     pub is_contradicted: bool,
 }
 
-/// One call's request, recorded or projected, with how each part of it is known.
+/// One call's request, recorded or rebuilt, with how each part of it is known.
 #[derive(Clone, Debug)]
 pub struct Request {
     pub at: CallRef,
@@ -86,7 +86,7 @@ pub struct Request {
     pub prompt: SystemPrompt,
     pub body: Body,
     pub recorded: Option<Recorded>,
-    /// Zhin's message list before the bridge, for a projected one.
+    /// Zhin's message list before the bridge, for a rebuilt one.
     pub messages: Vec<Message>,
     /// In the order that providers cache. Those of the system area join to the system prompt.
     pub blocks: Vec<Block>,

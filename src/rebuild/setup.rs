@@ -1,9 +1,9 @@
-//! What one call is projected under: the release, the scene, the model, the zone and the lenders.
+//! What one call is rebuilt under: the release, the scene, the model, the zone and the lenders.
 
 use super::call_ref::{CallRef, TurnRef};
 use super::conversation::Conversation;
 use super::lenders::Lenders;
-use super::projector::Projector;
+use super::rebuilder::Rebuilder;
 use super::request::{ZoneFrom, ZoneInfo};
 use super::what_if::WhatIf;
 use crate::model::{
@@ -21,7 +21,7 @@ use crate::zhin::release::{Detected, RuleSet, Setting};
 use jiff::tz::TimeZone;
 use strum::VariantArray;
 
-/// What one call is projected under.
+/// What one call is rebuilt under.
 pub struct CallSetup {
     pub release: Detected,
     pub scene: Scene,
@@ -33,25 +33,25 @@ pub struct CallSetup {
 }
 
 impl CallSetup {
-    pub fn of(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Self {
-        let release = projector.release(at.turn, what_if);
-        let scene = projector.scene(at.turn, what_if);
-        let lenders = Lenders::find(projector, at, scene, release.rules);
-        let model = call_model(projector, at, what_if, &lenders, release);
+    pub fn of(rebuilder: &Rebuilder, at: CallRef, what_if: &WhatIf) -> Self {
+        let release = rebuilder.release(at.turn, what_if);
+        let scene = rebuilder.scene(at.turn, what_if);
+        let lenders = Lenders::find(rebuilder, at, scene, release.rules);
+        let model = call_model(rebuilder, at, what_if, &lenders, release);
         let observed = ObservedRules::of(
-            &projector.conversation,
-            &projector.snapshot.workspace,
+            &rebuilder.conversation,
+            &rebuilder.snapshot.workspace,
             at.turn,
             &lenders,
             release,
         );
-        let evidence = zone_in_evidence(&projector.conversation, at.turn, &lenders, release.rules);
+        let evidence = zone_in_evidence(&rebuilder.conversation, at.turn, &lenders, release.rules);
         let is_contradicted =
             matches!((&what_if.zone, &evidence), (Some(named), Some((zone, _))) if named != zone);
         let (zone, from) = match (&what_if.zone, evidence) {
             (Some(named), _) => (named.clone(), ZoneFrom::Flag),
             (None, Some(evidence)) => evidence,
-            (None, None) => (projector.snapshot.local_zone.clone(), ZoneFrom::Local),
+            (None, None) => (rebuilder.snapshot.local_zone.clone(), ZoneFrom::Local),
         };
         let zone_info = ZoneInfo {
             name: zone.iana_name().unwrap_or("local").into(),
@@ -83,16 +83,16 @@ fn zone_in_evidence(
 }
 
 fn call_model(
-    projector: &Projector,
+    rebuilder: &Rebuilder,
     at: CallRef,
     what_if: &WhatIf,
     lenders: &Lenders,
     release: Detected,
 ) -> Model {
-    let conversation = &projector.conversation;
-    let configured = &projector.workspace().config.model;
+    let conversation = &rebuilder.conversation;
+    let configured = &rebuilder.workspace().config.model;
     let listed =
-        if release.rules.has(Setting::ModelCatalog) { from_catalog(projector, at) } else { None };
+        if release.rules.has(Setting::ModelCatalog) { from_catalog(rebuilder, at) } else { None };
     let mut model = listed.unwrap_or_else(|| configured.clone());
     let lender = lenders.of_session.as_deref().or(lenders.any.as_deref());
     let own_call = conversation.recorded_call(at);
@@ -109,7 +109,7 @@ fn call_model(
             model.origins.format = origin;
         }
     }
-    if let Some(id) = id_in_context(projector, at.turn) {
+    if let Some(id) = id_in_context(rebuilder, at.turn) {
         model.id = Some(id.into());
     }
     if model.id.is_none() {
@@ -128,17 +128,17 @@ fn call_model(
 
 /// A picture selects another model for its turn, which the stored turn context names. A what-if on
 /// the model stands, and so does the config's if that has another provider by now.
-fn id_in_context(projector: &Projector, turn: TurnRef) -> Option<&str> {
-    let conversation = &projector.conversation;
+fn id_in_context(rebuilder: &Rebuilder, turn: TurnRef) -> Option<&str> {
+    let conversation = &rebuilder.conversation;
     let message = conversation.rows.user_message(conversation.turn(turn)?)?;
     let (alias, id) = TurnContext::stored_in(message)?.model()?;
-    let configured = &projector.workspace().config.model;
-    let is_overlaid = configured.id != projector.snapshot.workspace.config.model.id;
+    let configured = &rebuilder.workspace().config.model;
+    let is_overlaid = configured.id != rebuilder.snapshot.workspace.config.model.id;
     (!is_overlaid && configured.alias.as_deref().is_none_or(|own| own == alias)).then_some(id)
 }
 
-fn from_catalog(projector: &Projector, at: CallRef) -> Option<Model> {
-    let conversation = &projector.conversation;
+fn from_catalog(rebuilder: &Rebuilder, at: CallRef) -> Option<Model> {
+    let conversation = &rebuilder.conversation;
     let session = &conversation.session.info;
     let call = conversation.recorded_call(at);
     let reply = conversation.reply(at).map(|reply| &reply.meta);
@@ -152,10 +152,10 @@ fn from_catalog(projector: &Projector, at: CallRef) -> Option<Model> {
             .or_else(|| reply?.model.as_deref()),
         profile: conversation.record(at.turn).and_then(|record| record.profile.as_deref()),
     };
-    let catalogs = &projector.snapshot.catalogs;
+    let catalogs = &rebuilder.snapshot.catalogs;
     let of_session =
         catalogs.iter().find(|catalog| catalog.root() == session.source_root.as_deref());
-    let configured = &projector.workspace().config.model;
+    let configured = &rebuilder.workspace().config.model;
     of_session
         .into_iter()
         .chain(catalogs.iter())

@@ -1,4 +1,4 @@
-//! What the user asks of a projection.
+//! What the user asks of a rebuild.
 
 use crate::model::{Bound, BudgetKey, Format, Scene, Switch};
 use crate::zhin::release::RuleSet;

@@ -17,7 +17,7 @@ use serde_json::Value;
 use std::sync::{Arc, Mutex, PoisonError};
 use traced_body::Places;
 
-/// Enough for the calls that one projection borrows from, and their neighbours.
+/// Enough for the calls that one rebuild borrows from, and their neighbours.
 const KEPT_RECORDINGS: usize = 12;
 /// Beyond so many bytes of bodies, fewer are kept.
 const KEPT_BYTES: usize = 2 << 20;

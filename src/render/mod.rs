@@ -15,4 +15,4 @@ pub mod transcript;
 pub mod widgets;
 pub mod wrap;
 
-pub use presenter::{Presenter, Sheet};
+pub use presenter::{Presenter, RenderContext};

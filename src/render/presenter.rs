@@ -169,7 +169,7 @@ impl Presenter {
 
 /// What a view is laid out with.
 #[derive(Clone, Copy)]
-pub struct Sheet<'a> {
+pub struct RenderContext<'a> {
     pub presenter: &'a Presenter,
     pub columns: usize,
 }

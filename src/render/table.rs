@@ -1,6 +1,6 @@
 //! Aligned columns.
 
-use super::Sheet;
+use super::RenderContext;
 use super::doc::{Doc, Line, Link, Span, Tone, span};
 use super::row::{Run, TextRow, spans_of};
 use super::wrap::printable;
@@ -47,17 +47,17 @@ impl Table {
         self.rows.push((cells.into_iter().collect(), link.into()));
     }
 
-    pub fn lines(&self, sheet: Sheet) -> Doc {
+    pub fn lines(&self, context: RenderContext) -> Doc {
         let printable_cells = |cells: &[Vec<Span>]| {
-            cells.iter().map(|cell| printable(cell, sheet.presenter)).collect()
+            cells.iter().map(|cell| printable(cell, context.presenter)).collect()
         };
         let rows: Vec<Vec<TextRow>> =
             self.rows.iter().map(|(cells, _)| printable_cells(cells)).collect();
-        let widths = self.widths(&rows, sheet.columns, sheet.presenter.ruler);
+        let widths = self.widths(&rows, context.columns, context.presenter.ruler);
         let linked = rows.into_iter().zip(&self.rows);
         let mut doc: Doc = linked
             .map(|(cells, (_, link))| {
-                self.lay_out(cells, &widths, sheet.presenter.ruler).link(link.clone())
+                self.lay_out(cells, &widths, context.presenter.ruler).link(link.clone())
             })
             .collect();
         if self.has_heads {

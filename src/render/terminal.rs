@@ -4,7 +4,7 @@ use super::doc::Line;
 use super::row::Run;
 use super::theme::Theme;
 use super::wrap::{unwrapped, wrapped};
-use super::{Presenter, Sheet};
+use super::{Presenter, RenderContext};
 use crossterm::style::ContentStyle;
 use ratatui::backend::IntoCrossterm;
 use ratatui::style::Style;
@@ -21,14 +21,14 @@ pub struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    pub fn sheet(&self) -> Sheet<'_> {
-        Sheet { presenter: self.presenter, columns: self.columns.unwrap_or(PIPE_COLUMNS) }
+    pub fn context(&self) -> RenderContext<'_> {
+        RenderContext { presenter: self.presenter, columns: self.columns.unwrap_or(PIPE_COLUMNS) }
     }
 
     pub fn print(&self, out: &mut impl Write, lines: &[Line]) -> std::io::Result<()> {
         for line in lines {
             let rows = if self.columns.is_some() {
-                wrapped(line, self.sheet())
+                wrapped(line, self.context())
             } else {
                 vec![unwrapped(line, self.presenter)]
             };

@@ -1,6 +1,6 @@
 //! Small pieces that many views are made of.
 
-use super::Sheet;
+use super::RenderContext;
 use super::doc::{Doc, Line, Span, Tone, line, span};
 use super::row::{Run, TextRow, spans_of};
 use super::wrap::wrapped;
@@ -61,19 +61,19 @@ pub fn clock_time(millis: i64, zone: &TimeZone) -> Text {
 }
 
 /// Two columns of wrapped lines.
-pub fn side_by_side(left: &[Line], right: &[Line], sheet: Sheet) -> Doc {
-    let half = sheet.columns.saturating_sub(3) / 2;
+pub fn side_by_side(left: &[Line], right: &[Line], context: RenderContext) -> Doc {
+    let half = context.columns.saturating_sub(3) / 2;
     let [left, right] = [left, right].map(|lines| {
         lines
             .iter()
-            .flat_map(|line| wrapped(line, Sheet { columns: half, ..sheet }))
+            .flat_map(|line| wrapped(line, RenderContext { columns: half, ..context }))
             .collect::<Vec<TextRow>>()
     });
     let join = |index: usize| {
         let [left, right] =
             [&left, &right].map(|rows| rows.get(index).cloned().unwrap_or_default());
         let divider = Run {
-            text: " ".repeat(half - sheet.presenter.ruler.row_width(&left)) + " │ ",
+            text: " ".repeat(half - context.presenter.ruler.row_width(&left)) + " │ ",
             tone: Tone::Border,
         };
         Line::of(spans_of([left, vec![divider], right].concat())).clipped()

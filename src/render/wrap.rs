@@ -3,7 +3,7 @@
 use super::doc::{Line, Span, Tone};
 use super::escape::visible;
 use super::row::{Run, TextRow, row_text};
-use super::{Presenter, Sheet};
+use super::{Presenter, RenderContext};
 use crate::render::row::Ruler;
 use std::borrow::Cow;
 use unicode_segmentation::UnicodeSegmentation;
@@ -30,8 +30,8 @@ pub fn unwrapped(line: &Line, presenter: &Presenter) -> TextRow {
     row
 }
 
-/// At least one row, and none wider than the sheet.
-pub fn wrapped(line: &Line, Sheet { presenter, columns }: Sheet) -> Vec<TextRow> {
+/// At least one row, and none wider than the context.
+pub fn wrapped(line: &Line, RenderContext { presenter, columns }: RenderContext) -> Vec<TextRow> {
     let ruler = presenter.ruler;
     let mut gutter = printable(&line.gutter, presenter);
     if ruler.row_width(&gutter) + 2 > columns {
@@ -150,7 +150,7 @@ mod tests {
     ];
 
     fn rows(line: &Line, columns: usize) -> Vec<String> {
-        wrapped(line, Sheet { presenter: &Presenter::default(), columns })
+        wrapped(line, RenderContext { presenter: &Presenter::default(), columns })
             .iter()
             .map(|row| row_text(row))
             .collect()

@@ -31,7 +31,7 @@ pub mod why;
 use crate::measure::Work;
 use crate::model::Diagnostic;
 use crate::render::doc::Doc;
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use crate::text::{Text, shown};
 use anyhow::Result;
 use serde_json::Value;
@@ -45,13 +45,13 @@ pub trait Question: Send + 'static {
 /// An answer. It holds users' data unmasked, and its words in both languages.
 pub trait Report: Send + Sync + 'static {
     /// Its main part.
-    fn lines(&self, sheet: Sheet) -> Doc;
+    fn lines(&self, context: RenderContext) -> Doc;
 
     fn json(&self, presenter: &Presenter) -> Value;
 
     /// What a command prints: the lines, with what the TUI has in its frame or a key away.
-    fn printed(&self, sheet: Sheet) -> Doc {
-        self.lines(sheet)
+    fn printed(&self, context: RenderContext) -> Doc {
+        self.lines(context)
     }
 
     /// What came up while answering, beyond the faults of the bot's own files.

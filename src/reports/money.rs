@@ -1,11 +1,11 @@
 //! Costs and their changes, in words.
 
-use crate::analysis::prices::{Pricing, Quote, TABLE};
+use crate::analysis::prices::{Pricing, RatesUsed, TABLE};
 use crate::measure::{Difference, PartChange, Tally};
 use crate::model::{Area, Basis, BudgetKey, Cost, Currency};
 use crate::render::doc::{Doc, Line, Span, Tone, line, lines, span};
 use crate::render::table::{Column, Table};
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use crate::text::{Text, counted, percent, shown, text, tr};
 
 pub fn source(pricing: &Pricing) -> Text {
@@ -59,7 +59,7 @@ fn basis_label(basis: Basis) -> Text {
 }
 
 /// A line for each set of rates that was used.
-pub fn rates(quotes: &[(Quote, usize)], pricing: &Pricing, sheet: Sheet) -> Doc {
+pub fn rates(quotes: &[(RatesUsed, usize)], pricing: &Pricing, context: RenderContext) -> Doc {
     if quotes.is_empty() {
         return Doc::new();
     }
@@ -95,7 +95,7 @@ pub fn rates(quotes: &[(Quote, usize)], pricing: &Pricing, sheet: Sheet) -> Doc 
         cells.extend(figures.map(|rate| span(Tone::Plain, Text::own(rate.to_string()))));
         table.row(cells, None);
     }
-    [Line::default()].into_iter().chain(table.lines(sheet)).collect()
+    [Line::default()].into_iter().chain(table.lines(context)).collect()
 }
 
 /// The lines that would price these models. Their numbers are left out, so that none is pasted as 0.

@@ -1,7 +1,7 @@
 //! What a tab of the TUI shows of an answer.
 
 use super::overview::ChatOrder;
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line};
 use crate::text::Text;
 use std::collections::BTreeSet;
@@ -9,11 +9,16 @@ use std::collections::BTreeSet;
 pub use crate::advice::{Edit, edited};
 
 pub trait OnScreen: Send + Sync + 'static {
-    fn on_screen(&self, focus: &Focus, sheet: Sheet) -> Shown;
+    fn on_screen(&self, focus: &Focus, context: RenderContext) -> Shown;
 
     /// The mechanical fix of the cause that has this number.
     fn fix(&self, _number: usize) -> Option<&Edit> {
         None
+    }
+
+    /// What goes at the foot of the page, after its other answers.
+    fn small_print(&self) -> Doc {
+        Doc::new()
     }
 
     /// A few words for the frame, whichever tab is open.

@@ -1,10 +1,10 @@
 //! A secret, planted anywhere and cut anywhere, leaves nothing telling in any output.
 
 use super::show::{detail, html, wire};
-use super::{Presenter, Question, Report, Sheet};
+use super::{Presenter, Question, Report, RenderContext};
 use crate::measure::Scenario;
 use crate::model::{Block, Secret, SourceFile, StoredSession};
-use crate::rebuild::Projector;
+use crate::rebuild::Rebuilder;
 use crate::render::conceal::with_concealed_blocks;
 use crate::render::json;
 use crate::render::row::row_text;
@@ -38,7 +38,7 @@ fn presenter_with(secret: Secret) -> Presenter {
 }
 
 /// Each rule cuts at a length of its own, and `shift` moves the secret across all those places.
-fn planted(value: &str, shift: usize) -> Projector {
+fn planted(value: &str, shift: usize) -> Rebuilder {
     let near = |cut: usize| format!("{}{value}{}", "字".repeat(cut - shift), "尾".repeat(900));
     let text = |words: String| serde_json::json!([{"type": "text", "text": words}]);
     let user = |words: String| serde_json::json!({"role": "user", "content": text(words), "actor": {"subjectId": "7", "displayName": near(64)}});
@@ -58,25 +58,25 @@ fn planted(value: &str, shift: usize) -> Projector {
     let text = opening.clone() + &near(CAP - opening.chars().count());
     Arc::make_mut(&mut snapshot.workspace).bootstrap =
         vec![SourceFile { path: "AGENTS.md".into(), text, saved_at: None }];
-    Projector::new(snapshot)
+    Rebuilder::new(snapshot)
 }
 
-fn every_output(projector: Projector, presenter: &Presenter) -> Vec<String> {
-    let subject = Subject::new(projector.clone(), projector.conversation.last_turn().first_call());
+fn every_output(rebuilder: Rebuilder, presenter: &Presenter) -> Vec<String> {
+    let subject = Subject::new(rebuilder.clone(), rebuilder.conversation.last_turn().first_call());
     let mut bot = sample_bot();
-    bot.workspace = projector.workspace().clone();
+    bot.workspace = rebuilder.workspace().clone();
     with_work(&bot, &Scenario::default(), |work| {
         let shown = Show { subject: subject.clone(), is_annotated: true }.answer(work).unwrap();
         let why = Why(subject.clone()).answer(work).unwrap();
         let mut outputs = vec![
             html::page(&shown, &why, presenter),
-            wire::wire(shown.request(), projector.workspace(), presenter).text,
+            wire::wire(shown.request(), rebuilder.workspace(), presenter).text,
             why.markdown(presenter),
         ];
-        let sheet = Sheet { presenter, columns: 200 };
+        let context = RenderContext { presenter, columns: 200 };
         let concealed = with_concealed_blocks(shown.request(), presenter);
         let detail =
-            |block: &Block| detail::detail(&concealed, &projector.conversation, block, None, sheet);
+            |block: &Block| detail::detail(&concealed, &rebuilder.conversation, block, None, context);
         let mut lines: Doc = concealed.blocks.iter().flat_map(detail).collect();
         let reports: [&dyn Report; 7] = [
             &shown,
@@ -90,7 +90,7 @@ fn every_output(projector: Projector, presenter: &Presenter) -> Vec<String> {
             &Scope::Matrix.answer(work).unwrap(),
         ];
         for report in reports {
-            lines.extend(report.printed(sheet));
+            lines.extend(report.printed(context));
             outputs.push(json::text(&report.json(presenter)));
         }
         outputs.extend(lines.iter().map(|line| row_text(&unwrapped(line, presenter))));
@@ -109,9 +109,9 @@ proptest! {
 
     #[test]
     fn no_output_holds_eight_characters_of_a_secret(value in r#"[a-zA-Z0-9]{2}[a-zA-Z0-9_+/="\\&<' 密钥-]{16,44}[a-z]{2}"#, shift in 1..48usize) {
-        let projector = planted(&value, shift);
-        prop_assert!(telling_run_in(&every_output(projector.clone(), &Presenter::default()), &value).is_some());
-        prop_assert_eq!(telling_run_in(&every_output(projector, &presenter_with(secret(&value, true))), &value), None);
+        let rebuilder = planted(&value, shift);
+        prop_assert!(telling_run_in(&every_output(rebuilder.clone(), &Presenter::default()), &value).is_some());
+        prop_assert_eq!(telling_run_in(&every_output(rebuilder, &presenter_with(secret(&value, true))), &value), None);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::money;
 use crate::measure::{Pricing, Tally, billed_calls};
-use crate::rebuild::{CallSetup, Projector, TurnRef, WhatIf};
+use crate::rebuild::{CallSetup, Rebuilder, TurnRef, WhatIf};
 use crate::render::doc::{Line, Tone, line};
 use crate::render::widgets::clock_time;
 use crate::reports::Doc;
@@ -24,26 +24,26 @@ pub struct TurnSummary {
 }
 
 /// `None` for the next turn.
-pub fn story(projector: &Projector, turn_ref: TurnRef, what_if: &WhatIf) -> Option<TurnSummary> {
-    let conversation = &projector.conversation;
+pub fn story(rebuilder: &Rebuilder, turn_ref: TurnRef, what_if: &WhatIf) -> Option<TurnSummary> {
+    let conversation = &rebuilder.conversation;
     let turn = conversation.turn(turn_ref)?;
     let sender = conversation.speaker(turn).or_else(|| turn.record.as_ref()?.sender.as_ref());
     let mut replies = conversation
         .calls_of(turn_ref)
         .filter_map(|at| conversation.reply(at))
         .map(|reply| reply.text());
-    let mut calls = billed_calls(projector, turn_ref);
+    let mut calls = billed_calls(rebuilder, turn_ref);
     for call in &mut calls {
-        call.price(&projector.snapshot);
+        call.price(&rebuilder.snapshot);
     }
     Some(TurnSummary {
         started_at: turn.started_at,
-        zone: CallSetup::of(projector, turn_ref.first_call(), what_if).zone,
+        zone: CallSetup::of(rebuilder, turn_ref.first_call(), what_if).zone,
         sender: sender.map(|actor| actor.name.clone().unwrap_or_else(|| actor.id.clone())),
         question: conversation.question(turn).into(),
         reply: replies.rfind(|text| !text.is_empty()).map(|text| readable(&text).into_owned()),
         tally: Tally { turns: 1, ..Tally::of(&calls) },
-        pricing: Pricing::of(&projector.snapshot),
+        pricing: Pricing::of(&rebuilder.snapshot),
     })
 }
 

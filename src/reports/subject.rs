@@ -5,7 +5,7 @@ use crate::analysis::lint::misread;
 use crate::bot::Bot;
 use crate::measure::{Scenario, SourceChoice};
 use crate::model::{SessionEntry, StoredTurn};
-use crate::rebuild::{CallRef, Conversation, Projector, TurnName, WindowStart, by_prefix};
+use crate::rebuild::{CallRef, Conversation, Rebuilder, TurnName, WindowStart, by_prefix};
 use crate::reports::Diagnostic;
 use crate::text::{Text, tr};
 use std::collections::HashSet;
@@ -23,40 +23,40 @@ pub struct Target {
 /// The call that a question is about.
 #[derive(Clone)]
 pub struct Subject {
-    pub projector: Projector,
+    pub rebuilder: Rebuilder,
     pub at: CallRef,
     /// By default the last.
     pub attempt: Option<usize>,
 }
 
 impl Subject {
-    pub fn new(projector: Projector, at: CallRef) -> Self {
-        Self { projector, at, attempt: None }
+    pub fn new(rebuilder: Rebuilder, at: CallRef) -> Self {
+        Self { rebuilder, at, attempt: None }
     }
 
     pub fn open(bot: &Bot, target: &Target) -> Result<Self, Text> {
         let name = session_of(bot, target)?;
-        let projector = Projector::new(bot.snapshot(&bot.session(name.as_deref())));
-        let at = find_call(&projector.conversation, &target.turn, target.call)?;
-        Ok(Self::new(projector, at))
+        let rebuilder = Rebuilder::new(bot.snapshot(&bot.session(name.as_deref())));
+        let at = find_call(&rebuilder.conversation, &target.turn, target.call)?;
+        Ok(Self::new(rebuilder, at))
     }
 
     pub fn under(&self, scenario: &Scenario) -> Inspector {
         let attempt = self.attempt.map(|attempt| (self.at, attempt));
-        Inspector { attempt, ..scenario.inspector(&self.projector) }
+        Inspector { attempt, ..scenario.inspector(&self.rebuilder) }
     }
 
     /// What Zhin misreads in the workspace, under the release of this call.
     pub fn misread(&self, scenario: &Scenario) -> Vec<Diagnostic> {
         misread(
-            self.projector.workspace(),
-            self.projector.release(self.at.turn, &scenario.what_if).rules,
+            self.rebuilder.workspace(),
+            self.rebuilder.release(self.at.turn, &scenario.what_if).rules,
         )
     }
 
     /// Refuses what the call does not have.
     pub fn check(&self, scenario: &Scenario) -> Result<(), Text> {
-        let conversation = &self.projector.conversation;
+        let conversation = &self.rebuilder.conversation;
         let attempts = conversation.attempts(self.at).len();
         if let Some(attempt) = self.attempt.filter(|attempt| !(1..=attempts).contains(attempt)) {
             return Err(tr!(

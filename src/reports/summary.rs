@@ -5,7 +5,7 @@ use crate::measure::entry_of;
 use crate::model::short_id;
 use crate::rebuild::StartFrom;
 use crate::rebuild::{CallRef, Conversation, Request, TurnRef, ZoneFrom};
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Line, Span, Tone, line, span};
 use crate::render::widgets::cells;
 
@@ -74,7 +74,7 @@ pub fn identity(inspector: &Inspector, request: &Request) -> Line {
         inspector.conversation().turn(request.at.turn).map(|turn| dotted(short_id(&turn.id)));
     let model =
         request.model.service_label.iter().chain(&request.model.id).map(|name| dotted(shown(name)));
-    line(Tone::Strong, entry_of(&inspector.projector).name)
+    line(Tone::Strong, entry_of(&inspector.rebuilder).name)
         .add(Tone::Key, turn_id.unwrap_or_default())
         .add(Tone::Plain, dotted(position(inspector, request.at)))
         .add(Tone::Dim, Text::join(model, ""))
@@ -231,15 +231,15 @@ pub fn assumptions(request: &Request) -> Line {
     line(Tone::Dim, Text::join(window.into_iter().chain([zone]), " · "))
 }
 
-pub fn stacked_bar(request: &Request, sheet: Sheet) -> Line {
+pub fn stacked_bar(request: &Request, context: RenderContext) -> Line {
     let mut spans = Vec::new();
-    for (segment, cells) in cells(&request.segments(), sheet.columns) {
-        let name = sheet.presenter.say(&segment.label());
+    for (segment, cells) in cells(&request.segments(), context.columns) {
+        let name = context.presenter.say(&segment.label());
         let size =
-            sheet.presenter.say(&shown(request.tokens_where(|block| block.segment == segment)));
-        let fits = |label: &String| sheet.presenter.ruler.width(label) < cells;
+            context.presenter.say(&shown(request.tokens_where(|block| block.segment == segment)));
+        let fits = |label: &String| context.presenter.ruler.width(label) < cells;
         let label = [format!("{name} {size}"), name].into_iter().find(fits).unwrap_or_default();
-        let spare = cells - sheet.presenter.ruler.width(&label);
+        let spare = cells - context.presenter.ruler.width(&label);
         let centred = " ".repeat(spare / 2) + &label + &" ".repeat(spare - spare / 2);
         spans.push(span(Tone::Label(segment), Text::own(centred)));
     }

@@ -12,7 +12,7 @@ use super::store::{Store, judgments, queries};
 use super::traces::TraceFolder;
 use crate::js;
 use crate::model::{
-    Cancel, Database, Diagnostic, Judgment, LoggedTurn, Period, RecordIndex, RecordedTurn, Row,
+    Cancel, Database, Diagnostic, Judgment, LoggedTurn, UsagePeriod, RecordIndex, RecordedTurn, Row,
     ScheduledRun, SessionDigest, SessionInfo, SessionSummary, StoredSession, StoredTurn,
     ToolCounts, UsageScan, count, millis,
 };
@@ -140,7 +140,7 @@ impl Records for LocalRecords {
 
     fn usage(
         &self,
-        period: Period,
+        period: UsagePeriod,
         progress: &(dyn Fn(u64, u64) + Sync),
         cancel: &Cancel,
     ) -> UsageScan {

@@ -1,7 +1,7 @@
 //! The one interface through which a bot's records come, wherever they are kept.
 
 use crate::model::{
-    Cancel, Deferred, Diagnostic, Judgment, LoggedTurn, ModelCatalog, Period, RecordIndex,
+    Cancel, Deferred, Diagnostic, Judgment, LoggedTurn, ModelCatalog, UsagePeriod, RecordIndex,
     RecordedTurn, ScheduledRun, SessionDigest, SessionInfo, SessionSummary, StoredSession,
     StoredTurn, ToolCounts, UsageScan,
 };
@@ -63,7 +63,7 @@ pub trait Records: Send + Sync {
     /// bytes in all.
     fn usage(
         &self,
-        period: Period,
+        period: UsagePeriod,
         progress: &(dyn Fn(u64, u64) + Sync),
         cancel: &Cancel,
     ) -> UsageScan;

@@ -5,7 +5,7 @@ use super::flaw::Flaw;
 use super::indexed::{Indexable, IndexedFile, LineText, Packing};
 use super::trace_record::{CallFigures, LINE_LIMIT, Raw, TraceRecord, number, text};
 use crate::js::{self, parse_raw};
-use crate::model::{Cancel, Cost, Diagnostic, Period, UsageCall, UsageScan, UsageTurn, items};
+use crate::model::{Cancel, Cost, Diagnostic, UsagePeriod, UsageCall, UsageScan, UsageTurn, items};
 use crate::text::shown;
 use rayon::prelude::*;
 use serde_json::Value;
@@ -20,7 +20,7 @@ const OVER_BUDGET: &str = "budget_exceeded";
 /// Once cancelled, it reads no further.
 pub fn scan(
     folder: &Path,
-    period: Period,
+    period: UsagePeriod,
     progress: &(dyn Fn(u64, u64) + Sync),
     cancel: &Cancel,
 ) -> UsageScan {
@@ -47,7 +47,7 @@ pub fn scan(
 pub(super) fn choose_files(
     scan: &mut UsageScan,
     mut names: Vec<String>,
-    period: Period,
+    period: UsagePeriod,
 ) -> Vec<String> {
     names.retain(|name| name.ends_with(".jsonl"));
     scan.files = names.len();
@@ -65,7 +65,7 @@ pub(super) fn add_files(scan: &mut UsageScan, files: Vec<IndexedFile<UsageTurn>>
     }
 }
 
-fn may_hold(name: &str, period: Period) -> bool {
+fn may_hold(name: &str, period: UsagePeriod) -> bool {
     let day =
         name.get(..10).and_then(|day| format!("{day}T00:00Z").parse::<jiff::Timestamp>().ok());
     let Some(day) = day.map(|day| day.as_millisecond() as f64) else { return true };

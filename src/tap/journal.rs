@@ -21,14 +21,14 @@ pub struct Journal {
 
 /// The limit that a file was deleted for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Limit {
+pub enum RetentionLimit {
     Days(NonZeroU16),
     Mebibytes(NonZeroU32),
 }
 
 pub struct Deletion {
     pub file: String,
-    pub limit: Limit,
+    pub limit: RetentionLimit,
 }
 
 /// A file that has a name of ours. No other is ever deleted.
@@ -98,7 +98,7 @@ impl Journal {
             let is_too_large = total + room > self.retention.bytes();
             let too_large = is_too_large.then_some(self.retention.mebibytes);
             let file = file_name(part.day, part.number);
-            if let Some(limit) = too_old.map(Limit::Days).or(too_large.map(Limit::Mebibytes))
+            if let Some(limit) = too_old.map(RetentionLimit::Days).or(too_large.map(RetentionLimit::Mebibytes))
                 && std::fs::remove_file(self.folder.join(&file)).is_ok()
             {
                 total -= part.bytes;

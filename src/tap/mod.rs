@@ -11,8 +11,8 @@ mod stop;
 mod upstream;
 
 pub use call::{BODY_LIMIT, Ending};
-pub use journal::{Deletion, Journal, Limit};
-pub use recorder::{Loss, Outcome, Recorder};
+pub use journal::{Deletion, Journal, RetentionLimit};
+pub use recorder::{Loss, CallReport, Recorder};
 pub use secrets::Secrets;
 pub use upstream::Upstream;
 
@@ -36,7 +36,7 @@ const MOST_HEADERS: usize = 4_096;
 pub enum News {
     /// Calls and Ctrl-C are heard from now on.
     Listening,
-    Call(Box<Outcome>),
+    Call(Box<CallReport>),
     Deleted(Vec<Deletion>),
     /// Ctrl-C was pressed, and the calls in flight are finishing.
     Stopping,

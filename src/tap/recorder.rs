@@ -30,7 +30,7 @@ pub enum Loss {
 }
 
 /// What became of one call.
-pub struct Outcome {
+pub struct CallReport {
     /// Without its bodies.
     pub line: CaptureLine,
     pub capture: Option<Arc<Capture>>,
@@ -72,7 +72,7 @@ impl Recorder {
             // The workspace may be on the disk that hangs.
             let masker = Arc::new(Masker::new(&call.keys()));
             let line = call.outline(&masker);
-            self.tell(Outcome { line, capture: None, ending, loss: Some(Loss::SlowDisk), masker });
+            self.tell(CallReport { line, capture: None, ending, loss: Some(Loss::SlowDisk), masker });
             return wake;
         };
         tokio::task::spawn_blocking(move || {
@@ -82,7 +82,7 @@ impl Recorder {
             let loss = line.as_ref().map_or(Some(Loss::LargeRequest), |line| self.write(line));
             drop(written);
             let capture = line.and_then(|line| line.capture()).map(Arc::new);
-            self.tell(Outcome { line: call.outline(&masker), capture, ending, loss, masker });
+            self.tell(CallReport { line: call.outline(&masker), capture, ending, loss, masker });
             drop(place);
         });
         wake
@@ -107,7 +107,7 @@ impl Recorder {
         (line.status.is_some() && line.response.is_none()).then_some(Loss::Reply)
     }
 
-    fn tell(&self, outcome: Outcome) {
+    fn tell(&self, outcome: CallReport) {
         _ = self.news.try_send(News::Call(Box::new(outcome)));
     }
 }
@@ -129,7 +129,7 @@ impl InFlight {
         }
     }
 
-    pub async fn land(&mut self, ending: Ending) {
+    pub async fn finish(&mut self, ending: Ending) {
         if let Some(call) = self.call.take() {
             _ = tokio::time::timeout(PATIENCE, self.recorder.clone().submit(call, ending)).await;
         }

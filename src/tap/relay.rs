@@ -65,13 +65,13 @@ pub async fn forward(
     };
     let cause = with_causes(&error);
     if error.is_connect() {
-        flight.land(Ending::Unreachable(cause.clone())).await;
+        flight.finish(Ending::Unreachable(cause.clone())).await;
         return Ok(own_reply(
             StatusCode::BAD_GATEWAY,
             &format!("cannot reach the upstream: {cause}"),
         ));
     }
-    flight.land(Ending::Broken).await;
+    flight.finish(Ending::Broken).await;
     Err(error.into())
 }
 
@@ -134,7 +134,7 @@ async fn pass_on(reply: reqwest::Response, mut flight: InFlight) -> Response<Bod
     flight.note(|call| call.answer(status, &headers));
     let bytes_left = reply.content_length();
     if bytes_left == Some(0) {
-        flight.land(Ending::Whole).await;
+        flight.finish(Ending::Whole).await;
     }
     let chunks = stream::try_unfold(Passage { reply, bytes_left, flight }, Passage::next);
     let mut passed = Response::new(StreamBody::new(chunks).boxed_unsync());
@@ -166,20 +166,20 @@ impl Passage {
         let chunk = match next {
             Ok(Some(chunk)) => chunk,
             Ok(None) => {
-                self.flight.land(Ending::Whole).await;
+                self.flight.finish(Ending::Whole).await;
                 return Ok(None);
             }
             Err(error) => {
                 // The server sends what it holds only while the body has nothing more for it.
                 tokio::task::yield_now().await;
-                self.flight.land(Ending::Broken).await;
+                self.flight.finish(Ending::Broken).await;
                 return Err(error.without_url().into());
             }
         };
         self.flight.note(|call| call.add_to_reply(&chunk));
         self.bytes_left = self.bytes_left.map(|left| left.saturating_sub(chunk.len() as u64));
         if self.bytes_left == Some(0) {
-            self.flight.land(Ending::Whole).await;
+            self.flight.finish(Ending::Whole).await;
         }
         Ok(Some((Frame::data(chunk), self)))
     }

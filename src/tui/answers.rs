@@ -2,7 +2,7 @@
 
 use super::background::{Background, Event, Job};
 use super::selection::Selection;
-use super::topics::{Terms, Topic};
+use super::topics::{Terms, Inquiry};
 use crate::measure::{Cache, Work};
 use crate::reports::message_of;
 use crate::reports::screen::OnScreen;
@@ -28,8 +28,8 @@ struct Running {
 
 /// New records cancel no question and hide no answer, or a busy bot would never get one.
 pub struct Answers {
-    known: HashMap<Topic, (Asked, Outcome)>,
-    running: HashMap<Topic, Running>,
+    known: HashMap<Inquiry, (Asked, Outcome)>,
+    running: HashMap<Inquiry, Running>,
     asked: u64,
     cache: Arc<Cache>,
     background: Background,
@@ -47,12 +47,12 @@ impl Answers {
     }
 
     /// With the number of its question.
-    pub fn get(&self, topic: &Topic, selection: &Selection) -> Option<(u64, &Outcome)> {
+    pub fn get(&self, topic: &Inquiry, selection: &Selection) -> Option<(u64, &Outcome)> {
         let (asked, outcome) = self.known.get(topic)?;
         (asked.terms == topic.terms(selection)).then_some((asked.number, outcome))
     }
 
-    pub fn percent_done(&self, topic: &Topic) -> Option<u64> {
+    pub fn percent_done(&self, topic: &Inquiry) -> Option<u64> {
         self.running.get(topic)?.percent
     }
 
@@ -74,7 +74,7 @@ impl Answers {
     }
 
     /// Starts what is lacking of `wanted`, and cancels all else.
-    pub fn want(&mut self, wanted: &[Topic], selection: &Selection) {
+    pub fn want(&mut self, wanted: &[Inquiry], selection: &Selection) {
         self.running.retain(|topic, running| {
             wanted.contains(topic) && running.asked.terms == topic.terms(selection)
         });
@@ -89,7 +89,7 @@ impl Answers {
         }
     }
 
-    fn ask(&mut self, topic: &Topic, selection: &Selection) {
+    fn ask(&mut self, topic: &Inquiry, selection: &Selection) {
         self.asked += 1;
         let number = self.asked;
         let bot = selection.bot().clone();

@@ -10,7 +10,7 @@ use super::request_pane::RequestPane;
 use super::screen::Effect;
 use super::selection::Selection;
 use super::tokenizers::Tokenizers;
-use super::topics::Topic;
+use super::topics::Inquiry;
 use super::trail::{Place, arrive};
 use crate::measure::Tokenizer;
 use crate::model::Diagnostic;
@@ -178,13 +178,13 @@ if self.follows_bot && !self.selection.follows() {
 
     /// Asks what the frame lacks. Keys that pile up thereby start no work of their own.
     pub fn ask_questions(&mut self) {
-        let mut wanted = Topic::all_of(self.pages.current());
+        let mut wanted = Inquiry::all_of(self.pages.current());
         // A page's second part would hold up its first.
         if self.pages.is_waiting() {
             wanted.truncate(1);
         }
-        wanted.extend(self.recalled_row().map(Topic::Recall));
-        wanted.extend(self.selection.has_edits().then_some(Topic::Plan));
+        wanted.extend(self.recalled_row().map(Inquiry::Recall));
+        wanted.extend(self.selection.has_edits().then_some(Inquiry::Plan));
         self.answers.want(&wanted, &self.selection);
     }
 
@@ -251,13 +251,13 @@ if self.follows_bot && !self.selection.follows() {
 
     pub fn take_news(&mut self, event: Event) {
         match event {
-            Event::Reloaded(bot, projector) => {
+            Event::Reloaded(bot, rebuilder) => {
                 self.presenter.set_secrets(&bot.workspace.secrets);
-                self.selection.reload(bot, projector);
+                self.selection.reload(bot, rebuilder);
             }
-            Event::Opened(bot, projector, at) => {
+            Event::Opened(bot, rebuilder, at) => {
                 self.presenter.set_secrets(&bot.workspace.secrets);
-                self.selection.open(bot, projector, at);
+                self.selection.open(bot, rebuilder, at);
                 if let Some(place) = self.arrival.take() {
                     arrive(self, place);
                 }
@@ -290,7 +290,7 @@ if self.follows_bot && !self.selection.follows() {
 }
 
 fn notices_of(selection: &Selection, own: &[Diagnostic]) -> Vec<Diagnostic> {
-    let snapshot = &selection.projector().snapshot;
+    let snapshot = &selection.rebuilder().snapshot;
     let request = selection.shown().request();
     let mut notices = request.notices.clone();
     notices.extend(snapshot.diagnostics().chain(own).cloned());

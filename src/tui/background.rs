@@ -4,7 +4,7 @@ use super::answers::Outcome;
 use crate::bot::{Bot, Progress, Session};
 use crate::measure::Tokenizer;
 use crate::model::{Cancel, Diagnostic};
-use crate::rebuild::{CallRef, Projector};
+use crate::rebuild::{CallRef, Rebuilder};
 use crate::render::highlight::Highlighter;
 
 use crate::reports::subject::Target;
@@ -16,8 +16,8 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 
 pub enum Event {
     Input(Vec<crossterm::event::Event>),
-    Reloaded(Bot, Projector),
-    Opened(Bot, Projector, CallRef),
+    Reloaded(Bot, Rebuilder),
+    Opened(Bot, Rebuilder, CallRef),
     NotOpened(Text),
     /// With the number of its question.
     Answered(u64, Outcome),

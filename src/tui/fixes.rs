@@ -3,7 +3,7 @@
 use super::app::App;
 use super::page::Page;
 use super::screen::Effect;
-use super::topics::Topic;
+use super::topics::Inquiry;
 use super::trail::{Place, descend};
 use crate::render::doc::Link;
 use crate::reports::causes::patch::patch;
@@ -15,7 +15,7 @@ fn selected_fix(app: &mut App) -> Result<Edit, Text> {
     let Some(Link::Cause { number, .. }) = app.pager().link() else {
         return Err(tr!("select a cause first", "请先选中一个原因"));
     };
-    let topic = Topic::all_of(app.pages.current()).swap_remove(0);
+    let topic = Inquiry::all_of(app.pages.current()).swap_remove(0);
     let answer =
         app.answers.get(&topic, &app.selection).and_then(|(_, outcome)| outcome.as_ref().ok());
     let fix = answer.and_then(|answer| answer.fix(number));

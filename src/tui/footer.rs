@@ -3,7 +3,7 @@
 use super::app::App;
 use super::input::Purpose;
 use super::page::Page;
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Line, Tone, line, span};
 use crate::render::escape::visible;
 use crate::render::row::{Run, TextRow, spans_of};
@@ -15,38 +15,38 @@ use crate::zhin::release::Setting;
 type Hint = (&'static str, Text);
 
 /// The prompt with its cursor's column, else a message, else the keys.
-pub fn footer_row(app: &App, sheet: Sheet) -> (TextRow, Option<usize>) {
+pub fn footer_row(app: &App, context: RenderContext) -> (TextRow, Option<usize>) {
     if let Some(purpose) = app.input.purpose() {
-        return prompt_row(purpose, app.input.around_cursor(), sheet);
+        return prompt_row(purpose, app.input.around_cursor(), context);
     }
     let line = match app.input.status() {
         Some(status) => line(Tone::Warn, status),
-        None => key_bar(&hints(app), sheet),
+        None => key_bar(&hints(app), context),
     };
-    (wrapped(&line.clipped(), sheet).swap_remove(0), None)
+    (wrapped(&line.clipped(), context).swap_remove(0), None)
 }
 
 fn prompt_row(
     purpose: Purpose,
     (before, after): (&str, &str),
-    sheet: Sheet,
+    context: RenderContext,
 ) -> (TextRow, Option<usize>) {
-    let mut row = sheet
+    let mut row = context
         .presenter
         .ruler
-        .clip(sheet.presenter.row(&[span(Tone::Key, purpose.label())]), sheet.columns * 3 / 4);
+        .clip(context.presenter.row(&[span(Tone::Key, purpose.label())]), context.columns * 3 / 4);
     let typed = visible(before);
-    let mut room = sheet.columns.saturating_sub(sheet.presenter.ruler.row_width(&row) + 1);
+    let mut room = context.columns.saturating_sub(context.presenter.ruler.row_width(&row) + 1);
     let mut start = typed.len();
     for (at, _) in typed.char_indices().rev() {
-        let Some(rest) = room.checked_sub(sheet.presenter.ruler.width(&typed[at..start])) else {
+        let Some(rest) = room.checked_sub(context.presenter.ruler.width(&typed[at..start])) else {
             break;
         };
         room = rest;
         start = at;
     }
     row.push(Run { text: typed[start..].into(), tone: Tone::Plain });
-    let cursor = sheet.presenter.ruler.row_width(&row);
+    let cursor = context.presenter.ruler.row_width(&row);
     row.push(Run { text: visible(after).into(), tone: Tone::Plain });
     (row, Some(cursor))
 }
@@ -147,9 +147,9 @@ fn hints(app: &App) -> Vec<Hint> {
 }
 
 /// As many hints as fit.
-fn key_bar(hints: &[Hint], sheet: Sheet) -> Line {
+fn key_bar(hints: &[Hint], context: RenderContext) -> Line {
     let spelt = |(key, words): &Hint| {
-        sheet
+        context
             .presenter
             .row(&[span(Tone::Key, *key), span(Tone::Dim, text!(" {words}  ", words = words))])
     };
@@ -159,10 +159,10 @@ fn key_bar(hints: &[Hint], sheet: Sheet) -> Line {
         .collect::<TextRow>();
     let mut row = TextRow::new();
     for hint in hints.iter().map(spelt) {
-        if sheet.presenter.ruler.row_width(&row)
-            + sheet.presenter.ruler.row_width(&hint)
-            + sheet.presenter.ruler.row_width(&last)
-            > sheet.columns + 2
+        if context.presenter.ruler.row_width(&row)
+            + context.presenter.ruler.row_width(&hint)
+            + context.presenter.ruler.row_width(&last)
+            > context.columns + 2
         {
             break;
         }

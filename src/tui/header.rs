@@ -2,10 +2,10 @@
 
 use super::app::App;
 use super::page::{Extent, Page, Tab};
-use super::topics::Topic;
+use super::topics::Inquiry;
 use crate::measure::{Pricing, billed_calls, entry_of};
 use crate::model::short_id;
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Line, Span, Tone, line, span};
 use crate::render::widgets::clock_time;
 use crate::reports::summary::{self, Room};
@@ -14,8 +14,8 @@ use ratatui::layout::Rect;
 
 const NARROWEST_BAR: usize = 24;
 
-fn width_of(spans: &[Span], sheet: Sheet) -> usize {
-    sheet.presenter.ruler.row_width(&sheet.presenter.row(spans))
+fn width_of(spans: &[Span], context: RenderContext) -> usize {
+    context.presenter.ruler.row_width(&context.presenter.row(spans))
 }
 
 /// How much of the trail is spelt out, the most first.
@@ -28,14 +28,14 @@ enum Fullness {
     WithoutTime,
 }
 
-pub fn trail(app: &App, sheet: Sheet) -> Line {
+pub fn trail(app: &App, context: RenderContext) -> Line {
     let extent = app.pages.current().extent();
     let shown = app.selection.shown();
     let mut right = Vec::new();
     if extent >= Extent::Turn || *app.pages.current() == Page::Plan {
         right = summary::settings(&shown.inspector, shown.request(), Room::Short);
     }
-    let room = sheet.columns.saturating_sub(width_of(&right, sheet) + 2);
+    let room = context.columns.saturating_sub(width_of(&right, context) + 2);
     let mut spans = Vec::new();
     for fullness in [
         Fullness::Whole,
@@ -45,7 +45,7 @@ pub fn trail(app: &App, sheet: Sheet) -> Line {
         Fullness::WithoutTime,
     ] {
         spans = steps(app, extent, fullness).join(&span(Tone::Dim, " › "));
-        if width_of(&spans, sheet) <= room {
+        if width_of(&spans, context) <= room {
             break;
         }
     }
@@ -54,7 +54,7 @@ pub fn trail(app: &App, sheet: Sheet) -> Line {
 
 fn steps(app: &App, extent: Extent, fullness: Fullness) -> Vec<Vec<Span>> {
     let selection = &app.selection;
-    let workspace = selection.projector().workspace();
+    let workspace = selection.rebuilder().workspace();
     let bot = shown(&workspace.config.nickname);
     match (extent, selection.days()) {
         (Extent::Files, _) => return vec![vec![span(Tone::Strong, bot)]],
@@ -95,7 +95,7 @@ fn steps(app: &App, extent: Extent, fullness: Fullness) -> Vec<Vec<Span>> {
     steps.extend((fullness < Fullness::WithoutBot).then(|| vec![span(Tone::Dim, bot)]));
     steps.extend(
         (!conversation.session.info.key.is_empty())
-            .then(|| vec![span(Tone::Strong, entry_of(selection.projector()).name)]),
+            .then(|| vec![span(Tone::Strong, entry_of(selection.rebuilder()).name)]),
     );
     steps.push(of_turn);
     if extent == Extent::Call && conversation.turn(at.turn).is_some() {
@@ -109,26 +109,26 @@ fn steps(app: &App, extent: Extent, fullness: Fullness) -> Vec<Vec<Span>> {
 }
 
 /// The row, and where each tab can be clicked if the row is at the top of `area`.
-pub fn tabs(app: &App, area: Rect, sheet: Sheet) -> (Line, Vec<(Rect, Tab)>) {
+pub fn tabs(app: &App, area: Rect, context: RenderContext) -> (Line, Vec<(Rect, Tab)>) {
     let mut row = Line::default().clipped();
     let mut places = Vec::new();
     for (number, &tab) in (1usize..).zip(Tab::ALL) {
-        let start = width_of(&row.spans, sheet);
+        let start = width_of(&row.spans, context);
         let is_open = tab == app.pages.tab();
         row = row.add(if is_open { Tone::Key } else { Tone::Dim }, text!("{n} ", n = number));
         row = row.add(if is_open { Tone::Link } else { Tone::Dim }, tab.title());
-        let width = width_of(&row.spans, sheet) - start;
+        let width = width_of(&row.spans, context) - start;
         places.push((Rect::new(area.x + start as u16, area.y, width as u16, 1), tab));
         let has_problems = tab == Tab::Scope && app.selection.has_lints();
         row = row
             .add(Tone::Bad, if has_problems { "!" } else { " " })
-            .add(Tone::Plain, if sheet.columns < 100 { " " } else { "  " });
+            .add(Tone::Plain, if context.columns < 100 { " " } else { "  " });
     }
     row.spans.truncate(row.spans.len() - 2);
     if let Some(price) = price_of_edits(app) {
         row.right.push(price);
     }
-    if app.selection.follows() && !app.selection.projector().workspace().is_gone {
+    if app.selection.follows() && !app.selection.rebuilder().workspace().is_gone {
         let words = if app.follows_bot() {
             tr!("  ● live, every chat", "  ● 跟随所有聊天")
         } else {
@@ -136,22 +136,22 @@ pub fn tabs(app: &App, area: Rect, sheet: Sheet) -> (Line, Vec<(Rect, Tab)>) {
         };
         let live = span(Tone::Good, words);
         let fits =
-            width_of(&[&row.spans[..], &row.right, std::slice::from_ref(&live)].concat(), sheet)
-                < sheet.columns;
+            width_of(&[&row.spans[..], &row.right, std::slice::from_ref(&live)].concat(), context)
+                < context.columns;
         row.right.push(if fits { live } else { span(Tone::Good, " ●") });
     }
     (row, places)
 }
 
 fn price_of_edits(app: &App) -> Option<Span> {
-    match app.answers.get(&Topic::Plan, &app.selection) {
+    match app.answers.get(&Inquiry::Plan, &app.selection) {
         Some((_, Ok(plan))) => Some(span(Tone::Key, plan.in_brief()?)),
         Some((_, Err(_))) => None,
         None => app.selection.has_edits().then(|| span(Tone::Dim, tr!("pricing…", "计价中……"))),
     }
 }
 
-pub fn of_tab(app: &App, sheet: Sheet) -> Line {
+pub fn of_tab(app: &App, context: RenderContext) -> Line {
     if app.menu.is_some() {
         return line(
             Tone::Dim,
@@ -166,11 +166,11 @@ pub fn of_tab(app: &App, sheet: Sheet) -> Line {
         return app.pages.summary().clipped();
     }
     let right = request_size(app);
-    let columns = sheet.columns.saturating_sub(width_of(&right, sheet) + 2);
+    let columns = context.columns.saturating_sub(width_of(&right, context) + 2);
     if columns < NARROWEST_BAR {
         return Line::of(right).clipped();
     }
-    Line { right, ..summary::stacked_bar(app.pane.request(), Sheet { columns, ..sheet }) }
+    Line { right, ..summary::stacked_bar(app.pane.request(), RenderContext { columns, ..context }) }
 }
 
 fn request_size(app: &App) -> Vec<Span> {
@@ -206,11 +206,11 @@ fn request_size(app: &App) -> Vec<Span> {
 }
 
 fn billed_cost(app: &App) -> Option<Text> {
-    let projector = app.selection.projector();
+    let rebuilder = app.selection.rebuilder();
     let at = app.selection.at();
-    let mut call = billed_calls(projector, at.turn)
+    let mut call = billed_calls(rebuilder, at.turn)
         .into_iter()
         .find(|call| call.at == at && call.count.is_some() && app.has_prices)?;
-    call.price(&projector.snapshot);
-    call.cost.amount().map(|_| Pricing::of(&projector.snapshot).currency.spell(call.cost))
+    call.price(&rebuilder.snapshot);
+    call.cost.amount().map(|_| Pricing::of(&rebuilder.snapshot).currency.spell(call.cost))
 }

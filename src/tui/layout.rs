@@ -5,13 +5,13 @@ use super::draw::{FrameLayout, Pane, inside};
 use super::footer::footer_row;
 use super::page::Page;
 use super::pager::Pager;
-use super::request_pane::Half;
-use super::topics::Topic;
+use super::request_pane::Side;
+use super::topics::Inquiry;
 use super::{header, help, strip};
 use crate::render::doc::{Doc, Line, Tone, line};
 use crate::render::row::TextRow;
 use crate::render::wrap::{printable, wrapped};
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use crate::reports::screen::Focus;
 use crate::reports::summary;
 use crate::text::{Text, percent, text, tr};
@@ -28,13 +28,13 @@ pub fn lay_out(app: &mut App, whole: Rect) -> FrameLayout {
     app.refresh();
     let presenter = app.presenter().clone();
     let margin = Margin::new(u16::from(whole.width > 20), 0);
-    let sheet = Sheet { presenter: &presenter, columns: whole.inner(margin).width.into() };
-    let strip = strip::rows(app, sheet);
+    let context = RenderContext { presenter: &presenter, columns: whole.inner(margin).width.into() };
+    let strip = strip::rows(app, context);
     let header_rows = if whole.height >= LOWEST_FULL_HEADER { 3 } else { 1 };
     let heights = [Length(header_rows), Fill(1), Length(strip.len() as u16), Length(1)];
     let [header_area, area, strip_area, footer_area] = Layout::vertical(heights).areas(whole);
 
-    let [page_area, _] = with_pane_beneath(app, area, sheet);
+    let [page_area, _] = with_pane_beneath(app, area, context);
     app.pages.set_area(text_area(page_area));
     app.refresh();
     app.ask_questions();
@@ -42,17 +42,17 @@ pub fn lay_out(app: &mut App, whole: Rect) -> FrameLayout {
     frame.panes = match app.menu {
         Some(selected) => help_panes(app, area, selected, &presenter).into(),
         None if app.pages.is_on_request() => request_panes(app, area, &presenter).into(),
-        None => page_panes(app, area, sheet),
+        None => page_panes(app, area, context),
     };
 
     let tabs;
     (tabs, app.tab_areas) =
-        header::tabs(app, Rect { y: header_area.y + 1, ..header_area }.inner(margin), sheet);
-    let header = [header::trail(app, sheet), tabs, header::of_tab(app, sheet)];
-    let header = header.iter().map(|line| wrapped(line, sheet).swap_remove(0));
+        header::tabs(app, Rect { y: header_area.y + 1, ..header_area }.inner(margin), context);
+    let header = [header::trail(app, context), tabs, header::of_tab(app, context)];
+    let header = header.iter().map(|line| wrapped(line, context).swap_remove(0));
     frame.rows.extend(header_area.inner(margin).rows().zip(header));
     frame.rows.extend(strip_area.inner(margin).rows().zip(strip));
-    let (footer, cursor) = footer_row(app, sheet);
+    let (footer, cursor) = footer_row(app, context);
     frame.rows.push((footer_area.inner(margin), footer));
     frame.cursor = cursor.map(|column| Position::new(column as u16 + 1, footer_area.y));
     frame
@@ -105,7 +105,7 @@ fn fill(pane: &mut Pane, pager: &mut Pager) {
 fn request_panes(app: &mut App, area: Rect, presenter: &Presenter) -> [Pane; 2] {
     let [outline_area, text_area] = halves(area);
     let pane = &mut app.pane;
-    let text_has_focus = pane.focused_half() == Half::Text;
+    let text_has_focus = pane.focused_half() == Side::Text;
 
     let [rules, assumptions] = summary::doubts(pane.request());
     let title = line(Tone::Strong, Page::Request.title()).add_if(
@@ -114,8 +114,8 @@ fn request_panes(app: &mut App, area: Rect, presenter: &Presenter) -> [Pane; 2] 
         tr!(" · by size", " · 按大小"),
     );
     let mut outline = empty_pane(outline_area, !text_has_focus, [title, rules], presenter);
-    pane.pager(Half::Outline).set_area(inside(outline_area));
-    fill(&mut outline, pane.pager(Half::Outline));
+    pane.pager(Side::Outline).set_area(inside(outline_area));
+    fill(&mut outline, pane.pager(Side::Outline));
 
     let title = pane.selected_block().map_or_else(Line::default, |block| {
         line(Tone::Strong, block.origin.label())
@@ -123,7 +123,7 @@ fn request_panes(app: &mut App, area: Rect, presenter: &Presenter) -> [Pane; 2] 
             .add_if(!pane.is_annotated(), Tone::Dim, tr!(" · annotations hidden", " · 注解已隐藏"))
     });
     let mut text = empty_pane(text_area, text_has_focus, [title, assumptions], presenter);
-    let pager = pane.pager(Half::Text);
+    let pager = pane.pager(Side::Text);
     pager.set_query(app.input.search());
     pager.set_area(inside(text_area));
     fill(&mut text, pager);
@@ -159,12 +159,12 @@ fn recall(app: &App, area: Rect) -> Doc {
         );
         return vec![line(Tone::Dim, hint)];
     };
-    match app.answers.get(&Topic::Recall(row), &app.selection) {
+    match app.answers.get(&Inquiry::Recall(row), &app.selection) {
         Some((_, Ok(answer))) => {
             answer
                 .on_screen(
                     &Focus::default(),
-                    Sheet { presenter: app.presenter(), columns: area.width.into() },
+                    RenderContext { presenter: app.presenter(), columns: area.width.into() },
                 )
                 .lines
         }
@@ -174,37 +174,37 @@ fn recall(app: &App, area: Rect) -> Doc {
 }
 
 fn rows_of(lines: &[Line], pane: Rect, presenter: &Presenter) -> Vec<TextRow> {
-    let sheet = Sheet { presenter, columns: text_area(pane).width.into() };
-    lines.iter().flat_map(|line| wrapped(line, sheet)).collect()
+    let context = RenderContext { presenter, columns: text_area(pane).width.into() };
+    lines.iter().flat_map(|line| wrapped(line, context)).collect()
 }
 
 /// The lower pane grows only for lines that would not fit.
-fn with_pane_beneath(app: &App, area: Rect, sheet: Sheet) -> [Rect; 2] {
+fn with_pane_beneath(app: &App, area: Rect, context: RenderContext) -> [Rect; 2] {
     let height = beneath(app, area).map_or(0, |(_, lines, usual)| {
-        let needed = rows_of(&lines, area, sheet.presenter).len().min(100) as u16 + 2;
+        let needed = rows_of(&lines, area, context.presenter).len().min(100) as u16 + 2;
         needed.max(usual).min(area.height - 5)
     });
     Layout::vertical([Fill(1), Length(height)]).areas(area)
 }
 
 /// While its answer is awaited, a page stays empty: the lines that it has are out of date.
-fn page_panes(app: &mut App, area: Rect, sheet: Sheet) -> Vec<Pane> {
-    let [upper, lower] = with_pane_beneath(app, area, sheet);
+fn page_panes(app: &mut App, area: Rect, context: RenderContext) -> Vec<Pane> {
+    let [upper, lower] = with_pane_beneath(app, area, context);
     let page = app.pages.current();
-    let done = Topic::all_of(page).first().and_then(|topic| app.answers.percent_done(topic));
+    let done = Inquiry::all_of(page).first().and_then(|topic| app.answers.percent_done(topic));
     let working = tr!(
         " · working… {share}",
         " · 计算中…… {share}",
         share = done.map(|done| percent(done as usize, 100)).unwrap_or_default()
     );
     let title = line(Tone::Strong, page.title()).add_if(app.pages.is_waiting(), Tone::Dim, working);
-    let mut panes = vec![empty_pane(upper, true, [title, Line::default()], sheet.presenter)];
+    let mut panes = vec![empty_pane(upper, true, [title, Line::default()], context.presenter)];
     if let Some((title, lines, _)) = beneath(app, area) {
         let pane =
-            empty_pane(lower, false, [line(Tone::Strong, title), Line::default()], sheet.presenter);
+            empty_pane(lower, false, [line(Tone::Strong, title), Line::default()], context.presenter);
         panes.push(Pane {
             text_area: text_area(lower),
-            rows: rows_of(&lines, lower, sheet.presenter),
+            rows: rows_of(&lines, lower, context.presenter),
             ..pane
         });
     }

@@ -96,14 +96,14 @@ pub fn run(start: Start) -> std::io::Result<u8> {
     if let Some(patience) = probe {
         presenter.ruler = probe::ruler(patience)?;
     }
-    let projector = subject.projector.clone();
+    let rebuilder = subject.rebuilder.clone();
     let selection = Selection::new(loader.bot(), subject, scenario, follows, background.clone());
     let mut app = App::new(selection, presenter, greeting, background.clone());
     app.is_watching = is_watching;
     let picture = layout::lay_out(&mut app, screen.area()?);
     screen.draw(&picture, &theme)?;
 
-    reader::start(loader, projector, background.clone(), readings);
+    reader::start(loader, rebuilder, background.clone(), readings);
     let request = app.pane.request().clone();
     background.spawn(move || {
         let highlighter = Highlighter::load();

@@ -108,18 +108,18 @@ pub fn edit(app: &mut App) {
             .input
             .set_status(tr!("the selection does not come from a file", "所选内容不是来自文件"));
     };
-    if app.selection.projector().workspace().is_exported {
+    if app.selection.rebuilder().workspace().is_exported {
         return app.input.set_status(tr!(
             "the files of an export cannot be edited",
             "导出文件中的文件无法编辑"
         ));
     }
-    app.add_effect(Effect::Edit(app.selection.projector().workspace().root.join(path), line));
+    app.add_effect(Effect::Edit(app.selection.rebuilder().workspace().root.join(path), line));
 }
 
 fn selected_line(app: &App) -> Option<(String, u32)> {
     let Origin::File { path, line } = &app.pane.selected_block()?.origin else { return None };
-    let workspace = app.selection.projector().workspace();
+    let workspace = app.selection.rebuilder().workspace();
     let mut files = workspace.bootstrap.iter().chain(&workspace.global).chain(&workspace.prompts);
     // Annotations and blank lines were taken out, so the line is found by its words.
     if let Some(words) = app.pane.selected_words().map(str::trim)
@@ -139,7 +139,7 @@ pub fn export(app: &mut App, effect: impl FnOnce(String) -> Effect) {
     let text = match app.pages.current() {
         Page::Request => app.pane.selected_text(),
         Page::Wire => {
-            wire(app.pane.request(), app.selection.projector().workspace(), app.presenter()).text
+            wire(app.pane.request(), app.selection.rebuilder().workspace(), app.presenter()).text
         }
         _ if app.pages.is_waiting() => {
             return app.input.set_status(tr!("this page is not ready yet", "本页尚未算完"));

@@ -8,7 +8,7 @@ use crate::render::transcript::{
     Entry, Item, {self},
 };
 use crate::render::wrap::wrapped;
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use ratatui::layout::Rect;
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -216,7 +216,7 @@ impl Pager {
             let found = matches(&row_text(&row), &self.query);
             line.spans = spans_of(paint(row, found.into_iter().map(|range| (range, Tone::Match))));
             let columns = if self.area.width == 0 { 80 } else { self.area.width.into() };
-            wrapped(&line, Sheet { presenter: &self.presenter, columns }).into()
+            wrapped(&line, RenderContext { presenter: &self.presenter, columns }).into()
         };
         self.rows.entry(index).or_insert_with(render).clone()
     }

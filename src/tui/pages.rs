@@ -4,11 +4,11 @@ use super::answers::Answers;
 use super::page::{Page, Tab};
 use super::pager::{Content, Pager};
 use super::selection::Selection;
-use super::topics::Topic;
+use super::topics::Inquiry;
 use crate::model::Diagnostic;
 use crate::rebuild::Request;
 use crate::render::doc::{Doc, Line, Link, Tone, line};
-use crate::render::{Presenter, Sheet, widgets};
+use crate::render::{Presenter, RenderContext, widgets};
 use crate::reports::screen::{Focus, Shown};
 use crate::reports::show::wire::wire;
 use crate::reports::show::{detail, wire_view};
@@ -130,7 +130,7 @@ impl Pages {
 
     /// Brings the open page up to date with the answers so far.
     pub fn update(&mut self, inputs: &PageInputs) {
-        let topics = Topic::all_of(&self.current);
+        let topics = Inquiry::all_of(&self.current);
         let answers = Vec::from_iter(
             topics.iter().map_while(|topic| inputs.answers.get(topic, inputs.selection)),
         );
@@ -150,16 +150,16 @@ impl Pages {
                 panel.placed_for = None;
             }
             panel.made_of = Some(made_of);
-            let sheet = Sheet { presenter: inputs.presenter, columns: self.area.width.into() };
+            let context = RenderContext { presenter: inputs.presenter, columns: self.area.width.into() };
             let mut parts = answers.iter().map(|(_, outcome)| match outcome {
-                Ok(answer) => answer.on_screen(&inputs.focus, sheet),
+                Ok(answer) => answer.on_screen(&inputs.focus, context),
                 Err(message) => Shown {
                     lines: vec![line(Tone::Bad, message), Line::default()],
                     ..Shown::default()
                 },
             });
             let mut shown =
-                parts.next().unwrap_or_else(|| of_request(&self.current, inputs, sheet));
+                parts.next().unwrap_or_else(|| of_request(&self.current, inputs, context));
             shown.lines.extend(parts.flat_map(|part| part.lines));
             if answers.len() < topics.len() {
                 shown.lines.push(line(
@@ -169,6 +169,9 @@ impl Pages {
                         "正在其他预算下重放所有聊天……"
                     ),
                 ));
+            }
+            for answer in answers.iter().filter_map(|(_, outcome)| outcome.as_ref().ok()) {
+                shown.lines.extend(answer.small_print());
             }
             panel.fill(&self.current, shown, inputs);
         }
@@ -215,15 +218,15 @@ impl Panel {
 }
 
 /// For a page that has no question.
-fn of_request(page: &Page, inputs: &PageInputs, sheet: Sheet) -> Shown {
+fn of_request(page: &Page, inputs: &PageInputs, context: RenderContext) -> Shown {
     let PageInputs { selection, request, .. } = *inputs;
     match page {
         Page::Wire => Shown::headed(wire_view::wire(
-            &wire(request, selection.projector().workspace(), sheet.presenter),
+            &wire(request, selection.rebuilder().workspace(), context.presenter),
             request,
         )),
         Page::Detail(id, mark) => Shown::headed(match request.block(id) {
-            Some(block) => detail::detail(request, selection.conversation(), block, *mark, sheet),
+            Some(block) => detail::detail(request, selection.conversation(), block, *mark, context),
             None => vec![line(
                 Tone::Dim,
                 tr!("This block is no longer in the request.", "该区块已不在请求中。"),

@@ -4,7 +4,7 @@
 use super::background::{Background, Event, Reading};
 use crate::bot::{Loader, Session};
 use crate::model::{Diagnostic, SessionStatus};
-use crate::rebuild::Projector;
+use crate::rebuild::Rebuilder;
 use crate::reports::subject::{Target, find_call, session_of};
 use crate::source::records::{Stamp, StoreSignal};
 use crate::source::watch::{Change, Watched, Watcher};
@@ -20,7 +20,7 @@ const SERVER_POLL: Duration = Duration::from_secs(1);
 
 pub fn start(
     loader: Loader,
-    projector: Projector,
+    rebuilder: Rebuilder,
     background: Background,
     readings: Receiver<Reading>,
 ) {
@@ -28,7 +28,7 @@ pub fn start(
         let reporter = background.clone();
         let reader = Reader {
             watcher: Watcher::new(move |change| reporter.read(Reading::Changed(change))),
-            session: Session { rows: projector.conversation.session.clone(), failure: None },
+            session: Session { rows: rebuilder.conversation.session.clone(), failure: None },
             session_name: None,
             // Something may have changed between the first read and the first watch.
             changes: HashSet::from([Change::Workspace, Change::Store, Change::Recordings]),
@@ -37,7 +37,7 @@ pub fn start(
             is_poll_due: false,
             stamp: None,
             loader,
-            projector,
+            rebuilder,
             background,
         };
         reader.run(&readings);
@@ -49,7 +49,7 @@ struct Reader {
     watcher: notify::Result<Watcher>,
     background: Background,
     /// What the screen was last sent.
-    projector: Projector,
+    rebuilder: Rebuilder,
     session: Session,
     /// The id or key of the session on view; `None` is the latest.
     session_name: Option<String>,
@@ -234,14 +234,14 @@ self.start_finding(Target { session: Some(latest.key.clone()), ..Target::default
     fn open(&mut self, target: &Target, name: Option<String>, session: Session) {
         self.loader.link_to(&session);
         let bot = self.loader.bot();
-        let projector = self.projector.reloaded(bot.snapshot(&session));
-        match find_call(&projector.conversation, &target.turn, target.call) {
+        let rebuilder = self.rebuilder.reloaded(bot.snapshot(&session));
+        match find_call(&rebuilder.conversation, &target.turn, target.call) {
             Err(message) => self.background.send(Event::NotOpened(message)),
             Ok(at) => {
                 self.session = session;
                 self.session_name = name;
-                self.projector = projector.clone();
-                self.background.send(Event::Opened(bot, projector, at));
+                self.rebuilder = rebuilder.clone();
+                self.background.send(Event::Opened(bot, rebuilder, at));
             }
         }
     }
@@ -254,17 +254,17 @@ self.start_finding(Target { session: Some(latest.key.clone()), ..Target::default
             self.session_name = Some(name.into());
         }
         let bot = self.loader.bot();
-        let projector = self.projector.reloaded(bot.snapshot(&self.session));
-        let old = &self.projector.snapshot;
-        let new = &projector.snapshot;
-        let is_same = Arc::ptr_eq(&self.projector.conversation, &projector.conversation)
+        let rebuilder = self.rebuilder.reloaded(bot.snapshot(&self.session));
+        let old = &self.rebuilder.snapshot;
+        let new = &rebuilder.snapshot;
+        let is_same = Arc::ptr_eq(&self.rebuilder.conversation, &rebuilder.conversation)
             && Arc::ptr_eq(&old.workspace, &new.workspace)
             && old.sessions == new.sessions
             && old.catalogs == new.catalogs
             && old.store_diagnostics == new.store_diagnostics;
         if !is_same {
-            self.projector = projector.clone();
-            self.background.send(Event::Reloaded(bot, projector));
+            self.rebuilder = rebuilder.clone();
+            self.background.send(Event::Reloaded(bot, rebuilder));
         }
     }
 }

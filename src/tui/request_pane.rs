@@ -19,7 +19,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Half {
+pub enum Side {
     Outline,
     Text,
 }
@@ -38,7 +38,7 @@ pub struct RequestPane {
     tokenizer: Arc<Tokenizer>,
     outline: Pager,
     text: Pager,
-    focus: Half,
+    focus: Side,
     is_annotated: bool,
     is_by_size: bool,
     shades_tokens: bool,
@@ -55,7 +55,7 @@ impl RequestPane {
             tokenizer: selection.scenario().tokenizer.clone(),
             outline: Pager::default(),
             text: Pager::default(),
-            focus: Half::Outline,
+            focus: Side::Outline,
             is_annotated: true,
             is_by_size: false,
             shades_tokens: false,
@@ -171,10 +171,10 @@ impl RequestPane {
         self.nodes.get(self.outline.cursor().line)
     }
 
-    pub fn pager(&mut self, half: Half) -> &mut Pager {
+    pub fn pager(&mut self, half: Side) -> &mut Pager {
         match half {
-            Half::Outline => &mut self.outline,
-            Half::Text => &mut self.text,
+            Side::Outline => &mut self.outline,
+            Side::Text => &mut self.text,
         }
     }
 
@@ -182,29 +182,29 @@ impl RequestPane {
         self.pager(self.focus)
     }
 
-    pub fn focused_half(&self) -> Half {
+    pub fn focused_half(&self) -> Side {
         self.focus
     }
 
-    pub fn focus(&mut self, half: Half) {
+    pub fn focus(&mut self, half: Side) {
         self.focus = half;
     }
 
     pub fn switch_focus(&mut self) {
-        self.focus = if self.focus == Half::Text { Half::Outline } else { Half::Text };
+        self.focus = if self.focus == Side::Text { Side::Outline } else { Side::Text };
     }
 
-    pub fn half_at(&self, position: ratatui::layout::Position) -> Option<Half> {
+    pub fn half_at(&self, position: ratatui::layout::Position) -> Option<Side> {
         if self.text.area().contains(position) {
-            return Some(Half::Text);
+            return Some(Side::Text);
         }
-        self.outline.area().contains(position).then_some(Half::Outline)
+        self.outline.area().contains(position).then_some(Side::Outline)
     }
 
     /// Brings the other half to where the focused one is.
     pub fn follow_focus(&mut self) {
         let block = self.selection().start;
-        if self.focus == Half::Outline {
+        if self.focus == Side::Outline {
             self.text.jump_to(self.first_entry(block), 0);
         } else if let Some(line) = self.line_of(block) {
             self.outline.select(line);
@@ -217,7 +217,7 @@ impl RequestPane {
 
     /// `None` while the outline has the focus.
     fn selected_entry(&self) -> Option<&Entry> {
-        if self.focus == Half::Text { self.entries().get(self.text.cursor().line) } else { None }
+        if self.focus == Side::Text { self.entries().get(self.text.cursor().line) } else { None }
     }
 
     pub fn selection(&self) -> Range<usize> {
@@ -287,13 +287,13 @@ impl RequestPane {
     }
 
     pub fn is_on_fold(&self) -> bool {
-        self.focus == Half::Outline && self.node().is_some_and(|node| node.is_open.is_some())
+        self.focus == Side::Outline && self.node().is_some_and(|node| node.is_open.is_some())
     }
 
     /// Opening what is not closed goes to the text; closing what is not open goes to its parent.
     pub fn fold(&mut self, folding: Folding) {
-        if folding == Folding::Close && self.focus == Half::Text {
-            return self.focus(Half::Outline);
+        if folding == Folding::Close && self.focus == Side::Text {
+            return self.focus(Side::Outline);
         }
         let Some(node) = self.node() else { return };
         match (node.is_open, folding) {
@@ -302,7 +302,7 @@ impl RequestPane {
                 self.folds.insert(node.id.clone(), !is_open);
                 self.rebuild_outline();
             }
-            (_, Folding::Open) => self.focus(Half::Text),
+            (_, Folding::Open) => self.focus(Side::Text),
             _ => {
                 let line = self.outline.cursor().line;
                 let parent = self.nodes[..line].iter().rposition(|above| above.depth < node.depth);

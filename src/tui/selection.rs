@@ -5,7 +5,7 @@ use crate::bot::Bot;
 use crate::measure::{Scenario, SourceChoice, Tokenizer};
 use crate::model::{Bound, Scene, Workspace};
 use crate::rebuild::{
-    CallRef, Conversation, Projector, Request, TurnRef, WhatIf, WindowStart, first_calls,
+    CallRef, Conversation, Rebuilder, Request, TurnRef, WhatIf, WindowStart, first_calls,
 };
 use crate::reports::screen::{Edit, edited};
 use crate::reports::show::{CallBaseline, RequestReport};
@@ -62,8 +62,8 @@ pub struct Selection {
     warming: Option<Job>,
 }
 
-fn config_limits(projector: &Projector) -> [Limits; 8] {
-    Scene::ALL.map(|scene| projector.limits(scene, &WhatIf::default()))
+fn config_limits(rebuilder: &Rebuilder) -> [Limits; 8] {
+    Scene::ALL.map(|scene| rebuilder.limits(scene, &WhatIf::default()))
 }
 
 impl Selection {
@@ -77,7 +77,7 @@ impl Selection {
         let baseline = CallBaseline::of(&subject, &scenario);
         Self {
             report: baseline.under(&subject, &scenario),
-            first_limits: config_limits(&subject.projector),
+            first_limits: config_limits(&subject.rebuilder),
             stale: Stale::Nothing,
             revisions: Revisions::default(),
             first_files: bot.workspace.clone(),
@@ -107,12 +107,12 @@ impl Selection {
         &self.scenario
     }
 
-    pub fn projector(&self) -> &Projector {
-        &self.subject.projector
+    pub fn rebuilder(&self) -> &Rebuilder {
+        &self.subject.rebuilder
     }
 
     pub fn conversation(&self) -> &Conversation {
-        &self.subject.projector.conversation
+        &self.subject.rebuilder.conversation
     }
 
     pub fn at(&self) -> CallRef {
@@ -120,11 +120,11 @@ impl Selection {
     }
 
     pub fn scene(&self) -> Scene {
-        self.projector().scene(self.at().turn, &self.scenario.what_if)
+        self.rebuilder().scene(self.at().turn, &self.scenario.what_if)
     }
 
     pub fn release(&self) -> Detected {
-        self.projector().release(self.at().turn, &self.scenario.what_if)
+        self.rebuilder().release(self.at().turn, &self.scenario.what_if)
     }
 
     pub fn shown(&self) -> &RequestReport {
@@ -212,16 +212,16 @@ impl Selection {
 
     /// Measures every start of every turn's window, so that a change of budget only looks them up.
     pub fn warm_up(&mut self) {
-        let projector = self.projector().clone();
+        let rebuilder = self.rebuilder().clone();
         let what_if = &self.scenario.what_if;
-        if projector.snapshot.recorded.partial {
+        if rebuilder.snapshot.recorded.partial {
             return;
         }
         // No start fits a budget of 1, so each is tried.
         let tightest =
             WhatIf { budget: Some(Bound::AtMost(1)), rules: what_if.rules, ..what_if.baseline() };
         self.warming = Some(self.background.start(move |cancel| {
-            _ = first_calls(&projector, &tightest, cancel);
+            _ = first_calls(&rebuilder, &tightest, cancel);
             None
         }));
     }
@@ -247,32 +247,32 @@ impl Selection {
         }
     }
 
-    pub fn open(&mut self, bot: Bot, projector: Projector, at: CallRef) {
+    pub fn open(&mut self, bot: Bot, rebuilder: Rebuilder, at: CallRef) {
         self.set_bot(bot);
         self.revisions.session += 1;
-        self.subject.projector = projector;
+        self.subject.rebuilder = rebuilder;
         self.scenario.what_if.window = None;
         self.subject.attempt = None;
         self.go_to(at);
         self.warm_up();
     }
 
-    pub fn reload(&mut self, bot: Bot, projector: Projector) {
+    pub fn reload(&mut self, bot: Bot, rebuilder: Rebuilder) {
         self.set_bot(bot);
         self.revisions.records += 1;
-        let old = std::mem::replace(&mut self.subject.projector, projector.clone());
-        if !Arc::ptr_eq(&old.snapshot.workspace, &projector.snapshot.workspace)
-            && !projector.workspace().config_is_broken
+        let old = std::mem::replace(&mut self.subject.rebuilder, rebuilder.clone());
+        if !Arc::ptr_eq(&old.snapshot.workspace, &rebuilder.snapshot.workspace)
+            && !rebuilder.workspace().config_is_broken
         {
             self.scenario.source = SourceChoice::Projected;
         }
-        let limits = config_limits(&projector);
+        let limits = config_limits(&rebuilder);
         if limits != config_limits(&old) {
             self.scenario.what_if.window =
                 (limits != self.first_limits).then_some(WindowStart::Replay);
         }
-        if !Arc::ptr_eq(&old.conversation, &projector.conversation) {
-            self.find_place_again(&old.conversation, &projector.conversation);
+        if !Arc::ptr_eq(&old.conversation, &rebuilder.conversation) {
+            self.find_place_again(&old.conversation, &rebuilder.conversation);
             self.warm_up();
         }
         self.stale = Stale::Everything;

@@ -6,13 +6,13 @@ use crate::model::{Diagnostic, Severity};
 use crate::render::doc::{Line, Tone, line};
 use crate::render::row::{TextRow, spans_of};
 use crate::render::wrap::wrapped;
-use crate::render::{Sheet, widgets};
+use crate::render::{RenderContext, widgets};
 use crate::reports::summary;
 use crate::text::tr;
 
 const MOST_ROWS: usize = 3;
 
-pub fn rows(app: &App, sheet: Sheet) -> Vec<TextRow> {
+pub fn rows(app: &App, context: RenderContext) -> Vec<TextRow> {
     if *app.pages.current() == Page::Notices || app.menu.is_some() {
         return Vec::new();
     }
@@ -34,17 +34,17 @@ pub fn rows(app: &App, sheet: Sheet) -> Vec<TextRow> {
     }
     lines.extend(app.notices().iter().filter(is_pressing).map(widgets::diagnostic));
     let mut rows: Vec<TextRow> =
-        lines.iter().flat_map(|line| wrapped(line, sheet)).take(MOST_ROWS + 1).collect();
+        lines.iter().flat_map(|line| wrapped(line, context)).take(MOST_ROWS + 1).collect();
     if rows.len() > MOST_ROWS {
         rows.truncate(MOST_ROWS);
         let last = Line::of(spans_of(rows.pop().unwrap_or_default()));
         rows.extend(wrapped(
             &last.right(Tone::Key, tr!("! shows all", "! 查看全部")).clipped(),
-            sheet,
+            context,
         ));
     }
     rows.extend(
-        app.greeting.iter().flat_map(|greeting| wrapped(&line(Tone::Note, greeting), sheet)),
+        app.greeting.iter().flat_map(|greeting| wrapped(&line(Tone::Note, greeting), context)),
     );
     rows
 }

@@ -24,7 +24,7 @@ use anyhow::Result;
 use std::sync::Arc;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Topic {
+pub enum Inquiry {
     Diff,
     WhyTurn,
     WhyPeriod,
@@ -56,7 +56,7 @@ fn any(question: impl Question<Answer: OnScreen>) -> AnyQuestion {
     Box::new(move |work| Ok(Box::new(ask(&question, work)?)))
 }
 
-impl Topic {
+impl Inquiry {
     /// In the order that the page shows them; none for one that is made from the request on view.
     pub fn all_of(page: &Page) -> Vec<Self> {
         match page {
@@ -129,7 +129,7 @@ impl Topic {
             Self::WhyTurn => any(Why(subject)),
             Self::WhyPeriod => any(Causes { period, filter: None }),
             Self::Chat => {
-                Box::new(move |work| Ok(Box::new(ChatLog::of(work, &subject.projector)?)))
+                Box::new(move |work| Ok(Box::new(ChatLog::of(work, &subject.rebuilder)?)))
             }
             Self::Calls => any(TurnCalls(subject)),
             &Self::Recall(row) => {

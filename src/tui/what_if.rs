@@ -47,7 +47,7 @@ pub fn budget(selection: &Selection) -> Bound {
     selection
         .subject()
         .under(scenario)
-        .projector
+        .rebuilder
         .limits(selection.scene(), &scenario.what_if)
         .budget
 }
@@ -70,7 +70,7 @@ pub fn set_budget(
         .scenario()
         .files
         .as_ref()
-        .unwrap_or(selection.projector().workspace())
+        .unwrap_or(selection.rebuilder().workspace())
         .config
         .budget(key);
     selection.change_what_if(|what_if| {
@@ -86,7 +86,7 @@ pub fn set_budget(
 }
 
 pub fn set_scene(selection: &mut Selection, scene: Option<Scene>) {
-    let own = selection.projector().scene(selection.at().turn, &WhatIf::default());
+    let own = selection.rebuilder().scene(selection.at().turn, &WhatIf::default());
     selection.change_what_if(|what_if| what_if.scene = scene.filter(|scene| *scene != own));
 }
 

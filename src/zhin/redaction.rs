@@ -1,4 +1,4 @@
-//! What Zhin's traces mask. We need it to compare a projection with a recording, and to share a
+//! What Zhin's traces mask. We need it to compare a rebuild with a recording, and to share a
 //! request as safely as a trace.
 
 use crate::js;

@@ -2,7 +2,7 @@
 
 mod rules;
 
-use super::diff::{Cause, SharedPrefix, in_cache_order};
+use super::diff::{Divergence, SharedPrefix, in_cache_order};
 use crate::model::{Area, Block, MarkKind};
 use crate::rebuild::Request;
 use crate::text::{Text, tr};
@@ -57,7 +57,7 @@ pub fn expect(before: Option<&Request>, after: &Request, prefix: &SharedPrefix) 
     let in_provider_tokens = |tokens: usize| match counted {
         Some(count) if after.is_complete() => tokens * count.input / after.total().max(1),
         // What is not known is Zhin's own text and its tools, which come first.
-        Some(count) if tokens > 0 && prefix.cause >= Cause::Window => {
+        Some(count) if tokens > 0 && prefix.cause >= Divergence::Window => {
             tokens + count.input.saturating_sub(after.total())
         }
         _ => tokens,
@@ -69,7 +69,7 @@ pub fn expect(before: Option<&Request>, after: &Request, prefix: &SharedPrefix) 
         (HitEnds::InStepsOf(step), _) => in_provider_tokens(prefix.tokens) / step * step,
         _ => in_provider_tokens(prefix.tokens),
     };
-    let obstacle = if prefix.cause == Cause::Model {
+    let obstacle = if prefix.cause == Divergence::Model {
         Some(Reason::ModelChanged)
     } else if rules.hit_ends == HitEnds::AtMarkers && !after.model.prompt_cache {
         Some(Reason::MarkersOff)
@@ -83,7 +83,7 @@ pub fn expect(before: Option<&Request>, after: &Request, prefix: &SharedPrefix) 
             .then_some(Reason::TooShort)
     };
     let is_upper_bound = rules.hit_ends == HitEnds::NotKnown
-        || (rules.hit_ends == HitEnds::AtSavedUnits && prefix.cause != Cause::Appended);
+        || (rules.hit_ends == HitEnds::AtSavedUnits && prefix.cause != Divergence::Appended);
     let mut expectation = Expectation {
         expected: if obstacle.is_some() || Some(reachable) < rules.minimum { 0 } else { reachable },
         reported: counted.and_then(|count| count.cached),

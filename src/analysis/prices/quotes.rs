@@ -7,7 +7,7 @@ use std::collections::HashMap;
 
 /// How some calls of one model were charged.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Quote {
+pub struct RatesUsed {
     pub model: String,
     pub host: Option<String>,
     pub basis: Basis,
@@ -20,7 +20,7 @@ type Route<'a> = [Option<&'a str>; 3];
 #[derive(Default)]
 pub struct Quotes<'a> {
     /// Each with the number of its calls.
-    all: Vec<(Quote, usize)>,
+    all: Vec<(RatesUsed, usize)>,
     by_route: HashMap<Route<'a>, Vec<usize>>,
 }
 
@@ -45,7 +45,7 @@ impl<'a> Quotes<'a> {
             self.all[place].1 += 1;
             return;
         }
-        let quote = Quote::of(&Call::of(snapshot, facts, count));
+        let quote = RatesUsed::of(&Call::of(snapshot, facts, count));
         let place =
             self.all.iter().position(|(other, _)| *other == quote).unwrap_or(self.all.len());
         if place == self.all.len() {
@@ -58,14 +58,14 @@ impl<'a> Quotes<'a> {
     }
 
     /// By model, and then the most used first.
-    pub fn into_list(mut self) -> Vec<(Quote, usize)> {
+    pub fn into_list(mut self) -> Vec<(RatesUsed, usize)> {
         self.all
             .sort_by(|(a, a_calls), (b, b_calls)| a.model.cmp(&b.model).then(b_calls.cmp(a_calls)));
         self.all
     }
 }
 
-impl Quote {
+impl RatesUsed {
     fn of(call: &Call) -> Self {
         let (basis, _) = call.charge();
         let rates = match basis {

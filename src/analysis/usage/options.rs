@@ -1,6 +1,6 @@
 //! The flags of `zhin usage report`, read as Zhin reads them.
 
-use crate::model::{Period, UsageTurn, is_part_of_key, local_time};
+use crate::model::{UsagePeriod, UsageTurn, is_part_of_key, local_time};
 use crate::text::{Text, tr};
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
@@ -17,7 +17,7 @@ pub struct Flags {
 
 #[derive(Clone)]
 pub struct Options {
-    pub period: Period,
+    pub period: UsagePeriod,
     /// Groups the days. The period is always in the local zone.
     pub zone: TimeZone,
     session: Option<String>,
@@ -57,7 +57,7 @@ impl Options {
         };
         let zone = flags.zone.as_deref().map_or_else(|| Ok(local.clone()), named_zone)?;
         Ok(Self {
-            period: Period { since, until: time("--until", &flags.until)? },
+            period: UsagePeriod { since, until: time("--until", &flags.until)? },
             zone,
             session: flags.session.clone(),
             named_keys: Vec::new(),
@@ -67,7 +67,7 @@ impl Options {
     /// Every day that the recordings hold.
     pub fn all_days(zone: TimeZone) -> Self {
         Self {
-            period: Period { since: 0.0, until: None },
+            period: UsagePeriod { since: 0.0, until: None },
             zone,
             session: None,
             named_keys: Vec::new(),

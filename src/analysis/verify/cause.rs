@@ -1,9 +1,9 @@
-//! Why a recording differs from its projection, as far as the evidence goes.
+//! Why a recording differs from its rebuild, as far as the evidence goes.
 
 use super::compare::Mismatch;
 use crate::js;
 use crate::model::{Area, Block, BlockId, Group, Origin, SourceFile};
-use crate::rebuild::{Projector, Request};
+use crate::rebuild::{Rebuilder, Request};
 use crate::text::{Text, tr};
 use crate::zhin::history::strip::is_turn_catalog;
 use crate::zhin::history::turn_context::TurnContext;
@@ -40,25 +40,25 @@ pub fn replaced(turn: &Turn, recorded: &Request) -> Option<Text> {
 
 pub fn explain(
     mismatch: &Mismatch,
-    projector: &Projector,
-    projected: &Request,
+    rebuilder: &Rebuilder,
+    rebuilt: &Request,
     recorded: &Request,
 ) -> Text {
-    let evidence = Evidence { projector, projected, recorded };
+    let evidence = Evidence { rebuilder, rebuilt, recorded };
     match mismatch {
         Mismatch::Tools => evidence.config_cause(tr!("the resident tools differ", "常驻工具不同")),
         Mismatch::System { section, block } => {
             evidence.system_cause(section.as_deref(), block.as_deref())
         }
-        Mismatch::Message { projected, recorded } => {
-            evidence.message_cause(projected.as_deref(), recorded.as_deref())
+        Mismatch::Message { rebuilt, recorded } => {
+            evidence.message_cause(rebuilt.as_deref(), recorded.as_deref())
         }
     }
 }
 
 struct Evidence<'a> {
-    projector: &'a Projector,
-    projected: &'a Request,
+    rebuilder: &'a Rebuilder,
+    rebuilt: &'a Request,
     recorded: &'a Request,
 }
 
@@ -72,7 +72,7 @@ impl Evidence<'_> {
     }
 
     fn config_cause(&self, what: Text) -> Text {
-        if !self.is_after_call(self.projector.workspace().config.saved_at)
+        if !self.is_after_call(self.rebuilder.workspace().config.saved_at)
             || self.sign_of_a_later_release().is_some()
         {
             return Self::rules_may_have_changed(what);
@@ -116,7 +116,7 @@ impl Evidence<'_> {
         let edited = || tr!("{place} was edited since", "{place} 此后被修改过", place = place);
         if file.path == "AGENTS.md"
             && let Some(own) = self
-                .projector
+                .rebuilder
                 .conversation
                 .turn(self.recorded.at.turn)
                 .and_then(|turn| self.agents_copy(turn))
@@ -146,16 +146,16 @@ impl Evidence<'_> {
         ))
     }
 
-    /// Whether the recording holds all that the projection takes from a file, as one run.
+    /// Whether the recording holds all that the rebuild takes from a file, as one run.
     fn is_sent_whole(&self, file: &SourceFile) -> bool {
         let is_of_file = |block: &&Block| matches!(&block.origin, Origin::File { path, .. } if *path == file.path);
-        let blocks = self.projected.in_area(Area::System).filter(is_of_file);
+        let blocks = self.rebuilt.in_area(Area::System).filter(is_of_file);
         let text: String = blocks.map(|block| block.text.as_str()).collect();
         self.recorded.body.system_text().contains(text.trim_end())
     }
 
     fn sign_of_a_later_release(&self) -> Option<Text> {
-        let conversation = &self.projector.conversation;
+        let conversation = &self.rebuilder.conversation;
         if conversation
             .record(self.recorded.at.turn)
             .is_some_and(|record| record.is_of_later_format)
@@ -163,7 +163,7 @@ impl Evidence<'_> {
             return Some(tr!("the trace is of a later format", "这是更新格式的轨迹"));
         }
         let installed =
-            self.projector.workspace().agent_version.as_deref().and_then(Version::parse);
+            self.rebuilder.workspace().agent_version.as_deref().and_then(Version::parse);
         if installed > Some(Version::NEWEST_KNOWN) {
             return Some(tr!(
                 "the installed Zhin is newer than any known here",
@@ -187,7 +187,7 @@ impl Evidence<'_> {
     fn has_same_words(&self, block: &Block) -> bool {
         let sent = self.recorded.body.system_text();
         if let BlockId::Skill(name) = &block.id {
-            let skill = self.projector.workspace().skills.iter().find(|skill| skill.name == *name);
+            let skill = self.rebuilder.workspace().skills.iter().find(|skill| skill.name == *name);
             let line = sent.lines().find_map(|line| {
                 line.strip_prefix("- ")?.strip_prefix(name.as_str())?.strip_prefix(':')
             });
@@ -206,7 +206,7 @@ impl Evidence<'_> {
             !sent.contains(&format!("## {}\n", file.path)) && sent.contains(first_line)
         };
         let files =
-            self.projected.release.rules.prompt.files_read(&self.projector.workspace().bootstrap);
+            self.rebuilt.release.rules.prompt.files_read(&self.rebuilder.workspace().bootstrap);
         block.section() == Some(BOOTSTRAP) && files.iter().any(lacks_its_heading)
     }
 
@@ -214,7 +214,7 @@ impl Evidence<'_> {
     fn edited_skill(&self, ours: &Block, theirs: &Block) -> Option<Text> {
         let changed =
             ours.text.lines().find(|line| !theirs.text.lines().any(|other| other == *line))?;
-        let mut skills = self.projector.workspace().skills.iter();
+        let mut skills = self.rebuilder.workspace().skills.iter();
         let skill = skills.find(|skill| changed.starts_with(&format!("- {}:", skill.name)))?;
         let is_edited =
             self.is_after_call(skill.file.saved_at) && self.sign_of_a_later_release().is_none();
@@ -225,7 +225,7 @@ impl Evidence<'_> {
 
     /// The file that a block comes from, and the place to name.
     fn file_of(&self, block: &Block) -> Option<(&SourceFile, Text)> {
-        let workspace = self.projector.workspace();
+        let workspace = self.rebuilder.workspace();
         let (path, place) = match (&block.origin, &block.group) {
             (Origin::File { path, .. }, _) => (path, block.origin.label()),
             // A recorded section that today's file no longer has.
@@ -244,13 +244,13 @@ impl Evidence<'_> {
 
     /// `AGENTS.md` as a turn's row shows that it was.
     fn agents_copy(&self, turn: &Turn) -> Option<&str> {
-        TurnContext::stored_in(self.projector.conversation.rows.user_message(turn)?)?.agents_file()
+        TurnContext::stored_in(self.rebuilder.conversation.rows.user_message(turn)?)?.agents_file()
     }
 
     /// Whether the system prompt holds a version of `AGENTS.md` that an earlier row shows.
     fn sent_earlier_version(&self, own: &str) -> bool {
         let earlier = self
-            .projector
+            .rebuilder
             .conversation
             .turns_before(self.recorded.at.turn)
             .iter()
@@ -271,7 +271,7 @@ impl Evidence<'_> {
         let only_times_differ = ours.zip(theirs).is_some_and(|(ours, theirs)| {
             ours.text != theirs.text && without_times(&ours.text) == without_times(&theirs.text)
         });
-        let zone = &self.projected.zone;
+        let zone = &self.rebuilt.zone;
         if only_times_differ || zone.is_contradicted {
             return tr!(
                 "the bot had another time zone than {zone}; see --tz",
@@ -280,7 +280,7 @@ impl Evidence<'_> {
             );
         }
         let recorded_start = self.recorded.history.start_row;
-        if recorded_start.is_some() && recorded_start != self.projected.history.start_row {
+        if recorded_start.is_some() && recorded_start != self.rebuilt.history.start_row {
             return self.config_cause(tr!("the history starts elsewhere", "历史的起点不同"));
         }
         Self::rules_may_have_changed(match ours.filter(|block| block.origin.row().is_some()) {

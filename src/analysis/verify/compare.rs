@@ -1,4 +1,4 @@
-//! Finding the first place where a projection and a recording part.
+//! Finding the first place where a rebuild and a recording part.
 
 use super::DifferingPart;
 use crate::js;
@@ -19,7 +19,7 @@ pub enum Mismatch {
     },
     /// The two sides' blocks; one side may have ended.
     Message {
-        projected: Option<Box<Block>>,
+        rebuilt: Option<Box<Block>>,
         recorded: Option<Box<Block>>,
     },
 }
@@ -33,7 +33,7 @@ impl Mismatch {
                 Some(CAPABILITIES) => DifferingPart::SkillCatalog,
                 _ => DifferingPart::System,
             },
-            Self::Message { projected: Some(block), .. } if block.segment != Segment::History => {
+            Self::Message { rebuilt: Some(block), .. } if block.segment != Segment::History => {
                 DifferingPart::User
             }
             Self::Message { .. } => DifferingPart::History,
@@ -50,22 +50,22 @@ fn text_test(recorded: &Request) -> fn(&str, &str) -> bool {
     if recorded.is_verbatim() { str::eq } else { is_record_of }
 }
 
-pub fn tools(projected: &Request, recorded: &Request) -> Option<Mismatch> {
+pub fn tools(rebuilt: &Request, recorded: &Request) -> Option<Mismatch> {
     fn names(request: &Request) -> BTreeSet<&str> {
         request.body.tools.iter().map(|tool| tool.name.as_str()).collect()
     }
-    (names(projected) != names(recorded)).then_some(Mismatch::Tools)
+    (names(rebuilt) != names(recorded)).then_some(Mismatch::Tools)
 }
 
-pub fn system(projected: &Request, recorded: &Request) -> Option<Mismatch> {
+pub fn system(rebuilt: &Request, recorded: &Request) -> Option<Mismatch> {
     let agrees = text_test(recorded);
-    if agrees(&recorded.body.system_text(), &projected.body.system_text()) {
+    if agrees(&recorded.body.system_text(), &rebuilt.body.system_text()) {
         return None;
     }
-    let blocks = projected.in_area(Area::System).chain(recorded.in_area(Area::System));
+    let blocks = rebuilt.in_area(Area::System).chain(recorded.in_area(Area::System));
     let mut sections: Vec<&str> = blocks.filter_map(Block::section).collect();
     sections.dedup();
-    let differs = |id: &&str| !agrees(&section_text(recorded, id), &section_text(projected, id));
+    let differs = |id: &&str| !agrees(&section_text(recorded, id), &section_text(rebuilt, id));
     let section = sections.into_iter().find(differs);
     let only_in = |request: &Request, other: &Request| {
         let is_shared = |block: &Block| {
@@ -79,7 +79,7 @@ pub fn system(projected: &Request, recorded: &Request) -> Option<Mismatch> {
             .find(|block| section.is_some() && block.section() == section && !is_shared(block))
             .cloned()
     };
-    let block = only_in(projected, recorded).or_else(|| only_in(recorded, projected));
+    let block = only_in(rebuilt, recorded).or_else(|| only_in(recorded, rebuilt));
     Some(Mismatch::System { section: section.map(Into::into), block: block.map(Box::new) })
 }
 
@@ -107,10 +107,10 @@ fn placed_parts(messages: &[SdkMessage]) -> Vec<Placed<'_>> {
     parts
 }
 
-pub fn messages(projected: &Request, recorded: &Request) -> Option<Mismatch> {
+pub fn messages(rebuilt: &Request, recorded: &Request) -> Option<Mismatch> {
     let is_http = is_http(recorded);
-    let carried = is_http.then(|| crate::sdk::as_carried(&projected.body, &projected.model));
-    let ours = placed_parts(carried.as_ref().unwrap_or(&projected.body.messages));
+    let carried = is_http.then(|| crate::sdk::as_carried(&rebuilt.body, &rebuilt.model));
+    let ours = placed_parts(carried.as_ref().unwrap_or(&rebuilt.body.messages));
     let theirs = placed_parts(&recorded.body.messages);
     let agrees = if recorded.is_verbatim() { is_equal } else { is_redacted_form };
     for index in 0..ours.len().max(theirs.len()) {
@@ -122,27 +122,27 @@ pub fn messages(projected: &Request, recorded: &Request) -> Option<Mismatch> {
         }
         let block =
             |parts: &[Placed]| parts.get(index).map(|placed| Box::new(placed.part.block.clone()));
-        return Some(Mismatch::Message { projected: block(&ours), recorded: block(&theirs) });
+        return Some(Mismatch::Message { rebuilt: block(&ours), recorded: block(&theirs) });
     }
     None
 }
 
 /// Media is not stored, so only its type can be compared.
-fn is_equal(recorded: &Part, projected: &Part) -> bool {
-    recorded.bare_json() == projected.bare_json() && recorded.options == projected.options
+fn is_equal(recorded: &Part, rebuilt: &Part) -> bool {
+    recorded.bare_json() == rebuilt.bare_json() && recorded.options == rebuilt.options
 }
 
-fn is_redacted_form(recorded: &Part, projected: &Part) -> bool {
-    if discriminant(&recorded.kind) != discriminant(&projected.kind)
-        || result_identity(recorded) != result_identity(projected)
+fn is_redacted_form(recorded: &Part, rebuilt: &Part) -> bool {
+    if discriminant(&recorded.kind) != discriminant(&rebuilt.kind)
+        || result_identity(recorded) != result_identity(rebuilt)
     {
         return false;
     }
-    if is_record_of(&recorded.block.text, &projected.block.text) {
+    if is_record_of(&recorded.block.text, &rebuilt.block.text) {
         return true;
     }
-    let redacted = || js::stringify(&redact_value(&projected.bare_json()));
-    projected.is_call() && is_record_of(&js::stringify(&recorded.bare_json()), &redacted())
+    let redacted = || js::stringify(&redact_value(&rebuilt.bare_json()));
+    rebuilt.is_call() && is_record_of(&js::stringify(&recorded.bare_json()), &redacted())
 }
 
 fn result_identity(part: &Part) -> Option<(&str, &str, bool)> {

@@ -1,9 +1,9 @@
-//! Checking a projection against the recording of the same call.
+//! Checking a rebuild against the recording of the same call.
 
 mod cause;
 mod compare;
 
-use crate::rebuild::{Projector, Request, WhatIf};
+use crate::rebuild::{Rebuilder, Request, WhatIf};
 use crate::text::{Text, tr};
 use compare::Mismatch;
 use strum::IntoStaticStr;
@@ -11,7 +11,7 @@ use strum::IntoStaticStr;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     Match,
-    Differs(Difference),
+    Differs(Discrepancy),
     Unavailable(Text),
 }
 
@@ -33,18 +33,18 @@ impl DifferingPart {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Difference {
+pub struct Discrepancy {
     pub part: DifferingPart,
     pub cause: Text,
 }
 
 pub fn verify(
-    projector: &Projector,
-    projected: &Request,
+    rebuilder: &Rebuilder,
+    rebuilt: &Request,
     recorded: &Request,
     what_if: &WhatIf,
 ) -> Verdict {
-    let conversation = &projector.conversation;
+    let conversation = &rebuilder.conversation;
     let Some(turn) = conversation.turn(recorded.at.turn) else { return Verdict::Match };
     if conversation.is_side_call(recorded.at) {
         return Verdict::Unavailable(tr!("a side call cannot be rebuilt", "旁路调用无法重建"));
@@ -62,14 +62,14 @@ pub fn verify(
         ));
     }
     let in_messages =
-        || if turn.is_stored() { compare::messages(projected, recorded) } else { None };
+        || if turn.is_stored() { compare::messages(rebuilt, recorded) } else { None };
     if let Some(cause) = cause::replaced(turn, recorded)
         && let Some(mismatch) = in_messages()
     {
-        return Verdict::Differs(Difference { part: mismatch.part(), cause });
+        return Verdict::Differs(Discrepancy { part: mismatch.part(), cause });
     }
-    let mismatch: Option<Mismatch> = compare::tools(projected, recorded)
-        .or_else(|| compare::system(projected, recorded))
+    let mismatch: Option<Mismatch> = compare::tools(rebuilt, recorded)
+        .or_else(|| compare::system(rebuilt, recorded))
         .or_else(in_messages);
     let Some(mismatch) = mismatch else {
         if turn.is_stored() {
@@ -80,10 +80,10 @@ pub fn verify(
             "没有可供核对的已存记录"
         ));
     };
-    let cause = if what_if.is_what_if(projected.release.own()) {
+    let cause = if what_if.is_what_if(rebuilt.release.own()) {
         tr!("the settings were changed here", "这里改动了设置")
     } else {
-        cause::explain(&mismatch, projector, projected, recorded)
+        cause::explain(&mismatch, rebuilder, rebuilt, recorded)
     };
-    Verdict::Differs(Difference { part: mismatch.part(), cause })
+    Verdict::Differs(Discrepancy { part: mismatch.part(), cause })
 }

@@ -11,7 +11,7 @@ use crate::measure::{Period, PeriodChoice, Pricing, Simulation, Traffic};
 use crate::render::json::versioned;
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::keys_of;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
 use crate::text::Text;
 use anyhow::Result;
 use serde_json::Value;
@@ -79,8 +79,8 @@ impl BudgetsReport {
 }
 
 impl Report for BudgetsReport {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        view::budgets(self, sheet)
+    fn lines(&self, context: RenderContext) -> Doc {
+        view::budgets(self, context)
     }
 
     fn json(&self, presenter: &Presenter) -> Value {
@@ -93,7 +93,7 @@ impl Report for BudgetsReport {
 }
 
 impl OnScreen for BudgetsReport {
-    fn on_screen(&self, _: &Focus, sheet: Sheet) -> Shown {
-        Shown { lines: self.lines(sheet), ..Shown::default() }
+    fn on_screen(&self, _: &Focus, context: RenderContext) -> Shown {
+        Shown { lines: self.lines(context), ..Shown::default() }
     }
 }

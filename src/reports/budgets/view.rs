@@ -4,7 +4,7 @@ use crate::advice::budgets::{AFFORDABLE_SHARE, ENOUGH_TURNS, REFERENCE_DAYS};
 use crate::advice::restart_note;
 use crate::analysis::prices::Pricing;
 use crate::model::BudgetKey;
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{heading, indented, share};
@@ -13,19 +13,19 @@ use crate::reports::money;
 use crate::reports::money::{estimate, growth};
 use crate::text::{Text, counted, duration, shown, text, tr};
 
-pub fn budgets(report: &BudgetsReport, sheet: Sheet) -> Doc {
+pub fn budgets(report: &BudgetsReport, context: RenderContext) -> Doc {
     if report.scenes.is_empty() {
         return vec![line(Tone::Dim, tr!("There are no turns to replay.", "没有可重放的轮次。"))];
     }
     let mut doc: Doc = report
         .scenes
         .iter()
-        .flat_map(|scene| one_scene(scene, report.basis_of(scene), &report.pricing, sheet))
+        .flat_map(|scene| one_scene(scene, report.basis_of(scene), &report.pricing, context))
         .skip(1)
         .collect();
     if let Some(config) = &report.config {
         doc.extend(heading(tr!("The config for these budgets", "这些预算的配置")));
-        doc.extend(indented(config, sheet.presenter));
+        doc.extend(indented(config, context.presenter));
         doc.push(line(Tone::Dim, restart_note()));
     }
     let method = tr!(
@@ -83,7 +83,7 @@ pub fn reason(scene: &SceneBudgets) -> Text {
     )
 }
 
-fn one_scene(scene: &SceneBudgets, basis: &SceneBudgets, pricing: &Pricing, sheet: Sheet) -> Doc {
+fn one_scene(scene: &SceneBudgets, basis: &SceneBudgets, pricing: &Pricing, context: RenderContext) -> Doc {
     let name = match scene.key {
         BudgetKey::Group => tr!("Groups and channels", "群聊和频道"),
         BudgetKey::Private => tr!("Private chats", "私聊"),
@@ -142,7 +142,7 @@ fn one_scene(scene: &SceneBudgets, basis: &SceneBudgets, pricing: &Pricing, shee
         ];
         table.row(cells, Link::Budget(scene.key, outcome.budget));
     }
-    doc.extend(table.lines(sheet));
+    doc.extend(table.lines(context));
     doc.push(line(Tone::Good, reason(basis)));
     doc
 }

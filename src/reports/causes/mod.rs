@@ -14,7 +14,7 @@ use crate::render::json::versioned;
 
 use crate::reports::overview::OverviewReport;
 use crate::reports::subject::keys_of;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
 use crate::text::Text;
 use anyhow::Result;
 use serde_json::Value;
@@ -114,8 +114,8 @@ impl CausesReport {
 }
 
 impl Report for CausesReport {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        view::causes(self, sheet)
+    fn lines(&self, context: RenderContext) -> Doc {
+        view::causes(self, context)
     }
 
     fn json(&self, presenter: &Presenter) -> Value {

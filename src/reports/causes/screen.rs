@@ -2,7 +2,7 @@
 
 use super::{Cause, CausesReport, Fix, view};
 use crate::advice::Edit;
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::share;
@@ -16,7 +16,7 @@ use crate::reports::why::screen::setting_of;
 use crate::text::{Text, shown, tr};
 
 impl OnScreen for CausesReport {
-    fn on_screen(&self, _: &Focus, sheet: Sheet) -> Shown {
+    fn on_screen(&self, _: &Focus, context: RenderContext) -> Shown {
         let overview = &self.overview;
         if let Some(lines) = empty_period(overview) {
             return empty(lines);
@@ -34,8 +34,8 @@ impl OnScreen for CausesReport {
             let opens = cause.worst.clone().map(|place| Box::new(Link::Place(place)));
             table.rich_row(self.cells(cause), Link::Cause { number, opens });
             let mut beneath = vec![line(Tone::Strong, &cause.finding.message)];
-            beneath.extend(view::fix_of(cause, overview, sheet));
-            beneath.extend(setting_of(self.fix(number), &self.files.config, sheet));
+            beneath.extend(view::fix_of(cause, overview, context));
+            beneath.extend(setting_of(self.fix(number), &self.files.config, context));
             beneath.push(view::reach_of(cause, overview));
             details.push(beneath);
         }
@@ -43,7 +43,7 @@ impl OnScreen for CausesReport {
         if details.len() > 1 {
             lines.extend(
                 table
-                    .lines(sheet)
+                    .lines(context)
                     .into_iter()
                     .zip(details)
                     .map(|(row, beneath)| Line { beneath, ..row }),
@@ -51,7 +51,7 @@ impl OnScreen for CausesReport {
         }
         lines.extend(view::minor_causes(self).map(|words| line(Tone::Dim, words)));
         lines.extend(view::what_if_note(self));
-        lines.extend(view::notes(self, sheet));
+        lines.extend(view::notes(self, context));
         Shown { summary: headline(overview).swap_remove(0), lines }
     }
 

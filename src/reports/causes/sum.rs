@@ -1,6 +1,6 @@
 //! Judging each turn of a period, and adding the findings up by cause.
 
-use crate::advice::{BotFacts, Edit, Exactness, Judgement, judge};
+use crate::advice::{BotFacts, Edit, Precision, Judgement, judge};
 use crate::analysis::{Finding, Inspector, Topic};
 use crate::measure::{
     CallRow, Difference, Half, Period, Tally, Traffic, by_turn, digest, place_of,
@@ -11,7 +11,7 @@ use crate::text::{Text, tr};
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
-pub struct JudgedTurn {
+pub struct TurnFindings {
     place: TurnPlace,
     session_key: String,
     pub started_at: i64,
@@ -79,7 +79,7 @@ pub fn judge_all(
     work: &Work,
     traffic: &Traffic,
     period: &Period,
-) -> Result<Vec<JudgedTurn>, Cancelled> {
+) -> Result<Vec<TurnFindings>, Cancelled> {
     let inspectors: Vec<Inspector> =
         traffic.sessions.iter().map(|session| work.scenario.inspector(session)).collect();
     let mut turns = Vec::new();
@@ -95,12 +95,12 @@ pub fn judge_all(
     let bot = BotFacts::new(work);
     let mut judged = work.each_with_progress(&turns, |&(inspector, turn)| {
         let Judgement { advice, calls, last, .. } =
-            judge(inspector, turn, &bot, Exactness::Summing)?;
+            judge(inspector, turn, &bot, Precision::Summing)?;
         let sections = last
             .blocks
             .iter()
             .filter(|block| block.segment == Segment::Bootstrap && block.is_sent());
-        Ok(JudgedTurn {
+        Ok(TurnFindings {
             place: place_of(inspector.conversation(), turn),
             session_key: calls[0].turn.session_key.clone(),
             started_at: calls[0].turn.started_at,
@@ -119,9 +119,9 @@ pub fn judge_all(
     Ok(judged)
 }
 
-pub fn by_cause(turns: &[JudgedTurn], period: &Period) -> Vec<Cause> {
+pub fn by_cause(turns: &[TurnFindings], period: &Period) -> Vec<Cause> {
     let mut places: HashMap<(Topic, Option<&Text>), usize> = HashMap::new();
-    let mut groups: Vec<Vec<(&JudgedTurn, &Finding, &Option<Edit>)>> = Vec::new();
+    let mut groups: Vec<Vec<(&TurnFindings, &Finding, &Option<Edit>)>> = Vec::new();
     for turn in turns {
         for (finding, edit) in turn.findings.iter().filter(|(finding, _)| finding.tokens.is_some())
         {
@@ -160,7 +160,7 @@ pub fn by_cause(turns: &[JudgedTurn], period: &Period) -> Vec<Cause> {
 }
 
 /// The first recording of a scene that has a section, if an earlier one lacks it.
-fn first_recorded(section: u64, scene: Scene, turns: &[JudgedTurn]) -> Option<i64> {
+fn first_recorded(section: u64, scene: Scene, turns: &[TurnFindings]) -> Option<i64> {
     let recorded =
         turns.iter().filter(|turn| turn.is_recorded && !turn.is_nested && turn.scene == scene);
     let (earlier, first) =

@@ -4,7 +4,7 @@ use crate::advice::Edit;
 use crate::advice::restart_note;
 use crate::analysis::{Finding, Topic};
 use crate::model::{Cost, short_id};
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Tone, line};
 use crate::render::widgets::{clock_time, heading, indented};
 use crate::reports::causes::{Cause, CausesReport, Fix};
@@ -72,7 +72,7 @@ pub fn title(finding: &Finding) -> Text {
     }
 }
 
-pub fn causes(causes: &CausesReport, sheet: Sheet) -> Doc {
+pub fn causes(causes: &CausesReport, context: RenderContext) -> Doc {
     let overview = &causes.overview;
     if let Some(doc) = of_overview::empty_period(overview) {
         return doc;
@@ -81,16 +81,16 @@ pub fn causes(causes: &CausesReport, sheet: Sheet) -> Doc {
     doc.extend(what_if_note(causes));
     for (number, cause) in (1usize..).zip(causes.causes.iter().filter(|cause| !cause.is_minor)) {
         doc.push(Line::default());
-        doc.extend(one_cause(number, cause, overview, sheet));
+        doc.extend(one_cause(number, cause, overview, context));
     }
     if let Some(words) = minor_causes(causes) {
         doc.extend([Line::default(), line(Tone::Plain, words)]);
     }
     if let Some(config) = &causes.config {
         doc.extend(heading(tr!("The config for all of it", "对应的配置")));
-        doc.extend(indented(config, sheet.presenter));
+        doc.extend(indented(config, context.presenter));
     }
-    doc.extend(notes(causes, sheet));
+    doc.extend(notes(causes, context));
     doc
 }
 
@@ -114,7 +114,7 @@ pub fn minor_causes(causes: &CausesReport) -> Option<Text> {
     (!minor.is_empty()).then_some(words)
 }
 
-pub fn notes(causes: &CausesReport, sheet: Sheet) -> Doc {
+pub fn notes(causes: &CausesReport, context: RenderContext) -> Doc {
     let overview = &causes.overview;
     let mut doc = Doc::new();
     if !causes.causes.is_empty() {
@@ -163,11 +163,11 @@ pub fn notes(causes: &CausesReport, sheet: Sheet) -> Doc {
         notes.extend((count > 0).then_some(note));
     }
     doc.extend([Line::default(), line(Tone::Dim, Text::join(notes, " "))]);
-    doc.extend(of_overview::notes(overview, sheet).into_iter().skip(1));
+    doc.extend(of_overview::notes(overview, context).into_iter().skip(1));
     doc
 }
 
-fn one_cause(number: usize, cause: &Cause, overview: &OverviewReport, sheet: Sheet) -> Doc {
+fn one_cause(number: usize, cause: &Cause, overview: &OverviewReport, context: RenderContext) -> Doc {
     let Cause { finding, current, previous, .. } = cause;
     let title = line(Tone::Strong, text!("{n}. {title}", n = number, title = finding.message));
     let mut size = line(
@@ -183,7 +183,7 @@ fn one_cause(number: usize, cause: &Cause, overview: &OverviewReport, sheet: She
         size.spans.push(growth(previous.tokens as f64, current.tokens as f64));
     }
     let details =
-        [size, reach_of(cause, overview)].into_iter().chain(fix_of(cause, overview, sheet));
+        [size, reach_of(cause, overview)].into_iter().chain(fix_of(cause, overview, context));
     [title].into_iter().chain(details.map(|line| line.indent(3))).collect()
 }
 
@@ -221,7 +221,7 @@ pub fn reach_of(cause: &Cause, overview: &OverviewReport) -> Line {
     line(Tone::Dim, Text::join(facts, " · "))
 }
 
-pub fn fix_of(cause: &Cause, overview: &OverviewReport, sheet: Sheet) -> Doc {
+pub fn fix_of(cause: &Cause, overview: &OverviewReport, context: RenderContext) -> Doc {
     if let Fix::AlreadyMade = cause.fix {
         return vec![line(
             Tone::Good,
@@ -235,7 +235,7 @@ pub fn fix_of(cause: &Cause, overview: &OverviewReport, sheet: Sheet) -> Doc {
     if let Some(snippet) =
         finding.snippet.as_ref().filter(|_| !cause.edit.as_ref().is_some_and(Edit::is_of_config))
     {
-        doc.extend(indented(snippet, sheet.presenter));
+        doc.extend(indented(snippet, context.presenter));
     }
     if let Fix::Tried(difference) = &cause.fix {
         let saved = if difference.is_priced() {

@@ -5,7 +5,7 @@ mod screen;
 use crate::js;
 use crate::measure::{Pricing, Tally, Work, billed_calls, place_of};
 use crate::model::{Cancelled, Content, Message, Role, TurnPlace};
-use crate::rebuild::{CallSetup, Conversation, Projector, with_made_rows, written_words};
+use crate::rebuild::{CallSetup, Conversation, Rebuilder, with_made_rows, written_words};
 use crate::text::Text;
 use crate::zhin::history::covered::EVENTS_LABEL;
 use crate::zhin::reply::readable;
@@ -52,9 +52,9 @@ enum Said {
 }
 
 impl ChatLog {
-    pub fn of(work: &Work, projector: &Projector) -> Result<Self, Cancelled> {
-        let conversation = &projector.conversation;
-        let made = with_made_rows(projector);
+    pub fn of(work: &Work, rebuilder: &Rebuilder) -> Result<Self, Cancelled> {
+        let conversation = &rebuilder.conversation;
+        let made = with_made_rows(rebuilder);
         let made_turns: HashMap<&str, &Turn> = made
             .iter()
             .flat_map(|made| &made.conversation.turns)
@@ -63,9 +63,9 @@ impl ChatLog {
         let mut turns = Vec::new();
         for (turn_ref, turn) in conversation.past_turns() {
             work.cancel.check()?;
-            let mut calls = billed_calls(projector, turn_ref);
+            let mut calls = billed_calls(rebuilder, turn_ref);
             for call in &mut calls {
-                call.price(&projector.snapshot);
+                call.price(&rebuilder.snapshot);
             }
             let mut entries = entries_of(conversation, turn);
             if let Some((made, made_turn)) = made.as_ref().zip(made_turns.get(turn.id.as_str())) {
@@ -100,10 +100,10 @@ impl ChatLog {
             });
         }
         Ok(Self {
-            bot_name: projector.workspace().config.nickname.clone(),
-            pricing: Pricing::of(&projector.snapshot),
+            bot_name: rebuilder.workspace().config.nickname.clone(),
+            pricing: Pricing::of(&rebuilder.snapshot),
             zone: CallSetup::of(
-                projector,
+                rebuilder,
                 conversation.last_turn().first_call(),
                 &work.scenario.what_if,
             )

@@ -4,13 +4,13 @@ use super::{ChatLog, ChatTurn, Entry, Said};
 use crate::model::{Message, Segment, estimate_text};
 use crate::render::doc::{Doc, Line, Link, Tone, concealed, line};
 use crate::render::widgets::clock_time;
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use crate::reports::money::tally_line;
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::text::{Text, counted, excerpt, shown, text, tr};
 
 impl OnScreen for ChatLog {
-    fn on_screen(&self, focus: &Focus, Sheet { presenter, .. }: Sheet) -> Shown {
+    fn on_screen(&self, focus: &Focus, RenderContext { presenter, .. }: RenderContext) -> Shown {
         if self.turns.is_empty() {
             let words = tr!("This session has no turns yet.", "该会话还没有任何轮次。");
             return Shown { lines: vec![line(Tone::Dim, words)], ..Shown::default() };

@@ -14,7 +14,7 @@ use crate::measure::Sketch;
 use crate::model::{Severity, Workspace};
 use crate::render::json::versioned;
 use crate::reports::json::{FindingJson, RulesJson};
-use crate::reports::{Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Doc, Presenter, Question, Report, RenderContext, Work};
 use crate::source::git;
 use crate::zhin::release::Detected;
 use anyhow::Result;
@@ -122,8 +122,8 @@ impl CheckReport {
 }
 
 impl Report for CheckReport {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        let mut doc = view::check(&self.findings, self.doubts, sheet.presenter);
+    fn lines(&self, context: RenderContext) -> Doc {
+        let mut doc = view::check(&self.findings, self.doubts, context.presenter);
         doc.push(summary::rules(self.release));
         doc
     }

@@ -10,7 +10,7 @@ use crate::rebuild::{Request, TurnName};
 use crate::render::json::versioned;
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::{Subject, Target, find_call};
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
 use crate::text::Text;
 use anyhow::Result;
 use serde_json::Value;
@@ -68,12 +68,12 @@ fn named_request(work: &Work, inspector: &Inspector, target: Target) -> Result<R
 }
 
 impl Report for DiffReport {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        view::diff(&self.inspector, &self.diff, sheet.presenter)
+    fn lines(&self, context: RenderContext) -> Doc {
+        view::diff(&self.inspector, &self.diff, context.presenter)
     }
 
-    fn printed(&self, sheet: Sheet) -> Doc {
-        [vec![summary::rules(self.diff.after.release)], self.lines(sheet)].concat()
+    fn printed(&self, context: RenderContext) -> Doc {
+        [vec![summary::rules(self.diff.after.release)], self.lines(context)].concat()
     }
 
     fn json(&self, presenter: &Presenter) -> Value {
@@ -86,7 +86,7 @@ impl Report for DiffReport {
 }
 
 impl OnScreen for DiffReport {
-    fn on_screen(&self, _: &Focus, sheet: Sheet) -> Shown {
-        Shown::headed(self.lines(sheet))
+    fn on_screen(&self, _: &Focus, context: RenderContext) -> Shown {
+        Shown::headed(self.lines(context))
     }
 }

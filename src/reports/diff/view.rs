@@ -2,7 +2,7 @@
 
 use crate::analysis::Inspector;
 use crate::analysis::cache::Order;
-use crate::analysis::diff::{BlockChange, Cause, Diff, tools_are_assumed};
+use crate::analysis::diff::{BlockChange, Divergence, Diff, tools_are_assumed};
 use crate::model::{Block, ProviderCount, short_id};
 use crate::rebuild::Request;
 use crate::render::Presenter;
@@ -88,7 +88,7 @@ fn facts(inspector: &Inspector, diff: &Diff) -> Doc {
         prefix.cause.explanation()
     };
     let is_harmless =
-        matches!(prefix.cause, Cause::First | Cause::Appended) || diff.is_usual_turn_change();
+        matches!(prefix.cause, Divergence::First | Divergence::Appended) || diff.is_usual_turn_change();
     let shared = tr!(
         "{n} tokens ({name}), {share} of the call; {rest} after that",
         "{n} tokens（{name}），占本次调用的 {share}；其后还有 {rest}",
@@ -114,7 +114,7 @@ fn facts(inspector: &Inspector, diff: &Diff) -> Doc {
             .add(Tone::Plain, text!(": {what}", what = what)),
     );
     doc.push(row(tr!("shared    ", "相同    ")).add(Tone::Plain, shared));
-    if cache.rules.order == Order::NotKnown && prefix.cause == Cause::Tools {
+    if cache.rules.order == Order::NotKnown && prefix.cause == Divergence::Tools {
         doc.push(line(
             Tone::Note,
             tr!(

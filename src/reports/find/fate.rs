@@ -28,7 +28,7 @@ pub enum Fate {
 pub enum Sight {
     /// A recording shows it.
     Recorded,
-    /// A past turn is projected from today's files, or under a what-if.
+    /// A past turn is rebuilt from today's files, or under a what-if.
     Projected,
     /// The chat's next turn.
     Next,
@@ -132,7 +132,7 @@ impl<'a> Judge<'a> {
                 .filter_map(|block| block.origin.row())
                 .collect();
             if !redacted.is_empty() {
-                judge.note(&inspector.projected(at), phrase, |row| {
+                judge.note(&inspector.rebuilt(at), phrase, |row| {
                     row.is_some_and(|row| redacted.contains(&row))
                 });
             }

@@ -68,7 +68,7 @@ impl<'a> Fixes<'a> {
         let scene = self.inspector.scene(self.turn);
         let in_use = (
             config.row_limit,
-            self.inspector.projector.limits(scene, &self.inspector.what_if).budget,
+            self.inspector.rebuilder.limits(scene, &self.inspector.what_if).budget,
         );
         if self.keeps(in_use, row) {
             return Ok(Some(tr!(
@@ -128,8 +128,8 @@ impl<'a> Fixes<'a> {
     fn keeps(&mut self, (rows, budget): (usize, Bound), row: i64) -> bool {
         let start = self.starts.entry((rows, budget)).or_insert_with(|| {
             let mut tried = self.inspector.with_what_if(|what_if| what_if.budget = Some(budget));
-            tried.projector = tried.projector.with_workspace(|files| files.config.row_limit = rows);
-            tried.projected(self.turn.first_call()).history.start_row
+            tried.rebuilder = tried.rebuilder.with_workspace(|files| files.config.row_limit = rows);
+            tried.rebuilt(self.turn.first_call()).history.start_row
         });
         start.is_some_and(|start| start <= row)
     }

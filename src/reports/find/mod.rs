@@ -11,11 +11,11 @@ mod view;
 use crate::bot::Sweep;
 use crate::measure::entry_of;
 use crate::model::{Cancelled, SessionStatus};
-use crate::rebuild::{Projector, TurnRef};
+use crate::rebuild::{Rebuilder, TurnRef};
 use crate::render::json::versioned;
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::{Subject, keys_of};
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
 use crate::text::Text;
 use anyhow::Result;
 use fate::{Fate, Judge, Sight};
@@ -58,12 +58,12 @@ impl Question for Find {
         let keys = keys_of(work.bot, self.filter.as_deref())?;
         let sweep = Sweep { since: -1, keys: keys.as_ref(), cancel: work.cancel };
         let (sessions, failures) = sweep.run(work.bot, |snapshot| {
-            let projector = Projector::new(snapshot);
-            let mut matches = search::in_session(&projector, &phrase, work.cancel)?;
+            let rebuilder = Rebuilder::new(snapshot);
+            let mut matches = search::in_session(&rebuilder, &phrase, work.cancel)?;
             if self.subject.is_none() {
-                judge_by_next_turn(work, &projector, &phrase, &mut matches)?;
+                judge_by_next_turn(work, &rebuilder, &phrase, &mut matches)?;
             }
-            Ok((entry_of(&projector), matches))
+            Ok((entry_of(&rebuilder), matches))
         })?;
         let mut report = FindReport {
             matches: Vec::new(),
@@ -86,18 +86,18 @@ impl Question for Find {
     }
 }
 
-/// A chat without rows has no next turn that could be projected, so nothing is said of it.
+/// A chat without rows has no next turn that could be rebuilt, so nothing is said of it.
 fn judge_by_next_turn(
     work: &Work,
-    projector: &Projector,
+    rebuilder: &Rebuilder,
     phrase: &Phrase,
     matches: &mut [Match],
 ) -> Result<(), Cancelled> {
-    let session = &projector.conversation.session;
+    let session = &rebuilder.conversation.session;
     if matches.is_empty() || session.rows.is_empty() {
         return Ok(());
     }
-    let inspector = work.scenario.inspector(projector);
+    let inspector = work.scenario.inspector(rebuilder);
     let judge = Judge::new(&inspector, TurnRef::Next, Some(phrase), work.cancel)?;
     for found in matches.iter_mut().filter(|found| found.row.is_some()) {
         let is_current = session.info.status == SessionStatus::Active;
@@ -130,8 +130,8 @@ impl FindReport {
 }
 
 impl Report for FindReport {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        view::find(self, sheet)
+    fn lines(&self, context: RenderContext) -> Doc {
+        view::find(self, context)
     }
 
     fn json(&self, presenter: &Presenter) -> Value {
@@ -144,7 +144,7 @@ impl Report for FindReport {
 }
 
 impl OnScreen for FindReport {
-    fn on_screen(&self, _: &Focus, sheet: Sheet) -> Shown {
-        Shown::headed(self.lines(sheet))
+    fn on_screen(&self, _: &Focus, context: RenderContext) -> Shown {
+        Shown::headed(self.lines(context))
     }
 }

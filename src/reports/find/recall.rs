@@ -3,7 +3,7 @@
 use super::{Fate, Fixes, Judge};
 use crate::measure::Work;
 use crate::model::Cancelled;
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Line, Tone, line};
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::Subject;
@@ -38,7 +38,7 @@ impl Recall {
 }
 
 impl OnScreen for Recall {
-    fn on_screen(&self, _: &Focus, _: Sheet) -> Shown {
+    fn on_screen(&self, _: &Focus, _: RenderContext) -> Shown {
         Shown { lines: self.0.clone(), ..Shown::default() }
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::measure::place_of;
 use crate::model::{Cancel, Cancelled, Content, Message, Role, SdkRole, TurnPlace};
-use crate::rebuild::{Projector, TurnRef, recording_of};
+use crate::rebuild::{Rebuilder, TurnRef, recording_of};
 use crate::reports::find::{Fate, Phrase};
 use crate::text::Text;
 use crate::zhin::reply::readable;
@@ -61,11 +61,11 @@ fn text_with(message: &Message, phrase: &Phrase) -> Option<String> {
 
 /// One match for each row, and one for each message that only a recording holds.
 pub fn in_session(
-    projector: &Projector,
+    rebuilder: &Rebuilder,
     phrase: &Phrase,
     cancel: &Cancel,
 ) -> Result<Vec<Match>, Cancelled> {
-    let conversation = &projector.conversation;
+    let conversation = &rebuilder.conversation;
     let session = &conversation.session;
     let turn_of_row: HashMap<usize, TurnRef> = conversation
         .past_turns()
@@ -112,7 +112,7 @@ pub fn in_session(
     {
         cancel.check()?;
         let has_history_rows = !session.rows.is_empty() && !turn.is_nested();
-        for (role, text, identity) in recorded_texts(projector, turn_ref, phrase, has_history_rows)
+        for (role, text, identity) in recorded_texts(rebuilder, turn_ref, phrase, has_history_rows)
         {
             if seen.insert(identity) {
                 matches.push(Match {
@@ -130,15 +130,15 @@ pub fn in_session(
 
 /// The texts of a turn's last request that hold the phrase, each with what stays the same when it is sent again.
 fn recorded_texts(
-    projector: &Projector,
+    rebuilder: &Rebuilder,
     turn: TurnRef,
     phrase: &Phrase,
     is_own_only: bool,
 ) -> Vec<(Role, String, crate::recording::capture::Digest)> {
     use crate::recording::capture::Digest;
-    let conversation = &projector.conversation;
+    let conversation = &rebuilder.conversation;
     let mut steps = conversation.calls_of(turn).rev().filter(|&at| !conversation.is_side_call(at));
-    let Some(recording) = steps.find_map(|at| recording_of(projector, at, None)) else {
+    let Some(recording) = steps.find_map(|at| recording_of(rebuilder, at, None)) else {
         let question = conversation
             .turn(turn)
             .map(|turn| conversation.question(turn))

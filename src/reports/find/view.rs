@@ -4,7 +4,7 @@ use crate::js;
 use crate::model::{Role, short_id};
 use crate::render::doc::{Doc, Line, Link, Tone, concealed, line};
 use crate::render::widgets::{clock_time, zone_name};
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use crate::reports::find::{Fate, FindReport, Match, Phrase, Sight};
 use crate::text::{Text, counted, shown, text, tr};
 
@@ -46,7 +46,7 @@ fn speaker(found: &Match) -> Text {
     found.sender.as_ref().map_or(role, shown)
 }
 
-pub fn find(report: &FindReport, sheet: Sheet) -> Doc {
+pub fn find(report: &FindReport, context: RenderContext) -> Doc {
     let title = tr!(
         "\"{phrase}\": {n}",
         "“{phrase}”：{n} 处匹配",
@@ -72,7 +72,7 @@ pub fn find(report: &FindReport, sheet: Sheet) -> Doc {
         let title = line(Tone::Strong, &report.names[&found.session_key])
             .add(Tone::Dim, text!(" · {facts}", facts = facts));
         let [before, phrase, after] =
-            excerpt(found, &report.phrase, sheet.columns, sheet.presenter)
+            excerpt(found, &report.phrase, context.columns, context.presenter)
                 .map(|piece| concealed(&piece));
         doc.extend([
             Line::default(),

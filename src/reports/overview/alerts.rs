@@ -1,4 +1,4 @@
-//! Limits for cron and CI. One that is passed is an alert; one that cannot be judged is an error, never a pass.
+//! AlertLimits for cron and CI. One that is passed is an alert; one that cannot be judged is an error, never a pass.
 
 use super::OverviewReport;
 use crate::measure::{CallRow, Tally, Traffic, by_turn};
@@ -7,7 +7,7 @@ use crate::reports::money::Rise;
 use crate::text::{Text, tr};
 
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Limits {
+pub struct AlertLimits {
     pub max_cost: Option<f64>,
     pub max_rise: Option<Rise>,
     pub max_turn_calls: Option<usize>,
@@ -22,7 +22,7 @@ pub struct Alert {
 }
 
 impl OverviewReport {
-    pub(super) fn judge(&mut self, limits: Limits, traffic: &Traffic) {
+    pub(super) fn judge(&mut self, limits: AlertLimits, traffic: &Traffic) {
         let [current, previous] = [self.used.current, self.used.previous];
         let spell = |tally: &Tally| self.pricing.currency.spell(tally.cost);
         let why_unsure = |tally: &Tally| match tally {
@@ -109,7 +109,7 @@ impl OverviewReport {
         self.alerts = alerts;
     }
 
-    fn of_turn(&self, rows: &[CallRow], limits: Limits) -> Vec<Alert> {
+    fn of_turn(&self, rows: &[CallRow], limits: AlertLimits) -> Vec<Alert> {
         let turn = &rows[0].turn;
         let calls = rows.iter().filter(|row| row.is_billed).count();
         let largest =

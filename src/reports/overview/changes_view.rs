@@ -6,7 +6,7 @@ use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::markdown::Page;
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{clock_time, zone_note};
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use crate::reports::money::{growth_of, signed, signed_amount};
 use crate::text::{Text, shown, text, tr};
 
@@ -76,7 +76,7 @@ pub fn under_headline(overview: &OverviewReport) -> Doc {
     doc
 }
 
-pub fn events(overview: &OverviewReport, sheet: Sheet) -> Doc {
+pub fn events(overview: &OverviewReport, context: RenderContext) -> Doc {
     let mut table = Table::new(&[Column::Left, Column::Left, Column::Flexible, Column::Right], []);
     for (place, event) in overview.events.iter().enumerate() {
         let is_a_saving = event.effect.as_ref().is_some_and(|effect| effect.change() < 0.0);
@@ -88,7 +88,7 @@ pub fn events(overview: &OverviewReport, sheet: Sheet) -> Doc {
         ];
         table.row(cells, None);
     }
-    table.lines(sheet)
+    table.lines(context)
 }
 
 pub fn digest(overview: &OverviewReport, presenter: &Presenter) -> String {

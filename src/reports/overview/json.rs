@@ -1,6 +1,6 @@
 //! The JSON of `overview`.
 
-use crate::measure::prices::Quote;
+use crate::measure::prices::RatesUsed;
 use crate::measure::{Difference, Tally, TurnInfo};
 use crate::model::{Rates, turn_label};
 use crate::render::widgets::zone_name;
@@ -39,7 +39,7 @@ struct QuoteJson {
     per_million: Option<Rates>,
 }
 
-fn quote_of(quote: &Quote, calls: usize, presenter: &Presenter) -> QuoteJson {
+fn quote_of(quote: &RatesUsed, calls: usize, presenter: &Presenter) -> QuoteJson {
     QuoteJson {
         model: presenter.data(&quote.model),
         host: quote.host.as_deref().map(|host| presenter.data(host)),

@@ -10,7 +10,7 @@ mod prompt_event;
 pub(super) mod screen;
 pub(super) mod view;
 
-use crate::measure::prices::{Quote, Quotes};
+use crate::measure::prices::{RatesUsed, Quotes};
 use crate::measure::{
     CallRow, Half, Period, PeriodChoice, Pricing, Simulation, Tally, Traffic, TurnInfo, by_turn,
     uncounted,
@@ -18,10 +18,10 @@ use crate::measure::{
 use crate::model::{Basis, Scene, SceneKind, SessionEntry};
 use crate::render::json::versioned;
 use crate::reports::subject::keys_of;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
 use crate::text::Text;
 use alerts::Alert;
-pub use alerts::Limits;
+pub use alerts::AlertLimits;
 use anyhow::Result;
 use change::Factor;
 use events::Event;
@@ -37,7 +37,7 @@ type ChatOfPlatform = (Option<String>, usize);
 #[derive(Default)]
 pub struct Overview {
     pub period: PeriodChoice,
-    pub limits: Limits,
+    pub limits: AlertLimits,
     /// Part of a key, a name or a scene.
     pub filter: Option<String>,
     pub order: ChatOrder,
@@ -85,7 +85,7 @@ pub struct OverviewReport {
     events: Vec<Event>,
     alerts: Vec<Alert>,
     /// Those of the period, with the number of calls that each priced.
-    quotes: Vec<(Quote, usize)>,
+    quotes: Vec<(RatesUsed, usize)>,
     /// Why the total is a lower bound, beyond the calls that have a row and no count.
     uncounted: Vec<Text>,
     /// When any session was last written.
@@ -202,15 +202,15 @@ impl OverviewReport {
 }
 
 impl Report for OverviewReport {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        view::overview(self, sheet)
+    fn lines(&self, context: RenderContext) -> Doc {
+        view::overview(self, context)
     }
 
-    fn printed(&self, sheet: Sheet) -> Doc {
+    fn printed(&self, context: RenderContext) -> Doc {
         let chats = self.chats.iter().filter(|_| self.is_filtered);
-        self.lines(sheet)
+        self.lines(context)
             .into_iter()
-            .chain(chats.flat_map(|chat| view::chat(chat, self, sheet)))
+            .chain(chats.flat_map(|chat| view::chat(chat, self, context)))
             .collect()
     }
 

@@ -1,7 +1,7 @@
 //! The Costs tab: what changed, then chats, days and models.
 
 use super::{OverviewReport, view};
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::reports::money::cache_share;
@@ -9,22 +9,22 @@ use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::text::{Text, shown, tr};
 
 impl OnScreen for OverviewReport {
-    fn on_screen(&self, focus: &Focus, sheet: Sheet) -> Shown {
+    fn on_screen(&self, focus: &Focus, context: RenderContext) -> Shown {
         if let Some(lines) = view::empty_period(self) {
             return empty(lines);
         }
         let opened =
             self.chats.iter().find(|chat| Some(&chat.entry.info.key) == focus.opened.as_ref());
         if let Some(chat) = opened {
-            return Shown::headed(view::chat(chat, self, sheet).split_off(1));
+            return Shown::headed(view::chat(chat, self, context).split_off(1));
         }
-        let mut doc = view::changes_and_chats(self, focus.order, &focus.filter, sheet);
+        let mut doc = view::changes_and_chats(self, focus.order, &focus.filter, context);
         let causes =
             line(Tone::Link, tr!("What to change first ›", "先改什么 ›")).link(Link::Causes);
         doc.extend([Line::default(), causes, Line::default()]);
-        doc.extend(days(self, sheet));
+        doc.extend(days(self, context));
         doc.push(Line::default());
-        doc.extend(view::models_and_notes(self, sheet));
+        doc.extend(view::models_and_notes(self, context));
         Shown::headed(doc)
     }
 }
@@ -40,7 +40,7 @@ pub fn empty(lines: Doc) -> Shown {
     shown
 }
 
-fn days(overview: &OverviewReport, sheet: Sheet) -> Doc {
+fn days(overview: &OverviewReport, context: RenderContext) -> Doc {
     let header = [
         tr!("day", "日期"),
         tr!("cost", "花费"),
@@ -64,5 +64,5 @@ fn days(overview: &OverviewReport, sheet: Sheet) -> Doc {
         ];
         table.row(cells, Link::Day(day.to_string()));
     }
-    table.lines(sheet)
+    table.lines(context)
 }

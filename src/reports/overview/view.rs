@@ -2,7 +2,7 @@
 
 use super::changes_view;
 use crate::model::{Segment, short_id};
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{clock_time, gauge, heading, repeated, zone_note};
@@ -233,15 +233,15 @@ fn figures(
     cells
 }
 
-pub fn overview(overview: &OverviewReport, sheet: Sheet) -> Doc {
+pub fn overview(overview: &OverviewReport, context: RenderContext) -> Doc {
     if let Some(doc) = empty_period(overview) {
         return doc;
     }
-    let mut doc = changes_and_chats(overview, overview.order, "", sheet);
+    let mut doc = changes_and_chats(overview, overview.order, "", context);
     let next =
         tr!("What to change first: `why` with this period", "先改什么：对同一时间段运行 `why`");
     doc.extend([Line::default(), line(Tone::Note, next), Line::default()]);
-    doc.extend(models_and_notes(overview, sheet));
+    doc.extend(models_and_notes(overview, context));
     doc
 }
 
@@ -249,36 +249,36 @@ pub fn changes_and_chats(
     overview: &OverviewReport,
     order: ChatOrder,
     filter: &str,
-    sheet: Sheet,
+    context: RenderContext,
 ) -> Doc {
     let mut doc = headline(overview);
     doc.extend(changes_view::under_headline(overview));
-    doc.extend(plot(overview, sheet.columns));
-    doc.extend(changes_view::events(overview, sheet));
+    doc.extend(plot(overview, context.columns));
+    doc.extend(changes_view::events(overview, context));
     doc.push(Line::default());
-    let mut chats = heads(tr!("chat", "聊天"), Some(order), sheet.columns >= WIDE);
+    let mut chats = heads(tr!("chat", "聊天"), Some(order), context.columns >= WIDE);
     for chat in order.sorted(overview).into_iter().filter(|chat| chat.entry.fit(filter).is_some()) {
         chats.row(
-            figures(&chat.entry.chat_name, &chat.used, overview, sheet.columns),
+            figures(&chat.entry.chat_name, &chat.used, overview, context.columns),
             Link::Chat(chat.entry.info.key.clone()),
         );
     }
-    doc.extend(chats.lines(sheet));
+    doc.extend(chats.lines(context));
     doc
 }
 
-pub fn models_and_notes(overview: &OverviewReport, sheet: Sheet) -> Doc {
-    let mut models = heads(tr!("model", "模型"), None, sheet.columns >= WIDE);
+pub fn models_and_notes(overview: &OverviewReport, context: RenderContext) -> Doc {
+    let mut models = heads(tr!("model", "模型"), None, context.columns >= WIDE);
     for (model, used) in &overview.models {
-        models.row(figures(&shown(model), used, overview, sheet.columns), None);
+        models.row(figures(&shown(model), used, overview, context.columns), None);
     }
-    let mut doc = models.lines(sheet);
-    doc.extend(money::rates(&overview.quotes, &overview.pricing, sheet));
-    doc.extend(notes(overview, sheet));
+    let mut doc = models.lines(context);
+    doc.extend(money::rates(&overview.quotes, &overview.pricing, context));
+    doc.extend(notes(overview, context));
     doc
 }
 
-pub fn notes(overview: &OverviewReport, sheet: Sheet) -> Doc {
+pub fn notes(overview: &OverviewReport, context: RenderContext) -> Doc {
     let mut doc = vec![
         Line::default(),
         line(
@@ -326,11 +326,11 @@ pub fn notes(overview: &OverviewReport, sheet: Sheet) -> Doc {
             ),
         ));
     }
-    doc.extend(money::unpriced(&overview.unpriced, &overview.pricing, sheet.presenter));
+    doc.extend(money::unpriced(&overview.unpriced, &overview.pricing, context.presenter));
     doc
 }
 
-pub fn chat(chat: &Chat, overview: &OverviewReport, sheet: Sheet) -> Doc {
+pub fn chat(chat: &Chat, overview: &OverviewReport, context: RenderContext) -> Doc {
     let mut doc = Doc::from(heading(chat.entry.chat_name.clone()));
     doc.push(money::tally_line(&chat.used.current, Some(&overview.pricing)));
     if chat.judge.calls > 0 {
@@ -380,6 +380,6 @@ pub fn chat(chat: &Chat, overview: &OverviewReport, sheet: Sheet) -> Doc {
         ];
         table.row(cells, turn.place.clone().map(Link::Place));
     }
-    doc.extend(table.lines(sheet));
+    doc.extend(table.lines(context));
     doc
 }

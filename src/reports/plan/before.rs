@@ -43,7 +43,7 @@ impl Before {
             _ if git::has_head(&today.root) => "HEAD",
             _ => return Ok(self.without_git(today)),
         };
-        let git::Earlier { workspace, uncompared } = git::workspace_and_config_at(today, name)?;
+        let git::Revision { workspace, uncompared } = git::workspace_and_config_at(today, name)?;
         match (uncompared.iter().find(|file| file.severity == Severity::Error), self) {
             (None, _) => Ok(Earlier { uncompared, ..Earlier::known(workspace, public(name)) }),
             (Some(file), Self::Named(_)) => Err(file.diagnostic().message),

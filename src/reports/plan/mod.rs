@@ -16,7 +16,7 @@ use crate::measure::{CallRow, Difference, Period, Pricing, Tally, Work};
 use crate::model::{Basis, Cancelled, Diagnostic};
 use crate::render::doc::Doc;
 use crate::render::json::versioned;
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use crate::text::{Text, tr};
 use anyhow::Result;
 pub use before::Before;
@@ -199,8 +199,8 @@ impl PlanReport {
 }
 
 impl Report for PlanReport {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        view::plan(self, sheet)
+    fn lines(&self, context: RenderContext) -> Doc {
+        view::plan(self, context)
     }
 
     fn json(&self, presenter: &Presenter) -> Value {

@@ -6,7 +6,7 @@ use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::markdown::Page;
 use crate::render::table::{Column, Table};
 use crate::render::widgets::zone_name;
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use crate::reports::Report;
 use crate::reports::money::{
     losses, signed_amount, {self},
@@ -47,7 +47,7 @@ pub fn a_month(report: &PlanReport) -> Text {
     )
 }
 
-fn headline(report: &PlanReport) -> Text {
+pub(super) fn headline(report: &PlanReport) -> Text {
     let size = |tally: &Tally| {
         amount(report, if report.is_priced() { tally.cost.known() } else { tally.input as f64 })
     };
@@ -91,11 +91,15 @@ fn headline(report: &PlanReport) -> Text {
             error = error.unwrap_or_default()
         ),
     };
+    let [before, after] = [&report.together.before, &report.together.after].map(size);
+    if before == after {
+        return tr!("Your edits would have cost {effect}.", "按你的改动，{effect}。", effect = effect);
+    }
     tr!(
         "Your edits would have changed {before} to {after}: {effect}.",
         "你的改动会让 {before} 变为 {after}：{effect}。",
-        before = size(&report.together.before),
-        after = size(&report.together.after),
+        before = before,
+        after = after,
         effect = effect
     )
 }
@@ -182,7 +186,7 @@ fn doubts(report: &PlanReport) -> impl Iterator<Item = Line> {
     report.doubts.notes.iter().map(|note| line(Tone::Note, note))
 }
 
-pub fn plan(report: &PlanReport, sheet: Sheet) -> Doc {
+pub fn plan(report: &PlanReport, context: RenderContext) -> Doc {
     let mut doc = vec![line(Tone::Heading, headline(report)), line(Tone::Dim, basis(report))];
     doc.extend(verdict(report).map(|(tone, words)| line(tone, words)));
     if report.edits.is_empty() {
@@ -193,9 +197,28 @@ pub fn plan(report: &PlanReport, sheet: Sheet) -> Doc {
         doc.push(Line::default());
         doc.extend(doubts(report));
         doc.push(line(Tone::Plain, hint));
-        doc.extend(money::unpriced(&report.unpriced, &report.pricing, sheet.presenter));
+        doc.extend(money::unpriced(&report.unpriced, &report.pricing, context.presenter));
         return doc;
     }
+    doc.push(Line::default());
+    doc.extend(priced_edits(report, context));
+    doc.extend(doubts(report));
+    doc.extend(caveats(report).into_iter().map(|words| line(Tone::Dim, words)));
+    doc
+}
+
+pub(super) fn small_print(report: &PlanReport) -> Doc {
+    let words = [basis(report)].into_iter().chain(caveats(report));
+    // The gap is said above, beside the figures.
+    let notes = report.doubts.notes.iter().filter(|note| Some(*note) != report.doubts.gap.as_ref());
+    let mut doc = vec![Line::default()];
+    doc.extend(notes.map(|note| line(Tone::Note, note)));
+    doc.extend(words.map(|words| line(Tone::Dim, words)));
+    doc
+}
+
+/// The table, with what an edit loses beneath its row.
+pub(super) fn priced_edits(report: &PlanReport, context: RenderContext) -> Doc {
     let mut rows = rows(report).into_iter();
     let mut table = Table::new(
         &[Column::Flexible, Column::Right, Column::Right],
@@ -212,17 +235,14 @@ pub fn plan(report: &PlanReport, sheet: Sheet) -> Doc {
         table.row([span(Tone::Strong, &row[0]), span(tone, &row[1]), span(tone, &row[2])], link);
         lost.push(row[3].clone());
     }
-    doc.push(Line::default());
-    let mut lines = table.lines(sheet).into_iter();
-    doc.extend(lines.next());
+    let mut lines = table.lines(context).into_iter();
+    let mut doc = Doc::from_iter(lines.next());
     for (row, loss) in lines.zip(lost) {
         doc.push(row);
         doc.extend((!loss.is_empty()).then(|| line(Tone::Plain, loss).indent(2)));
     }
     doc.push(Line::default());
-    doc.extend(money::unpriced(&report.unpriced, &report.pricing, sheet.presenter));
-    doc.extend(doubts(report));
-    doc.extend(caveats(report).into_iter().map(|words| line(Tone::Dim, words)));
+    doc.extend(money::unpriced(&report.unpriced, &report.pricing, context.presenter));
     doc
 }
 

@@ -11,7 +11,7 @@ use crate::measure::{Pricing, Scenario, Simulation, Traffic};
 use crate::model::{Bound, Scene};
 use crate::render::json::versioned;
 use crate::reports::subject::Subject;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
 use crate::text::{Text, tr};
 use crate::zhin::release::{Detected, RuleSet, Setting};
 use anyhow::Result;
@@ -60,20 +60,20 @@ impl Question for Replay {
     type Answer = ReplayReport;
 
     fn answer(&self, work: &Work) -> Result<ReplayReport> {
-        let projector = &self.0.projector;
-        let last = projector.conversation.last_turn();
+        let rebuilder = &self.0.rebuilder;
+        let last = rebuilder.conversation.last_turn();
         let chosen = work.scenario.with(|what_if| what_if.window = None);
         let current = chosen.unchanged();
-        let scene = projector.scene(last, &chosen.what_if);
-        let release = projector.release(last, &chosen.what_if);
-        let traffic = Traffic::of_session(work, projector)?;
+        let scene = rebuilder.scene(last, &chosen.what_if);
+        let release = rebuilder.release(last, &chosen.what_if);
+        let traffic = Traffic::of_session(work, rebuilder)?;
         let simulation = Simulation::new(work, &traffic)?;
         let budget_under = |scenario: &Scenario| {
-            let inspector = scenario.inspector(projector);
+            let inspector = scenario.inspector(rebuilder);
             if !inspector.release(last).rules.has(Setting::HistoryTokens) {
                 return Bound::Unlimited;
             }
-            inspector.projector.limits(inspector.scene(last), &scenario.what_if).budget
+            inspector.rebuilder.limits(inspector.scene(last), &scenario.what_if).budget
         };
         let outcome = |scenario: &Scenario| {
             Ok(Outcome::of(budget_under(scenario), simulation.run(work, scenario)?.iter()))
@@ -81,7 +81,7 @@ impl Question for Replay {
         let firsts = || simulation.as_sent.iter().filter(|row| row.at.call == 1 && row.is_step);
         let recorded = firsts().flat_map(|row| &row.size).filter(|size| size.is_recorded);
         let mut report = ReplayReport {
-            pricing: Pricing::of(&projector.snapshot),
+            pricing: Pricing::of(&rebuilder.snapshot),
             provider: Observed::of(firsts().filter_map(|row| Some(row.count?.input)).collect()),
             recorded: Observed::of(recorded.map(|size| size.total()).collect()),
             current: outcome(&current)?,
@@ -124,12 +124,12 @@ fn budgets_around(in_use: [Bound; 2]) -> Vec<Bound> {
 }
 
 impl Report for ReplayReport {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        view::replay(self, sheet)
+    fn lines(&self, context: RenderContext) -> Doc {
+        view::replay(self, context)
     }
 
-    fn printed(&self, sheet: Sheet) -> Doc {
-        [vec![summary::rules(self.release)], self.lines(sheet)].concat()
+    fn printed(&self, context: RenderContext) -> Doc {
+        [vec![summary::rules(self.release)], self.lines(context)].concat()
     }
 
     fn json(&self, presenter: &Presenter) -> Value {

@@ -2,7 +2,7 @@
 
 use crate::advice::restart_note;
 use crate::model::Segment;
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Span, Tone, line, lines, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{gauge, heading, repeated, share};
@@ -50,7 +50,7 @@ fn header(first: Text) -> [Text; 6] {
     ]
 }
 
-pub fn replay(replay: &ReplayReport, sheet: Sheet) -> Doc {
+pub fn replay(replay: &ReplayReport, context: RenderContext) -> Doc {
     if replay.current.turns == 0 {
         return vec![line(
             Tone::Dim,
@@ -106,7 +106,7 @@ pub fn replay(replay: &ReplayReport, sheet: Sheet) -> Doc {
         let name = tr!("upgraded to {name}", "升级到 {name}", name = rules.label());
         table.row(outcome_row(name, upgraded, rules), None);
     }
-    doc.extend(table.lines(sheet));
+    doc.extend(table.lines(context));
     if replay.upgraded.is_some() || replay.release.is_what_if() {
         let assumption = tr!(
             "The other release's own text and per-turn context are taken to be as long as today's.",
@@ -124,14 +124,14 @@ pub fn replay(replay: &ReplayReport, sheet: Sheet) -> Doc {
         return doc;
     }
 
-    doc.extend(by_budget(replay, sheet));
+    doc.extend(by_budget(replay, context));
     doc
 }
 
-fn by_budget(replay: &ReplayReport, sheet: Sheet) -> Doc {
+fn by_budget(replay: &ReplayReport, context: RenderContext) -> Doc {
     let mut doc = Doc::from(heading(tr!("By budget", "各档预算")));
     let largest = replay.by_budget.iter().map(|outcome| outcome.p90).max().unwrap_or(0) as f64;
-    let plot_columns = sheet.columns.saturating_sub(66).clamp(8, 60);
+    let plot_columns = context.columns.saturating_sub(66).clamp(8, 60);
     let in_use = replay.chosen.as_ref().unwrap_or(&replay.current).budget;
     let mut table = Table::new(
         &[
@@ -167,7 +167,7 @@ fn by_budget(replay: &ReplayReport, sheet: Sheet) -> Doc {
             .map(|cell| vec![cell]);
         table.rich_row(cells.chain([plot]), None);
     }
-    doc.extend(table.lines(sheet));
+    doc.extend(table.lines(context));
     doc.push(line(
         Tone::Dim,
         tr!(
@@ -175,7 +175,7 @@ fn by_budget(replay: &ReplayReport, sheet: Sheet) -> Doc {
         ),
     ));
     doc.extend(heading(tr!("Config for the marked budget", "所标预算的配置")));
-    doc.extend(lines(Tone::JsonString, &sheet.presenter.say(&replay.config_lines)));
+    doc.extend(lines(Tone::JsonString, &context.presenter.say(&replay.config_lines)));
     doc.push(line(Tone::Dim, restart_note()));
     doc.extend(money::basis_notes(replay.current.tally.cost));
     doc

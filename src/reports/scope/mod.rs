@@ -12,7 +12,7 @@ use crate::render::json::versioned;
 use crate::reports::check::Baseline;
 use crate::reports::scope::revision::{Comparison, Side};
 use crate::reports::screen::{Focus, OnScreen, Shown};
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
 use crate::source::git;
 use crate::text::Text;
 use crate::text::{counted, tr};
@@ -60,7 +60,7 @@ impl Question for Scope {
             Self::Matrix => ScopeView::Matrix { lints: lint(workspace, release.rules, tokenizer) },
             Self::SideBySide(scenes) => ScopeView::SideBySide(*scenes),
             Self::Since(revision, baseline) => {
-                let git::Earlier { workspace: files, uncompared } =
+                let git::Revision { workspace: files, uncompared } =
                     git::workspace_at(workspace, revision)?;
                 let earlier_matrix = matrix_of(&files.bootstrap);
                 let then = Scenario { files: Some(Arc::new(files)), ..work.scenario.clone() };
@@ -88,12 +88,12 @@ impl ScopeReport {
 }
 
 impl Report for ScopeReport {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        view::scope(self, sheet)
+    fn lines(&self, context: RenderContext) -> Doc {
+        view::scope(self, context)
     }
 
-    fn printed(&self, sheet: Sheet) -> Doc {
-        [vec![summary::rules(self.release)], self.lines(sheet)].concat()
+    fn printed(&self, context: RenderContext) -> Doc {
+        [vec![summary::rules(self.release)], self.lines(context)].concat()
     }
 
     fn json(&self, presenter: &Presenter) -> Value {
@@ -110,15 +110,15 @@ impl Report for ScopeReport {
 }
 
 impl OnScreen for ScopeReport {
-    fn on_screen(&self, _: &Focus, sheet: Sheet) -> Shown {
+    fn on_screen(&self, _: &Focus, context: RenderContext) -> Shown {
         let ScopeView::Matrix { lints } = &self.view else {
             let summary = line(
                 Tone::Dim,
                 tr!("What two scenes get of the bootstrap files", "两个场景各自收到的引导文件"),
             );
-            return Shown { summary, lines: self.lines(sheet) };
+            return Shown { summary, lines: self.lines(context) };
         };
-        let mut shown = Shown::headed(self.lines(sheet));
+        let mut shown = Shown::headed(self.lines(context));
         if !lints.is_empty() {
             let words = tr!(
                 "{n} below",
@@ -128,7 +128,7 @@ impl OnScreen for ScopeReport {
             shown.summary = shown.summary.right(Tone::Bad, words);
         }
         shown.lines.push(Line::default());
-        shown.lines.extend(check::view::check(lints, 0, sheet.presenter));
+        shown.lines.extend(check::view::check(lints, 0, context.presenter));
         shown
     }
 }

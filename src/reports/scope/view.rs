@@ -1,12 +1,12 @@
 //! The matrix of sections and scenes, two scenes side by side, and changes since a revision.
 
 use crate::analysis::Finding;
-use crate::analysis::matrix::{Delivery, Fate, Matrix, SectionChangeKind, SectionRow};
+use crate::analysis::matrix::{Delivery, SectionFate, Matrix, SectionChangeKind, SectionRow};
 use crate::model::{Scene, SceneKind};
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::side_by_side;
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use crate::reports::scope::revision::{Parting, SceneChanges};
 use crate::reports::scope::{Comparison, ScopeReport, ScopeView};
 use crate::text::{Text, change, percent, shown, text, tr};
@@ -18,7 +18,7 @@ const KINDS: [SceneKind; 4] =
     [SceneKind::Group, SceneKind::Private, SceneKind::Channel, SceneKind::Other];
 const COLUMNS_FOR_SCOPES: usize = 100;
 
-pub fn scope(report: &ScopeReport, sheet: Sheet) -> Doc {
+pub fn scope(report: &ScopeReport, context: RenderContext) -> Doc {
     let mut doc = Doc::new();
     if !report.release.rules.prompt.applies_scopes {
         let warning = tr!(
@@ -28,8 +28,8 @@ pub fn scope(report: &ScopeReport, sheet: Sheet) -> Doc {
         doc.push(line(Tone::Bad, warning));
     }
     doc.extend(match &report.view {
-        ScopeView::Matrix { lints } => whole_matrix(report, lints, sheet),
-        ScopeView::SideBySide(scenes) => two_scenes(&report.matrix, *scenes, sheet),
+        ScopeView::Matrix { lints } => whole_matrix(report, lints, context),
+        ScopeView::SideBySide(scenes) => two_scenes(&report.matrix, *scenes, context),
         ScopeView::Changes(comparison) => {
             let mut doc = comparison
                 .scenes
@@ -45,31 +45,31 @@ pub fn scope(report: &ScopeReport, sheet: Sheet) -> Doc {
     doc
 }
 
-fn fate_sign(fate: Fate) -> Span {
+fn fate_sign(fate: SectionFate) -> Span {
     match fate {
-        Fate::Sent => span(Tone::Good, "●"),
-        Fate::Skipped => span(Tone::Dim, "⊘"),
-        Fate::SkippedByParent => span(Tone::Dim, "↑"),
-        Fate::Cut => span(Tone::Warn, "✂"),
-        Fate::Lost => span(Tone::Bad, "✗"),
+        SectionFate::Sent => span(Tone::Good, "●"),
+        SectionFate::Skipped => span(Tone::Dim, "⊘"),
+        SectionFate::SkippedByParent => span(Tone::Dim, "↑"),
+        SectionFate::Cut => span(Tone::Warn, "✂"),
+        SectionFate::Lost => span(Tone::Bad, "✗"),
     }
 }
 
 fn legend() -> Line {
     let mut spans = Vec::new();
     for (fate, label) in [
-        (Fate::Sent, tr!("sent", "发送")),
-        (Fate::Skipped, tr!("skipped", "跳过")),
-        (Fate::SkippedByParent, tr!("skipped with its parent", "随上级跳过")),
-        (Fate::Cut, tr!("cut", "被截断")),
-        (Fate::Lost, tr!("lost to the cap", "超出上限")),
+        (SectionFate::Sent, tr!("sent", "发送")),
+        (SectionFate::Skipped, tr!("skipped", "跳过")),
+        (SectionFate::SkippedByParent, tr!("skipped with its parent", "随上级跳过")),
+        (SectionFate::Cut, tr!("cut", "被截断")),
+        (SectionFate::Lost, tr!("lost to the cap", "超出上限")),
     ] {
         spans.extend([fate_sign(fate), span(Tone::Dim, text!(" {label}  ", label = label))]);
     }
     Line::of(spans)
 }
 
-fn whole_matrix(report: &ScopeReport, lints: &[Finding], sheet: Sheet) -> Doc {
+fn whole_matrix(report: &ScopeReport, lints: &[Finding], context: RenderContext) -> Doc {
     let matrix = &report.matrix;
     if matrix.rows.is_empty() {
         let words = tr!(
@@ -86,7 +86,7 @@ fn whole_matrix(report: &ScopeReport, lints: &[Finding], sheet: Sheet) -> Doc {
         share = percent(matrix.units, CAP)
     );
     let mut doc = vec![line(if matrix.units > CAP { Tone::Bad } else { Tone::Heading }, cap)];
-    doc.extend(table(report, lints, sheet.columns).lines(sheet));
+    doc.extend(table(report, lints, context.columns).lines(context));
     doc.push(legend());
     doc.push(line(
         Tone::Dim,
@@ -159,7 +159,7 @@ fn section_cells(row: &SectionRow, is_faulty: bool) -> Vec<Vec<Span>> {
     cells
 }
 
-fn two_scenes(matrix: &Matrix, scenes: [Scene; 2], sheet: Sheet) -> Doc {
+fn two_scenes(matrix: &Matrix, scenes: [Scene; 2], context: RenderContext) -> Doc {
     let title = |scene: Scene| {
         [line(
             Tone::Heading,
@@ -167,13 +167,13 @@ fn two_scenes(matrix: &Matrix, scenes: [Scene; 2], sheet: Sheet) -> Doc {
         )]
     };
     let [left, right] = scenes.map(title);
-    let mut doc = side_by_side(&left, &right, sheet);
+    let mut doc = side_by_side(&left, &right, context);
     for row in &matrix.rows {
         let [left_fate, right_fate] = scenes.map(|scene| row.scenes[&scene].fate);
         let [left, right] =
-            scenes.map(|scene| section_in(row, scene, left_fate != right_fate, sheet.presenter));
+            scenes.map(|scene| section_in(row, scene, left_fate != right_fate, context.presenter));
         let start = doc.len();
-        doc.extend(side_by_side(&left, &right, sheet));
+        doc.extend(side_by_side(&left, &right, context));
         doc[start].link = Some(Link::File { path: row.file.clone(), line: row.line });
     }
     doc

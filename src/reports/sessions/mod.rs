@@ -7,7 +7,7 @@ use crate::render::doc::{Tone, line};
 use crate::render::json::versioned;
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::best_fits;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
 use crate::text::tr;
 use anyhow::Result;
 use jiff::tz::TimeZone;
@@ -38,8 +38,8 @@ impl Question for Sessions {
 }
 
 impl Report for SessionsReport {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        view::sessions(self, "", sheet)
+    fn lines(&self, context: RenderContext) -> Doc {
+        view::sessions(self, "", context)
     }
 
     fn json(&self, presenter: &Presenter) -> Value {
@@ -86,11 +86,11 @@ fn sessions(entries: &[SessionEntry], presenter: &Presenter) -> SessionsJson {
 }
 
 impl OnScreen for SessionsReport {
-    fn on_screen(&self, focus: &Focus, sheet: Sheet) -> Shown {
+    fn on_screen(&self, focus: &Focus, context: RenderContext) -> Shown {
         let summary = line(
             Tone::Dim,
             tr!("Type part of a name to narrow the list.", "输入名称的一部分即可筛选。"),
         );
-        Shown { summary, lines: view::sessions(self, &focus.filter, sheet) }
+        Shown { summary, lines: view::sessions(self, &focus.filter, context) }
     }
 }

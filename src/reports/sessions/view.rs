@@ -1,7 +1,7 @@
 //! The list of sessions.
 
 use crate::model::{SessionEntry, SessionStatus, short_key};
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Doc, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{clock_time, zone_note};
@@ -9,7 +9,7 @@ use crate::reports::sessions::SessionsReport;
 use crate::text::{Text, shown, tr};
 
 /// Only those that match `filter`, which the TUI changes with every key.
-pub fn sessions(report: &SessionsReport, filter: &str, sheet: Sheet) -> Doc {
+pub fn sessions(report: &SessionsReport, filter: &str, context: RenderContext) -> Doc {
     let entries: Vec<&SessionEntry> =
         report.entries.iter().filter(|entry| entry.fit(filter).is_some()).collect();
     if entries.is_empty() {
@@ -53,7 +53,7 @@ pub fn sessions(report: &SessionsReport, filter: &str, sheet: Sheet) -> Doc {
         ];
         table.row(cells, Link::Session(info.handle().into()));
     }
-    let mut doc = table.lines(sheet);
+    let mut doc = table.lines(context);
     doc.push(line(Tone::Dim, zone_note(&report.zone)));
     doc
 }

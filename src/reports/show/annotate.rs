@@ -1,7 +1,7 @@
 //! Putting the results of other analyses at their places in a request.
 
 use crate::analysis::Excerpt;
-use crate::analysis::diff::{Cause, FirstChange, previous_request, shared_prefix};
+use crate::analysis::diff::{Divergence, FirstChange, previous_request, shared_prefix};
 use crate::model::{Mark, MarkKind, Origin};
 use crate::rebuild::Request;
 use crate::reports::show::{Finding, Inspector};
@@ -39,7 +39,7 @@ pub fn mark_first_change(inspector: &Inspector, request: &mut Request) {
     let Some(before) = previous_request(inspector, request.at) else { return };
     let prefix = shared_prefix(&before, request, &inspector.tokenizer);
     let Some(FirstChange { block, byte, .. }) = prefix.first_change else { return };
-    let what = if prefix.cause == Cause::Appended {
+    let what = if prefix.cause == Divergence::Appended {
         tr!("new", "新增处")
     } else {
         tr!("first change", "首个变化")

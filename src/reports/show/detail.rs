@@ -7,7 +7,7 @@ use crate::render::doc::{Doc, Line, Link, Tone, line, lines};
 use crate::render::row::spans_of;
 use crate::render::transcript::{mark_tone, sign};
 use crate::render::widgets::{heading, side_by_side};
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use crate::text::{text, tr};
 
 /// One mark, or all of the block's.
@@ -16,7 +16,7 @@ pub fn detail(
     conversation: &Conversation,
     block: &Block,
     chosen: Option<usize>,
-    sheet: Sheet,
+    context: RenderContext,
 ) -> Doc {
     let facts = text!(
         " · {origin} · {known} · {n} tokens",
@@ -40,15 +40,15 @@ pub fn detail(
             .add(Tone::Dim, size),
         ]);
         if let Some(help) = &mark.help {
-            doc.extend(lines(Tone::Plain, &sheet.presenter.say(help)));
+            doc.extend(lines(Tone::Plain, &context.presenter.say(help)));
         }
-        doc.extend(content(request, conversation, block, mark, sheet));
+        doc.extend(content(request, conversation, block, mark, context));
     }
     if chosen.is_none()
         && !block.text.is_empty()
         && block.marks.iter().all(|mark| mark.stored.is_none())
     {
-        doc.extend(sent_text(block, sheet.presenter));
+        doc.extend(sent_text(block, context.presenter));
     }
     doc
 }
@@ -58,21 +58,21 @@ fn content(
     conversation: &Conversation,
     block: &Block,
     mark: &Mark,
-    sheet: Sheet,
+    context: RenderContext,
 ) -> Doc {
     if let Some(stored) = &mark.stored {
         let [left, right] = [(tr!("Stored", "已存"), stored), (tr!("Sent", "发送"), &block.text)]
             .map(|(title, text)| {
                 [vec![line(Tone::Heading, title)], lines(Tone::Plain, text)].concat()
             });
-        return side_by_side(&left, &right, sheet);
+        return side_by_side(&left, &right, context);
     }
     let by_row =
         mark.target.as_ref().and_then(|target| conversation.rows.message_with_id(target.row()?));
     let named =
         by_row.or_else(|| conversation.rows.message_with_platform_id(mark.quoted_id.as_deref()?));
     if let Some(message) = named {
-        return named_message(request, message, sheet.presenter);
+        return named_message(request, message, context.presenter);
     }
     if mark.kind == MarkKind::Quote {
         return vec![line(

@@ -16,7 +16,7 @@ use crate::rebuild::Request;
 use crate::render::json::versioned;
 use crate::reports::show::annotate::{mark_first_change, mark_lints};
 use crate::reports::subject::Subject;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
 use crate::text::tr;
 use anyhow::Result;
 use serde_json::Value;
@@ -55,8 +55,8 @@ impl RequestReport {
 }
 
 impl Report for RequestReport {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        view::request(self, view::Look::default(), sheet)
+    fn lines(&self, context: RenderContext) -> Doc {
+        view::request(self, view::Look::default(), context)
     }
 
     fn json(&self, presenter: &Presenter) -> Value {
@@ -92,8 +92,8 @@ impl CallBaseline {
         );
         let mut unchanged = inspector.unchanged(subject.at);
         // The call before may be in a recording that has not been read yet.
-        if !subject.projector.snapshot.recorded.partial {
-            let request = unchanged.recorded.as_mut().unwrap_or(&mut unchanged.projected);
+        if !subject.rebuilder.snapshot.recorded.partial {
+            let request = unchanged.recorded.as_mut().unwrap_or(&mut unchanged.rebuilt);
             mark_first_change(&subject.under(&scenario.unchanged()), request);
         }
         Self { lints, unchanged }

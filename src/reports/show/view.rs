@@ -5,7 +5,7 @@ use crate::render::doc::{Doc, Line, Tone, span};
 use crate::render::transcript::{
     Item, {self},
 };
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use crate::reports::show::RequestReport;
 use crate::reports::summary;
 
@@ -15,16 +15,16 @@ pub struct Look {
     pub token_boundaries: bool,
 }
 
-pub fn request(report: &RequestReport, look: Look, sheet: Sheet) -> Doc {
-    let request = with_concealed_blocks(&report.inspection.request, sheet.presenter);
+pub fn request(report: &RequestReport, look: Look, context: RenderContext) -> Doc {
+    let request = with_concealed_blocks(&report.inspection.request, context.presenter);
     let mut doc = Doc::new();
     if !look.only_sent_text {
         doc = summary::header(&report.inspector, &report.inspection);
-        doc.extend([summary::stacked_bar(&request, sheet), Line::default()]);
+        doc.extend([summary::stacked_bar(&request, context), Line::default()]);
     }
     let tokenizer = look.token_boundaries.then_some(&*report.inspector.tokenizer);
     for entry in transcript::entries(&request, !look.only_sent_text) {
-        let mut line = transcript::render(&request, &entry, tokenizer, sheet.presenter);
+        let mut line = transcript::render(&request, &entry, tokenizer, context.presenter);
         if look.token_boundaries && matches!(entry.item, Item::Text(_)) {
             line.spans =
                 line.spans.into_iter().flat_map(|token| [token, span(Tone::Dim, "¦")]).collect();

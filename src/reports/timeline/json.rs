@@ -100,7 +100,7 @@ pub(super) fn timeline(timeline: &TimelineReport, presenter: &Presenter) -> Time
         tokenizer: presenter.say(&inspector.tokenizer.label()),
         calls: timeline.bars.iter().filter_map(call).collect(),
         left_out: timeline.left_out,
-        currency: crate::analysis::prices::Pricing::of(&inspector.projector.snapshot)
+        currency: crate::analysis::prices::Pricing::of(&inspector.rebuilder.snapshot)
             .currency
             .code()
             .into(),

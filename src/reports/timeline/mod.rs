@@ -13,13 +13,13 @@ use crate::rebuild::{
 };
 use crate::render::json::versioned;
 use crate::reports::subject::Subject;
-use crate::reports::{Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Doc, Presenter, Question, Report, RenderContext, Work};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 use std::sync::Arc;
 
-/// Each call is projected or read in full, so a long session is shown around the chosen turn.
+/// Each call is rebuilt or read in full, so a long session is shown around the chosen turn.
 const MOST_CALLS: usize = 200;
 
 pub struct Timeline(pub Subject);
@@ -60,7 +60,7 @@ impl Question for Timeline {
 
     fn answer(&self, work: &Work) -> Result<TimelineReport> {
         let Self(subject) = self;
-        let (calls, left_out) = calls_around(&subject.projector.conversation, subject.at.turn);
+        let (calls, left_out) = calls_around(&subject.rebuilder.conversation, subject.at.turn);
         Ok(TimelineReport { left_out, ..TimelineReport::of(work, subject, &calls)? })
     }
 }
@@ -73,7 +73,7 @@ impl Question for TurnCalls {
         TimelineReport::of(
             work,
             subject,
-            &Vec::from_iter(subject.projector.conversation.calls_of(subject.at.turn)),
+            &Vec::from_iter(subject.rebuilder.conversation.calls_of(subject.at.turn)),
         )
     }
 }
@@ -94,7 +94,7 @@ impl TimelineReport {
                 size,
             });
         }
-        let zone = CallSetup::of(&inspector.projector, subject.at, &inspector.what_if).zone;
+        let zone = CallSetup::of(&inspector.rebuilder, subject.at, &inspector.what_if).zone;
         Ok(Self { chosen: subject.at, left_out: 0, inspector, bars, zone })
     }
 
@@ -110,12 +110,12 @@ impl TimelineReport {
 }
 
 impl Report for TimelineReport {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        view::timeline(self, sheet)
+    fn lines(&self, context: RenderContext) -> Doc {
+        view::timeline(self, context)
     }
 
-    fn printed(&self, sheet: Sheet) -> Doc {
-        [vec![summary::rules(self.inspector.release(self.chosen.turn))], self.lines(sheet)].concat()
+    fn printed(&self, context: RenderContext) -> Doc {
+        [vec![summary::rules(self.inspector.release(self.chosen.turn))], self.lines(context)].concat()
     }
 
     fn json(&self, presenter: &Presenter) -> Value {

@@ -2,7 +2,7 @@
 
 use super::{Bar, TimelineReport, view};
 use crate::measure::{Pricing, Tally};
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Link, Tone, line};
 use crate::render::widgets::bar;
 use crate::reports::money;
@@ -11,15 +11,15 @@ use crate::reports::summary::total;
 use crate::text::{Text, duration, text, tr};
 
 impl OnScreen for TimelineReport {
-    fn on_screen(&self, _: &Focus, sheet: Sheet) -> Shown {
-        let pricing = Pricing::of(&self.inspector.projector.snapshot);
+    fn on_screen(&self, _: &Focus, context: RenderContext) -> Shown {
+        let pricing = Pricing::of(&self.inspector.rebuilder.snapshot);
         let largest = self.bars.iter().map(|call| call.size.total()).max().unwrap_or(0).max(1);
         let mut lines = Doc::new();
         for call in &self.bars {
             let mut title = line(Tone::Strong, tr!("call {n} ", "调用 {n} ", n = call.row.at.call));
             title.spans.extend(bar(
                 &call.size.segments(),
-                (call.size.total() * (sheet.columns / 4)).div_ceil(largest),
+                (call.size.total() * (context.columns / 4)).div_ceil(largest),
             ));
             title = title.add(
                 Tone::Plain,

@@ -4,7 +4,7 @@ use crate::analysis::Inspector;
 use crate::analysis::prices::Pricing;
 use crate::model::{Cost, Segment, short_id};
 use crate::rebuild::{Conversation, TimelineEvent};
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{bar, clock_time, heading, zone_name};
@@ -18,12 +18,12 @@ use jiff::tz::TimeZone;
 const ROUTINE_EVENTS: [&str; 6] =
     ["iteration", "model_request", "model_call", "tool_call", "tool_result", "context_budget"];
 
-pub fn timeline(timeline: &TimelineReport, sheet: Sheet) -> Doc {
+pub fn timeline(timeline: &TimelineReport, context: RenderContext) -> Doc {
     let TimelineReport { inspector, chosen, .. } = timeline;
     let conversation = inspector.conversation();
-    let mut rows = table(timeline, sheet.columns).lines(sheet).into_iter();
+    let mut rows = table(timeline, context.columns).lines(context).into_iter();
     let mut doc = legend(inspector, timeline);
-    let pricing = Pricing::of(&inspector.projector.snapshot);
+    let pricing = Pricing::of(&inspector.rebuilder.snapshot);
     doc.extend(rows.next());
     for (call, row) in timeline.bars.iter().zip(rows) {
         if call.row.at.call == 1

@@ -11,7 +11,7 @@ use crate::model::{Fit, ModelCatalog, UsageScan, is_catalog_id};
 use crate::render::doc::{Tone, line};
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::best_fits;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
 use crate::text::tr;
 use anyhow::Result;
 use rayon::prelude::*;
@@ -69,13 +69,13 @@ impl Question for Usage {
 }
 
 impl Report for UsageAnswer {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        view::overview(&self.report, &self.pricing, sheet)
+    fn lines(&self, context: RenderContext) -> Doc {
+        view::overview(&self.report, &self.pricing, context)
     }
 
-    fn printed(&self, sheet: Sheet) -> Doc {
-        let days = self.report.days.iter().flat_map(|day| view::day(day, &self.pricing, sheet));
-        self.lines(sheet).into_iter().chain(days).collect()
+    fn printed(&self, context: RenderContext) -> Doc {
+        let days = self.report.days.iter().flat_map(|day| view::day(day, &self.pricing, context));
+        self.lines(context).into_iter().chain(days).collect()
     }
 
     fn json(&self, presenter: &Presenter) -> Value {
@@ -111,7 +111,7 @@ fn keys_named(bot: &Bot, name: &str) -> Vec<String> {
 }
 
 impl OnScreen for UsageAnswer {
-    fn on_screen(&self, focus: &Focus, sheet: Sheet) -> Shown {
+    fn on_screen(&self, focus: &Focus, context: RenderContext) -> Shown {
         let Some(day) = self.report.days.iter().find(|day| Some(&day.day) == focus.opened.as_ref())
         else {
             let words = tr!(
@@ -120,7 +120,7 @@ impl OnScreen for UsageAnswer {
             );
             return Shown { lines: vec![line(Tone::Dim, words)], ..Shown::default() };
         };
-        let mut shown = Shown::headed(view::day(day, &self.pricing, sheet));
+        let mut shown = Shown::headed(view::day(day, &self.pricing, context));
         shown.summary =
             shown.summary.add(Tone::Dim, tr!(" · from its traces", " · 取自当天的轨迹"));
         shown

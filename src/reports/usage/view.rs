@@ -3,7 +3,7 @@
 use crate::analysis::prices::Pricing;
 use crate::analysis::usage::{Day, Spread, UsageReport, input_of};
 use crate::model::{Cost, Segment, short_id, short_key};
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{gauge, repeated};
@@ -19,7 +19,7 @@ fn share(ratio: Option<f64>) -> Text {
     Text::own(ratio.map_or("n/a".into(), |ratio| format!("{:.1}%", 100.0 * ratio)))
 }
 
-pub fn overview(report: &UsageReport, pricing: &Pricing, sheet: Sheet) -> Doc {
+pub fn overview(report: &UsageReport, pricing: &Pricing, context: RenderContext) -> Doc {
     let read = tr!(
         " · {zone} · {files}, {lines}, {bad} malformed",
         " · {zone} · {files} 个文件，{lines} 行，{bad} 行损坏",
@@ -61,7 +61,7 @@ pub fn overview(report: &UsageReport, pricing: &Pricing, sheet: Sheet) -> Doc {
         header,
     );
     let largest = report.days.iter().map(|day| day.input_tokens).fold(0.0, f64::max);
-    let plot_columns = sheet.columns.saturating_sub(56).clamp(8, 60);
+    let plot_columns = context.columns.saturating_sub(56).clamp(8, 60);
     for day in &report.days {
         let [cached, all] = [day.cache_read_tokens.min(day.input_tokens), day.input_tokens]
             .map(|tokens| gauge(tokens, largest, plot_columns));
@@ -79,7 +79,7 @@ pub fn overview(report: &UsageReport, pricing: &Pricing, sheet: Sheet) -> Doc {
         ];
         table.rich_row(cells.map(|cell| vec![cell]).into_iter().chain([plot]), None);
     }
-    doc.extend(table.lines(sheet));
+    doc.extend(table.lines(context));
     doc.push(line(Tone::Dim, money::source(pricing)));
     doc.extend(money::basis_notes(report.days.iter().map(|day| day.cost).sum()));
     doc.extend(report.notes.iter().flat_map(|note| {
@@ -95,11 +95,11 @@ fn cost(cost: Cost, pricing: &Pricing) -> Span {
     span(Tone::Plain, pricing.currency.spell(cost))
 }
 
-pub fn day(day: &Day, pricing: &Pricing, sheet: Sheet) -> Doc {
+pub fn day(day: &Day, pricing: &Pricing, context: RenderContext) -> Doc {
     let tables =
         [facts(day), top_sessions(day, pricing), largest_turns(day, pricing), models(day, pricing)];
     let mut doc = vec![line(Tone::Heading, Text::own(day.day.clone()))];
-    doc.extend(tables.map(|table| table.lines(sheet)).join(&Line::default()));
+    doc.extend(tables.map(|table| table.lines(context)).join(&Line::default()));
     doc
 }
 

@@ -1,6 +1,6 @@
-//! Every recorded request of a bot, against its projection.
+//! Every recorded request of a bot, against its rebuild.
 
-use crate::analysis::verify::Difference;
+use crate::analysis::verify::Discrepancy;
 use crate::analysis::{Inspector, Verdict};
 use crate::model::{Cancel, Cancelled, CapturePlace, OtherRequest};
 use crate::recording::link::UNPLACED_KEY;
@@ -25,7 +25,7 @@ pub struct AuditedCall {
 }
 
 /// The requests that have one outcome for one reason.
-pub struct Outcome<'a> {
+pub struct VerdictGroup<'a> {
     pub verdict: &'a Verdict,
     pub count: usize,
     pub first: &'a AuditedCall,
@@ -48,8 +48,8 @@ impl Audit {
                 if !call.has_body() {
                     continue;
                 }
-                let projected =
-                    crate::rebuild::project(&inspector.projector, at, &inspector.what_if);
+                let rebuilt =
+                    crate::rebuild::rebuild_call(&inspector.rebuilder, at, &inspector.what_if);
                 for (attempt, sending) in (1..).zip(&call.attempts) {
                     self.calls.push(AuditedCall {
                         sent_at: sending.sent_at,
@@ -59,8 +59,8 @@ impl Audit {
                         call: at.call,
                         attempt,
                         capture: sending.exchange.as_ref().map(|exchange| exchange.place.clone()),
-                        rules: Some(projected.release.rules),
-                        verdict: inspector.verify_attempt(&projected, attempt),
+                        rules: Some(rebuilt.release.rules),
+                        verdict: inspector.verify_attempt(&rebuilt, attempt),
                     });
                 }
             }
@@ -95,18 +95,18 @@ impl Audit {
     }
 
     /// Matches, then differences, then what cannot be checked; the commonest of each first.
-    pub fn outcomes(&self) -> Vec<Outcome<'_>> {
-        let mut outcomes: Vec<Outcome> = Vec::new();
+    pub fn outcomes(&self) -> Vec<VerdictGroup<'_>> {
+        let mut outcomes: Vec<VerdictGroup> = Vec::new();
         let mut places = HashMap::new();
         for call in &self.calls {
             let key = match &call.verdict {
                 Verdict::Match => None,
-                Verdict::Differs(Difference { part, cause }) => Some((Some(part), cause)),
+                Verdict::Differs(Discrepancy { part, cause }) => Some((Some(part), cause)),
                 Verdict::Unavailable(reason) => Some((None, reason)),
             };
             let place = *places.entry(key).or_insert(outcomes.len());
             if place == outcomes.len() {
-                outcomes.push(Outcome { verdict: &call.verdict, count: 0, first: call });
+                outcomes.push(VerdictGroup { verdict: &call.verdict, count: 0, first: call });
             }
             outcomes[place].count += 1;
         }

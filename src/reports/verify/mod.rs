@@ -1,4 +1,4 @@
-//! `verify`: every recorded request against its projection.
+//! `verify`: every recorded request against its rebuild.
 
 mod audit;
 pub(super) mod json;
@@ -6,11 +6,11 @@ mod view;
 
 use crate::analysis::stability::{SceneStability, stability};
 use crate::bot::Session;
-use crate::rebuild::Projector;
+use crate::rebuild::Rebuilder;
 use crate::render::json::versioned;
 use crate::reports::subject::find_session;
 use crate::reports::verify::audit::Audit;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
 use anyhow::Result;
 use serde_json::Value;
 
@@ -35,7 +35,7 @@ impl Question for Verify {
         let chosen = self.session.as_ref().map(|name| find_session(bot, name)).transpose()?;
         if chosen.is_none() {
             report.stability =
-                stability(&Projector::new(bot.snapshot(&Session::default())), cancel)?;
+                stability(&Rebuilder::new(bot.snapshot(&Session::default())), cancel)?;
             report.audit.add_other_requests(&bot.recorded.other_requests);
         }
         for info in bot.sessions.iter() {
@@ -45,7 +45,7 @@ impl Question for Verify {
                 continue;
             }
             let session = bot.read_session(info);
-            let inspector = work.scenario.inspector(&Projector::new(bot.snapshot(&session)));
+            let inspector = work.scenario.inspector(&Rebuilder::new(bot.snapshot(&session)));
             report.audit.add_session(&inspector, cancel)?;
             report.failures.extend(session.failure);
         }
@@ -54,7 +54,7 @@ impl Question for Verify {
 }
 
 impl Report for VerifyReport {
-    fn lines(&self, _: Sheet) -> Doc {
+    fn lines(&self, _: RenderContext) -> Doc {
         [view::verify(&self.audit), view::stability(&self.stability)].concat()
     }
 

@@ -25,11 +25,11 @@ pub struct LedgerStep {
 pub fn ledger(inspector: &Inspector, request: &Request) -> Option<Ledger> {
     let at = request.at;
     let is_stored = inspector.conversation().turn(at.turn).is_none_or(Turn::is_stored);
-    if !is_stored || (request.is_recorded() && inspector.projected(at).total() != request.total()) {
+    if !is_stored || (request.is_recorded() && inspector.rebuilt(at).total() != request.total()) {
         return None;
     }
     let total_without = |off: &[Switch]| {
-        inspector.with_what_if(|what_if| what_if.turn_off(off)).projected(at).total()
+        inspector.with_what_if(|what_if| what_if.turn_off(off)).rebuilt(at).total()
     };
     let stored = total_without(&Switch::ALL);
     let mut steps = Vec::new();

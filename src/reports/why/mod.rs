@@ -8,7 +8,7 @@ mod upgrade;
 pub(super) mod view;
 
 use super::{story, summary};
-use crate::advice::{BotFacts, Exactness, Judgement, judge};
+use crate::advice::{BotFacts, Precision, Judgement, judge};
 use crate::analysis::Inspector;
 use crate::measure::Pricing;
 use crate::render::json::versioned;
@@ -16,7 +16,7 @@ use crate::reports::story::TurnSummary;
 use crate::reports::subject::Subject;
 use crate::reports::why::ledger::Ledger;
 use crate::reports::why::upgrade::Upgrade;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, Sheet, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
 use anyhow::Result;
 use serde_json::Value;
 
@@ -39,11 +39,11 @@ impl Question for Why {
         let Self(subject) = self;
         let inspector = subject.under(work.scenario);
         let judged =
-            judge(&inspector, subject.at.turn, &BotFacts::new(work), Exactness::Projecting)?;
+            judge(&inspector, subject.at.turn, &BotFacts::new(work), Precision::Projecting)?;
         Ok(WhyReport {
             upgrade: upgrade::upgrade(&inspector, &judged),
-            story: story::story(&inspector.projector, subject.at.turn, &inspector.what_if),
-            pricing: Pricing::of(&inspector.projector.snapshot),
+            story: story::story(&inspector.rebuilder, subject.at.turn, &inspector.what_if),
+            pricing: Pricing::of(&inspector.rebuilder.snapshot),
             ledger: ledger::ledger(&inspector, &judged.largest),
             inspector,
             judged,
@@ -58,15 +58,15 @@ impl WhyReport {
 }
 
 impl Report for WhyReport {
-    fn lines(&self, sheet: Sheet) -> Doc {
-        view::why(self, sheet)
+    fn lines(&self, context: RenderContext) -> Doc {
+        view::why(self, context)
     }
 
-    fn printed(&self, sheet: Sheet) -> Doc {
+    fn printed(&self, context: RenderContext) -> Doc {
         let request = &self.judged.largest;
         [
             vec![summary::identity(&self.inspector, request), summary::rules(request.release)],
-            self.lines(sheet),
+            self.lines(context),
         ]
         .concat()
     }

@@ -4,7 +4,7 @@ use super::{WhyReport, view};
 use crate::advice::{Advice, Edit, config_lines};
 use crate::model::{Config, Cost};
 use crate::rebuild::CallRef;
-use crate::render::Sheet;
+use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::indented;
@@ -13,16 +13,16 @@ use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::text::{Text, percent, shown, text, tr};
 
 impl OnScreen for WhyReport {
-    fn on_screen(&self, _: &Focus, sheet: Sheet) -> Shown {
+    fn on_screen(&self, _: &Focus, context: RenderContext) -> Shown {
         let mut lines = view::verdict(self);
         if !self.judged.advice.is_empty() {
-            lines.extend(self.causes(sheet));
+            lines.extend(self.causes(context));
         }
         if self.judged.advice.len() > 1 {
             lines.push(line(Tone::Dim, view::together(self)));
         }
         lines.extend(self.upgrade.iter().flat_map(view::upgrade));
-        lines.extend(view::parts(self, sheet));
+        lines.extend(view::parts(self, context));
         lines.push(Line::default());
         lines.extend(view::remarks(self).into_iter().map(|remark| line(Tone::Dim, remark)));
         Shown { summary: line(Tone::Heading, view::turn_size(self)), lines }
@@ -34,7 +34,7 @@ impl OnScreen for WhyReport {
 }
 
 impl WhyReport {
-    fn causes(&self, sheet: Sheet) -> Doc {
+    fn causes(&self, context: RenderContext) -> Doc {
         let header =
             [text!("tokens"), tr!("share", "占比"), tr!("cost", "花费"), tr!("cause", "原因")];
         let mut table =
@@ -57,22 +57,22 @@ impl WhyReport {
             let opens = Some(Box::new(Link::Call { at, block: finding.block.clone() }));
             table.row(cells, Link::Cause { number, opens });
         }
-        let mut rows = table.lines(sheet);
+        let mut rows = table.lines(context);
         for (row, advice) in rows.iter_mut().skip(1).zip(&self.judged.advice) {
-            row.beneath = self.fix_of(advice, sheet);
+            row.beneath = self.fix_of(advice, context);
         }
         rows
     }
 
-    fn fix_of(&self, Advice { finding, remedy }: &Advice, sheet: Sheet) -> Doc {
+    fn fix_of(&self, Advice { finding, remedy }: &Advice, context: RenderContext) -> Doc {
         let mut doc = vec![line(Tone::Strong, &finding.message)];
         doc.extend(finding.fix.as_ref().map(|fix| line(Tone::Plain, text!("→ {fix}", fix = fix))));
         if let Some(snippet) =
             finding.snippet.as_ref().filter(|_| finding.snippet != self.judged.config)
         {
-            doc.extend(indented(snippet, sheet.presenter));
+            doc.extend(indented(snippet, context.presenter));
         }
-        doc.extend(setting_of(remedy.edit.as_ref(), &self.inspector.workspace().config, sheet));
+        doc.extend(setting_of(remedy.edit.as_ref(), &self.inspector.workspace().config, context));
         let facts = finding.place.iter().cloned().chain([Text::own(finding.topic.name())]);
         doc.push(line(Tone::Dim, Text::join(facts, " · ")));
         doc
@@ -80,9 +80,9 @@ impl WhyReport {
 }
 
 /// The config lines of one fix, with the keys that only lead to others joined by dots.
-pub fn setting_of(edit: Option<&Edit>, config: &Config, sheet: Sheet) -> Doc {
+pub fn setting_of(edit: Option<&Edit>, config: &Config, context: RenderContext) -> Doc {
     let Some(yaml) = edit.and_then(|edit| config_lines(config, &[edit])) else { return Doc::new() };
-    let yaml = sheet.presenter.say(&yaml);
+    let yaml = context.presenter.say(&yaml);
     let mut path: Vec<&str> = Vec::new();
     let mut settings = Vec::new();
     for row in yaml.lines() {
@@ -92,5 +92,5 @@ pub fn setting_of(edit: Option<&Edit>, config: &Config, sheet: Sheet) -> Doc {
             settings.push(path.join("."));
         }
     }
-    indented(&Text::own(settings.join("\n")), sheet.presenter).collect()
+    indented(&Text::own(settings.join("\n")), context.presenter).collect()
 }

@@ -21,7 +21,7 @@ pub fn upgrade(inspector: &Inspector, why: &Judgement) -> Option<Upgrade> {
     }
     let total_under = |rules: &'static RuleSet| -> usize {
         let other = inspector.with_what_if(|what_if| what_if.rules = Some(rules));
-        why.calls.iter().map(|call| other.projected(call.at).comparable_tokens()).sum()
+        why.calls.iter().map(|call| other.rebuilt(call.at).comparable_tokens()).sum()
     };
     let rules = if release.is_what_if() { release.rules } else { newest };
     Some(Upgrade { rules, before: total_under(release.own()), after: total_under(rules) })

@@ -8,7 +8,7 @@ use crate::rebuild::{CallRef, WhatIf, tools_called};
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{gauge, heading, indented, repeated};
-use crate::render::{Presenter, Sheet};
+use crate::render::{Presenter, RenderContext};
 use crate::reports::why::ledger::LedgerStep;
 use crate::reports::why::{Ledger, Upgrade, WhyReport};
 use crate::reports::{money, story};
@@ -175,18 +175,18 @@ pub fn upgrade(upgrade: &Upgrade) -> [Line; 2] {
     [title, line(Tone::Plain, detail).indent(2)]
 }
 
-pub fn why(why: &WhyReport, sheet: Sheet) -> Doc {
+pub fn why(why: &WhyReport, context: RenderContext) -> Doc {
     let mut doc = why.story.as_ref().map(story::whole).unwrap_or_default();
     doc.extend([line(Tone::Heading, turn_size(why)), Line::default()]);
-    doc.extend(advice(why, sheet.presenter));
+    doc.extend(advice(why, context.presenter));
     doc.push(Line::default());
-    doc.extend(calls(why).lines(sheet));
-    doc.extend(parts(why, sheet));
+    doc.extend(calls(why).lines(context));
+    doc.extend(parts(why, context));
     doc
 }
 
 /// The largest parts, and what each rule removed.
-pub fn parts(why: &WhyReport, sheet: Sheet) -> Doc {
+pub fn parts(why: &WhyReport, context: RenderContext) -> Doc {
     let request = &why.judged.largest;
     let mut doc = Doc::from(heading(tr!(
         "Largest parts of call {n}",
@@ -212,11 +212,11 @@ pub fn parts(why: &WhyReport, sheet: Sheet) -> Doc {
         ];
         table.row(cells, Link::Call { at: request.at, block: Some(block.id.clone()) });
     }
-    doc.extend(table.lines(sheet));
+    doc.extend(table.lines(context));
 
     if let Some(ledger) = why.ledger.as_ref().filter(|ledger| ledger.has_rules) {
         doc.extend(heading(tr!("From stored to sent", "从已存到发送")));
-        doc.extend(ledger_table(ledger, &why.inspector.what_if).lines(sheet));
+        doc.extend(ledger_table(ledger, &why.inspector.what_if).lines(context));
     }
     doc
 }

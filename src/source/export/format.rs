@@ -163,7 +163,7 @@ pub struct JudgedChat {
     pub judgments: Vec<(i64, Vec<LoggedCall>)>,
 }
 
-/// A call of a turn that is not in the export, from which projections borrow tools and Zhin's own text.
+/// A call of a turn that is not in the export, from which rebuilds borrow tools and Zhin's own text.
 #[derive(Serialize, Deserialize)]
 pub struct Lender {
     pub turn_id: String,

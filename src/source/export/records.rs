@@ -3,7 +3,7 @@
 use super::Export;
 use super::format::{CAPTURES, Notice, TRACES};
 use crate::model::{
-    Cancel, Judgment, LoggedTurn, ModelCatalog, Period, RecordIndex, RecordedTurn, Role, Row,
+    Cancel, Judgment, LoggedTurn, ModelCatalog, UsagePeriod, RecordIndex, RecordedTurn, Role, Row,
     ScheduledRun, SessionDigest, SessionInfo, SessionSummary, StoredSession, StoredTurn,
     ToolCounts, UsageScan,
 };
@@ -172,7 +172,7 @@ impl Records for Export {
         &self.lenders
     }
 
-    fn usage(&self, period: Period, _: &(dyn Fn(u64, u64) + Sync), _: &Cancel) -> UsageScan {
+    fn usage(&self, period: UsagePeriod, _: &(dyn Fn(u64, u64) + Sync), _: &Cancel) -> UsageScan {
         let mut scan = UsageScan { folder: shown(&self.workspace.root), ..UsageScan::default() };
         let names = self.recordings.keys().filter_map(|name| name.strip_prefix(TRACES));
         let names = usage::choose_files(&mut scan, names.map(Into::into).collect(), period);

@@ -1,4 +1,4 @@
-//! Completing the blocks of a body's parts, the same way for a recording and a projection.
+//! Completing the blocks of a body's parts, the same way for a recording and a rebuild.
 
 use crate::model::{
     Area, Block, BlockId, Body, Group, Known, Part, PartKind, SdkMessage, SdkRole, Segment, Tool,

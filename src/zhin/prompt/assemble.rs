@@ -38,7 +38,7 @@ pub struct PromptSources<'a> {
     pub sizes: Value,
 }
 
-/// A projected system prompt, as blocks and as text.
+/// A rebuilt system prompt, as blocks and as text.
 pub struct Assembled {
     pub blocks: Vec<Block>,
     pub prompt: SystemPrompt,

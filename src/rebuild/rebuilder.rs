@@ -1,4 +1,4 @@
-//! All that a projection reads, and which release made each turn.
+//! All that a rebuild reads, and which release made each turn.
 
 use super::call_ref::TurnRef;
 use super::conversation::Conversation;
@@ -14,20 +14,20 @@ use std::sync::Arc;
 
 /// A snapshot, its session by turn, and caches. Its clones share all three.
 #[derive(Clone)]
-pub struct Projector {
+pub struct Rebuilder {
     pub snapshot: Snapshot,
     pub conversation: Arc<Conversation>,
     pub(super) recordings: Arc<RecordingCache>,
     pub(super) replays: Arc<ReplayMemory>,
     /// Its requests have the marks that are only there to be read.
     pub(super) annotates: bool,
-    /// Its projections leave the history out, which is most of their work.
+    /// Its rebuilds leave the history out, which is most of their work.
     pub(super) skips_history: bool,
     /// Edited files and config. Those of the snapshot stay as they are, as evidence.
     overlay: Option<Arc<Workspace>>,
 }
 
-impl Projector {
+impl Rebuilder {
     pub fn new(snapshot: Snapshot) -> Self {
         let conversation = Arc::new(Conversation::new(&snapshot));
         Self {
@@ -75,7 +75,7 @@ impl Projector {
         self.with_files(Arc::new(files))
     }
 
-    /// The files that projections read.
+    /// The files that rebuilds read.
     pub fn workspace(&self) -> &Arc<Workspace> {
         self.overlay.as_ref().unwrap_or(&self.snapshot.workspace)
     }

@@ -5,7 +5,7 @@ use super::call_ref::CallRef;
 use super::lenders::Lenders;
 use super::marks::{explain_sources, mark_split_characters, withhold_dropped};
 use super::messages::call_messages;
-use super::projector::Projector;
+use super::rebuilder::Rebuilder;
 use super::replayer::Replayer;
 use super::request::Request;
 use super::setup::CallSetup;
@@ -21,14 +21,14 @@ use crate::zhin::release::{Detected, RuleSet, Setting};
 use crate::zhin::turns::Turn;
 use serde_json::Value;
 
-pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request {
-    let setup = CallSetup::of(projector, at, what_if);
+pub fn rebuild_call(rebuilder: &Rebuilder, at: CallRef, what_if: &WhatIf) -> Request {
+    let setup = CallSetup::of(rebuilder, at, what_if);
     let CallSetup { release, scene, ref lenders, ref model, .. } = setup;
     let rules = release.rules;
-    let conversation = &projector.conversation;
-    let workspace = projector.workspace();
+    let conversation = &rebuilder.conversation;
+    let workspace = rebuilder.workspace();
 
-    let call = call_messages(&Replayer::new(projector, what_if, &setup), at, lenders);
+    let call = call_messages(&Replayer::new(rebuilder, what_if, &setup), at, lenders);
     let is_scheduled = conversation.turns_back_from(at.turn).next().is_some_and(Turn::is_scheduled);
     let bootstrap = if is_scheduled {
         Bootstrap::default()
@@ -38,7 +38,7 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
     let bootstrap_text = bootstrap.text();
     let skipped = bootstrap.skipped.clone();
     let sizes =
-        if lenders.any.is_some() { Value::Null } else { traced_sizes(projector, at, scene, rules) };
+        if lenders.any.is_some() { Value::Null } else { traced_sizes(rebuilder, at, scene, rules) };
     let schema = OutputSchema::of(&setup, &workspace.config, &sizes);
     let mut shared = lenders.shared_sections();
     if let (OutputSchema::Unknown(_), Some(sections)) = (&schema, &mut shared) {
@@ -57,7 +57,7 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
         personal,
         sizes,
     });
-    let tools = call_tools(projector, &setup);
+    let tools = call_tools(rebuilder, &setup);
 
     let mut body = Body {
         messages: bridge::convert(&call.messages, model, &rules.bridge),
@@ -68,11 +68,11 @@ pub fn project(projector: &Projector, at: CallRef, what_if: &WhatIf) -> Request 
     };
     bridge::adapt(&mut body, &system.prompt, model, &rules.bridge);
     bridge::label_tools(&mut body.tools);
-    bridge::label_messages(&mut body.messages, projector.first_own_row(at.turn, rules));
+    bridge::label_messages(&mut body.messages, rebuilder.first_own_row(at.turn, rules));
     let other_blocks =
         call.edge.into_iter().chain(schema.block()).chain(tools.unknown).chain(system.blocks);
     let mut blocks = bridge::request_blocks(&body, other_blocks.collect(), &rules.history);
-    explain_sources(projector, &mut blocks, scene, rules);
+    explain_sources(rebuilder, &mut blocks, scene, rules);
 
     withhold_dropped(&mut blocks, &body, model);
     let mut notices = call.notices;
@@ -112,9 +112,9 @@ fn sent_bootstrap(workspace: &Workspace, what_if: &WhatIf, setup: &CallSetup) ->
 }
 
 /// The nearest `context_budget`: a trace without bodies still gives sizes.
-fn traced_sizes(projector: &Projector, at: CallRef, scene: Scene, rules: &RuleSet) -> Value {
-    let own = projector.conversation.record(at.turn);
-    let newest = projector.snapshot.recorded.lenders().iter().rev();
+fn traced_sizes(rebuilder: &Rebuilder, at: CallRef, scene: Scene, rules: &RuleSet) -> Value {
+    let own = rebuilder.conversation.record(at.turn);
+    let newest = rebuilder.snapshot.recorded.lenders().iter().rev();
     let of_scene = newest.clone().filter(|trace| trace.scene == scene);
     let mut traces = own.into_iter().chain(of_scene).chain(newest);
     let nearest = traces
