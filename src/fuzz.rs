@@ -9,8 +9,8 @@ use crate::export::{Asked, pack};
 use crate::js;
 use crate::measure::{Cache, Scenario, Traffic, Work};
 use crate::model::{
-    Cancel, UsagePeriod, REDACTED, RecordIndex, Role, Row, SessionInfo, Snapshot, SourceFile,
-    StoredSession, Workspace,
+    Cancel, REDACTED, RecordIndex, Role, Row, SessionInfo, Snapshot, SourceFile, StoredSession,
+    UsagePeriod, Workspace,
 };
 use crate::rebuild::{Rebuilder, WhatIf};
 use crate::render::{Presenter, RenderContext, json};
@@ -112,7 +112,12 @@ pub fn recordings(bytes: &[u8]) {
         ..Locations::default()
     });
     loader.reload_recordings();
-    usage::scan(folder.path(), UsagePeriod { since: 0.0, until: None }, &|_, _| {}, &Cancel::default());
+    usage::scan(
+        folder.path(),
+        UsagePeriod { since: 0.0, until: None },
+        &|_, _| {},
+        &Cancel::default(),
+    );
     show(snapshot(Workspace::default(), Vec::new(), loader.bot().recorded));
 }
 

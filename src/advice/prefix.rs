@@ -1,6 +1,6 @@
 //! Findings about a part of the prompt that varies, and so keeps all that follows it out of the cache.
 
-use super::case::{Precision, JudgedTurn};
+use super::case::{JudgedTurn, Precision};
 use super::remedy::{Advice, Remedy};
 use crate::advice::case::{CallSaving, cached_tokens, saved_cost};
 use crate::analysis::diff::{previous_request, shared_prefix};

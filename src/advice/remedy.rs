@@ -4,6 +4,7 @@ use super::Edit;
 use crate::analysis::Finding;
 use crate::model::{Block, BlockId};
 
+/// A finding, with what mending it would do.
 pub struct Advice {
     pub finding: Finding,
     pub remedy: Remedy,

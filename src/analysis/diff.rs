@@ -81,6 +81,7 @@ pub struct FirstChange {
     pub instead_of: Option<BlockId>,
 }
 
+/// The start that two calls have in common, which is all that a cache can reuse.
 pub struct SharedPrefix {
     /// Why it ends where it does.
     pub cause: Divergence,
@@ -227,7 +228,10 @@ pub fn shared_prefix(before: &Request, after: &Request, tokenizer: &Tokenizer) -
             }
             if cause == Divergence::History && same == old.text.len() {
                 cause = Divergence::Appended;
-            } else if cause == Divergence::History && messages_begun <= 1 && has_moved(before, after) {
+            } else if cause == Divergence::History
+                && messages_begun <= 1
+                && has_moved(before, after)
+            {
                 cause = Divergence::Window;
             }
             let byte = (same - start).saturating_sub(opening(block).len()).min(block.text.len());

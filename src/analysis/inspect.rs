@@ -12,6 +12,7 @@ use crate::zhin::turns::Turn;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+/// Whether to show a call as recorded or as rebuilt: the values of `--source`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum SourceChoice {
     /// The recording, unless there is none or a what-if is in force.

@@ -10,6 +10,7 @@ use crate::zhin::prompt::outline::Outline;
 use crate::zhin::prompt::scope::{Scoping, apply_scope};
 use std::collections::BTreeMap;
 
+/// What becomes of one section in one scene.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum SectionFate {

@@ -4,9 +4,9 @@ use super::naming::session_entry;
 use super::store_state::StoreState;
 use crate::bot::naming::tell_apart;
 use crate::model::{
-    Cancel, Diagnostic, Judgment, LoggedTurn, ModelCatalog, UsagePeriod, RecordIndex, ScheduledRun,
+    Cancel, Diagnostic, Judgment, LoggedTurn, ModelCatalog, RecordIndex, ScheduledRun,
     SessionDigest, SessionEntry, SessionInfo, SessionStatus, Snapshot, StoredSession, StoredTurn,
-    ToolCounts, UsageScan, Workspace, sha256,
+    ToolCounts, UsagePeriod, UsageScan, Workspace, sha256,
 };
 use crate::recording::link::UNPLACED_KEY;
 use crate::source::export::Export;
@@ -113,13 +113,14 @@ impl Bot {
     }
 
     /// The key of the session that spoke last, counting a turn that is still running.
-pub fn latest_key(&self) -> Option<&str> {
-let stored = self.choose(None)?;
-let recorded = self.recorded.turns.last().filter(|turn| turn.started_at > stored.updated_at);
-Some(recorded.map_or(&stored.key, |turn| &turn.session_key))
-}
+    pub fn latest_key(&self) -> Option<&str> {
+        let stored = self.choose(None)?;
+        let recorded =
+            self.recorded.turns.last().filter(|turn| turn.started_at > stored.updated_at);
+        Some(recorded.map_or(&stored.key, |turn| &turn.session_key))
+    }
 
-/// When any session was last written, or any turn recorded.
+    /// When any session was last written, or any turn recorded.
     pub fn last_active(&self) -> Option<i64> {
         let recorded = self.recorded.turns.last().map(|turn| turn.started_at);
         self.sessions.iter().map(|info| info.updated_at).chain(recorded).max()

@@ -50,6 +50,7 @@ pub struct SourceFlags {
     pub from: Option<PathBuf>,
 }
 
+/// The flags that pick a session and a call.
 #[derive(Group)]
 pub struct Choice {
     #[arg(short, long, global = true, value_name = "KEY", help = said(tr!("A key, a session id, or part of a key or name; by default the latest", "会话的键、id，或键与名称的一部分；默认为最新的会话")))]

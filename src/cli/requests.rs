@@ -11,7 +11,7 @@ use crate::render::escape::visible;
 use crate::render::highlight::Highlighter;
 use crate::reports::causes::Causes;
 use crate::reports::diff::{Against, Compare};
-use crate::reports::overview::{ChatOrder, Limits, Overview};
+use crate::reports::overview::{AlertLimits, ChatOrder, Overview};
 use crate::reports::show::view::Look;
 use crate::reports::show::{RequestReport, Show, html, view, wire};
 use crate::reports::why::Why;
@@ -30,7 +30,7 @@ pub fn overview(
     let question = Overview {
         period: period.choice().unwrap_or_default(),
         filter: context.args.choice.session.clone(),
-        limits: Limits { max_cost, max_rise, max_turn_calls, max_call_tokens },
+        limits: AlertLimits { max_cost, max_rise, max_turn_calls, max_call_tokens },
         order,
     };
     context.console.flags.json |= format == ReportFormat::Json;

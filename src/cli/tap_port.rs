@@ -1,6 +1,6 @@
 //! Where `tap` listens. A bot sends its key to a port, so a port only ever leads to one host.
 
-use super::tap_providers::{PORTS, Provider, Routing, Environment, Ties};
+use super::tap_providers::{Environment, PORTS, Provider, Routing, Ties};
 use super::tap_route::Route;
 use crate::tap::Upstream;
 use crate::text::{Text, public, tr};

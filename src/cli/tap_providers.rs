@@ -15,6 +15,7 @@ use url::Url;
 /// Each provider gets one of these, and keeps it.
 pub const PORTS: Range<u16> = 18790..18890;
 
+/// The remembered pairs of a port and the one host that it leads to.
 pub struct Ties {
     /// Only these say where this bot's providers are.
     pub own: Vec<Tie>,
@@ -31,6 +32,7 @@ impl Ties {
     }
 }
 
+/// Whether a provider's address leads to it directly or through `tap`.
 #[derive(PartialEq)]
 pub enum Routing {
     /// Its address is the provider's own.

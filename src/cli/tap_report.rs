@@ -10,7 +10,7 @@ use crate::rebuild::CallFacts;
 use crate::recording::capture::Capture;
 use crate::reports::tap::{Tapped, call_line};
 use crate::source::error::MIB;
-use crate::tap::{BODY_LIMIT, Deletion, Ending, RetentionLimit, Loss, CallReport};
+use crate::tap::{BODY_LIMIT, CallReport, Deletion, Ending, Loss, RetentionLimit};
 use crate::text::{Text, public, tr};
 use std::time::{Duration, Instant};
 

@@ -1,6 +1,6 @@
 //! Where `tap` forwards to. It carries keys, so any doubt is a refusal.
 
-use super::tap_providers::{Provider, Routing, Environment};
+use super::tap_providers::{Environment, Provider, Routing};
 use crate::model::Workspace;
 use crate::source::ports::web_address;
 use crate::source::secrets::{is_env_file, is_example_file};

@@ -1,8 +1,8 @@
 //! What a rebuild borrows from turns that are not exported, without what was said in them.
 
 use super::cleaner::Cleaner;
+use super::coverage::Coverage;
 use super::redactor::Redactor;
-use super::selection::Contents;
 use crate::bot::{Bot, Session};
 use crate::js;
 use crate::model::{RecordedTurn, Scene};
@@ -31,10 +31,10 @@ const SHARED_KEYS: [&str; 8] = [
 const HISTORY_KEYS: [&str; 3] = ["messages", "contents", "input"];
 
 /// For each scene and release, the newest recording, unless that is exported anyway.
-pub fn lenders(bot: &Bot, selection: &Contents, cleaner: &Cleaner) -> Vec<Lender> {
+pub fn lenders(bot: &Bot, coverage: &Coverage, cleaner: &Cleaner) -> Vec<Lender> {
     let rebuilder = Rebuilder::new(bot.snapshot(&Session::default()));
-    let exported: HashSet<&str> = selection.recorded().map(|turn| turn.id.as_str()).collect();
-    let newest_of_each = selection.chats.iter().filter_map(|chat| {
+    let exported: HashSet<&str> = coverage.recorded().map(|turn| turn.id.as_str()).collect();
+    let newest_of_each = coverage.chats.iter().filter_map(|chat| {
         chat.recorded.iter().rev().find_map(|turn| first_recording(&rebuilder, turn))
     });
     let mut lenders = BTreeMap::new();

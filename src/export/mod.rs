@@ -1,16 +1,16 @@
 //! Making an export. `source/export/` has its format, and opens one.
 
 mod cleaner;
+mod coverage;
 mod files;
 mod filler;
 mod lenders;
 mod recordings;
 mod redactor;
-mod selection;
 mod store;
 mod summary;
 
-pub use selection::Asked;
+pub use coverage::Asked;
 
 use crate::measure::{DAY, Work};
 use crate::model::Diagnostic;
@@ -21,9 +21,9 @@ use crate::source::export::format::{
 use crate::text::{Text, tr};
 use anyhow::Result;
 use cleaner::Cleaner;
+use coverage::Coverage;
 use rayon::prelude::*;
 use recordings::ChosenLines;
-use selection::Contents;
 use serde::Serialize;
 use std::io::Write;
 use store::Figures;
@@ -43,18 +43,18 @@ pub struct Packed {
 
 struct Contents<'a> {
     work: &'a Work<'a>,
-    selection: Contents,
+    coverage: Coverage,
     figures: Figures,
     excerpts: Vec<ChosenLines>,
     cleaner: Cleaner,
 }
 
 pub fn pack(asked: &Asked, is_redacting: bool, work: &Work) -> Result<Packed> {
-    let selection = Contents::of(asked, work)?;
-    let figures = Figures::of(&selection, work)?;
+    let coverage = Coverage::of(asked, work)?;
+    let figures = Figures::of(&coverage, work)?;
     let is_empty =
-        selection.chats.is_empty() && figures.logged.is_empty() && figures.judgments.is_empty();
-    if is_empty && selection.period.is_some() {
+        coverage.chats.is_empty() && figures.logged.is_empty() && figures.judgments.is_empty();
+    if is_empty && coverage.period.is_some() {
         return Err(tr!(
             "there are no turns in this period to export; `zhin-inspect sessions` shows when each chat last spoke",
             "这段时间内没有可导出的轮次；`zhin-inspect sessions` 可查看各会话最后活动的时间"
@@ -62,9 +62,9 @@ pub fn pack(asked: &Asked, is_redacting: bool, work: &Work) -> Result<Packed> {
         .into());
     }
     let cleaner = Cleaner::new(&work.bot.workspace.secrets, is_redacting);
-    let excerpts = recordings::excerpts(work.bot, &selection, &cleaner);
+    let excerpts = recordings::excerpts(work.bot, &coverage, &cleaner);
     refuse_above(excerpts.iter().map(ChosenLines::bytes).sum(), SIZE_LIMIT)?;
-    let contents = Contents { work, selection, figures, excerpts, cleaner };
+    let contents = Contents { work, coverage, figures, excerpts, cleaner };
     let entries = if is_redacting { contents.redacted_entries()? } else { contents.entries()? };
 
     let total = |size: fn(&PreparedZipFile) -> u64| entries.iter().map(size).sum::<u64>() as usize;
@@ -109,9 +109,9 @@ impl Contents<'_> {
     }
 
     fn entries(&self) -> Result<Vec<PreparedZipFile>> {
-        let Self { work: Work { bot, .. }, selection, cleaner, .. } = self;
+        let Self { work: Work { bot, .. }, coverage, cleaner, .. } = self;
         let documents = || {
-            let stored = selection.chats.iter().filter(|chat| chat.session.info.id.is_some());
+            let stored = coverage.chats.iter().filter(|chat| chat.session.info.id.is_some());
             let sessions = stored.map(|chat| {
                 Ok(serde_json::to_string(&store::session(&chat.session, cleaner))? + "\n")
             });
@@ -123,11 +123,12 @@ impl Contents<'_> {
                     TABLES,
                     [Ok(serde_json::to_string(&self.figures.tables(bot, cleaner))?)].into_iter(),
                 )?,
-                document(LENDERS, &lenders::lenders(bot, selection, cleaner))?,
+                document(LENDERS, &lenders::lenders(bot, coverage, cleaner))?,
             ])
         };
-        let recording =
-            |excerpt: &ChosenLines| entry(&excerpt.entry, excerpt.lines(cleaner).map(|line| Ok(line?)));
+        let recording = |excerpt: &ChosenLines| {
+            entry(&excerpt.entry, excerpt.lines(cleaner).map(|line| Ok(line?)))
+        };
         let recordings =
             || self.excerpts.par_iter().with_max_len(1).map(recording).collect::<Result<Vec<_>>>();
         let (documents, recordings) = rayon::join(documents, recordings);
@@ -135,7 +136,7 @@ impl Contents<'_> {
     }
 
     fn manifest(&self) -> Manifest {
-        let Self { work, selection, .. } = self;
+        let Self { work, coverage, .. } = self;
         let bot = work.bot;
         let made_at = jiff::Timestamp::now();
         let zone = work.scenario.what_if.zone.as_ref().unwrap_or(&bot.local_zone);
@@ -148,9 +149,9 @@ impl Contents<'_> {
             made_at: made_at.as_millisecond(),
             clock: self.clock().max(0),
             zone: zone.iana_name().map_or_else(offset, String::from),
-            since: selection.period.as_ref().map(|period| period.since),
-            until: selection.until.filter(|&until| (0..=bot.now).contains(&until)),
-            has_every_chat: selection.keys.is_none(),
+            since: coverage.period.as_ref().map(|period| period.since),
+            until: coverage.until.filter(|&until| (0..=bot.now).contains(&until)),
+            has_every_chat: coverage.keys.is_none(),
             is_redacted: self.cleaner.is_redacting(),
             entries: [WORKSPACE, SESSIONS, TABLES, LENDERS]
                 .into_iter()
@@ -170,8 +171,8 @@ impl Contents<'_> {
 
     /// The end of what was asked for; or the last turn, if a default period would not reach back to it.
     fn clock(&self) -> i64 {
-        let end = self.selection.until.map_or(i64::MAX, |until| until - 1).min(self.work.bot.now);
-        let last_turn = self.selection.chats.iter().filter_map(|chat| chat.last_turn_at).max();
+        let end = self.coverage.until.map_or(i64::MAX, |until| until - 1).min(self.work.bot.now);
+        let last_turn = self.coverage.chats.iter().filter_map(|chat| chat.last_turn_at).max();
         last_turn.filter(|&last| last < end - DEFAULT_REACH).unwrap_or(end)
     }
 }

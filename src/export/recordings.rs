@@ -1,7 +1,7 @@
 //! The lines of traces and captures that an export holds.
 
 use super::cleaner::Cleaner;
-use super::selection::Contents;
+use super::coverage::Coverage;
 use crate::bot::Bot;
 use crate::js::{self, parse_raw};
 use crate::model::Deferred;
@@ -43,10 +43,10 @@ fn chosen<T>(
     (is_whole || file.lines.iter().any(is_chosen)).then(|| lines.collect())
 }
 
-pub fn excerpts(bot: &Bot, selection: &Contents, cleaner: &Cleaner) -> Vec<ChosenLines> {
-    let is_whole = selection.keys.is_none() && selection.period.is_none();
+pub fn excerpts(bot: &Bot, coverage: &Coverage, cleaner: &Cleaner) -> Vec<ChosenLines> {
+    let is_whole = coverage.keys.is_none() && coverage.period.is_none();
     let turns: HashSet<(&str, &str)> =
-        selection.recorded().map(|turn| (&*turn.session_key, &*turn.id)).collect();
+        coverage.recorded().map(|turn| (&*turn.session_key, &*turn.id)).collect();
     let mut excerpts = Vec::new();
     for file in bot.records.trace_files() {
         let lines =
@@ -60,15 +60,14 @@ pub fn excerpts(bot: &Bot, selection: &Contents, cleaner: &Cleaner) -> Vec<Chose
         }));
     }
 
-    let attempts =
-        selection.recorded().flat_map(|turn| &turn.calls).flat_map(|call| &call.attempts);
+    let attempts = coverage.recorded().flat_map(|turn| &turn.calls).flat_map(|call| &call.attempts);
     let exchanges = attempts.filter_map(|attempt| attempt.exchange.as_ref());
     let places: HashSet<(&str, Option<u32>)> =
         exchanges.map(|exchange| (&*exchange.place.file, exchange.place.line)).collect();
     for (number, file) in (1..).zip(bot.records.capture_files()) {
         let lines = chosen(&file, is_whole, |line, capture| match &**capture {
             Capture::Call(_) => places.contains(&(file.name.as_str(), Some(line))),
-            Capture::Other(request) => selection.keys.is_none() && selection.holds(request.sent_at),
+            Capture::Other(request) => coverage.keys.is_none() && coverage.holds(request.sent_at),
         });
         let is_plain = !cleaner.is_redacting() && !file.name.contains('\\');
         let name = if is_plain { cleaner.text(&file.name) } else { format!("{number:04}.jsonl") };

@@ -1,7 +1,7 @@
 //! The store's rows and figures, as an export holds them.
 
 use super::cleaner::Cleaner;
-use super::selection::Contents;
+use super::coverage::Coverage;
 use crate::bot::Bot;
 use crate::measure::{Half, Traffic, Work};
 use crate::model::{
@@ -45,7 +45,7 @@ fn info(info: &SessionInfo, cleaner: &Cleaner) -> SessionInfo {
     }
 }
 
-/// What the store knows of the selection, apart from its rows.
+/// What the store knows of the covered chats, apart from its rows.
 pub struct Figures {
     pub logged: Vec<LoggedTurn>,
     pub judgments: Vec<Judgment>,
@@ -55,18 +55,17 @@ pub struct Figures {
 }
 
 impl Figures {
-    pub fn of(selection: &Contents, work: &Work) -> Result<Self, Cancelled> {
+    pub fn of(coverage: &Coverage, work: &Work) -> Result<Self, Cancelled> {
         let bot = work.bot;
-        let mut failures = selection.failures.clone();
-        let mut logged = or_noted(bot.logged_turns(selection.since), &mut failures);
-        logged
-            .retain(|turn| selection.holds(turn.started_at) && selection.wants(&turn.session.key));
-        logged.extend(of_chats_left_out(selection, &logged, work)?);
-        let judgments = crate::measure::judgments_of(bot, selection.since, selection.keys.as_ref());
+        let mut failures = coverage.failures.clone();
+        let mut logged = or_noted(bot.logged_turns(coverage.since), &mut failures);
+        logged.retain(|turn| coverage.holds(turn.started_at) && coverage.wants(&turn.session.key));
+        logged.extend(of_chats_left_out(coverage, &logged, work)?);
+        let judgments = crate::measure::judgments_of(bot, coverage.since, coverage.keys.as_ref());
         let mut judgments = or_noted(judgments, &mut failures);
-        judgments.retain(|judgment| selection.holds(judgment.at));
+        judgments.retain(|judgment| coverage.holds(judgment.at));
         let mut runs = or_noted(bot.scheduled_runs(), &mut failures);
-        runs.retain(|run| selection.holds(run.at) && selection.keys.is_none());
+        runs.retain(|run| coverage.holds(run.at) && coverage.keys.is_none());
         Ok(Self { logged, judgments, runs, tool_counts: bot.tool_counts(), failures })
     }
 
@@ -139,29 +138,29 @@ fn call(call: &LoggedCall, cleaner: &Cleaner) -> LoggedCall {
 
 /// A chat that spoke only in the period before counts in the comparison, so its bill comes along, and no word.
 fn of_chats_left_out(
-    selection: &Contents,
+    coverage: &Coverage,
     logged: &[LoggedTurn],
     work: &Work,
 ) -> Result<Vec<LoggedTurn>, Cancelled> {
-    let Some(period) = &selection.period else { return Ok(Vec::new()) };
+    let Some(period) = &coverage.period else { return Ok(Vec::new()) };
     let exported: HashSet<&str> =
-        selection.chats.iter().map(|chat| chat.session.info.handle()).collect();
+        coverage.chats.iter().map(|chat| chat.session.info.handle()).collect();
     let in_tables: HashSet<&str> = logged.iter().map(|turn| turn.session.key.as_str()).collect();
     let is_left_out = |info: &&SessionInfo| {
-        selection.wants(&info.key)
+        coverage.wants(&info.key)
             && !exported.contains(info.handle())
             && !in_tables.contains(info.key.as_str())
     };
     let left_out = work.bot.sessions.iter().filter(is_left_out);
     let keys: HashSet<String> = left_out
-        .filter(|info| info.updated_at >= selection.since)
+        .filter(|info| info.updated_at >= coverage.since)
         .map(|info| info.key.clone())
         .collect();
     if keys.is_empty() {
         return Ok(Vec::new());
     }
     let mut turns: Vec<LoggedTurn> = Vec::new();
-    for row in Traffic::read(work, selection.since, Some(&keys))?.billed {
+    for row in Traffic::read(work, coverage.since, Some(&keys))?.billed {
         let is_left_out =
             row.turn.place.as_ref().is_some_and(|place| !exported.contains(&*place.session));
         if !is_left_out || period.half_of(row.turn.started_at) != Some(Half::Previous) {

@@ -7,8 +7,8 @@ use crate::text::{Text, counted, shown, text, tr};
 const MOST_NAMED: usize = 20;
 
 pub(super) fn summary(contents: &Contents, bytes: usize) -> Vec<Text> {
-    let Contents { work, selection, cleaner, .. } = contents;
-    let chats = &selection.chats;
+    let Contents { work, coverage, cleaner, .. } = contents;
+    let chats = &coverage.chats;
     let mut lines = vec![tr!(
         "the export ({size} KB) holds {turns} of {chats}",
         "导出文件（{size} KB）包含 {chats} 个会话的 {turns} 轮对话",

@@ -47,6 +47,7 @@ pub enum Opening {
     AtCut,
 }
 
+/// A secret's place in a text.
 pub struct Found<'a> {
     pub range: Range<usize>,
     /// The variable that holds the secret, if the range is exactly its value.

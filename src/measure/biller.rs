@@ -1,7 +1,7 @@
 //! What a provider would have billed for calls that were never made. Its cache is run over all
 //! chats in order of time, with the habits that this bot's own counts show.
 
-use super::habits::{Habits, Cacheable, reaches};
+use super::habits::{Cacheable, Habits, reaches};
 use super::{CallRow, DAY};
 use crate::model::{ProviderCount, Snapshot};
 use serde::{Deserialize, Serialize};

@@ -231,7 +231,8 @@ pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Cacheable> {
         // What is not known is Zhin's own text and its tools, which come first.
         let tokens = if size.prompt.is_complete { 0.0 } else { habits.weights[3] };
         let mut extent = Extent { tokens, ..Extent::default() };
-        let mut reach = Cacheable { input: 0, prompt: 0, marked: 0, whole: extent, starts: Vec::new() };
+        let mut reach =
+            Cacheable { input: 0, prompt: 0, marked: 0, whole: extent, starts: Vec::new() };
         let mut prefix = 0;
         let unknown = Part { is_marked: size.prompt.marks_messages, ..Part::default() };
         for part in [&unknown].into_iter().chain(size.in_order(order)) {

@@ -35,6 +35,7 @@ pub struct Period {
     pub zone: TimeZone,
 }
 
+/// The period that was asked for, or the one that it is set against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Half {
     Previous,

@@ -116,8 +116,7 @@ impl Traffic {
             .collect();
         let lacking = Vec::from_iter(lacking);
         let outlines = self.outlines(work)?;
-        let rebuilt =
-            work.each(&lacking, |&session| outlines[session].rebuilt(work, &today))?;
+        let rebuilt = work.each(&lacking, |&session| outlines[session].rebuilt(work, &today))?;
         for (session, rebuilt) in lacking.into_iter().zip(rebuilt) {
             for (at, size) in rebuilt {
                 sizes[session].entry(at).or_insert(size);
@@ -189,8 +188,9 @@ impl Traffic {
         for (_, calls) in &mut calls {
             calls.sort();
         }
-        let outlines =
-            work.each(&calls, |(rebuilder, calls)| SessionOutline::of(work, rebuilder, calls.clone()))?;
+        let outlines = work.each(&calls, |(rebuilder, calls)| {
+            SessionOutline::of(work, rebuilder, calls.clone())
+        })?;
         Ok(self.outlines.get_or_init(|| outlines))
     }
 }

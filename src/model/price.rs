@@ -43,6 +43,7 @@ impl Times {
     }
 }
 
+/// One model's rates, with those for certain hours and dates.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Tariff {
     pub usual: Rates,

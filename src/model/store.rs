@@ -146,6 +146,7 @@ pub struct LoggedTurn {
     pub calls: Vec<LoggedCall>,
 }
 
+/// A call of which the store keeps only the counts.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LoggedCall {
     pub service: Option<String>,

@@ -37,10 +37,10 @@ impl Digest {
         let (text, _) = media::split_notes(text);
         let start = HEADER.find_iter(text).last().map_or(0, |header| header.end());
         let text = &text[start..];
-match memchr::memmem::find(text.as_bytes(), "［".as_bytes()) {
-Some(_) => Self::of(&text.replace('［', "[")),
-None => Self::of(text),
-}
+        match memchr::memmem::find(text.as_bytes(), "［".as_bytes()) {
+            Some(_) => Self::of(&text.replace('［', "[")),
+            None => Self::of(text),
+        }
     }
 }
 

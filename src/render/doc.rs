@@ -4,6 +4,7 @@ use crate::model::{BlockId, Bound, BudgetKey, Segment, Severity, Switch, TurnPla
 use crate::rebuild::CallRef;
 use crate::text::Text;
 
+/// What a span means; the theme gives it a colour.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Tone {
     #[default]

@@ -6,6 +6,7 @@ use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
+/// Text of one tone within a screen row.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Run {
     pub text: String,

@@ -1,7 +1,7 @@
 //! The parts that several JSON documents have. Their fields are a contract.
 
 use crate::analysis::cache::Expectation;
-use crate::analysis::verify::Difference;
+use crate::analysis::verify::Discrepancy;
 use crate::analysis::{Finding, Verdict};
 use crate::measure::prices::TABLE;
 use crate::measure::{Pricing, Tally};
@@ -118,7 +118,7 @@ pub enum VerdictJson {
 pub fn verdict(verdict: &Verdict, presenter: &Presenter) -> VerdictJson {
     match verdict {
         Verdict::Match => VerdictJson::Match,
-        Verdict::Differs(Difference { part, cause }) => {
+        Verdict::Differs(Discrepancy { part, cause }) => {
             VerdictJson::Differs { part: part.name(), cause: presenter.say(cause) }
         }
         Verdict::Unavailable(reason) => VerdictJson::Unavailable { reason: presenter.say(reason) },

@@ -1,7 +1,7 @@
 //! A secret, planted anywhere and cut anywhere, leaves nothing telling in any output.
 
 use super::show::{detail, html, wire};
-use super::{Presenter, Question, Report, RenderContext};
+use super::{Presenter, Question, RenderContext, Report};
 use crate::measure::Scenario;
 use crate::model::{Block, Secret, SourceFile, StoredSession};
 use crate::rebuild::Rebuilder;
@@ -75,8 +75,9 @@ fn every_output(rebuilder: Rebuilder, presenter: &Presenter) -> Vec<String> {
         ];
         let context = RenderContext { presenter, columns: 200 };
         let concealed = with_concealed_blocks(shown.request(), presenter);
-        let detail =
-            |block: &Block| detail::detail(&concealed, &rebuilder.conversation, block, None, context);
+        let detail = |block: &Block| {
+            detail::detail(&concealed, &rebuilder.conversation, block, None, context)
+        };
         let mut lines: Doc = concealed.blocks.iter().flat_map(detail).collect();
         let reports: [&dyn Report; 7] = [
             &shown,

@@ -80,6 +80,7 @@ pub fn identity(inspector: &Inspector, request: &Request) -> Line {
         .add(Tone::Dim, Text::join(model, ""))
 }
 
+/// Whether the summary has the width to say everything.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Room {
     Enough,

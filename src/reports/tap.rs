@@ -9,6 +9,7 @@ use crate::zhin::endpoint;
 use jiff::tz::TimeZone;
 use std::path::PathBuf;
 
+/// What the user must be told to send the bot's calls through `tap`.
 pub struct Setup {
     pub base_url: String,
     pub upstream: String,
@@ -147,6 +148,7 @@ pub fn farewell(setup: &Setup) -> Text {
     )
 }
 
+/// One forwarded call, as its line shows it.
 pub struct Tapped<'a> {
     pub time: i64,
     pub method: &'a str,

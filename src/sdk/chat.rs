@@ -280,7 +280,8 @@ fn decode_content(message: &Value) -> Vec<Part> {
 /// The newline before the line that opens a per-turn tail.
 fn tail_start(text: &str) -> Option<usize> {
     RUNTIME_MARKERS.iter().find_map(|marker| {
-        let is_a_line = |&at: &usize| text[..at].ends_with('\n') && text[at + marker.len()..].starts_with('\n');
+        let is_a_line =
+            |&at: &usize| text[..at].ends_with('\n') && text[at + marker.len()..].starts_with('\n');
         Some(memchr::memmem::find_iter(text.as_bytes(), marker).filter(is_a_line).last()? - 1)
     })
 }

@@ -22,13 +22,13 @@ const SUBMODULE_MODE: &str = "160000";
 const LFS_POINTER: &[u8] = b"version https://git-lfs";
 
 /// A workspace as a revision has it.
-pub struct Revision {
+pub struct RevisionFiles {
     pub workspace: Workspace,
     pub uncompared: Vec<Uncompared>,
 }
 
 /// Today's workspace, with the revision's bootstrap files, context files, prompt overrides and skills.
-pub fn workspace_at(today: &Workspace, name: &str) -> Result<Revision, Text> {
+pub fn workspace_at(today: &Workspace, name: &str) -> Result<RevisionFiles, Text> {
     if today.is_exported {
         return Err(tr!(
             "an export has no git history; run this in a checkout",
@@ -86,14 +86,14 @@ pub fn workspace_at(today: &Workspace, name: &str) -> Result<Revision, Text> {
         uncompared =
             vec![Uncompared { path: file.path.clone(), severity: Severity::Error, cause, fix }];
     }
-    Ok(Revision {
+    Ok(RevisionFiles {
         workspace: Workspace { bootstrap, global, prompts, skills, ..today.clone() },
         uncompared,
     })
 }
 
 /// The same with the revision's config too. One that git does not track is as it is today.
-pub fn workspace_and_config_at(today: &Workspace, name: &str) -> Result<Revision, Text> {
+pub fn workspace_and_config_at(today: &Workspace, name: &str) -> Result<RevisionFiles, Text> {
     let mut earlier = workspace_at(today, name)?;
     let mut revision = Revision::open(&today.root, name)?;
     for file in today.config.file.as_deref().into_iter().chain(config::NAMES) {

@@ -12,9 +12,9 @@ use super::store::{Store, judgments, queries};
 use super::traces::TraceFolder;
 use crate::js;
 use crate::model::{
-    Cancel, Database, Diagnostic, Judgment, LoggedTurn, UsagePeriod, RecordIndex, RecordedTurn, Row,
+    Cancel, Database, Diagnostic, Judgment, LoggedTurn, RecordIndex, RecordedTurn, Row,
     ScheduledRun, SessionDigest, SessionInfo, SessionSummary, StoredSession, StoredTurn,
-    ToolCounts, UsageScan, count, millis,
+    ToolCounts, UsagePeriod, UsageScan, count, millis,
 };
 use crate::recording::capture::Capture;
 use crate::text::{Text, tr};

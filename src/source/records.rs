@@ -1,9 +1,9 @@
 //! The one interface through which a bot's records come, wherever they are kept.
 
 use crate::model::{
-    Cancel, Deferred, Diagnostic, Judgment, LoggedTurn, ModelCatalog, UsagePeriod, RecordIndex,
-    RecordedTurn, ScheduledRun, SessionDigest, SessionInfo, SessionSummary, StoredSession,
-    StoredTurn, ToolCounts, UsageScan,
+    Cancel, Deferred, Diagnostic, Judgment, LoggedTurn, ModelCatalog, RecordIndex, RecordedTurn,
+    ScheduledRun, SessionDigest, SessionInfo, SessionSummary, StoredSession, StoredTurn,
+    ToolCounts, UsagePeriod, UsageScan,
 };
 use crate::recording::capture::Capture;
 use crate::text::Text;

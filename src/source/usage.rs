@@ -5,7 +5,7 @@ use super::flaw::Flaw;
 use super::indexed::{Indexable, IndexedFile, LineText, Packing};
 use super::trace_record::{CallFigures, LINE_LIMIT, Raw, TraceRecord, number, text};
 use crate::js::{self, parse_raw};
-use crate::model::{Cancel, Cost, Diagnostic, UsagePeriod, UsageCall, UsageScan, UsageTurn, items};
+use crate::model::{Cancel, Cost, Diagnostic, UsageCall, UsagePeriod, UsageScan, UsageTurn, items};
 use crate::text::shown;
 use rayon::prelude::*;
 use serde_json::Value;

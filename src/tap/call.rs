@@ -16,6 +16,7 @@ pub const BODY_LIMIT: usize = 16 * MIB;
 /// Any other part of a query may be a key.
 const HARMLESS_PARAMETERS: [&str; 3] = ["alt", "api-version", "beta"];
 
+/// How a forwarded call's reply ended.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Ending {
     Whole,

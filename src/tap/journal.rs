@@ -98,7 +98,8 @@ impl Journal {
             let is_too_large = total + room > self.retention.bytes();
             let too_large = is_too_large.then_some(self.retention.mebibytes);
             let file = file_name(part.day, part.number);
-            if let Some(limit) = too_old.map(RetentionLimit::Days).or(too_large.map(RetentionLimit::Mebibytes))
+            if let Some(limit) =
+                too_old.map(RetentionLimit::Days).or(too_large.map(RetentionLimit::Mebibytes))
                 && std::fs::remove_file(self.folder.join(&file)).is_ok()
             {
                 total -= part.bytes;

@@ -12,7 +12,7 @@ mod upstream;
 
 pub use call::{BODY_LIMIT, Ending};
 pub use journal::{Deletion, Journal, RetentionLimit};
-pub use recorder::{Loss, CallReport, Recorder};
+pub use recorder::{CallReport, Loss, Recorder};
 pub use secrets::Secrets;
 pub use upstream::Upstream;
 
@@ -33,6 +33,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(20);
 /// Node limits only their size, to 16 KiB.
 const MOST_HEADERS: usize = 4_096;
 
+/// What the proxy tells its front end.
 pub enum News {
     /// Calls and Ctrl-C are heard from now on.
     Listening,

@@ -72,7 +72,13 @@ impl Recorder {
             // The workspace may be on the disk that hangs.
             let masker = Arc::new(Masker::new(&call.keys()));
             let line = call.outline(&masker);
-            self.tell(CallReport { line, capture: None, ending, loss: Some(Loss::SlowDisk), masker });
+            self.tell(CallReport {
+                line,
+                capture: None,
+                ending,
+                loss: Some(Loss::SlowDisk),
+                masker,
+            });
             return wake;
         };
         tokio::task::spawn_blocking(move || {

@@ -24,8 +24,11 @@ pub fn act(app: &mut App, action: Action) {
     let page = app.pages.current().clone();
     let is_on_request = page == Page::Request;
     let follows_bot = app.follows_bot();
-if !matches!(action, Action::Show(_) | Action::Help | Action::Back) { app.stop_watching(); }
-match action { Action::Show(tab) => show(app, tab.first_page()),
+    if !matches!(action, Action::Show(_) | Action::Help | Action::Back) {
+        app.stop_watching();
+    }
+    match action {
+        Action::Show(tab) => show(app, tab.first_page()),
         Action::Why if page == Page::WhyTurn => app.pages.show(Page::WhyPeriod, None),
         Action::Why if page == Page::WhyPeriod => app.pages.show(Page::WhyTurn, None),
         Action::Why if app.pages.tab() == Tab::Costs => descend(app, Place::of(Page::WhyPeriod)),

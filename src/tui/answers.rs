@@ -2,7 +2,7 @@
 
 use super::background::{Background, Event, Job};
 use super::selection::Selection;
-use super::topics::{Terms, Inquiry};
+use super::topics::{Inquiry, Terms};
 use crate::measure::{Cache, Work};
 use crate::reports::message_of;
 use crate::reports::screen::OnScreen;

@@ -45,8 +45,9 @@ pub struct App {
     /// Their table is slow to load, so the first frame goes without.
     pub has_prices: bool,
     /// The user has only watched so far, and so sees a captured call of any chat.
-pub is_watching: bool,
-follows_bot: bool, presenter: Presenter,
+    pub is_watching: bool,
+    follows_bot: bool,
+    presenter: Presenter,
     /// Gravest first.
     notices: Vec<Diagnostic>,
     /// Those that are about the TUI itself.
@@ -79,7 +80,8 @@ impl App {
             own_notices: Vec::new(),
             has_old_lines: false,
             chat_order: ChatOrder::Cost,
-            follows_bot: false, is_watching: false,
+            follows_bot: false,
+            is_watching: false,
             has_prices: false,
 
             effects: Vec::new(),
@@ -107,10 +109,12 @@ impl App {
     }
 
     pub fn stop_watching(&mut self) {
-if std::mem::take(&mut self.is_watching) { self.set_following_bot(false); }
-}
+        if std::mem::take(&mut self.is_watching) {
+            self.set_following_bot(false);
+        }
+    }
 
-/// The row under Chat's cursor, if it is of a turn before the selected one.
+    /// The row under Chat's cursor, if it is of a turn before the selected one.
     pub fn recalled_row(&self) -> Option<i64> {
         let Some(Link::Message { place, row }) = &self.pages.selected_line()?.link else {
             return None;
@@ -159,9 +163,12 @@ if std::mem::take(&mut self.is_watching) { self.set_following_bot(false); }
 
             self.pages.forget_lines();
         }
-        let has_captures = || self.selection.bot().recorded.turns.last().is_some_and(|turn| !turn.is_traced);
-if self.is_watching && !self.follows_bot && has_captures() { self.set_following_bot(true); }
-if self.follows_bot && !self.selection.follows() {
+        let has_captures =
+            || self.selection.bot().recorded.turns.last().is_some_and(|turn| !turn.is_traced);
+        if self.is_watching && !self.follows_bot && has_captures() {
+            self.set_following_bot(true);
+        }
+        if self.follows_bot && !self.selection.follows() {
             self.set_following_bot(false);
         }
         let focus = self.focus();
@@ -295,7 +302,7 @@ fn notices_of(selection: &Selection, own: &[Diagnostic]) -> Vec<Diagnostic> {
     let mut notices = request.notices.clone();
     notices.extend(snapshot.diagnostics().chain(own).cloned());
     notices.extend(selection.bot().absence().cloned());
-notices.extend(selection.subject().misread(selection.scenario()));
+    notices.extend(selection.subject().misread(selection.scenario()));
     if snapshot.workspace.is_empty() && snapshot.sessions.is_empty() {
         notices.push(Diagnostic::warning(snapshot.workspace.nothing_here()));
     }

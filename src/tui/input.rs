@@ -5,6 +5,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 use tui_input::InputRequest;
 use tui_input::backend::crossterm::to_input_request;
 
+/// What the typed line is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Search,

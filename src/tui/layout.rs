@@ -28,7 +28,8 @@ pub fn lay_out(app: &mut App, whole: Rect) -> FrameLayout {
     app.refresh();
     let presenter = app.presenter().clone();
     let margin = Margin::new(u16::from(whole.width > 20), 0);
-    let context = RenderContext { presenter: &presenter, columns: whole.inner(margin).width.into() };
+    let context =
+        RenderContext { presenter: &presenter, columns: whole.inner(margin).width.into() };
     let strip = strip::rows(app, context);
     let header_rows = if whole.height >= LOWEST_FULL_HEADER { 3 } else { 1 };
     let heights = [Length(header_rows), Fill(1), Length(strip.len() as u16), Length(1)];
@@ -200,8 +201,12 @@ fn page_panes(app: &mut App, area: Rect, context: RenderContext) -> Vec<Pane> {
     let title = line(Tone::Strong, page.title()).add_if(app.pages.is_waiting(), Tone::Dim, working);
     let mut panes = vec![empty_pane(upper, true, [title, Line::default()], context.presenter)];
     if let Some((title, lines, _)) = beneath(app, area) {
-        let pane =
-            empty_pane(lower, false, [line(Tone::Strong, title), Line::default()], context.presenter);
+        let pane = empty_pane(
+            lower,
+            false,
+            [line(Tone::Strong, title), Line::default()],
+            context.presenter,
+        );
         panes.push(Pane {
             text_area: text_area(lower),
             rows: rows_of(&lines, lower, context.presenter),

@@ -64,7 +64,7 @@ pub struct Start {
     pub tokenizer: Option<String>,
     pub greeting: Option<Text>,
     /// No session or turn was named.
-pub is_watching: bool,
+    pub is_watching: bool,
     pub theme: Theme,
     /// How long to wait for the terminal to tell its widths; `None` if the user has.
     pub probe: Option<Duration>,
@@ -79,7 +79,8 @@ pub fn run(start: Start) -> std::io::Result<u8> {
         scenario,
         follows,
         tokenizer,
-        greeting, is_watching,
+        greeting,
+        is_watching,
         theme,
         probe,
         mut presenter,

@@ -26,7 +26,7 @@ pub fn use_mouse(app: &mut App, mouse: MouseEvent) -> Click {
         return Click::Handled;
     }
     app.stop_watching();
-let old_focus = app.pane.focused_half();
+    let old_focus = app.pane.focused_half();
     if app.pages.is_on_request()
         && let Some(half) = app.pane.half_at(at)
     {

@@ -39,6 +39,7 @@ impl Tab {
     }
 }
 
+/// What fills the screen; each belongs to a tab.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Page {
     Request,

@@ -150,7 +150,8 @@ impl Pages {
                 panel.placed_for = None;
             }
             panel.made_of = Some(made_of);
-            let context = RenderContext { presenter: inputs.presenter, columns: self.area.width.into() };
+            let context =
+                RenderContext { presenter: inputs.presenter, columns: self.area.width.into() };
             let mut parts = answers.iter().map(|(_, outcome)| match outcome {
                 Ok(answer) => answer.on_screen(&inputs.focus, context),
                 Err(message) => Shown {

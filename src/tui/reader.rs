@@ -145,13 +145,15 @@ impl Reader {
         });
     }
 
-fn follow_bot(&mut self) {
-let bot = self.loader.bot();
-let latest = bot.choose(bot.latest_key()).filter(|latest| self.follows_bot && latest.handle() != self.session.rows.info.handle());
-if let Some(latest) = latest {
-self.start_finding(Target { session: Some(latest.key.clone()), ..Target::default() });
-}
-}
+    fn follow_bot(&mut self) {
+        let bot = self.loader.bot();
+        let latest = bot.choose(bot.latest_key()).filter(|latest| {
+            self.follows_bot && latest.handle() != self.session.rows.info.handle()
+        });
+        if let Some(latest) = latest {
+            self.start_finding(Target { session: Some(latest.key.clone()), ..Target::default() });
+        }
+    }
 
     fn start_polling(&mut self) {
         self.is_store_busy = true;

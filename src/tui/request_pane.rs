@@ -18,6 +18,7 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
+/// The pane that has the focus.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
     Outline,

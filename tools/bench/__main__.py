@@ -15,6 +15,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "bot": commands.whole_bot,
     "export": commands.export,
     "keys": screen.keys,
+    "price": screen.price_of_a_save,
     "arrival": screen.arrival,
     "tap": proxy.tap,
     "writer": lambda: screen.beside_a_writer(minutes=10),

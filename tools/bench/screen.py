@@ -4,6 +4,7 @@ import fcntl
 import os
 import pty
 import select
+import shutil
 import statistics
 import struct
 import subprocess
@@ -145,6 +146,31 @@ def keys() -> None:
     screen.visit_every_tab()
     print(f"{megabytes(captured / 'captures.jsonl')} of captures: first frame {first_frames_ms(captured)[0]:.0f} ms; peak memory {screen.peak_memory()}")
     screen.close()
+
+
+def price_of_a_save() -> None:
+    """From a save, or a step of the budget, until the frame has its price."""
+    with tempfile.TemporaryDirectory() as folder:
+        root = Path(shutil.copytree(data.fortnight(1), Path(folder, "bot")))
+        agents = root / "AGENTS.md"
+        original = agents.read_text()
+        saves, steps = [], []
+        for _ in range(RUNS):
+            screen = Screen(root)
+            screen.settle(1.5)
+            started = time.perf_counter()
+            agents.write_text(f"{original}\n# 书单\n\n{data.prose(400)}\n")
+            saves.append(screen.wait_for(b"month", started))
+            screen.close()
+            agents.write_text(original)
+            screen = Screen(root)
+            screen.settle(1.5)
+            started = time.perf_counter()
+            os.write(screen.terminal, b"+")
+            steps.append(screen.wait_for(b"month", started))
+            screen.close()
+        for name, times in [("A save", saves), ("A step of the budget", steps)]:
+            print(f"{name}: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms")
 
 
 def beside_a_writer(minutes: int) -> None:

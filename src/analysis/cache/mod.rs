@@ -14,6 +14,7 @@ const TOLERANCE: f64 = 0.15;
 /// Where a lifetime is not known, a pause of this many milliseconds is taken for a likely reason.
 pub const LONG_PAUSE: i64 = 30 * 60_000;
 
+/// Why a call's cache hit was as large as it was.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Reason {

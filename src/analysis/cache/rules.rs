@@ -15,6 +15,7 @@ pub enum Order {
     NotKnown,
 }
 
+/// Where a provider lets a cache hit end.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum HitEnds {
     /// Where the earlier request had a cache marker.

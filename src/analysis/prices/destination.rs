@@ -27,6 +27,7 @@ static PLAN_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("^https://(?:{plans})")).expect("a fixed pattern")
 });
 
+/// How the host that a call went to charges for it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Billing {
     ByToken,

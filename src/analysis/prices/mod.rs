@@ -5,7 +5,7 @@ mod quotes;
 mod table;
 
 pub use destination::anonymous_address;
-pub use quotes::{RatesUsed, Quotes};
+pub use quotes::{Quotes, RatesUsed};
 pub use table::{TABLE, load_table};
 
 use crate::model::{Basis, Cost, Currency, ProviderCount, Rates, ReportedUsage, Snapshot};

@@ -43,6 +43,7 @@ pub struct Spread {
     pub max: f64,
 }
 
+/// How a call's input divides among its parts.
 pub struct Shares {
     pub history: f64,
     pub fixed: f64,

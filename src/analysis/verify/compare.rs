@@ -10,6 +10,7 @@ use crate::zhin::redaction::{is_record_of, redact_value};
 use std::collections::BTreeSet;
 use std::mem::discriminant;
 
+/// Where a rebuilt request and its recording first part.
 pub enum Mismatch {
     Tools,
     /// A section of the system prompt, and the first block of it that only one side has.

@@ -32,6 +32,7 @@ impl DifferingPart {
     }
 }
 
+/// The part in which a rebuild differs from its recording, and the cause.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Discrepancy {
     pub part: DifferingPart,
@@ -61,8 +62,7 @@ pub fn verify(
             "定时任务不留记录，其提示词也不含工作区文件"
         ));
     }
-    let in_messages =
-        || if turn.is_stored() { compare::messages(rebuilt, recorded) } else { None };
+    let in_messages = || if turn.is_stored() { compare::messages(rebuilt, recorded) } else { None };
     if let Some(cause) = cause::replaced(turn, recorded)
         && let Some(mismatch) = in_messages()
     {

@@ -11,7 +11,7 @@ use crate::measure::{Period, PeriodChoice, Pricing, Simulation, Traffic};
 use crate::render::json::versioned;
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::keys_of;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::text::Text;
 use anyhow::Result;
 use serde_json::Value;

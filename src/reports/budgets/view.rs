@@ -83,7 +83,12 @@ pub fn reason(scene: &SceneBudgets) -> Text {
     )
 }
 
-fn one_scene(scene: &SceneBudgets, basis: &SceneBudgets, pricing: &Pricing, context: RenderContext) -> Doc {
+fn one_scene(
+    scene: &SceneBudgets,
+    basis: &SceneBudgets,
+    pricing: &Pricing,
+    context: RenderContext,
+) -> Doc {
     let name = match scene.key {
         BudgetKey::Group => tr!("Groups and channels", "群聊和频道"),
         BudgetKey::Private => tr!("Private chats", "私聊"),

@@ -14,7 +14,7 @@ use crate::render::json::versioned;
 
 use crate::reports::overview::OverviewReport;
 use crate::reports::subject::keys_of;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::text::Text;
 use anyhow::Result;
 use serde_json::Value;

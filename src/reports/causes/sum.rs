@@ -1,6 +1,6 @@
 //! Judging each turn of a period, and adding the findings up by cause.
 
-use crate::advice::{BotFacts, Edit, Precision, Judgement, judge};
+use crate::advice::{BotFacts, Edit, Judgement, Precision, judge};
 use crate::analysis::{Finding, Inspector, Topic};
 use crate::measure::{
     CallRow, Difference, Half, Period, Tally, Traffic, by_turn, digest, place_of,
@@ -42,6 +42,7 @@ impl Saving {
     }
 }
 
+/// How the saving of a cause's fix is known.
 pub enum Fix {
     /// It is not mechanical, so its saving is counted on what was sent.
     Counted,
@@ -50,6 +51,7 @@ pub enum Fix {
     AlreadyMade,
 }
 
+/// One finding, added up over a period's turns.
 pub struct Cause {
     /// That of its worst turn, in words that hold for all.
     pub finding: Finding,

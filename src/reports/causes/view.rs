@@ -167,7 +167,12 @@ pub fn notes(causes: &CausesReport, context: RenderContext) -> Doc {
     doc
 }
 
-fn one_cause(number: usize, cause: &Cause, overview: &OverviewReport, context: RenderContext) -> Doc {
+fn one_cause(
+    number: usize,
+    cause: &Cause,
+    overview: &OverviewReport,
+    context: RenderContext,
+) -> Doc {
     let Cause { finding, current, previous, .. } = cause;
     let title = line(Tone::Strong, text!("{n}. {title}", n = number, title = finding.message));
     let mut size = line(

@@ -14,7 +14,7 @@ use crate::measure::Sketch;
 use crate::model::{Severity, Workspace};
 use crate::render::json::versioned;
 use crate::reports::json::{FindingJson, RulesJson};
-use crate::reports::{Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::source::git;
 use crate::zhin::release::Detected;
 use anyhow::Result;

@@ -10,7 +10,7 @@ use crate::rebuild::{Request, TurnName};
 use crate::render::json::versioned;
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::{Subject, Target, find_call};
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::text::Text;
 use anyhow::Result;
 use serde_json::Value;
@@ -20,6 +20,7 @@ pub struct Compare {
     pub against: Against,
 }
 
+/// The call that the chosen one is compared with.
 pub enum Against {
     CallBefore,
     /// By default the subject's own turn, and its first call.

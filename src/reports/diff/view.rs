@@ -2,7 +2,7 @@
 
 use crate::analysis::Inspector;
 use crate::analysis::cache::Order;
-use crate::analysis::diff::{BlockChange, Divergence, Diff, tools_are_assumed};
+use crate::analysis::diff::{BlockChange, Diff, Divergence, tools_are_assumed};
 use crate::model::{Block, ProviderCount, short_id};
 use crate::rebuild::Request;
 use crate::render::Presenter;
@@ -87,8 +87,8 @@ fn facts(inspector: &Inspector, diff: &Diff) -> Doc {
     } else {
         prefix.cause.explanation()
     };
-    let is_harmless =
-        matches!(prefix.cause, Divergence::First | Divergence::Appended) || diff.is_usual_turn_change();
+    let is_harmless = matches!(prefix.cause, Divergence::First | Divergence::Appended)
+        || diff.is_usual_turn_change();
     let shared = tr!(
         "{n} tokens ({name}), {share} of the call; {rest} after that",
         "{n} tokens（{name}），占本次调用的 {share}；其后还有 {rest}",

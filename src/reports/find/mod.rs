@@ -15,7 +15,7 @@ use crate::rebuild::{Rebuilder, TurnRef};
 use crate::render::json::versioned;
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::{Subject, keys_of};
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::text::Text;
 use anyhow::Result;
 use fate::{Fate, Judge, Sight};

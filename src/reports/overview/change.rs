@@ -4,6 +4,7 @@ use crate::measure::{CallRow, Half, Period, Tally, Traffic};
 use crate::model::{ProviderCount, Snapshot};
 use crate::text::{Text, tr};
 
+/// One of the six parts that a change in cost is split into.
 #[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Factor {

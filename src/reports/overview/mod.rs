@@ -10,7 +10,7 @@ mod prompt_event;
 pub(super) mod screen;
 pub(super) mod view;
 
-use crate::measure::prices::{RatesUsed, Quotes};
+use crate::measure::prices::{Quotes, RatesUsed};
 use crate::measure::{
     CallRow, Half, Period, PeriodChoice, Pricing, Simulation, Tally, Traffic, TurnInfo, by_turn,
     uncounted,
@@ -18,7 +18,7 @@ use crate::measure::{
 use crate::model::{Basis, Scene, SceneKind, SessionEntry};
 use crate::render::json::versioned;
 use crate::reports::subject::keys_of;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::text::Text;
 use alerts::Alert;
 pub use alerts::AlertLimits;
@@ -43,6 +43,7 @@ pub struct Overview {
     pub order: ChatOrder,
 }
 
+/// A period's sum beside that of the period before.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Compared {
     pub current: Tally,

@@ -7,6 +7,7 @@ use crate::text::{Text, public, shown, text, tr};
 use std::path::Path;
 use std::sync::Arc;
 
+/// Where the files from before the edits come from.
 pub enum Before {
     /// With no repository, they are today's.
     Head,
@@ -16,6 +17,7 @@ pub enum Before {
     Named(String),
 }
 
+/// Those files, once they are read.
 pub(super) struct Earlier {
     pub files: Arc<Workspace>,
     pub name: Text,
@@ -43,7 +45,8 @@ impl Before {
             _ if git::has_head(&today.root) => "HEAD",
             _ => return Ok(self.without_git(today)),
         };
-        let git::Revision { workspace, uncompared } = git::workspace_and_config_at(today, name)?;
+        let git::RevisionFiles { workspace, uncompared } =
+            git::workspace_and_config_at(today, name)?;
         match (uncompared.iter().find(|file| file.severity == Severity::Error), self) {
             (None, _) => Ok(Earlier { uncompared, ..Earlier::known(workspace, public(name)) }),
             (Some(file), Self::Named(_)) => Err(file.diagnostic().message),

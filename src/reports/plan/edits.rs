@@ -33,6 +33,7 @@ pub struct Edit {
     pub alone: Scenario,
 }
 
+/// The scenarios before and after the edits, with their files.
 pub struct Sides {
     pub before: Scenario,
     pub after: Scenario,

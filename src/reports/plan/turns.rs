@@ -10,6 +10,7 @@ use crate::zhin::release::RuleSet;
 use anyhow::Result;
 use serde_json::Value;
 
+/// The turns to run again: a period's from the records, or a baseline's.
 pub enum Turns {
     /// With part of a key, a name or a scene.
     Period(PeriodChoice, Option<String>),

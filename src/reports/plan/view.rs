@@ -93,7 +93,11 @@ pub(super) fn headline(report: &PlanReport) -> Text {
     };
     let [before, after] = [&report.together.before, &report.together.after].map(size);
     if before == after {
-        return tr!("Your edits would have cost {effect}.", "按你的改动，{effect}。", effect = effect);
+        return tr!(
+            "Your edits would have cost {effect}.",
+            "按你的改动，{effect}。",
+            effect = effect
+        );
     }
     tr!(
         "Your edits would have changed {before} to {after}: {effect}.",

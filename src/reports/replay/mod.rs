@@ -11,7 +11,7 @@ use crate::measure::{Pricing, Scenario, Simulation, Traffic};
 use crate::model::{Bound, Scene};
 use crate::render::json::versioned;
 use crate::reports::subject::Subject;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::text::{Text, tr};
 use crate::zhin::release::{Detected, RuleSet, Setting};
 use anyhow::Result;

@@ -12,7 +12,7 @@ use crate::render::json::versioned;
 use crate::reports::check::Baseline;
 use crate::reports::scope::revision::{Comparison, Side};
 use crate::reports::screen::{Focus, OnScreen, Shown};
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::source::git;
 use crate::text::Text;
 use crate::text::{counted, tr};
@@ -60,7 +60,7 @@ impl Question for Scope {
             Self::Matrix => ScopeView::Matrix { lints: lint(workspace, release.rules, tokenizer) },
             Self::SideBySide(scenes) => ScopeView::SideBySide(*scenes),
             Self::Since(revision, baseline) => {
-                let git::Revision { workspace: files, uncompared } =
+                let git::RevisionFiles { workspace: files, uncompared } =
                     git::workspace_at(workspace, revision)?;
                 let earlier_matrix = matrix_of(&files.bootstrap);
                 let then = Scenario { files: Some(Arc::new(files)), ..work.scenario.clone() };

@@ -1,7 +1,7 @@
 //! The matrix of sections and scenes, two scenes side by side, and changes since a revision.
 
 use crate::analysis::Finding;
-use crate::analysis::matrix::{Delivery, SectionFate, Matrix, SectionChangeKind, SectionRow};
+use crate::analysis::matrix::{Delivery, Matrix, SectionChangeKind, SectionFate, SectionRow};
 use crate::model::{Scene, SceneKind};
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
 use crate::render::table::{Column, Table};

@@ -7,7 +7,7 @@ use crate::render::doc::{Tone, line};
 use crate::render::json::versioned;
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::best_fits;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::text::tr;
 use anyhow::Result;
 use jiff::tz::TimeZone;

@@ -16,7 +16,7 @@ use crate::rebuild::Request;
 use crate::render::json::versioned;
 use crate::reports::show::annotate::{mark_first_change, mark_lints};
 use crate::reports::subject::Subject;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::text::tr;
 use anyhow::Result;
 use serde_json::Value;

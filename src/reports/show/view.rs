@@ -9,6 +9,7 @@ use crate::render::{Presenter, RenderContext};
 use crate::reports::show::RequestReport;
 use crate::reports::summary;
 
+/// How a request's text is marked up.
 #[derive(Clone, Copy, Default)]
 pub struct Look {
     pub only_sent_text: bool,

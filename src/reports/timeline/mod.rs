@@ -13,7 +13,7 @@ use crate::rebuild::{
 };
 use crate::render::json::versioned;
 use crate::reports::subject::Subject;
-use crate::reports::{Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Doc, Presenter, Question, RenderContext, Report, Work};
 use anyhow::Result;
 use jiff::tz::TimeZone;
 use serde_json::Value;
@@ -115,7 +115,8 @@ impl Report for TimelineReport {
     }
 
     fn printed(&self, context: RenderContext) -> Doc {
-        [vec![summary::rules(self.inspector.release(self.chosen.turn))], self.lines(context)].concat()
+        [vec![summary::rules(self.inspector.release(self.chosen.turn))], self.lines(context)]
+            .concat()
     }
 
     fn json(&self, presenter: &Presenter) -> Value {

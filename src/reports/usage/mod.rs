@@ -11,7 +11,7 @@ use crate::model::{Fit, ModelCatalog, UsageScan, is_catalog_id};
 use crate::render::doc::{Tone, line};
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::best_fits;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::text::tr;
 use anyhow::Result;
 use rayon::prelude::*;

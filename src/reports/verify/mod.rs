@@ -10,7 +10,7 @@ use crate::rebuild::Rebuilder;
 use crate::render::json::versioned;
 use crate::reports::subject::find_session;
 use crate::reports::verify::audit::Audit;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use anyhow::Result;
 use serde_json::Value;
 

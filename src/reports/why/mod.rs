@@ -8,7 +8,7 @@ mod upgrade;
 pub(super) mod view;
 
 use super::{story, summary};
-use crate::advice::{BotFacts, Precision, Judgement, judge};
+use crate::advice::{BotFacts, Judgement, Precision, judge};
 use crate::analysis::Inspector;
 use crate::measure::Pricing;
 use crate::render::json::versioned;
@@ -16,7 +16,7 @@ use crate::reports::story::TurnSummary;
 use crate::reports::subject::Subject;
 use crate::reports::why::ledger::Ledger;
 use crate::reports::why::upgrade::Upgrade;
-use crate::reports::{Diagnostic, Doc, Presenter, Question, Report, RenderContext, Work};
+use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use anyhow::Result;
 use serde_json::Value;
 

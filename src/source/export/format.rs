@@ -92,6 +92,7 @@ pub struct Files {
     pub prices: Option<SourceFile>,
 }
 
+/// The part of the bot's config that an export keeps.
 #[derive(Serialize, Deserialize)]
 pub struct Settings {
     pub file: Option<String>,

@@ -3,9 +3,9 @@
 use super::Export;
 use super::format::{CAPTURES, Notice, TRACES};
 use crate::model::{
-    Cancel, Judgment, LoggedTurn, ModelCatalog, UsagePeriod, RecordIndex, RecordedTurn, Role, Row,
-    ScheduledRun, SessionDigest, SessionInfo, SessionSummary, StoredSession, StoredTurn,
-    ToolCounts, UsageScan,
+    Cancel, Judgment, LoggedTurn, ModelCatalog, RecordIndex, RecordedTurn, Role, Row, ScheduledRun,
+    SessionDigest, SessionInfo, SessionSummary, StoredSession, StoredTurn, ToolCounts, UsagePeriod,
+    UsageScan,
 };
 use crate::recording::capture::Capture;
 use crate::source::indexed::{FileSet, Indexable, IndexedFile};

@@ -29,7 +29,7 @@ pub struct Chat {
     pub last_turn_at: Option<i64>,
 }
 
-pub struct Contents {
+pub struct Coverage {
     /// Newest first.
     pub chats: Vec<Chat>,
     /// `None` is every chat.
@@ -41,7 +41,7 @@ pub struct Contents {
     pub failures: Vec<Diagnostic>,
 }
 
-impl Contents {
+impl Coverage {
     pub fn of(asked: &Asked, work: &Work) -> Result<Self> {
         match (&asked.turn, &asked.period) {
             (Some(_), Some(_)) => Err(tr!(
