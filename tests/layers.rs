@@ -46,7 +46,8 @@ const PURE: [&str; 11] = [
     "analysis",
     "render",
 ];
-const TEST_FILES: [&str; 4] = ["same_answers.rs", "vectors.rs", "properties.rs", "secrecy.rs"];
+const TEST_FILES: [&str; 5] =
+    ["same_answers.rs", "tests.rs", "vectors.rs", "properties.rs", "secrecy.rs"];
 
 /// The name and text of each file of a layer, without its tests.
 fn files_of(layer: &str) -> Vec<(String, String)> {

@@ -86,7 +86,12 @@ proptest! {
         for (outlined, in_full) in sides {
             for row in outlined.iter().filter(|row| row.is_step) {
                 let whole = in_full.iter().find(|other| other.at == row.at).unwrap();
-                prop_assert_eq!(row.tokens(), whole.tokens(), "{:?}", row.at);
+                // A recording alone does not say which newlines Zhin added after it had counted a part.
+                let size = row.size.as_ref().unwrap();
+                let padded = size.messages.iter().filter(|part| part.area == crate::model::Area::Turn).count();
+                let slack = if size.is_recorded { padded } else { 0 };
+                let [outlined, whole] = [row, whole].map(|row| row.size.as_ref().unwrap().parts().map(|part| part.tokens).sum::<usize>());
+                prop_assert!((whole..=whole + slack).contains(&outlined), "{:?}: {outlined}, not {whole}", row.at);
             }
         }
     }

@@ -3,13 +3,15 @@
 use super::cleaner::Cleaner;
 use super::coverage::Coverage;
 use crate::bot::Bot;
+use crate::js;
 use crate::measure::{Half, Traffic, Work};
 use crate::model::{
-    Cancelled, Diagnostic, Judgment, LoggedCall, LoggedTurn, Receipt, ScheduledRun, SessionInfo,
-    Severity, StoredSession, Summary, ToolCounts,
+    Cancelled, Content, DIGEST_HELD, Diagnostic, Judgment, LoggedCall, LoggedTurn, Receipt,
+    ScheduledRun, SessionInfo, Severity, StoredSession, Summary, ToolCounts,
 };
 use crate::source::export::format::{JudgedChat, Row, Session, Tables};
 use crate::text::Text;
+use serde_json::Value;
 use std::collections::{BTreeMap, HashSet};
 
 pub fn session(session: &StoredSession, cleaner: &Cleaner) -> Session {
@@ -18,7 +20,7 @@ pub fn session(session: &StoredSession, cleaner: &Cleaner) -> Session {
         parent: row.parent,
         role: row.role.name().into(),
         timestamp: row.timestamp,
-        payload: cleaner.json(&row.payload).into(),
+        payload: cleaned_payload(&row.payload, cleaner).into(),
         extra: cleaner.json(&row.extra).into(),
     };
     let summary =
@@ -28,6 +30,26 @@ pub fn session(session: &StoredSession, cleaner: &Cleaner) -> Session {
         rows: session.rows.iter().map(row).collect(),
         summaries: session.summaries.iter().map(summary).collect(),
     }
+}
+
+/// Zhin leaves out a repeated block only if its digest holds, and must still seem to once the text is changed.
+fn cleaned_payload(payload: &str, cleaner: &Cleaner) -> String {
+    let cleaned = cleaner.json(payload).into_owned();
+    if cleaned == payload || !payload.contains("contextRef") {
+        return cleaned;
+    }
+    let (Ok(original), Ok(mut message)) = (js::parse(payload), js::parse(&cleaned)) else {
+        return cleaned;
+    };
+    for (place, block) in original["content"].as_array().into_iter().flatten().enumerate() {
+        let Content::Text(block) = Content::from_json(block) else { continue };
+        let digest_holds = block.context_ref.is_some_and(|context| context.digest_holds);
+        let context = message.pointer_mut(&format!("/content/{place}/contextRef"));
+        if digest_holds && let Some(Value::Object(context)) = context {
+            context.insert(DIGEST_HELD.into(), true.into());
+        }
+    }
+    js::stringify(&message)
 }
 
 fn info(info: &SessionInfo, cleaner: &Cleaner) -> SessionInfo {

@@ -17,6 +17,9 @@ const LIFETIME_MINUTES: [i64; 30] = [
     1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 35, 40, 45, 50, 60, 75, 90, 105, 120, 150, 180,
     240, 360, 480, 720, 1_440, 4_320,
 ];
+/// A part of so few tokens, such as the scene line, begins alike in every chat. A hit is taken to end in its middle.
+const SHORT_LINE: usize = 32;
+const BLURS: [f64; 5] = [0.5, 0.25, 0.12, 0.06, 0.03];
 const CAPACITIES: [usize; 9] = [usize::MAX, 64, 32, 24, 16, 12, 10, 8, 4];
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -37,8 +40,8 @@ pub struct Habits {
     capacity: usize,
     /// A hit is a multiple of it.
     pub step: NonZeroUsize,
-    /// Our count is fine enough to tell in which step a prefix ends.
-    knows_the_step: bool,
+    /// Our count of a prefix is within this share of a step of the provider's. At a half, it tells nothing of the rounding.
+    blur: f64,
     pub calls_seen: usize,
 }
 
@@ -82,7 +85,7 @@ impl Habits {
             lifetime: rules.lifetime.map_or(LONG_PAUSE, |lifetime| lifetime.at_least),
             capacity: usize::MAX,
             step: step.and_then(NonZeroUsize::new).unwrap_or(NonZeroUsize::MIN),
-            knows_the_step: false,
+            blur: BLURS[0],
             calls_seen: 0,
             system_first: rules.order == Order::SystemFirst,
             has_markers: rules.hit_ends == HitEnds::AtMarkers,
@@ -182,7 +185,7 @@ impl Habits {
             let misses = hits.iter().map(|&(place, hit)| habits.hit(&reaches[place]).abs_diff(hit));
             misses.map(|miss| miss.min(2 * self.step.get()).pow(2)).sum()
         };
-        std::cmp::min_by_key(self, Self { knows_the_step: true, ..self }, squares)
+        BLURS.into_iter().map(|blur| Self { blur, ..self }).min_by_key(squares).unwrap_or(self)
     }
 
     /// Its figures are such as a provider could have.
@@ -191,6 +194,7 @@ impl Habits {
         [text, tools].iter().all(|ratio| (0.0..1e3).contains(ratio))
             && message.abs() < 1e4
             && unknown.abs() < 1e7
+            && (0.01..=0.5).contains(&self.blur)
             && self.skew[0].abs() < 0.9
             && (-8.0..100.0).contains(&self.skew[1])
     }
@@ -201,13 +205,17 @@ impl Habits {
         reach.starts.iter().rfind(is_alive).copied()
     }
 
-    /// The cached tokens that the provider would report. Where it is not known how much of a step is lost, half is.
+    /// The cached tokens that the provider would report. A prefix that ends near a step may fall on either side, so it gets the mean.
     pub fn hit(&self, reach: &Cacheable) -> usize {
         let tokens = self.longest_alive(reach).map_or(0, |start| start.tokens);
         if tokens < self.minimum.max(self.step.get()) {
             return 0;
         }
-        tokens - if self.knows_the_step { tokens % self.step } else { self.step.get() / 2 }
+        let step = self.step.get() as f64;
+        let steps = tokens as f64 / step;
+        let nearest = steps.round();
+        let chance_of_reaching = (0.5 + (steps - nearest) / (2.0 * self.blur)).clamp(0.0, 1.0);
+        ((nearest - 1.0 + chance_of_reaching) * step).round() as usize
     }
 
     fn skewed(&self, extent: Extent) -> f64 {
@@ -238,6 +246,14 @@ pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Cacheable> {
         for part in [&unknown].into_iter().chain(size.in_order(order)) {
             prefix = chained(prefix, part.content);
             let tokens = habits.tokens_of(part);
+            let is_short_line = part.area == Area::System && part.tokens <= SHORT_LINE;
+            if is_short_line
+                && !habits.has_markers
+                && let Some(start) = reach.starts.last_mut()
+                && start.extent.tokens == extent.tokens
+            {
+                start.extent.tokens += tokens / 2.0;
+            }
             extent.tokens += tokens;
             extent.of_tools += if part.area == Area::Tools { tokens } else { 0.0 };
             extent.messages += f64::from(part.messages);

@@ -255,8 +255,20 @@ impl<'a> Prompts<'a> {
         let release = inspector.release(at.turn);
         let borrows =
             sent.is_none() || release.is_what_if() || inspector.scene(at.turn) != own_scene;
+        // A call with no recording borrows from the nearest ones before it.
+        let lenders = sent.is_none().then(|| {
+            let earlier = || {
+                conversation
+                    .turns_back_from(at.turn)
+                    .filter_map(|turn| turn.record.as_ref())
+                    .filter(|record| record.layout.is_some())
+            };
+            [earlier().next(), earlier().find(|record| record.scene == own_scene)]
+                .map(|record| record.map(|record| &record.id))
+        });
         let key = (
             self.settings,
+            lenders,
             conversation.session.info.handle(),
             (own_scene, release.rules.name, conversation.facts(at).model),
             sent.map(|sent| sent.prompt),

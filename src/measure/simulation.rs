@@ -2,7 +2,8 @@
 
 use super::biller::Biller;
 use super::{CallRow, DAY, Scenario, Tally, Traffic, Work, by_turn};
-use crate::model::Cancelled;
+use crate::model::{Cancelled, Workspace};
+use std::sync::Arc;
 
 pub struct Simulation<'a> {
     pub traffic: &'a Traffic,
@@ -18,8 +19,40 @@ impl<'a> Simulation<'a> {
 
     /// For a question that needs no call before `since`, unless it was recorded.
     pub fn since(work: &Work, traffic: &'a Traffic, since: i64) -> Result<Self, Cancelled> {
-        let as_sent = traffic.as_sent(work, since)?;
-        Ok(Self { biller: Biller::learn(&as_sent, traffic.is_partial, |_| true), as_sent, traffic })
+        Ok(Self::learnt_from(traffic.as_sent(work, since)?, traffic))
+    }
+
+    /// For files that have been edited. A call with no recording was sent under today's or under the
+    /// `earlier` ones, and the provider's counts tell which.
+    pub fn across_an_edit(
+        work: &Work,
+        traffic: &'a Traffic,
+        earlier: &Arc<Workspace>,
+    ) -> Result<Self, Cancelled> {
+        let under_todays = Self::new(work, traffic)?;
+        let is_rebuilt = |row: &CallRow| row.size.as_ref().is_some_and(|size| !size.is_recorded);
+        if !under_todays.as_sent.iter().any(is_rebuilt) {
+            return Ok(under_todays);
+        }
+        let as_sent = traffic.as_sent_under(work, i64::MIN, Some(earlier.clone()))?;
+        let under_earlier = Self::learnt_from(as_sent, traffic);
+        let fits_better = under_earlier.miscounted() < under_todays.miscounted();
+        Ok(if fits_better { under_earlier } else { under_todays })
+    }
+
+    fn learnt_from(as_sent: Vec<CallRow>, traffic: &'a Traffic) -> Self {
+        Self { biller: Biller::learn(&as_sent, traffic.is_partial, |_| true), as_sent, traffic }
+    }
+
+    /// The input and cached tokens by which it misses the provider's counts of what was sent.
+    fn miscounted(&self) -> usize {
+        let mut missed = 0;
+        for (real, guessed) in self.as_sent.iter().zip(self.bill(self.as_sent.clone())) {
+            let (Some(real), Some(guessed)) = (real.count, guessed.count) else { continue };
+            missed += real.input.abs_diff(guessed.input);
+            missed += real.cached.unwrap_or(0).abs_diff(guessed.cached.unwrap_or(0));
+        }
+        missed
     }
 
     /// The traffic's rows as a scenario would have sent them, and as they would have been billed.

@@ -5,7 +5,9 @@ use super::outline::{SessionOutline, Sizes};
 use super::{CallRow, DAY, Scenario, Work, listed};
 use crate::bot::naming::session_entry;
 use crate::bot::{Bot, Session, Sweep};
-use crate::model::{Cancelled, Diagnostic, Judgment, SessionDigest, SessionEntry, Snapshot};
+use crate::model::{
+    Cancelled, Diagnostic, Judgment, SessionDigest, SessionEntry, Snapshot, Workspace,
+};
 use crate::rebuild::{CallRef, Rebuilder};
 use crate::text::Text;
 use std::collections::HashSet;
@@ -105,8 +107,18 @@ impl Traffic {
     /// The billed rows with the size that each was sent in: as recorded, else as today's files give it.
     /// One from before `since` that has no recording may be left with no size.
     pub fn as_sent(&self, work: &Work, since: i64) -> Result<Vec<CallRow>, Cancelled> {
-        let today =
-            Scenario::default().with(|what_if| what_if.zone = work.scenario.what_if.zone.clone());
+        self.as_sent_under(work, since, None)
+    }
+
+    /// The same, with other files than today's for the calls that have no recording.
+    pub(super) fn as_sent_under(
+        &self,
+        work: &Work,
+        since: i64,
+        files: Option<Arc<Workspace>>,
+    ) -> Result<Vec<CallRow>, Cancelled> {
+        let assumed = Scenario { files, ..Scenario::default() };
+        let assumed = assumed.with(|what_if| what_if.zone = work.scenario.what_if.zone.clone());
         let mut sizes = work.each(self.outlines(work)?, |outline| outline.as_recorded(work))?;
         let lacking: HashSet<usize> = self
             .billed
@@ -116,7 +128,7 @@ impl Traffic {
             .collect();
         let lacking = Vec::from_iter(lacking);
         let outlines = self.outlines(work)?;
-        let rebuilt = work.each(&lacking, |&session| outlines[session].rebuilt(work, &today))?;
+        let rebuilt = work.each(&lacking, |&session| outlines[session].rebuilt(work, &assumed))?;
         for (session, rebuilt) in lacking.into_iter().zip(rebuilt) {
             for (at, size) in rebuilt {
                 sizes[session].entry(at).or_insert(size);

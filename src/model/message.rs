@@ -143,6 +143,9 @@ pub struct Alias {
     pub parts: Vec<Option<Arc<str>>>,
 }
 
+/// An export sets this in a `contextRef` whose digest held before its text was masked or redacted.
+pub const DIGEST_HELD: &str = "digestHeld";
+
 /// Marks a block as the host's context, with a hash of its text.
 #[derive(Debug)]
 pub struct ContextRef {
@@ -239,7 +242,7 @@ impl Content {
         if let Self::Text(block) = self { Some(block) } else { None }
     }
 
-    fn from_json(block: &Value) -> Self {
+    pub fn from_json(block: &Value) -> Self {
         let provider_options = block.get("providerOptions").cloned().map(Arc::new);
         match (block["type"].as_str(), block["text"].as_str()) {
             (Some("text"), Some(text)) => Self::Text(TextBlock {
@@ -249,7 +252,7 @@ impl Content {
                     let digest = string_at(json, "digest").unwrap_or_default();
                     Arc::new(ContextRef {
                         key: string_at(json, "key").unwrap_or_default(),
-                        digest_holds: digest == sha256(text),
+                        digest_holds: json[DIGEST_HELD] == true || digest == sha256(text),
                         digest,
                         json: json.clone(),
                     })

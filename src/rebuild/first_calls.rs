@@ -9,7 +9,7 @@ use super::replayer::Replayer;
 use super::setup::CallSetup;
 use super::what_if::WhatIf;
 use crate::model::{Cancel, Cancelled, Message, Role, Switch};
-use crate::zhin::history::{Anchor, HistoryLimit, estimate_messages};
+use crate::zhin::history::{Anchor, HistoryLimit, estimate_messages, strip};
 use crate::zhin::turns::Turn;
 use std::collections::HashMap;
 
@@ -155,7 +155,22 @@ fn windowed(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCal
     let call = carried.first_call(turn, first_row, cost);
     carried.opening = opening;
     let messages = window.candidates.head + window.candidates.tail - sent_from;
-    FirstCall { turn: TurnRef::Past(index), messages, own: window.tail_cost(), moved, ..call }
+    let own = window.tail_cost().saturating_sub(stored_per_turn_tokens(&replayer, index));
+    FirstCall { turn: TurnRef::Past(index), messages, own, moved, ..call }
+}
+
+/// An older Zhin stored its per-turn blocks with the message, where a rebuild puts those that it borrows.
+fn stored_per_turn_tokens(replayer: &Replayer, index: usize) -> usize {
+    if !replayer.what_if.applies(Switch::Strip) {
+        return 0;
+    }
+    let conversation = &replayer.rebuilder.conversation;
+    let mut messages = conversation.rows.unsaved(&conversation.turns[index], 0, &|_, _| {});
+    let stored = estimate_messages(&messages);
+    for message in &mut messages {
+        strip::strip_message(message, false);
+    }
+    stored.saturating_sub(estimate_messages(&messages))
 }
 
 fn compacted(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCall {

@@ -162,8 +162,10 @@ fn a_baseline_stands_in_for_recordings() {
         || finding(&bot.json(&["check", "--max-fixed", "group=1"]), "over-budget").unwrap().clone();
     let with_recordings = fixed();
     assert_eq!(bot.run(&["check", "--write-baseline", "sizes.json"]).code, 0);
-    assert!(
-        bot.read("sizes.json").is_ascii() && bot.read("sizes.json").contains(r#""version": 1"#)
+    assert!(bot.read("sizes.json").is_ascii());
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(&bot.read("sizes.json")).unwrap()["version"],
+        2
     );
     assert_eq!(
         (
@@ -183,10 +185,10 @@ fn a_baseline_stands_in_for_recordings() {
         bot.json(&["check", "--max-fixed", "group=1", "--baseline", "sizes.json"])["findings"][0],
         with_recordings
     );
-    bot.replace("sizes.json", r#""version": 1"#, r#""version": 2"#);
+    bot.replace("sizes.json", r#""version": 2"#, r#""version": 3"#);
     assert_has(
         &bot.run(&["check", "--baseline", "sizes.json"]).err,
-        &["sizes.json", "version is 2"],
+        &["sizes.json", "version is 3"],
     );
 }
 

@@ -131,14 +131,17 @@ fn the_prices_and_the_zone_come_along() {
 fn said(bot: &Bot, condition: &str) -> Vec<String> {
     let db = bot.db();
     let query = format!(
-        "SELECT DISTINCT atom FROM agent_messages, json_tree(payload) \
-         WHERE key = 'text' AND length(atom) > 7 AND atom NOT LIKE '%\"%' AND ({condition}) AND NOT EXISTS \
-         (SELECT 1 FROM agent_messages WHERE NOT ({condition}) AND instr(payload, json_quote(atom)))"
+        "SELECT DISTINCT atom FROM (SELECT payload FROM agent_messages WHERE {condition}), json_tree(payload) \
+         WHERE key = 'text' AND length(atom) > 3 AND atom NOT LIKE '%\"%' AND NOT EXISTS \
+         (SELECT 1 FROM agent_messages WHERE NOT ({condition}) AND instr(payload, substr(json_quote(atom), 2, length(json_quote(atom)) - 2)))"
     );
+    // A loaded skill's text is in a row, and comes along as a file.
+    let skill =
+        std::fs::read_to_string(bot.root().join("skills/book-notes/SKILL.md")).unwrap_or_default();
     let mut statement = db.prepare(&query).unwrap();
     let texts = statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap);
     let texts: Vec<String> =
-        texts.filter_map(|text: String| text.lines().last().map(Into::into)).collect();
+        texts.filter(|text: &String| !text.contains('\n') && !skill.contains(text)).collect();
     assert!(!texts.is_empty(), "{condition}");
     texts
 }
@@ -177,7 +180,7 @@ fn a_chat_comes_without_the_captures_of_others() {
         assert_same(&bot, &laptop, &format!("{command} -s 720301"));
     }
     assert_eq!(list(&laptop.json(&["sessions", "--from", ZIP])["sessions"]).len(), 1);
-    assert_unsaid(&laptop, &said(&bot, "session_id NOT LIKE '%720301%' AND role <> 'toolResult'"));
+    assert_unsaid(&laptop, &said(&bot, "session_id NOT LIKE '%720301%'"));
 }
 
 #[test]

@@ -88,7 +88,7 @@ fn the_judge_is_a_cause_with_its_whole_cost() {
     assert!((cause["cost"].as_f64().unwrap() - 0.00516).abs() < 1e-9, "{cause}");
     assert_has(
         &bot.run(&[&["why"], &PERIOD[..]].concat()).out,
-        &["in 2 calls for 2 groups", "purposes.ambient"],
+        &["2 calls for 2 groups", "purposes.ambient"],
     );
 }
 

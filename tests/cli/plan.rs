@@ -48,6 +48,7 @@ fn a_store_without_recordings_is_enough() {
     for (kind, edited) in [EDITS[0], EDITS[6]] {
         edited.write(&bot);
         let truth = WORLDS[0].live(|_| edited).cost - cost;
+
         assert_within_5_percent(&bot.json(&priced(&["plan"]))["change"]["cost"], truth, kind);
     }
 }
@@ -193,7 +194,9 @@ fn a_move_to_another_provider_is_priced_there() {
         plan["before"]["cost"].is_null() && plan["after"]["cost"].as_f64() > Some(0.0),
         "{plan:#}"
     );
-    assert_eq!(bot.run(&[&SINCE_2026[..], &["--max-rise", "10%"]].concat()).code, 1);
+    let limited = bot.run(&[&SINCE_2026[..], &["--max-rise", "10%"]].concat());
+    assert_eq!(limited.code, 2);
+    assert_has(&limited.err, &["not charged by the token"]);
 }
 
 #[test]

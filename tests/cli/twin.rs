@@ -127,7 +127,7 @@ impl Settings {
                 "§1b_critical_rules",
                 "system",
                 150,
-                format!("# Rules\n{}", " - Be brief, and be right.\n".repeat(60).trim_end()),
+                format!("# Rules\n{}", " - Be brief, and be right.\n".repeat(63).trim_end()),
             ),
             (
                 "§1_runtime",

@@ -74,7 +74,8 @@ impl Question for Plan {
             .into());
         }
         let earlier = self.against.read(today)?;
-        self.turns.with_runner(work, |runner| self.compare(work, earlier, runner))
+        let files = earlier.files.clone();
+        self.turns.with_runner(work, &files, |runner| self.compare(work, earlier, runner))
     }
 }
 
@@ -138,6 +139,9 @@ fn change_of(difference: &Difference, is_priced: bool) -> f64 {
     size_of(&difference.after, is_priced) - size_of(&difference.before, is_priced)
 }
 
+/// A backtest sees only calls that were made. Against twins, those that were not are missed by up to this much more.
+const UNSEEN_ERROR: f64 = 0.02;
+
 /// How far off the change may be, if a turn's cost is missed by the share `error`. That share of
 /// the change is one part. The other is chance: each turn is missed anew on each side, though by
 /// no more than the edits change it, and two standard deviations of the sum are allowed for.
@@ -152,7 +156,7 @@ fn margin(before: &[&CallRow], after: &[&CallRow], error: f64, is_priced: bool) 
         change += now - then;
         variance += (error * then.hypot(now)).min((now - then).abs()).powi(2);
     }
-    error * f64::abs(change) + 2.0 * f64::sqrt(variance)
+    (error + UNSEEN_ERROR) * f64::abs(change) + 2.0 * f64::sqrt(variance)
 }
 
 impl PlanReport {

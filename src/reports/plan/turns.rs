@@ -3,12 +3,13 @@
 use crate::measure::{
     CallRow, DAY, Period, PeriodChoice, Scenario, Simulation, Sketch, Traffic, Work,
 };
-use crate::model::{Cancelled, Diagnostic};
+use crate::model::{Cancelled, Diagnostic, Workspace};
 use crate::reports::subject::keys_of;
 use crate::text::{Text, tr};
 use crate::zhin::release::RuleSet;
 use anyhow::Result;
 use serde_json::Value;
+use std::sync::Arc;
 
 /// The turns to run again: a period's from the records, or a baseline's.
 pub enum Turns {
@@ -52,6 +53,7 @@ impl Turns {
     pub(super) fn with_runner<T>(
         &self,
         work: &Work,
+        earlier: &Arc<Workspace>,
         job: impl FnOnce(Runner) -> Result<T, Cancelled>,
     ) -> Result<T> {
         let (choice, filter) = match self {
@@ -79,7 +81,7 @@ impl Turns {
         if !traffic.billed.iter().any(is_in_period) {
             return Err(no_turns(work, &period).into());
         }
-        let simulation = Simulation::new(work, &traffic)?;
+        let simulation = Simulation::across_an_edit(work, &traffic, earlier)?;
         let error = simulation.error(|row| period.holds(row.turn.started_at));
         // Days before the bot began would make a month seem cheaper.
         let first =

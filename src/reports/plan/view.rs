@@ -70,6 +70,9 @@ pub(super) fn headline(report: &PlanReport) -> Text {
     let change = monthly(report, &report.together);
     let share = |margin: f64| margin / report.change_of(&report.together).abs();
     let error = report.margin.map(share).map(|error| {
+        if error > 1.0 {
+            return tr!(", which is within the error", "，小于误差");
+        }
         tr!(
             " (±{share})",
             "（±{share}）",
