@@ -17,9 +17,7 @@ const LIFETIME_MINUTES: [i64; 30] = [
     1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30, 35, 40, 45, 50, 60, 75, 90, 105, 120, 150, 180,
     240, 360, 480, 720, 1_440, 4_320,
 ];
-/// A part of so few tokens, such as the scene line, begins alike in every chat. A hit is taken to end in its middle.
-const SHORT_LINE: usize = 32;
-const BLURS: [f64; 5] = [0.5, 0.25, 0.12, 0.06, 0.03];
+const BLURS: [f64; 7] = [1.0, 0.016, 0.008, 0.004, 0.002, 0.001, 0.000_5];
 const CAPACITIES: [usize; 9] = [usize::MAX, 64, 32, 24, 16, 12, 10, 8, 4];
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -40,7 +38,7 @@ pub struct Habits {
     capacity: usize,
     /// A hit is a multiple of it.
     pub step: NonZeroUsize,
-    /// Our count of a prefix is within this share of a step of the provider's. At a half, it tells nothing of the rounding.
+    /// The share by which our count of a prefix may miss the provider's.
     blur: f64,
     pub calls_seen: usize,
 }
@@ -194,7 +192,7 @@ impl Habits {
         [text, tools].iter().all(|ratio| (0.0..1e3).contains(ratio))
             && message.abs() < 1e4
             && unknown.abs() < 1e7
-            && (0.01..=0.5).contains(&self.blur)
+            && (1e-4..=1.0).contains(&self.blur)
             && self.skew[0].abs() < 0.9
             && (-8.0..100.0).contains(&self.skew[1])
     }
@@ -214,7 +212,8 @@ impl Habits {
         let step = self.step.get() as f64;
         let steps = tokens as f64 / step;
         let nearest = steps.round();
-        let chance_of_reaching = (0.5 + (steps - nearest) / (2.0 * self.blur)).clamp(0.0, 1.0);
+        let doubt = (self.blur * steps).min(0.5);
+        let chance_of_reaching = (0.5 + (steps - nearest) / (2.0 * doubt)).clamp(0.0, 1.0);
         ((nearest - 1.0 + chance_of_reaching) * step).round() as usize
     }
 
@@ -246,14 +245,6 @@ pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Cacheable> {
         for part in [&unknown].into_iter().chain(size.in_order(order)) {
             prefix = chained(prefix, part.content);
             let tokens = habits.tokens_of(part);
-            let is_short_line = part.area == Area::System && part.tokens <= SHORT_LINE;
-            if is_short_line
-                && !habits.has_markers
-                && let Some(start) = reach.starts.last_mut()
-                && start.extent.tokens == extent.tokens
-            {
-                start.extent.tokens += tokens / 2.0;
-            }
             extent.tokens += tokens;
             extent.of_tools += if part.area == Area::Tools { tokens } else { 0.0 };
             extent.messages += f64::from(part.messages);
