@@ -29,7 +29,7 @@ use crate::cli::console::Console;
 use crate::cli::context::Context;
 use crate::model::Diagnostic;
 use crate::rebuild::TurnName;
-use crate::reports::budgets::Budgets;
+use crate::reports::budgets::{Budgets, Replayed};
 use crate::reports::find::Find;
 use crate::reports::message_of;
 
@@ -140,7 +140,8 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<()> {
         }
         Command::Plan(flags) => authoring::plan(&mut context, flags),
         Command::Replay { all, period } if all || period.is_given() => {
-            context.about_bot(Budgets { period: period.choice(), filter })
+            let turns = period.choice().map_or(Replayed::All, Replayed::Period);
+            context.about_bot(Budgets { turns, filter })
         }
         Command::Replay { .. } => context.about_call(turn, Replay),
         Command::Timeline { .. } => context.about_call(turn, Timeline),

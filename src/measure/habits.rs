@@ -18,6 +18,8 @@ const LIFETIME_MINUTES: [i64; 30] = [
     240, 360, 480, 720, 1_440, 4_320,
 ];
 const BLURS: [f64; 7] = [1.0, 0.016, 0.008, 0.004, 0.002, 0.001, 0.000_5];
+/// Hits on one prompt all fall on the same side of a step, so the likelier side is nearer the truth than the mean.
+const PROMPT_SHARE_OF_BLUR: f64 = 0.1;
 const CAPACITIES: [usize; 9] = [usize::MAX, 64, 32, 24, 16, 12, 10, 8, 4];
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -205,14 +207,16 @@ impl Habits {
 
     /// The cached tokens that the provider would report. A prefix that ends near a step may fall on either side, so it gets the mean.
     pub fn hit(&self, reach: &Cacheable) -> usize {
-        let tokens = self.longest_alive(reach).map_or(0, |start| start.tokens);
-        if tokens < self.minimum.max(self.step.get()) {
+        let Some(start) = self.longest_alive(reach) else { return 0 };
+        if start.tokens < self.minimum.max(self.step.get()) {
             return 0;
         }
         let step = self.step.get() as f64;
-        let steps = tokens as f64 / step;
+        let steps = start.tokens as f64 / step;
         let nearest = steps.round();
-        let doubt = (self.blur * steps).min(0.5);
+        let is_prompt_only = start.extent.messages == 0.0;
+        let blur = if is_prompt_only { self.blur * PROMPT_SHARE_OF_BLUR } else { self.blur };
+        let doubt = (blur * steps).min(0.5);
         let chance_of_reaching = (0.5 + (steps - nearest) / (2.0 * doubt)).clamp(0.0, 1.0);
         ((nearest - 1.0 + chance_of_reaching) * step).round() as usize
     }

@@ -5,7 +5,7 @@ use super::selection::Selection;
 use crate::measure::{PeriodChoice, Scenario, SourceChoice, Work};
 use crate::model::Workspace;
 use crate::rebuild::WhatIf;
-use crate::reports::budgets::Budgets;
+use crate::reports::budgets::{Budgets, Replayed};
 use crate::reports::causes::Causes;
 use crate::reports::chat::ChatLog;
 use crate::reports::diff::{Against, Compare};
@@ -152,7 +152,7 @@ impl Inquiry {
                 turns: Turns::Period(period, None),
                 max_rise: None,
             }),
-            Self::Budgets => any(Budgets { period: None, filter: None }),
+            Self::Budgets => any(Budgets { turns: Replayed::Reference, filter: None }),
             Self::Sessions => any(Sessions { filter: None }),
         }
     }

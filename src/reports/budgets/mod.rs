@@ -16,9 +16,16 @@ use crate::text::Text;
 use anyhow::Result;
 use serde_json::Value;
 
+/// The turns that are run under each budget.
+pub enum Replayed {
+    All,
+    /// Those that the recommendations rest on.
+    Reference,
+    Period(PeriodChoice),
+}
+
 pub struct Budgets {
-    /// `None` is all time.
-    pub period: Option<PeriodChoice>,
+    pub turns: Replayed,
     /// Part of a key, a name or a scene.
     pub filter: Option<String>,
 }
@@ -27,6 +34,7 @@ pub struct BudgetsReport {
     scenes: Vec<SceneBudgets>,
     /// The same over the reference period, which the recommendations rest on.
     reference: Vec<SceneBudgets>,
+    is_of_reference: bool,
     pricing: Pricing,
     /// The config for the recommended budgets, if it differs from the one in use.
     config: Option<Text>,
@@ -37,12 +45,13 @@ impl Question for Budgets {
     type Answer = BudgetsReport;
 
     fn answer(&self, work: &Work) -> Result<BudgetsReport> {
-        let period = match &self.period {
-            Some(choice) => Period::of(choice, work)?,
-            None => Period::always(work),
+        let reference_period = budgets::reference_period(work);
+        let period = match &self.turns {
+            Replayed::All => Period::always(work),
+            Replayed::Reference => reference_period.clone(),
+            Replayed::Period(choice) => Period::of(choice, work)?,
         };
         let keys = keys_of(work.bot, self.filter.as_deref())?;
-        let reference_period = budgets::reference_period(work);
         let traffic = Traffic::read(work, period.since.min(reference_period.since), keys.as_ref())?;
         let [scenes, mut reference] = budgets::compare(
             work,
@@ -56,6 +65,7 @@ impl Question for Budgets {
             pricing: Pricing::of(&traffic.snapshot),
             failures: traffic.failures,
             config: None,
+            is_of_reference: matches!(self.turns, Replayed::Reference),
             scenes,
             reference,
         };

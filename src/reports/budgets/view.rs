@@ -2,7 +2,7 @@
 
 use crate::advice::budgets::{AFFORDABLE_SHARE, ENOUGH_TURNS, REFERENCE_DAYS};
 use crate::advice::restart_note;
-use crate::analysis::prices::Pricing;
+
 use crate::model::BudgetKey;
 use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
@@ -17,12 +17,8 @@ pub fn budgets(report: &BudgetsReport, context: RenderContext) -> Doc {
     if report.scenes.is_empty() {
         return vec![line(Tone::Dim, tr!("There are no turns to replay.", "没有可重放的轮次。"))];
     }
-    let mut doc: Doc = report
-        .scenes
-        .iter()
-        .flat_map(|scene| one_scene(scene, report.basis_of(scene), &report.pricing, context))
-        .skip(1)
-        .collect();
+    let mut doc: Doc =
+        report.scenes.iter().flat_map(|scene| one_scene(scene, report, context)).skip(1).collect();
     if let Some(config) = &report.config {
         doc.extend(heading(tr!("The config for these budgets", "这些预算的配置")));
         doc.extend(indented(config, context.presenter));
@@ -47,13 +43,20 @@ pub fn reason(scene: &SceneBudgets) -> Text {
         tr!("uncached tokens", "未缓存的 tokens")
     };
     let enough = best.turns_remembered.min(ENOUGH_TURNS);
-    let rule = tr!(
-        "it remembers most among the budgets within {share} of the least {measure} that remembers {n}",
-        "在记得 {n} 轮的前提下，{measure}比最低值高出不超过 {share} 的预算中，它记得最多",
+    let mut rule = tr!(
+        "it is within {share} of the lowest in {measure}, and none that low remembers more",
+        "它的{measure}与最低值相差不超过 {share}，且同样低的预算都不比它记得多",
         share = share(AFFORDABLE_SHARE),
-        measure = measure,
-        n = counted(enough, "turn", "turns")
+        measure = measure
     );
+    if enough > 0 {
+        rule = tr!(
+            "of the budgets that remember {n}, {rule}",
+            "在能记得 {n} 轮的预算中，{rule}",
+            n = counted(enough, "turn", "turns"),
+            rule = rule
+        );
+    }
     if now.budget == best.budget {
         return tr!(
             "Keep {budget}: {rule}.",
@@ -83,16 +86,17 @@ pub fn reason(scene: &SceneBudgets) -> Text {
     )
 }
 
-fn one_scene(
-    scene: &SceneBudgets,
-    basis: &SceneBudgets,
-    pricing: &Pricing,
-    context: RenderContext,
-) -> Doc {
+fn one_scene(scene: &SceneBudgets, report: &BudgetsReport, context: RenderContext) -> Doc {
+    let basis = report.basis_of(scene);
     let name = match scene.key {
         BudgetKey::Group => tr!("Groups and channels", "群聊和频道"),
         BudgetKey::Private => tr!("Private chats", "私聊"),
         BudgetKey::MasterPrivate => tr!("The master's private chat", "主人私聊"),
+    };
+    let name = if report.is_of_reference {
+        tr!("{name}, over {days} days", "{name}，{days} 天内", name = name, days = REFERENCE_DAYS)
+    } else {
+        name
     };
     let mut doc = Doc::from(heading(tr!(
         "{name}: {turns} in {sessions}",
@@ -134,7 +138,7 @@ fn one_scene(
         .filter(|(marked, _)| *marked == outcome.budget);
         let cells = [
             span(Tone::Strong, outcome.budget.label()),
-            span(Tone::Plain, estimate(outcome.tally.cost, pricing)),
+            span(Tone::Plain, estimate(outcome.tally.cost, &report.pricing)),
             growth(scene.under(scene.configured).tally.expense(), outcome.tally.expense()),
             span(Tone::Plain, shown(outcome.p50)),
             span(Tone::Plain, shown(outcome.p90)),
@@ -148,6 +152,15 @@ fn one_scene(
         table.row(cells, Link::Budget(scene.key, outcome.budget));
     }
     doc.extend(table.lines(context));
-    doc.push(line(Tone::Good, reason(basis)));
+    let mut advice = reason(basis);
+    if basis.outcomes[0].turns != scene.outcomes[0].turns {
+        advice = tr!(
+            "{advice} That is on all chats' last {days} days, not on the table's turns.",
+            "{advice}这依据的是所有聊天最近 {days} 天的轮次，而不是表中的轮次。",
+            advice = advice,
+            days = REFERENCE_DAYS
+        );
+    }
+    doc.push(line(Tone::Good, advice));
     doc
 }
