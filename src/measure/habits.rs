@@ -5,12 +5,14 @@ use super::{CallRow, Part};
 use crate::analysis::cache::{HitEnds, LONG_PAUSE, Order};
 use crate::model::Area;
 use serde::{Deserialize, Serialize};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroUsize;
 
 /// A common divisor of fewer hits than this may be chance.
 const FEWEST_HITS_FOR_A_STEP: usize = 8;
 const FEWEST_HITS_FOR_A_SKEW: usize = 30;
+/// Two figures fitted to mere noise explain so many times its variance once in 400 tries.
+const BEYOND_CHANCE: f64 = 12.0;
 /// A hit that is missed by more than this share of its call was of another prefix.
 const NEAR: f64 = 0.08;
 const LIFETIME_MINUTES: [i64; 30] = [
@@ -153,9 +155,14 @@ impl Habits {
     fn with_skew(self, calls: &[&CallRow], hits: &[(usize, usize)]) -> Self {
         let reaches = reaches(calls, &self);
         let mut samples = Vec::new();
+        let mut hits_on_prompts = HashSet::new();
         for &(place, hit) in hits.iter().filter(|(_, hit)| *hit > 0) {
             let Cacheable { whole, input, .. } = reaches[place];
             let Some(Start { extent, .. }) = self.longest_alive(&reaches[place]) else { continue };
+            // Hits on one prompt are all rounded alike, so they are one piece of evidence.
+            if extent.messages == 0.0 && !hits_on_prompts.insert(hit) {
+                continue;
+            }
             let counted = calls[place].count.map_or(input, |count| count.input);
             let share = (hit + self.step.get() / 2) as f64 / counted as f64;
             let miss = share * whole.tokens - extent.tokens;
@@ -176,11 +183,13 @@ impl Habits {
         ];
         let skewed =
             Self { skew: skew.map(|each| each / (tools * message - sum(0, 1).powi(2))), ..self };
-        if skewed.is_sound() { skewed } else { self }
+        let explained = skewed.skew[0] * sum(0, 2) + skewed.skew[1] * sum(1, 2);
+        if skewed.is_sound() && explained > BEYOND_CHANCE * noise { skewed } else { self }
     }
 
     fn with_rounding(self, calls: &[&CallRow], hits: &[(usize, usize)]) -> Self {
         let reaches = reaches(calls, &self);
+
         let squares = |habits: &Self| -> usize {
             let misses = hits.iter().map(|&(place, hit)| habits.hit(&reaches[place]).abs_diff(hit));
             misses.map(|miss| miss.min(2 * self.step.get()).pow(2)).sum()
