@@ -5,6 +5,7 @@ use super::context::Context;
 use crate::export::{Asked, pack};
 use crate::model::{Diagnostic, local_time};
 use crate::rebuild::TurnName;
+use crate::render::widgets::zone_name;
 use crate::source::export::{Export, is_export};
 use crate::text::{Text, tr};
 use anyhow::Result;
@@ -88,9 +89,10 @@ pub fn description(export: &Export) -> Diagnostic {
     let time =
         |time: i64| Text::own(local_time(time, &export.zone).strftime("%F %H:%M").to_string());
     let mut parts = vec![tr!(
-        "an export, seen as of {time}",
-        "导出文件，以 {time} 为当前时间",
-        time = time(manifest.clock)
+        "an export, seen as of {time} ({zone})",
+        "导出文件，以 {time}（{zone}）为当前时间",
+        time = time(manifest.clock),
+        zone = zone_name(&export.zone)
     )];
     parts.extend(
         manifest.since.map(|since| {

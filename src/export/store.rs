@@ -20,7 +20,7 @@ pub fn session(session: &StoredSession, cleaner: &Cleaner) -> Session {
         parent: row.parent,
         role: row.role.name().into(),
         timestamp: row.timestamp,
-        payload: cleaned_payload(&row.payload, cleaner).into(),
+        payload: cleaned_payload(&row.payload, cleaner),
         extra: cleaner.json(&row.extra).into(),
     };
     let summary =

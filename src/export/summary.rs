@@ -10,8 +10,8 @@ pub(super) fn summary(contents: &Contents, bytes: usize) -> Vec<Text> {
     let Contents { work, coverage, cleaner, .. } = contents;
     let chats = &coverage.chats;
     let mut lines = vec![tr!(
-        "the export ({size} KB) holds {turns} of {chats}",
-        "导出文件（{size} KB）包含 {chats} 个会话的 {turns} 轮对话",
+        "the export ({size} KB) is of {turns} of {chats}, and holds:",
+        "导出文件（{size} KB）针对 {chats} 个会话的 {turns} 轮对话，包含：",
         size = bytes.div_ceil(1000),
         turns = counted(chats.iter().map(|chat| chat.turns).sum(), "turn", "turns"),
         chats = counted(chats.len(), "chat", "chats")

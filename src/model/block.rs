@@ -159,10 +159,8 @@ pub fn joined<'a>(blocks: impl IntoIterator<Item = &'a Block>) -> String {
 
 /// The text after a leading `[sender:…]`, or all of it.
 pub fn without_sender_prefix(text: &str) -> &str {
-    match text.split_once(']') {
-        Some((prefix, rest)) if prefix.starts_with("[sender:") => js::trim_start(rest),
-        _ => text,
-    }
+    let parted = text.strip_prefix("[sender:").and_then(|rest| rest.split_once(']'));
+    parted.map_or(text, |(_, rest)| js::trim_start(rest))
 }
 
 /// Names a block, and stays the same across what-ifs and reloads.

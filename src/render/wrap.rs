@@ -74,7 +74,12 @@ struct Break {
 
 /// The byte at which each row ends.
 fn row_ends(text: &str, columns: usize, ruler: Ruler) -> Vec<usize> {
-    let mut allowed = unicode_linebreak::linebreaks(text).map(|(at, _)| at).peekable();
+    // Unicode would part `+$5` after the sign.
+    let parts_an_amount = |at: usize| {
+        text[..at].ends_with(['+', '-']) && text[at..].starts_with(['$', '¥', '€', '£'])
+    };
+    let places = unicode_linebreak::linebreaks(text).map(|(at, _)| at);
+    let mut allowed = places.filter(|&at| !parts_an_amount(at)).peekable();
     let mut ends = Vec::new();
     let mut used = 0;
     let mut last_allowed: Option<Break> = None;
@@ -160,6 +165,11 @@ mod tests {
     fn punctuation_stays_off_the_row_start_and_families_stay_whole() {
         assert_eq!(rows(&line(Tone::Plain, "你好世界，再见"), 8), ["你好世", "界，再见"]);
         assert_eq!(rows(&line(Tone::Plain, "abcde👨‍👩‍👧f"), 6), ["abcde", "👨‍👩‍👧f"]);
+    }
+
+    #[test]
+    fn an_amount_keeps_its_sign() {
+        assert_eq!(rows(&line(Tone::Plain, "about +$0.12"), 8), ["about ", "+$0.12"]);
     }
 
     proptest! {

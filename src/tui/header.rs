@@ -128,7 +128,14 @@ pub fn tabs(app: &App, area: Rect, context: RenderContext) -> (Line, Vec<(Rect, 
     if let Some(price) = price_of_edits(app) {
         row.right.push(price);
     }
-    if app.selection.follows() && !app.selection.rebuilder().workspace().is_gone {
+    if let Some(export) = &app.selection.bot().export {
+        let words = if export.manifest.has_every_chat {
+            tr!("  export", "  导出文件")
+        } else {
+            tr!("  export of some chats", "  导出文件，部分聊天")
+        };
+        row.right.push(span(Tone::Note, words));
+    } else if app.selection.follows() && !app.selection.rebuilder().workspace().is_gone {
         let words = if app.follows_bot() {
             tr!("  ● live, every chat", "  ● 跟随所有聊天")
         } else {

@@ -290,9 +290,15 @@ impl Pager {
         (self.height() - 1).max(1)
     }
 
+    /// The cursor rests on the last link in view, so that Enter has something to open.
     pub fn go_to_end(&mut self) {
         self.cursor = Position { line: usize::MAX, row: usize::MAX };
         self.reveal();
+        let mut in_view = self.top.line + 1..=self.cursor.line;
+        let last_link = in_view.rfind(|&line| self.content.link(line).is_some());
+        if let Some(line) = last_link.filter(|&line| line != self.cursor.line) {
+            self.select(line);
+        }
     }
 
     pub fn click(&mut self, screen_row: u16) {

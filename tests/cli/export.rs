@@ -296,7 +296,7 @@ fn it_says_what_is_in_it() {
     let bot = Bot::sample();
     let run = bot.run(&["export", "-s", "42", "-o", ZIP]);
     let said = regex::Regex::new(r"\d+ KB").unwrap().replace(&run.err, "N KB");
-    let expected = "note: the export (N KB) holds 11 turns of 1 chat
+    let expected = "note: the export (N KB) is of 11 turns of 1 chat, and holds:
 note:   周末读书会 group 42: 35 rows and 14 recorded calls, 2026-11-17 to 2026-11-19
 note:   SOUL.md, AGENTS.md, TOOLS.md, 2 skills, the config's settings for requests
 note: Whoever gets it can read these chats, earlier messages included, and every section of these files. \
@@ -369,6 +369,7 @@ fn the_screen_opens_an_export() {
     let laptop = sent(&Bot::sample(), "-s 42");
     let mut terminal = Terminal::open(&laptop, &["--from", ZIP]);
     terminal.wait_for("AGENTS.md");
+    terminal.wait_for("export of some chats");
     assert_eq!(terminal.press("q").finish(), 0);
 }
 

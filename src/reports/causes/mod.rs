@@ -42,6 +42,8 @@ pub struct CausesReport {
     turns: usize,
     unrecorded: usize,
     incomplete: usize,
+    /// The turns without a recording in the period before.
+    unrecorded_before: usize,
     /// The turns were judged as a what-if would have sent them.
     is_what_if: bool,
 }
@@ -80,6 +82,7 @@ impl Question for Causes {
             a.current.dearer_first(&b.current).then(a.finding.line.cmp(&b.finding.line))
         });
         let current = || turns.iter().filter(|turn| period.holds(turn.started_at));
+        let earlier = turns.iter().filter(|turn| !period.holds(turn.started_at));
         let mut report = CausesReport {
             causes: worth_showing,
             config: None,
@@ -87,6 +90,7 @@ impl Question for Causes {
             turns: current().count(),
             unrecorded: current().filter(|turn| !turn.is_recorded).count(),
             incomplete: current().filter(|turn| !turn.is_complete).count(),
+            unrecorded_before: earlier.filter(|turn| !turn.is_recorded).count(),
             is_what_if: work.scenario.what_if != work.scenario.what_if.baseline(),
             overview,
         };

@@ -6,7 +6,7 @@ use crate::analysis::Topic;
 use crate::model::{BUDGET_KEY, BudgetKey, Config, Diagnostic, Workspace};
 use crate::render::Presenter;
 use crate::source::{config, config_edit, file, git};
-use crate::text::{Text, tr};
+use crate::text::{Text, counted, tr};
 use serde_json::{Value, json};
 use similar::{Algorithm, DiffTag, capture_diff_slices, group_diff_ops};
 use std::path::Path;
@@ -34,7 +34,17 @@ impl CausesReport {
         let edits = open.filter_map(|cause| {
             cause.edit.as_ref().filter(|edit| is_mechanical(cause.finding.topic, edit))
         });
-        patch(&self.files, &Vec::from_iter(edits), presenter)
+        let edits = Vec::from_iter(edits);
+        let mut patch = patch(&self.files, &edits, presenter)?;
+        let by_hand = self.causes.iter().filter(|cause| cause.is_open()).count() - edits.len();
+        if by_hand > 0 {
+            patch.notices.push(Diagnostic::note(tr!(
+                "{n} a fix by hand; run this without --format to see how",
+                "还有 {n} 个原因需要手动修复；去掉 --format 可查看做法",
+                n = counted(by_hand, "cause needs", "causes need")
+            )));
+        }
+        Ok(patch)
     }
 }
 

@@ -63,8 +63,8 @@ pub fn title(finding: &Finding) -> Text {
         // These messages hold no figure of one turn.
         Topic::UnusedTools | Topic::LongSkillDescription => finding.message.clone(),
         Topic::UnstablePrefix => tr!(
-            "{it} differs between chats, and breaks the cache",
-            "{it} 因聊天而异，破坏了缓存",
+            "the prompt's \"{it}\" differs between chats, and breaks the cache",
+            "提示词中的“{it}”因聊天而异，破坏了缓存",
             it = it
         ),
         Topic::SplitEmoji => tr!("a cut left half of an emoji", "截断留下了半个 emoji"),
@@ -144,6 +144,14 @@ pub fn notes(causes: &CausesReport, context: RenderContext) -> Doc {
             ),
         ),
         (
+            if causes.is_what_if { 0 } else { causes.unrecorded_before },
+            tr!(
+                "The changes are against {n} rebuilt from today's files, so they move when you edit those.",
+                "变化是与按现在的文件重建的 {n} 轮相比的，因此会随文件的改动而变。",
+                n = counted(causes.unrecorded_before, "earlier turn", "earlier turns")
+            ),
+        ),
+        (
             causes.incomplete,
             tr!(
                 "Parts of {n} are unknown, so there may be more to find.",
@@ -194,14 +202,25 @@ fn one_cause(
 
 /// Where it is, and how far it reaches.
 pub fn reach_of(cause: &Cause, overview: &OverviewReport) -> Line {
-    let reach = match cause.worst {
-        Some(_) => tr!(
+    let only_chat = cause
+        .worst
+        .as_ref()
+        .filter(|_| cause.sessions == 1)
+        .and_then(|place| overview.chat_of(place));
+    let reach = match (&cause.worst, only_chat) {
+        (_, Some(chat)) => tr!(
+            "{turns} of {chat}",
+            "涉及 {chat} 的 {turns} 轮",
+            turns = counted(cause.current.turns, "turn", "turns"),
+            chat = chat
+        ),
+        (Some(_), None) => tr!(
             "{turns} of {sessions}",
             "涉及 {sessions} 个会话的 {turns} 轮",
             turns = counted(cause.current.turns, "turn", "turns"),
             sessions = counted(cause.sessions, "session", "sessions")
         ),
-        None => tr!(
+        (None, None) => tr!(
             "{calls} for {chats}",
             "涉及 {chats} 个群的 {calls} 次调用",
             calls = counted(cause.current.turns, "call", "calls"),
@@ -249,8 +268,8 @@ pub fn fix_of(cause: &Cause, overview: &OverviewReport, context: RenderContext) 
             text!("{n} tokens", n = -difference.change() as usize)
         };
         let trial = tr!(
-            "tried on the period's turns, it would save {saved}",
-            "在这段时间的轮次上重放，可节省 {saved}",
+            "tried on the period's turns with today's files, it would save {saved}",
+            "用现在的文件重放这段时间的轮次，可节省 {saved}",
             saved = saved
         );
         doc.push(line(Tone::Good, Text::join([trial].into_iter().chain(losses(difference)), "; ")));

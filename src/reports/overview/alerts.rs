@@ -44,7 +44,7 @@ impl OverviewReport {
             let chat = self.chats.first().map(|chat| chat.entry.chat_name.clone());
             if current.cost.known() > limit {
                 let message = tr!(
-                    "the cost is {cost}, over the limit of {limit}; most is of {chat}",
+                    "the cost is {cost}, over the limit of {limit}; the dearest chat is {chat}",
                     "花费 {cost}，超过 {limit} 的上限；最多的是 {chat}",
                     cost = spell(&current),
                     limit = self.pricing.currency.amount(limit),

@@ -15,7 +15,7 @@ use crate::measure::{
     CallRow, Half, Period, PeriodChoice, Pricing, Simulation, Tally, Traffic, TurnInfo, by_turn,
     uncounted,
 };
-use crate::model::{Basis, Scene, SceneKind, SessionEntry};
+use crate::model::{Basis, Scene, SceneKind, SessionEntry, TurnPlace};
 use crate::render::json::versioned;
 use crate::reports::subject::keys_of;
 use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
@@ -120,6 +120,13 @@ impl Question for Overview {
 }
 
 impl OverviewReport {
+    /// The name of the chat that a turn of the period is in.
+    pub(super) fn chat_of(&self, place: &TurnPlace) -> Option<&Text> {
+        let has_it =
+            |chat: &&Chat| chat.turns.iter().any(|(turn, _)| turn.place.as_ref() == Some(place));
+        self.chats.iter().find(has_it).map(|chat| &chat.entry.chat_name)
+    }
+
     pub(super) fn of(work: &Work, traffic: &Traffic, period: Period) -> Self {
         let (mut chats, places) = group_by_chat(traffic.entries.clone());
         let mut used = Compared::default();

@@ -130,7 +130,7 @@ impl Sides {
             edits.push(self.of_key(
                 Kind::Tools,
                 "ai.agent.deferredTools.alwaysLoadedTools",
-                tr!("resident tools", "常驻工具"),
+                resident_tools(old, new),
                 |config| {
                     config.always_loaded.clone_from(&new.always_loaded);
                     config.replaces_resident = new.replaces_resident;
@@ -163,4 +163,15 @@ impl Sides {
 pub fn take_model(config: &mut Config, from: &Config) {
     config.model = from.model.clone();
     config.services.clone_from(&from.services);
+}
+
+/// With the names that the list has gained and lost.
+fn resident_tools(old: &Config, new: &Config) -> Text {
+    let mut words = vec![tr!("resident tools", "常驻工具")];
+    for (sign, has, lacks) in [("+", new, old), ("-", old, new)] {
+        for name in has.always_loaded.iter().filter(|name| !lacks.always_loaded.contains(name)) {
+            words.push(text!("{sign}{name}", sign = Text::own(sign), name = name));
+        }
+    }
+    Text::join(words, " ")
 }

@@ -95,8 +95,8 @@ impl Doubts {
         let has = |kind: Kind| edits.iter().any(|edit| edit.kind == kind);
         if has(Kind::Tools) {
             self.notes.push(tr!(
-                "The calls that load a tool are not added or removed, and a tool that no recording has is not counted.",
-                "加载工具的调用不会增减；没有实录的工具不计入。"
+                "A resident tool is priced by its schema alone, if a recording has that. The calls that go into finding it are left as they were: `why --days 7` says what those cost.",
+"常驻工具只按其定义计价（需要有实录）。为寻找它而发出的调用保持不变：这部分花费见 `why --days 7`。"
             ));
         }
         if has(Kind::Skill) {

@@ -103,8 +103,8 @@ pub(super) fn headline(report: &PlanReport) -> Text {
         );
     }
     tr!(
-        "Your edits would have changed {before} to {after}: {effect}.",
-        "你的改动会让 {before} 变为 {after}：{effect}。",
+        "Your edits would have changed the period's {before} to {after}: {effect}.",
+        "你的改动会让这段时间的 {before} 变为 {after}：{effect}。",
         before = before,
         after = after,
         effect = effect
@@ -194,7 +194,9 @@ fn doubts(report: &PlanReport) -> impl Iterator<Item = Line> {
 }
 
 pub fn plan(report: &PlanReport, context: RenderContext) -> Doc {
-    let mut doc = vec![line(Tone::Heading, headline(report)), line(Tone::Dim, basis(report))];
+    let mut doc = vec![line(Tone::Heading, headline(report))];
+    let has_two_sides = !(report.edits.is_empty() && report.is_against_today);
+    doc.extend(has_two_sides.then(|| line(Tone::Dim, basis(report))));
     doc.extend(verdict(report).map(|(tone, words)| line(tone, words)));
     if report.edits.is_empty() {
         let hint = tr!(

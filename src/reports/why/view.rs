@@ -15,6 +15,7 @@ use crate::reports::{money, story};
 use crate::text::{Text, change, counted, percent, shown, text, tr};
 
 pub const LARGEST_SHOWN: usize = 5;
+const SEGMENTS_SHOWN: usize = 4;
 
 /// That nothing was found, or that more may be.
 pub fn verdict(why: &WhyReport) -> Doc {
@@ -193,6 +194,12 @@ pub fn parts(why: &WhyReport, context: RenderContext) -> Doc {
         "第 {n} 次调用中最大的部分",
         n = request.at.call
     )));
+    let mut segments = request.segments();
+    segments.sort_by_key(|&(_, tokens)| std::cmp::Reverse(tokens));
+    let sizes = segments.iter().take(SEGMENTS_SHOWN).map(|(segment, tokens)| {
+        text!("{name} {tokens}", name = segment.label(), tokens = *tokens)
+    });
+    doc.push(line(Tone::Plain, Text::join(sizes, " · ")));
     let largest = request.largest_blocks(LARGEST_SHOWN);
     let mut table = Table::new(
         &[Column::Right, Column::Right, Column::Left, Column::Flexible, Column::Flexible],
