@@ -79,11 +79,9 @@ fn the_windows_edge_moves_with_the_budget_and_a_lost_message_gets_a_fix() {
 #[test]
 fn enter_at_the_end_of_the_matches_opens_the_last() {
     let (mut drive, _folder) = open(Language::English, (80, 24));
-    drive.press("F灯塔\r").screen();
-    drive.press("G").screen();
-    drive.press("\r");
-    let third_row = drive.screen().lines().nth(3).unwrap().to_owned();
-    assert_eq!(third_row.trim_matches(['╭', '─', '╮', ' ']), "The conversation");
+    drive.press("F二十八号\rG\r");
+    let title = drive.screen().lines().nth(3).unwrap().to_owned();
+    assert_eq!(title.trim_matches(['╭', '─', '╮', ' ']), "The conversation");
 }
 
 #[test]
