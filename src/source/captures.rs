@@ -10,10 +10,12 @@ use crate::js::{self, parse_raw};
 use crate::model::{CapturePlace, Deferred, count, millis, sha256};
 use crate::recording::capture::{Capture, HttpRecord};
 use std::io::Read;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 const VERSION: usize = 1;
+const TODAY_IN_SECONDS: Range<i64> = 1_000_000_000..10_000_000_000;
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// How much of a file the first frame waits for.
 const FIRST_FRAME_BYTES: u64 = MIB as u64;
@@ -65,7 +67,8 @@ impl Indexable for Arc<Capture> {
             is_redacted: parse_raw(redacted) == true,
         };
         let capture = Capture::of(record).ok_or(Flaw::Lacks("body"))?;
-        Ok((vec![Arc::new(capture)], None))
+        let flaw = TODAY_IN_SECONDS.contains(&sent_at).then_some(Flaw::TimeInSeconds);
+        Ok((vec![Arc::new(capture)], flaw))
     }
 }
 

@@ -25,6 +25,8 @@ pub enum Flaw {
     LaterVersion,
     /// The line is still read, without this figure.
     Quoted(&'static str),
+    /// A capture's time. The line is still read, as of 1970.
+    TimeInSeconds,
 }
 
 impl Flaw {
@@ -37,7 +39,7 @@ impl Flaw {
     }
 
     pub fn skips_line(&self) -> bool {
-        !matches!(self, Self::Quoted(_))
+        !matches!(self, Self::Quoted(_) | Self::TimeInSeconds)
     }
 
     fn cause(&self) -> Text {
@@ -67,6 +69,10 @@ impl Flaw {
                 "{key} is in quotes, so it counts as missing, as it does for Zhin",
                 "{key} 带有引号，因此按缺失处理，Zhin 也是如此",
                 key = Text::own(*key)
+            ),
+            Self::TimeInSeconds => tr!(
+                "its time is in 1970; give milliseconds, not seconds",
+                "它的时间在 1970 年；time 的单位是毫秒，不是秒"
             ),
             Self::Lacks(what) => {
                 tr!("it has no usable {what}", "它缺少可用的 {what}", what = Text::own(*what))

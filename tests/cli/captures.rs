@@ -192,6 +192,17 @@ fn bad_lines_are_named_and_the_rest_is_read() {
 }
 
 #[test]
+fn a_time_in_seconds_is_named() {
+    let bot = Bot::real("anthropic");
+    bot.write_lines("c.jsonl", &[json!({"time": 1_790_000_000, "path": "/models"})]);
+    let run = bot.run(&["sessions", "--captures", "c.jsonl"]);
+    assert_eq!(
+        run.err,
+        "warning: c.jsonl:1: its time is in 1970; give milliseconds, not seconds\n"
+    );
+}
+
+#[test]
 fn a_gzip_that_is_torn_keeps_its_start_and_one_past_the_limit_is_refused() {
     let bot = Bot::real("day");
     let whole = std::fs::read(bot.root().join(CAPTURED)).unwrap();

@@ -5,7 +5,7 @@ use crate::measure::{
 };
 use crate::model::{Cancelled, Diagnostic, Workspace};
 use crate::reports::subject::keys_of;
-use crate::text::{Text, tr};
+use crate::text::{Text, shown, tr};
 use crate::zhin::release::RuleSet;
 use anyhow::Result;
 use serde_json::Value;
@@ -44,10 +44,16 @@ impl Turns {
                 "它不含轮次；请在有机器人数据库的地方重新运行 `check --write-baseline`"
             ));
         };
-        let sketch = serde_json::from_value(traffic).ok().filter(Sketch::is_sound);
-        sketch
-            .map(|sketch| Self::Baseline(Box::new(sketch)))
-            .ok_or_else(|| tr!("its traffic is damaged", "它的 traffic 已损坏"))
+        let cause = match serde_json::from_value::<Sketch>(traffic) {
+            Ok(sketch) if sketch.is_sound() => return Ok(Self::Baseline(Box::new(sketch))),
+            Ok(_) => tr!("a figure is out of range", "有数字超出范围"),
+            Err(error) => shown(error.to_string()),
+        };
+        Err(tr!(
+            "its traffic is damaged ({cause}); run `check --write-baseline` again",
+            "它的 traffic 已损坏（{cause}）；请重新运行 `check --write-baseline`",
+            cause = cause
+        ))
     }
 
     pub(super) fn with_runner<T>(
