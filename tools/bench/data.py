@@ -119,16 +119,22 @@ def multiply_rows(db: sqlite3.Connection, copies: int, renamed: Callable[[str, i
     db.commit()
 
 
+def live_two_weeks(root: Path, start: int) -> None:
+    """700 recorded turns of 16 chats."""
+    bot = new_bot(root, budget="4k", rules=110)
+    bot.clock = start
+    chats = [group(bot, str(100 + n)) for n in range(16)]
+    for _ in range(700):
+        bot.tick(1_510)
+        play(bot, rng.choice(chats))
+    bot.close()
+
+
 @once
 def fortnight(root: Path, copies: int) -> None:
-    """700 recorded turns of 16 chats in two weeks, held `copies` times under other ids."""
+    """Those two weeks, held `copies` times under other ids."""
     if copies == 1:
-        bot = new_bot(root, budget="4k", rules=110)
-        chats = [group(bot, str(100 + n)) for n in range(16)]
-        for _ in range(700):
-            bot.tick(1_510)
-            play(bot, rng.choice(chats))
-        return bot.close()
+        return live_two_weeks(root, START)
 
     def renamed(text: str, copy: int) -> str:
         return text.replace(":bot1:", f":bot{copy}:").replace('turnId":"', f'turnId":"{copy}-').replace('turn_id":"', f'turn_id":"{copy}-')

@@ -4,7 +4,6 @@ import fcntl
 import os
 import pty
 import select
-import shutil
 import statistics
 import struct
 import subprocess
@@ -151,7 +150,10 @@ def keys() -> None:
 def price_of_a_save() -> None:
     """From a save, or a step of the budget, until the frame has its price."""
     with tempfile.TemporaryDirectory() as folder:
-        root = Path(shutil.copytree(data.fortnight(1), Path(folder, "bot")))
+        root = Path(folder, "bot")
+        # The screen prices the last seven days, so these must end today.
+        data.rng.seed(7)
+        data.live_two_weeks(root, int((time.time() - 14 * 86_400) * 1000))
         agents = root / "AGENTS.md"
         original = agents.read_text()
         saves, steps = [], []
