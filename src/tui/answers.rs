@@ -9,6 +9,10 @@ use crate::reports::screen::OnScreen;
 use crate::text::Text;
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
+
+/// A question that replaces an unanswered one waits so long, or a held key would keep every core busy.
+const KEY_REPEAT: Duration = Duration::from_millis(70);
 
 pub type Outcome = Result<Box<dyn OnScreen>, Text>;
 
@@ -75,21 +79,24 @@ impl Answers {
 
     /// Starts what is lacking of `wanted`, and cancels all else.
     pub fn want(&mut self, wanted: &[Inquiry], selection: &Selection) {
-        self.running.retain(|topic, running| {
-            wanted.contains(topic) && running.asked.terms == topic.terms(selection)
-        });
+        let is_outdated = |topic: &Inquiry, running: &mut Running| {
+            !wanted.contains(topic) || running.asked.terms != topic.terms(selection)
+        };
+        let cancelled: Vec<Inquiry> =
+            self.running.extract_if(is_outdated).map(|(topic, _)| topic).collect();
         for topic in wanted {
             let is_current = |(asked, _): &(Asked, Outcome)| {
                 asked.records == selection.revisions().records
                     && asked.terms == topic.terms(selection)
             };
             if !self.running.contains_key(topic) && !self.known.get(topic).is_some_and(is_current) {
-                self.ask(topic, selection);
+                let delay = if cancelled.contains(topic) { KEY_REPEAT } else { Duration::ZERO };
+                self.ask(topic, selection, delay);
             }
         }
     }
 
-    fn ask(&mut self, topic: &Inquiry, selection: &Selection) {
+    fn ask(&mut self, topic: &Inquiry, selection: &Selection, delay: Duration) {
         self.asked += 1;
         let number = self.asked;
         let bot = selection.bot().clone();
@@ -98,6 +105,8 @@ impl Answers {
         let cache = self.cache.clone();
         let progress = self.background.progress(number);
         let job = self.background.start(move |cancel| {
+            std::thread::sleep(delay);
+            cancel.check().ok()?;
             let answer = question(&Work {
                 bot: &bot,
                 scenario: &scenario,
