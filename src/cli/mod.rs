@@ -87,7 +87,14 @@ fn dispatch(mut args: Args, console: &mut Console) -> Result<()> {
         }
         Some(Command::Demo { faulty }) => {
             let chosen = if *faulty { Sample::Faulty } else { Sample::Club };
-            let folder = demo::unpack(chosen, jiff::Timestamp::now())?;
+            let folder = demo::unpack(chosen, jiff::Timestamp::now()).map_err(|error| {
+                tr!(
+                    "cannot unpack the demo in {path}: {cause}; set TMPDIR to a folder that you can write to",
+                    "无法在 {path} 中解开演示数据：{cause}；请把 TMPDIR 设为可写的目录",
+                    path = std::env::temp_dir(),
+                    cause = Text::own(error.kind().to_string())
+                )
+            })?;
             args.place.cwd = Some(folder.path().into());
             sample = Some(folder);
             command = None;

@@ -242,6 +242,18 @@ fn a_signal_gives_the_terminal_back_and_the_demo_cleans_up() {
     assert_eq!((terminal.finish(), copies()), (143, 0));
 }
 
+#[cfg(unix)]
+#[test]
+fn a_demo_with_no_temporary_folder_says_what_to_set() {
+    let mut command = Bot::empty().command(&["demo"]);
+    let output = command.current_dir("/").env("TMPDIR", "/dev/null/tmp").output().unwrap();
+    assert_eq!(
+        String::from_utf8(output.stderr).unwrap(),
+        "error: cannot unpack the demo in /dev/null/tmp: not a directory; set TMPDIR to a folder that you can write to\n"
+    );
+    assert_eq!(output.status.code(), Some(2));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_terminal_that_closes_without_a_signal_ends_the_program() {
