@@ -26,8 +26,12 @@ pub fn open(path: &Path, limit: usize) -> Result<Option<(File, Metadata)>, FileE
     if metadata.len() > limit as u64 {
         return Err(FileError::TooLarge { path: path.into(), limit });
     }
-    let file = File::open(path).map_err(FileError::unreadable(path))?;
-    Ok(Some((file, metadata)))
+    match File::open(path) {
+        Ok(file) => Ok(Some((file, metadata))),
+        // A writer has just deleted it, as SQLite does its log and an editor the file that it saves.
+        Err(error) if is_absent(&error) => Ok(None),
+        Err(error) => Err(FileError::Unreadable(path.into(), error)),
+    }
 }
 
 pub fn read_all(reader: impl Read, path: &Path, limit: usize) -> Result<Vec<u8>, FileError> {
