@@ -153,7 +153,8 @@ fn a_match_in_another_chat_is_opened_there_and_esc_comes_back() {
     let bot = Bot::sample();
     let mut terminal = Terminal::open(&bot, &[]);
     terminal.press("[F逾期\r").wait_for("said in another session");
-    let landed = terminal.press("\r").wait_for("Did the selected turn see this?");
+    terminal.press("\r").wait_for("Did the selected turn see this?");
+    let landed = terminal.wait_without("working…");
     assert_has(&landed, &["沈青 private 30001 › turn", "逾期"]);
     terminal.press(ESC).wait_for("Found in every chat");
     assert_has(&terminal.press(ESC).wait_for("Outline"), &["周末读书会 group 42 › turn 10/11"]);
