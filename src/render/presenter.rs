@@ -78,6 +78,10 @@ impl Presenter {
                 Language::Chinese => self.fill(chinese, arguments),
             },
             Text::Joined { items, separator } => {
+                let separator = match (self.language, *separator) {
+                    (Language::Chinese, "; ") => "；",
+                    (_, other) => other,
+                };
                 items.iter().map(|item| self.say(item)).collect::<Vec<_>>().join(separator)
             }
         }

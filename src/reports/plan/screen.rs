@@ -11,7 +11,7 @@ impl OnScreen for PlanReport {
     fn on_screen(&self, _: &Focus, context: RenderContext) -> Shown {
         let basis = tr!(
             "on {turns}, against {against}",
-            "按 {turns} 轮计，与 {against} 比较",
+            "按 {turns} 轮计，对照：{against}",
             turns = counted(self.billed.turns, "turn", "turns"),
             against = self.against
         );
