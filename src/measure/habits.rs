@@ -189,7 +189,6 @@ impl Habits {
 
     fn with_rounding(self, calls: &[&CallRow], hits: &[(usize, usize)]) -> Self {
         let reaches = reaches(calls, &self);
-
         let squares = |habits: &Self| -> usize {
             let misses = hits.iter().map(|&(place, hit)| habits.hit(&reaches[place]).abs_diff(hit));
             misses.map(|miss| miss.min(2 * self.step.get()).pow(2)).sum()

@@ -96,7 +96,7 @@ impl Doubts {
         if has(Kind::Tools) {
             self.notes.push(tr!(
                 "A resident tool is priced by its schema alone, if a recording has that. The calls that go into finding it are left as they were: `why --days 7` says what those cost.",
-"常驻工具只按其定义计价（需要有实录）。为寻找它而发出的调用保持不变：这部分花费见 `why --days 7`。"
+                "常驻工具只按其定义计价（需要有实录）。为寻找它而发出的调用保持不变：这部分花费见 `why --days 7`。"
             ));
         }
         if has(Kind::Skill) {
