@@ -108,7 +108,7 @@ fn unstable_prefix(case: &JudgedTurn) -> Option<Finding> {
     let block = request.block(&prefix.first_change?.block)?;
     let place = if block.area == Area::Tools { block.id.label() } else { part.label() };
     let message = tr!(
-        "this chat's prompt differs from that of {peer} in {part}: {shared} tokens are shared and {changed} are not (`diff --against {turn}`)",
+        "this chat's prompt differs from that of {peer} in \"{part}\": {shared} tokens are shared and {changed} are not (`diff --against {turn}`)",
         "本聊天的提示词在 {part} 处与 {peer} 不同：{shared} tokens 相同，{changed} 不同（`diff --against {turn}`）",
         peer = short_key(&peer.turn.session_key),
         part = place,

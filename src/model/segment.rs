@@ -101,7 +101,7 @@ impl Area {
         match self {
             Self::Tools => tr!("Tools", "工具"),
             Self::Schema => tr!("Output schema", "输出格式"),
-            Self::System => tr!("System", "系统提示词"),
+            Self::System => tr!("System prompt", "系统提示词"),
             Self::History => tr!("History", "历史"),
             Self::Turn => tr!("This turn", "本轮"),
         }

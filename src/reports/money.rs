@@ -161,8 +161,8 @@ pub fn tally_line(tally: &Tally, pricing: Option<&Pricing>) -> Line {
     }
     let sign = Text::own(if tally.uncounted > 0 { "≥" } else { "" });
     let tokens = tr!(
-        "{calls} · {sign}{n} tokens in",
-        "{calls} · 输入 {sign}{n} tokens",
+        "{calls} · {sign}{n} tokens in, reported",
+        "{calls} · 上报输入 {sign}{n} tokens",
         calls = calls,
         sign = sign,
         n = tally.input

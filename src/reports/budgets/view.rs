@@ -2,7 +2,6 @@
 
 use crate::advice::budgets::{AFFORDABLE_SHARE, ENOUGH_TURNS, REFERENCE_DAYS};
 use crate::advice::restart_note;
-
 use crate::model::BudgetKey;
 use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
@@ -25,8 +24,8 @@ pub fn budgets(report: &BudgetsReport, context: RenderContext) -> Doc {
         doc.push(line(Tone::Dim, restart_note()));
     }
     let method = tr!(
-        "Costs are estimates of every call, with the cache. p50 and p90 are the tokens of a turn's first call; what is remembered is the median. Recommendations rest on all chats' last {days} days. {prices}.",
-        "花费是计入缓存后对全部调用的估算。p50 和 p90 是每轮第一次调用的 tokens；记忆范围取中位数。推荐值依据所有聊天最近 {days} 天的轮次。{prices}。",
+        "Costs are estimates of every call, with the cache. The tokens are the median of a turn's first call, and 9 in 10 are under p90; what is remembered is the median. Recommendations rest on all chats' last {days} days. {prices}.",
+        "花费是计入缓存后对全部调用的估算。tokens 是每轮第一次调用的中位数，九成不超过 p90；记忆范围取中位数。推荐值依据所有聊天最近 {days} 天的轮次。{prices}。",
         days = REFERENCE_DAYS,
         prices = money::source(&report.pricing)
     );
@@ -44,15 +43,15 @@ pub fn reason(scene: &SceneBudgets) -> Text {
     };
     let enough = best.turns_remembered.min(ENOUGH_TURNS);
     let mut rule = tr!(
-        "it is within {share} of the lowest in {measure}, and none that low remembers more",
-        "它的{measure}与最低值相差不超过 {share}，且同样低的预算都不比它记得多",
+        "it remembers the most for at most {share} above the lowest {measure}",
+        "{measure}比最低值高出不超过 {share} 时，它记得最多",
         share = share(AFFORDABLE_SHARE),
         measure = measure
     );
     if enough > 0 {
         rule = tr!(
-            "of the budgets that remember {n}, {rule}",
-            "在能记得 {n} 轮的预算中，{rule}",
+            "of the budgets that remember at least {n}, {rule}",
+            "在至少记得 {n} 轮的预算中，{rule}",
             n = counted(enough, "turn", "turns"),
             rule = rule
         );
@@ -121,10 +120,10 @@ fn one_scene(scene: &SceneBudgets, report: &BudgetsReport, context: RenderContex
         tr!("budget", "预算"),
         tr!("cost", "花费"),
         tr!("change", "变化"),
-        text!("p50"),
+        text!("tokens"),
         text!("p90"),
         tr!("remembers", "记得"),
-        tr!("of chat", "时长"),
+        tr!("back", "回溯"),
     ];
     let mut columns = [Column::Right; 8];
     columns[7] = Column::Flexible;

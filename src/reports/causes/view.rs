@@ -192,7 +192,7 @@ fn one_cause(
         ),
     );
     if overview.used.previous.calls > 0 {
-        size = size.add(Tone::Dim, " · ");
+        size = size.add(Tone::Dim, tr!(" · against the period before: ", " · 较上一时段："));
         size.spans.push(growth(previous.tokens as f64, current.tokens as f64));
     }
     let details =

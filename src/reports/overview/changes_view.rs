@@ -35,7 +35,11 @@ fn parts(overview: &OverviewReport) -> Option<[Text; 2]> {
     let others = notable.map(|&(factor, part)| {
         text!("{name} {part}", name = factor.name(), part = signed_amount(part, &overview.pricing))
     });
-    Some([sentence, Text::join(others, " · ")])
+    let others = Text::join(others, " · ");
+    if others.is_empty() {
+        return Some([sentence, others]);
+    }
+    Some([sentence, tr!(" Other parts: {others}", "其余：{others}", others = others)])
 }
 
 fn alerts(overview: &OverviewReport) -> Vec<Text> {
@@ -59,7 +63,11 @@ pub fn mark(place: usize) -> char {
 
 fn effect(event: &Event, overview: &OverviewReport) -> Text {
     let effect = event.effect.as_ref().map(|effect| {
-        tr!("{change} since", "此后 {change}", change = signed(effect, 1.0, &overview.pricing))
+        tr!(
+            "effect so far {change}",
+            "至今的影响 {change}",
+            change = signed(effect, 1.0, &overview.pricing)
+        )
     });
     effect.unwrap_or(tr!("effect unknown", "影响未知"))
 }
@@ -71,7 +79,7 @@ pub fn under_headline(overview: &OverviewReport) -> Doc {
         line.link = alert.turn_id.clone().map(Link::Turn);
     }
     if let Some([sentence, others]) = parts(overview) {
-        doc.push(line(Tone::Plain, sentence).add(Tone::Dim, text!(" {others}", others = others)));
+        doc.push(line(Tone::Plain, sentence).add(Tone::Dim, others));
     }
     doc
 }

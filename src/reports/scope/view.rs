@@ -79,7 +79,7 @@ fn whole_matrix(report: &ScopeReport, lints: &[Finding], context: RenderContext)
         return vec![line(Tone::Dim, words)];
     }
     let cap = tr!(
-        "{n} of the {cap}-unit cap in use ({share})",
+        "{n} of the {cap}-unit (~character) cap in use ({share})",
         "已用 {n} 字，上限 {cap} 字（{share}）",
         n = matrix.units,
         cap = CAP,
@@ -90,7 +90,11 @@ fn whole_matrix(report: &ScopeReport, lints: &[Finding], context: RenderContext)
     doc.push(legend());
     doc.push(line(
         Tone::Dim,
-        tr!("tokens: as counted by {name}", "tokens：按 {name} 计数", name = report.tokenizer),
+        tr!(
+            "tokens by {name}; sections are counted without annotations or file names",
+            "tokens 按 {name} 计数；章节的数字不含作用域注解和文件名",
+            name = report.tokenizer
+        ),
     ));
     doc.push(line(
         Tone::Dim,
@@ -131,6 +135,7 @@ fn table(report: &ScopeReport, lints: &[Finding], room: usize) -> Table {
             );
         }
     }
+    // With thousands separators the eight scenes would not fit 80 columns.
     let totals = columns().map(|scene| {
         span(Tone::Strong, Text::own(report.matrix.scenes[&scene].tokens.to_string()))
     });
