@@ -160,7 +160,7 @@ pub struct CacheBreak {
 pub fn cache_breaks(simulation: &Simulation) -> Vec<CacheBreak> {
     let mut forms: BTreeMap<u64, (&Label, HashSet<u64>)> = BTreeMap::new();
     for size in simulation.as_sent.iter().filter(|row| row.is_step).flat_map(|row| &row.size) {
-        for (part, label) in size.prompt.parts.iter().zip(&size.prompt.labels) {
+        for (part, label) in size.prompt.labelled_parts() {
             let is_a_plugins = label.id.holds_user_data() || label.id == block_id(UNRECOGNISED);
             if size.is_recorded && part.segment == Segment::System && is_a_plugins {
                 forms.entry(part.id).or_insert((label, HashSet::new())).1.insert(part.content);

@@ -87,7 +87,7 @@ impl Difference {
 
 /// Notes each part of `prompt` that `other` lacks.
 fn note_missing(changes: &mut Vec<PartChange>, prompt: &Prompt, other: &Prompt, row: &CallRow) {
-    for (part, label) in prompt.parts.iter().zip(&prompt.labels) {
+    for (part, label) in prompt.labelled_parts() {
         if label.id == BlockId::Unset
             || other.parts.iter().any(|known| known.id == part.id || known.content == part.content)
         {

@@ -5,6 +5,7 @@ use super::{CallRow, Label, Part, Prompt, Scenario, Traffic, amend_prompts, dige
 use crate::model::{Area, BlockId, Scene, Segment, Workspace, estimate_text};
 use crate::zhin::prompt::catalog::CatalogRules;
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 /// The names that are in some of the lists and not in all.
 fn disputed<'a>(lists: &[Vec<&'a str>]) -> BTreeSet<&'a str> {
@@ -50,7 +51,7 @@ pub(super) fn apply(
                 let stays = rebuilder.conversation.tool_use().may_have_loaded(name);
                 prompt.remove(|part| part.id == id && !stays);
             } else if let Some((part, label)) = seen.get(&id).filter(|_| !prompt.has(id)) {
-                let is_before = |label: &&Label| matches!(&label.id, BlockId::Tool(other) if other.as_str() < name);
+                let is_before = |label: &&Arc<Label>| matches!(&label.id, BlockId::Tool(other) if other.as_str() < name);
                 prompt.insert(
                     prompt.labels.iter().filter(is_before).count(),
                     **part,

@@ -59,7 +59,7 @@ pub struct Label {
 pub struct Prompt {
     pub parts: Vec<Part>,
     /// One for each part, where they were kept.
-    pub labels: Vec<Label>,
+    pub labels: Vec<Arc<Label>>,
     /// The tokens that only the running bot has, as far as a recording lends them.
     pub borrowed: usize,
     pub is_complete: bool,
@@ -101,7 +101,7 @@ impl Prompt {
             title: block.full_title(),
             origin: block.origin.clone(),
         };
-        Self { labels: Self::blocks(request).map(label).collect(), ..Self::of(request) }
+        Self { labels: Self::blocks(request).map(label).map(Arc::new).collect(), ..Self::of(request) }
     }
 
     pub fn has(&self, id: u64) -> bool {
@@ -110,7 +110,7 @@ impl Prompt {
 
     /// With their labels, where those were kept.
     pub fn labelled_parts(&self) -> impl Iterator<Item = (&Part, &Label)> {
-        self.parts.iter().zip(&self.labels)
+        self.parts.iter().zip(self.labels.iter().map(Arc::as_ref))
     }
 
     pub fn remove(&mut self, is_unwanted: impl Fn(&Part) -> bool) {
@@ -124,7 +124,7 @@ impl Prompt {
 
     pub fn insert(&mut self, place: usize, part: Part, label: Label) {
         if self.labels.len() == self.parts.len() {
-            self.labels.insert(place, label);
+            self.labels.insert(place, Arc::new(label));
         }
         self.parts.insert(place, part);
     }

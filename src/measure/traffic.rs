@@ -9,6 +9,7 @@ use crate::model::{
     Cancelled, Diagnostic, Judgment, SessionDigest, SessionEntry, Snapshot, Workspace,
 };
 use crate::rebuild::{CallRef, Rebuilder};
+use crate::recording::RecordingCache;
 use crate::text::Text;
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
@@ -39,7 +40,9 @@ impl Traffic {
     ) -> Result<Self, Cancelled> {
         let bot = work.bot;
         let sweep = Sweep { since, keys, cancel: work.cancel };
-        let (sessions, mut failures) = sweep.run(bot, |snapshot| Ok(Rebuilder::new(snapshot)))?;
+        let recordings = Arc::new(RecordingCache::new(rayon::current_num_threads()));
+        let (sessions, mut failures) =
+            sweep.run(bot, |snapshot| Ok(Rebuilder::sharing(snapshot, recordings.clone())))?;
         let mut logged = bot.logged_turns(since).unwrap_or_else(|failure| {
             failures.push(Diagnostic::error(failure));
             Vec::new()

@@ -55,7 +55,8 @@ pub fn with_made_rows(rebuilder: &Rebuilder) -> Option<Rebuilder> {
     }
     let session =
         StoredSession { info: conversation.session.info.clone(), rows, summaries: Vec::new() };
-    Some(Rebuilder::new(Snapshot { session: Arc::new(session), ..rebuilder.snapshot.clone() }))
+    let snapshot = Snapshot { session: Arc::new(session), ..rebuilder.snapshot.clone() };
+    Some(Rebuilder::sharing(snapshot, rebuilder.recordings.clone()))
 }
 
 /// Without the per-turn tail, which is never stored.

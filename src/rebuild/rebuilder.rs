@@ -29,11 +29,17 @@ pub struct Rebuilder {
 
 impl Rebuilder {
     pub fn new(snapshot: Snapshot) -> Self {
+        Self::sharing(snapshot, Arc::new(RecordingCache::new(1)))
+    }
+
+    /// Sessions that are held at once share their recordings, or memory would grow with each chat.
+    /// They must be of one bot at one moment.
+    pub fn sharing(snapshot: Snapshot, recordings: Arc<RecordingCache>) -> Self {
         let conversation = Arc::new(Conversation::new(&snapshot));
         Self {
             snapshot,
             conversation,
-            recordings: Arc::default(),
+            recordings,
             replays: Arc::default(),
             annotates: true,
             skips_history: false,

@@ -9,7 +9,7 @@ use super::request::{HistoryInfo, Recorded, Request, StartFrom};
 use super::what_if::{WhatIf, WindowStart};
 use crate::model::{
     Area, Block, BlockId, Body, Diagnostic, Known, Mark, MarkKind, Model, Part, SdkMessage,
-    SdkRole, Segment, SystemPrompt, joined, strings,
+    SdkRole, Segment, SystemPrompt, joined,
 };
 use crate::recording::{RawBody, Recording};
 use crate::sdk::as_carried;
@@ -209,8 +209,7 @@ pub struct RecordedSystem {
 
 impl RecordedSystem {
     pub fn of(recording: &Recording, rebuilt: &Request) -> Self {
-        let listed =
-            recording.budget.is_object().then(|| strings(&recording.budget["bootstrap_skipped"]));
+        let listed = recording.skipped.clone();
         let sections = recording
             .sections(Known::Recorded)
             .map(|section| attribute_section(section, rebuilt, listed.as_deref()));

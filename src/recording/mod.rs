@@ -5,7 +5,7 @@ pub mod landmarks;
 pub mod link;
 mod traced_body;
 
-use crate::model::{Attempt, Block, Body, Format, Known, Origin, RecordedTurn, Writers};
+use crate::model::{Attempt, Block, Body, Format, Known, Origin, RecordedTurn, Writers, strings};
 use crate::sdk;
 use crate::zhin::prompt::PromptRules;
 use crate::zhin::prompt::catalog::SPECIALIST_LEAD;
@@ -14,7 +14,7 @@ use crate::zhin::prompt::section::{
 };
 use crate::zhin::prompt::split::{Split, SplitHints, split_ranked};
 use serde_json::Value;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use traced_body::Places;
 
 /// Enough for the calls that one rebuild borrows from, and their neighbours.
@@ -33,7 +33,8 @@ pub struct Recording {
     pub raw: RawBody,
     pub body: Body,
     pub split: Split,
-    pub budget: Value,
+    /// The headings that its trace lists as skipped; `None` if it has no such list.
+    pub skipped: Option<Vec<String>>,
     places: Places,
 }
 
@@ -93,7 +94,7 @@ impl Recording {
             raw,
             body,
             split,
-            budget,
+            skipped: budget.is_object().then(|| strings(&budget["bootstrap_skipped"])),
             places,
         };
         if recording.split.is_guess
@@ -106,6 +107,10 @@ impl Recording {
             }
         }
         Some(recording)
+    }
+
+    fn is_of(&self, turn: &Arc<RecordedTurn>, at: AttemptRef) -> bool {
+        Arc::ptr_eq(&self.turn, turn) && self.call == at.call && self.attempt == at.attempt
     }
 
     /// Its system prompt is a schedule's or a specialist's, and says nothing of other turns'.
@@ -177,10 +182,22 @@ fn read_body(attempt: &Attempt, neighbour: Option<&Recording>) -> Option<(RawBod
 }
 
 /// The recordings used last.
-#[derive(Default)]
-pub struct RecordingCache(Mutex<Vec<Arc<Recording>>>);
+pub struct RecordingCache {
+    /// The newest first.
+    kept: Mutex<Vec<Arc<Recording>>>,
+    /// The threads that use it at once. Each adds as much room.
+    readers: usize,
+}
 
 impl RecordingCache {
+    pub fn new(readers: usize) -> Self {
+        Self { kept: Mutex::default(), readers }
+    }
+
+    fn kept(&self) -> MutexGuard<'_, Vec<Arc<Recording>>> {
+        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn get(
         &self,
         turn: &Arc<RecordedTurn>,
@@ -188,26 +205,37 @@ impl RecordingCache {
         rules: &PromptRules,
         own_rules: &dyn Fn() -> usize,
     ) -> Option<Arc<Recording>> {
-        let kept = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let is_wanted = |known: &mut Arc<Recording>| {
-            Arc::ptr_eq(&known.turn, turn) && known.call == at.call && known.attempt == at.attempt
+        let known = self.kept().iter().find(|known| known.is_of(turn, at)).cloned();
+        let recording = match known {
+            Some(known) => known,
+            None => {
+                let neighbour = self.nearest(turn, at);
+                Arc::new(Recording::read(turn, at, rules, own_rules, neighbour.as_deref())?)
+            }
         };
-        let known = kept().extract_if(.., is_wanted).next();
-        let recording = known.or_else(|| {
-            let distance = |known: &&Arc<Recording>| {
-                (known.turn.started_at.abs_diff(turn.started_at), known.call.abs_diff(at.call))
-            };
-            let nearest = kept().iter().min_by_key(distance).cloned();
-            Recording::read(turn, at, rules, own_rules, nearest.as_deref()).map(Arc::new)
-        })?;
-        let mut kept = kept();
-        kept.insert(0, recording.clone());
-        kept.truncate(KEPT_RECORDINGS);
-        while kept.len() > FEWEST_KEPT
-            && kept.iter().map(|known| known.raw.bytes()).sum::<usize>() > KEPT_BYTES
+        self.keep(recording.clone(), at);
+        Some(recording)
+    }
+
+    /// The one that is likeliest to have the same tools and messages.
+    fn nearest(&self, turn: &RecordedTurn, at: AttemptRef) -> Option<Arc<Recording>> {
+        let distance = |known: &&Arc<Recording>| {
+            let is_of_other_chat = known.turn.session_key != turn.session_key;
+            let millis = known.turn.started_at.abs_diff(turn.started_at);
+            (is_of_other_chat, millis, known.call.abs_diff(at.call))
+        };
+        self.kept().iter().min_by_key(distance).cloned()
+    }
+
+    fn keep(&self, recording: Arc<Recording>, at: AttemptRef) {
+        let mut kept = self.kept();
+        kept.retain(|known| !known.is_of(&recording.turn, at));
+        kept.insert(0, recording);
+        kept.truncate(KEPT_RECORDINGS * self.readers);
+        while kept.len() > FEWEST_KEPT * self.readers
+            && kept.iter().map(|known| known.raw.bytes()).sum::<usize>() > KEPT_BYTES * self.readers
         {
             kept.pop();
         }
-        Some(recording)
     }
 }
