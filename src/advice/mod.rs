@@ -59,8 +59,8 @@ pub struct Judgement {
     /// The calls that did not fail; all of them if each did.
     pub calls: Vec<CallRow>,
     pub failed_calls: usize,
-    pub largest: Request,
-    pub last: Request,
+    pub largest: Arc<Request>,
+    pub last: Arc<Request>,
 }
 
 /// What a turn is judged with besides its own session. Each is worked out only when a finding needs it.
@@ -97,7 +97,7 @@ pub fn judge(
     let is_stored = inspector.conversation().turn(turn).is_none_or(Turn::is_stored);
     let request = |at: CallRef| {
         let recorded = if is_stored { None } else { inspector.recorded(at) };
-        recorded.unwrap_or_else(|| inspector.request(at))
+        Arc::new(recorded.unwrap_or_else(|| inspector.request(at)))
     };
     let mut calls = billed_calls(&inspector.rebuilder, turn);
     let is_step = |call: &CallRow| !inspector.conversation().is_side_call(call.at);

@@ -72,10 +72,10 @@ impl<'a> Cursor<'a> {
         self.rest.as_bytes().first() == Some(&sign)
     }
 
-    /// Passes over `object`, a valid one, if it comes next. Comparing is quicker than checking.
-    pub fn repeats(&mut self, object: &str) -> Option<&'a str> {
-        let is_next = object.ends_with('}') && self.rest.starts_with(object);
-        is_next.then(|| self.advance(object.len()))
+    /// Passes over `value`, a valid object or string, if it comes next. Comparing is quicker than checking.
+    pub fn repeats(&mut self, value: &str) -> Option<&'a str> {
+        let is_next = value.ends_with(['}', '"']) && self.rest.starts_with(value);
+        is_next.then(|| self.advance(value.len()))
     }
 
     /// A value that is no list has no items.

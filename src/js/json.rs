@@ -7,19 +7,23 @@ use serde_json::{Map, Value};
 use std::fmt::Write;
 use std::sync::LazyLock;
 
-/// An escaped pair that starts so would decode to a stand-in.
-static STAND_IN_ESCAPES: LazyLock<[Finder; 2]> =
-    LazyLock::new(|| ["\\udbf", "\\uDBF"].map(Finder::new));
+static UNICODE_ESCAPE: LazyLock<Finder> = LazyLock::new(|| Finder::new("\\u"));
 
 /// Accepts the lone surrogates and overflowing numbers that `serde_json` refuses.
 pub fn parse(text: &str) -> serde_json::Result<Value> {
     let text = import(text);
-    let escapes_a_stand_in =
-        STAND_IN_ESCAPES.iter().any(|escape| escape.find(text.as_bytes()).is_some());
-    if !escapes_a_stand_in && let Ok(value) = serde_json::from_str(&text) {
+    if !may_escape_a_stand_in(&text)
+        && let Ok(value) = serde_json::from_str(&text)
+    {
         return Ok(value);
     }
     serde_json::from_str(&make_strict(&text))
+}
+
+/// An escaped pair that starts with `dbf` can decode to one.
+fn may_escape_a_stand_in(text: &str) -> bool {
+    let digits = |at: usize| text.get(at + 2..at + 5).unwrap_or_default();
+    UNICODE_ESCAPE.find_iter(text.as_bytes()).any(|at| digits(at).eq_ignore_ascii_case("dbf"))
 }
 
 fn make_strict(text: &str) -> String {
@@ -200,7 +204,7 @@ mod tests {
 
     #[test]
     fn real_characters_of_the_stand_in_range_are_kept() {
-        for text in ["\"\u{10F83C}\"", r#""\udbfe\udc3c""#] {
+        for text in ["\"\u{10F83C}\"", r#""\udbfe\udc3c""#, r#""\uDbFe\udc3c""#] {
             assert_eq!(reprint(text), "\"\u{10F83C}\"");
             assert_eq!(units(parse(text).unwrap().as_str().unwrap()), 2);
         }

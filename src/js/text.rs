@@ -28,6 +28,13 @@ pub fn collapse_spaces(text: &str) -> String {
     text.split(is_space).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
+/// Where a marker such as `[Turn context]` starts, in order. A search for its first byte needs no
+/// preparing, which is most of the work in a short text.
+pub fn marker_starts<'a>(text: &'a str, marker: &'a str) -> impl DoubleEndedIterator<Item = usize> {
+    let first = marker.bytes().next().unwrap_or_default();
+    memchr::memchr_iter(first, text.as_bytes()).filter(move |&at| text[at..].starts_with(marker))
+}
+
 /// `text.length`.
 pub fn units(text: &str) -> usize {
     if may_hold_stand_ins(text) {

@@ -5,7 +5,7 @@ use super::{CallRow, Part};
 use crate::analysis::cache::{HitEnds, LONG_PAUSE, Order};
 use crate::model::Area;
 use serde::{Deserialize, Serialize};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 
 /// A common divisor of fewer hits than this may be chance.
@@ -131,24 +131,26 @@ impl Habits {
         // A lifetime under zero is a provider that has no cache.
         let lifetimes =
             [self.lifetime, -1].into_iter().chain(LIFETIME_MINUTES.map(|minutes| minutes * 60_000));
-        let mut best = (usize::MAX, self);
-        for system_first in [self.system_first, !self.system_first] {
+        let best_in_order = |system_first: bool| {
             let ordered = Self { system_first, ..self };
             let reaches = reaches(calls, &ordered);
+            let mut best = (usize::MAX, ordered);
             for capacity in CAPACITIES {
                 for lifetime in lifetimes.clone() {
                     let tried = Self { lifetime, capacity, ..ordered };
-                    let error: usize = hits
-                        .iter()
-                        .map(|&(place, hit)| tried.hit(&reaches[place]).abs_diff(hit))
-                        .sum();
+                    let miss =
+                        |&(place, hit): &(usize, usize)| tried.hit(&reaches[place]).abs_diff(hit);
+                    let error: usize = hits.iter().map(miss).sum();
                     if error < best.0 {
                         best = (error, tried);
                     }
                 }
             }
-        }
-        best.1
+            best
+        };
+        let (published, other) =
+            rayon::join(|| best_in_order(self.system_first), || best_in_order(!self.system_first));
+        if other.0 < published.0 { other.1 } else { published.1 }
     }
 
     /// Least squares over the hits that are already near, drawn towards no skew as far as they are noisy.
@@ -243,7 +245,7 @@ impl Habits {
 /// For each of one model's calls, which are in order of time and have a size.
 pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Cacheable> {
     let order = if habits.system_first { Order::SystemFirst } else { Order::ToolsFirst };
-    let mut last_sent: HashMap<u64, (i64, usize)> = HashMap::new();
+    let mut last_sent: foldhash::HashMap<u64, (i64, usize)> = foldhash::HashMap::default();
     let mut all = Vec::new();
     for (number, call) in calls.iter().enumerate() {
         let Some(size) = &call.size else { continue };

@@ -5,11 +5,11 @@ use super::history::{Copies, History, messages_part};
 use super::{Memory, Part, Prompt, Scenario, Size, Work, digest};
 use crate::analysis::{Inspector, SourceChoice};
 use crate::measure::Label;
-use crate::model::{Area, Cancelled, Known, Model, PartKind, SdkRole, estimate_text};
+use crate::model::{Area, Body, Cancelled, Known, Model, PartKind, SdkRole, estimate_text};
 use crate::rebuild::{
-    CallRef, CallSetup, Rebuilder, TurnRef, first_calls, recording_of, tail_tokens, with_made_rows,
+    CallRef, CallSetup, Rebuilder, TurnRef, first_calls, tail_tokens, with_made_rows,
 };
-use crate::recording::Recording;
+use crate::recording::BodyReader;
 use crate::sdk::why_dropped;
 use crate::zhin::history::{MEDIA_TOKENS, MESSAGE_TOKENS, estimate_messages, last_turn_start};
 use std::collections::HashMap;
@@ -21,20 +21,19 @@ pub(super) type Sizes = HashMap<CallRef, Arc<Size>>;
 struct Sent {
     /// The digest of its tools, output schema and system prompt.
     prompt: u64,
-    messages: Vec<Part>,
+    messages: Arc<[Part]>,
     /// The tokens of the per-turn blocks behind the current message.
     tail: usize,
 }
 
 impl Sent {
-    fn of(recording: &Recording, model: &Model) -> Self {
-        let body = &recording.body;
+    fn of(body: &Body, model: &Model) -> Self {
         let tools =
             body.tools.iter().map(|tool| (&tool.name, &tool.description, tool.schema.text()));
         let prompt = digest((&body.system, Vec::from_iter(tools), &body.output_schema));
         let dropped = why_dropped(body, model);
         let turn_start = last_turn_start(&body.messages, |message| message.role == SdkRole::User);
-        let mut sent = Self { prompt, messages: Vec::new(), tail: tail_tokens(recording) };
+        let mut messages = Vec::new();
         for (index, message) in body.messages.iter().enumerate() {
             for (place, part) in message.parts.iter().enumerate() {
                 let text = part.shown_text();
@@ -46,18 +45,13 @@ impl Sent {
                     }
                     _ => estimate_text(&text),
                 };
-
                 let area = if index < turn_start { Area::History } else { Area::Turn };
                 let tokens = own + if place == 0 { MESSAGE_TOKENS } else { 0 };
-                sent.messages.push(messages_part(
-                    area,
-                    digest(text.trim_end()),
-                    tokens,
-                    usize::from(place == 0),
-                ));
+                let content = digest(text.trim_end());
+                messages.push(messages_part(area, content, tokens, usize::from(place == 0)));
             }
         }
-        sent
+        Self { prompt, messages: messages.into(), tail: tail_tokens(body) }
     }
 }
 
@@ -85,11 +79,12 @@ impl SessionOutline {
         let last = conversation.last_turn().first_call();
         let model =
             std::cell::LazyCell::new(|| CallSetup::of(rebuilder, last, &Default::default()).model);
+        let mut bodies = BodyReader::default();
         let mut sent = HashMap::new();
         for &at in &calls {
             work.cancel.check()?;
             let Some(attempt) = conversation.attempts(at).last() else { continue };
-            let read = || Some(Arc::new(Sent::of(&*recording_of(rebuilder, at, None)?, &model)));
+            let read = || Some(Arc::new(Sent::of(bodies.read(attempt)?, &model)));
             let known =
                 work.cache.get((conversation.turn_id(at.turn), attempt.body.span, &model.id), read);
             sent.extend(Option::clone(&known).map(|known| (at, known)));
@@ -187,7 +182,7 @@ impl SessionOutline {
                     prompt = with_built_ins(&prompt, todays.of(in_replay, sent).prompt.borrowed);
                 }
                 let size = Size {
-                    messages: messages.clone(),
+                    messages: messages.as_slice().into(),
                     is_recorded: false,
                     is_complete: sample.is_complete,
                     expectation: None,

@@ -4,12 +4,13 @@ use crate::analysis::cache::{CacheRules, Expectation, Order, rules_of};
 use crate::model::{Area, Block, BlockId, Known, MarkKind, Origin, Segment};
 use crate::rebuild::Request;
 use crate::text::Text;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
+use xxhash_rust::xxh3::Xxh3DefaultBuilder;
 
 /// The same for equal values, in every run.
 pub fn digest(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+    Xxh3DefaultBuilder.hash_one(value)
 }
 
 /// A block, or a run of messages.
@@ -101,7 +102,10 @@ impl Prompt {
             title: block.full_title(),
             origin: block.origin.clone(),
         };
-        Self { labels: Self::blocks(request).map(label).map(Arc::new).collect(), ..Self::of(request) }
+        Self {
+            labels: Self::blocks(request).map(label).map(Arc::new).collect(),
+            ..Self::of(request)
+        }
     }
 
     pub fn has(&self, id: u64) -> bool {
@@ -143,7 +147,7 @@ pub struct Memory {
 #[derive(Clone)]
 pub struct Size {
     pub prompt: Arc<Prompt>,
-    pub messages: Vec<Part>,
+    pub messages: Arc<[Part]>,
     pub is_recorded: bool,
     /// False when some part is unknown, so that the total is a lower bound.
     pub is_complete: bool,
@@ -167,7 +171,7 @@ impl Size {
     }
 
     pub fn parts(&self) -> impl Iterator<Item = &Part> {
-        self.prompt.parts.iter().chain(&self.messages)
+        self.prompt.parts.iter().chain(&*self.messages)
     }
 
     /// As the provider renders them.
@@ -177,7 +181,7 @@ impl Size {
             prompt.split_at(prompt.partition_point(|part| part.area == Area::Tools));
         let [first, second] =
             if order == Order::SystemFirst { [system, tools] } else { [tools, system] };
-        first.iter().chain(second).chain(&self.messages)
+        first.iter().chain(second).chain(&*self.messages)
     }
 
     pub fn total(&self) -> usize {
@@ -207,8 +211,8 @@ impl Size {
     /// With one part of the prompt sent after the messages instead.
     pub fn with_part_last(&self, id: u64) -> Self {
         let mut prompt = Prompt { labels: Vec::new(), ..Prompt::clone(&self.prompt) };
-        let mut messages = self.messages.clone();
+        let mut messages = self.messages.to_vec();
         messages.extend(prompt.parts.extract_if(.., |part| part.id == id));
-        Self { prompt: Arc::new(prompt), messages, ..self.clone() }
+        Self { prompt: Arc::new(prompt), messages: messages.into(), ..self.clone() }
     }
 }

@@ -324,7 +324,7 @@ impl Sketch {
                     let memory =
                         Memory { turns: first.turns_remembered, millis: 0, has_moved: first.moved };
                     let size = Size {
-                        messages: messages.clone(),
+                        messages: messages.as_slice().into(),
                         is_recorded: false,
                         is_complete: prompt.is_complete,
                         expectation: None,

@@ -5,9 +5,9 @@ use super::rebuilder::Rebuilder;
 use super::setup::CallSetup;
 use crate::js;
 use crate::model::{
-    Area, Block, BlockId, BlockSource, Config, Content, Known, Mark, MarkKind, Message, Model,
-    Origin, Part, Scene, SdkMessage, Segment, TextBlock, Tool, UnknownPart, Workspace, count,
-    estimate_text, joined,
+    Area, Block, BlockId, BlockSource, Body, Config, Content, Known, Mark, MarkKind, Message,
+    Model, Origin, Part, Scene, SdkMessage, Segment, TextBlock, Tool, UnknownPart, Workspace,
+    count, estimate_text, joined,
 };
 use crate::recording::Recording;
 use crate::text::{Text, shown, tr};
@@ -200,30 +200,30 @@ pub fn append_tail(turn: &mut [Message], tail: Vec<TextBlock>) {
     }
 }
 
-fn current_message(recording: &Recording) -> Option<(&SdkMessage, usize)> {
-    recording.body.messages.iter().rev().find_map(|message| Some((message, message.tail_start()?)))
+fn current_message(body: &Body) -> Option<(&SdkMessage, usize)> {
+    body.messages.iter().rev().find_map(|message| Some((message, message.tail_start()?)))
 }
 
-/// The recorded tail, without the newlines that the bridge will add again.
+/// The per-turn blocks as Zhin holds them, which is before the bridge adds its newlines.
+fn tail_texts(body: &Body) -> Option<impl Iterator<Item = &str>> {
+    let (message, start) = current_message(body)?;
+    let sent = message.parts[start..].iter().filter_map(|part| part.text());
+    Some(sent.enumerate().map(|(index, sent)| {
+        let text = if index == 0 { sent.trim_start_matches('\n') } else { sent };
+        let shortened = text.strip_suffix('\n');
+        shortened.filter(|rest| !rest.ends_with('\n') && !rest.is_empty()).unwrap_or(text)
+    }))
+}
+
 fn recorded_tail(recording: &Recording) -> Option<Vec<TextBlock>> {
-    let (message, start) = current_message(recording)?;
     let source = BlockSource::Borrowed(Arc::new(recording.origin.clone()));
-    let blocks = message.parts[start..].iter().filter_map(|part| part.text()).enumerate().map(
-        |(index, sent)| {
-            let text = if index == 0 { sent.trim_start_matches('\n') } else { sent };
-            let text = text
-                .strip_suffix('\n')
-                .filter(|rest| !rest.ends_with('\n') && !rest.is_empty())
-                .unwrap_or(text);
-            TextBlock { per_turn: true, source: source.clone(), ..TextBlock::plain(text) }
-        },
-    );
-    Some(blocks.collect())
+    let block =
+        |text: &str| TextBlock { per_turn: true, source: source.clone(), ..TextBlock::plain(text) };
+    Some(tail_texts(&recording.body)?.map(block).collect())
 }
 
-/// As Zhin counts them, which is before the bridge adds its newlines.
-pub fn tail_tokens(recording: &Recording) -> usize {
-    recorded_tail(recording).iter().flatten().map(|block| estimate_text(&block.text)).sum()
+pub fn tail_tokens(body: &Body) -> usize {
+    tail_texts(body).into_iter().flatten().map(estimate_text).sum()
 }
 
 pub fn borrowed_tail(lenders: &Lenders) -> Vec<TextBlock> {
@@ -246,7 +246,7 @@ pub fn borrowed_tail(lenders: &Lenders) -> Vec<TextBlock> {
 
 /// Saving drops a message's media, so only the call's own recording shows that there was any.
 pub fn restore_media(turn: &mut [Message], recording: &Recording) {
-    let Some((recorded, tail_start)) = current_message(recording) else { return };
+    let Some((recorded, tail_start)) = current_message(&recording.body) else { return };
     let Some(message) = opening_message(turn) else { return };
     let parts = &recorded.parts[..tail_start];
     let placeholder = |text: &str| {

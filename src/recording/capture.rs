@@ -37,7 +37,7 @@ impl Digest {
         let (text, _) = media::split_notes(text);
         let start = HEADER.find_iter(text).last().map_or(0, |header| header.end());
         let text = &text[start..];
-        match memchr::memmem::find(text.as_bytes(), "［".as_bytes()) {
+        match js::marker_starts(text, "［").next() {
             Some(_) => Self::of(&text.replace('［', "[")),
             None => Self::of(text),
         }
@@ -227,7 +227,7 @@ fn own_texts(message: &SdkMessage) -> impl DoubleEndedIterator<Item = &str> + Cl
 
 /// A request for a summary quotes its turn contexts in the middle of a text.
 fn session_key_in(text: &str) -> Option<String> {
-    TurnContext::of(&text[memchr::memmem::find(text.as_bytes(), OPEN.as_bytes())?..])?.session_key()
+    TurnContext::of(&text[js::marker_starts(text, OPEN).next()?..])?.session_key()
 }
 
 fn opening_words(text: &str) -> String {

@@ -1,5 +1,6 @@
 //! Recorded calls: tying captures to turns, and reading one call into its sections.
 
+mod cache;
 pub mod capture;
 pub mod landmarks;
 pub mod link;
@@ -13,15 +14,10 @@ use crate::zhin::prompt::section::{
     CAPABILITIES, Kind, RUNTIME, SCENE, Section, block_id, segment_of, title_of,
 };
 use crate::zhin::prompt::split::{Split, SplitHints, split_ranked};
+pub use cache::RecordingCache;
 use serde_json::Value;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use traced_body::Places;
-
-/// Enough for the calls that one rebuild borrows from, and their neighbours.
-const KEPT_RECORDINGS: usize = 12;
-/// Beyond so many bytes of bodies, fewer are kept.
-const KEPT_BYTES: usize = 2 << 20;
-const FEWEST_KEPT: usize = 4;
 
 /// One attempt at a call, parsed and split into its sections.
 pub struct Recording {
@@ -72,6 +68,7 @@ impl Recording {
     ) -> Option<Self> {
         let call = turn.calls.get(at.call.checked_sub(1)?)?;
         let attempt = call.attempts.get(at.attempt.checked_sub(1)?)?;
+        let neighbour = neighbour.map(|known| (&known.body, &known.places));
         let (raw, body, places) = read_body(attempt, neighbour)?;
         let budget = turn.context_budget();
         let first_part = if let [first, _] = &body.system[..] { Some(first.len()) } else { None };
@@ -168,10 +165,12 @@ impl Recording {
     }
 }
 
-fn read_body(attempt: &Attempt, neighbour: Option<&Recording>) -> Option<(RawBody, Body, Places)> {
+fn read_body(
+    attempt: &Attempt,
+    neighbour: Option<(&Body, &Places)>,
+) -> Option<(RawBody, Body, Places)> {
     let Some(exchange) = &attempt.exchange else {
         let json = attempt.body.json()?;
-        let neighbour = neighbour.map(|known| (&known.body, &known.places));
         let (body, places) = traced_body::read(&json, neighbour)?;
         return Some((RawBody::SdkInput(json), body, places));
     };
@@ -181,61 +180,17 @@ fn read_body(attempt: &Attempt, neighbour: Option<&Recording>) -> Option<(RawBod
     Some((RawBody::Http { writers: exchange.writers, text: text.into() }, body, Places::default()))
 }
 
-/// The recordings used last.
-pub struct RecordingCache {
-    /// The newest first.
-    kept: Mutex<Vec<Arc<Recording>>>,
-    /// The threads that use it at once. Each adds as much room.
-    readers: usize,
+/// Reads the bodies of a session's calls in order, and splits none into sections.
+#[derive(Default)]
+pub struct BodyReader {
+    last: Option<(Body, Places)>,
 }
 
-impl RecordingCache {
-    pub fn new(readers: usize) -> Self {
-        Self { kept: Mutex::default(), readers }
-    }
-
-    fn kept(&self) -> MutexGuard<'_, Vec<Arc<Recording>>> {
-        self.kept.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn get(
-        &self,
-        turn: &Arc<RecordedTurn>,
-        at: AttemptRef,
-        rules: &PromptRules,
-        own_rules: &dyn Fn() -> usize,
-    ) -> Option<Arc<Recording>> {
-        let known = self.kept().iter().find(|known| known.is_of(turn, at)).cloned();
-        let recording = match known {
-            Some(known) => known,
-            None => {
-                let neighbour = self.nearest(turn, at);
-                Arc::new(Recording::read(turn, at, rules, own_rules, neighbour.as_deref())?)
-            }
-        };
-        self.keep(recording.clone(), at);
-        Some(recording)
-    }
-
-    /// The one that is likeliest to have the same tools and messages.
-    fn nearest(&self, turn: &RecordedTurn, at: AttemptRef) -> Option<Arc<Recording>> {
-        let distance = |known: &&Arc<Recording>| {
-            let is_of_other_chat = known.turn.session_key != turn.session_key;
-            let millis = known.turn.started_at.abs_diff(turn.started_at);
-            (is_of_other_chat, millis, known.call.abs_diff(at.call))
-        };
-        self.kept().iter().min_by_key(distance).cloned()
-    }
-
-    fn keep(&self, recording: Arc<Recording>, at: AttemptRef) {
-        let mut kept = self.kept();
-        kept.retain(|known| !known.is_of(&recording.turn, at));
-        kept.insert(0, recording);
-        kept.truncate(KEPT_RECORDINGS * self.readers);
-        while kept.len() > FEWEST_KEPT * self.readers
-            && kept.iter().map(|known| known.raw.bytes()).sum::<usize>() > KEPT_BYTES * self.readers
-        {
-            kept.pop();
-        }
+impl BodyReader {
+    pub fn read(&mut self, attempt: &Attempt) -> Option<&Body> {
+        let neighbour = self.last.as_ref().map(|(body, places)| (body, places));
+        let (_, body, places) = read_body(attempt, neighbour)?;
+        let (body, _) = self.last.insert((body, places));
+        Some(body)
     }
 }

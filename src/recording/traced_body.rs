@@ -1,5 +1,5 @@
-//! Reading the body in a trace. A call repeats nearly all of the call before it, so a tool or a
-//! message that is written as it was there is not parsed again.
+//! Reading the body in a trace. A call repeats nearly all of the call before it, so a prompt,
+//! a tool or a message that is written as it was there is not parsed again.
 
 use crate::js::{self, Cursor};
 use crate::model::{Body, SdkMessage, Tool};
@@ -7,10 +7,11 @@ use serde_json::Value;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// Where a body's messages and tools are written.
+/// Where a body's prompt, messages and tools are written.
 #[derive(Default)]
 pub struct Places {
     json: Arc<str>,
+    system: Range<usize>,
     messages: Vec<Range<usize>>,
     tools: Vec<Range<usize>>,
 }
@@ -39,7 +40,13 @@ pub fn read(json: &Arc<str>, neighbour: Option<(&Body, &Places)>) -> Option<(Bod
                 (body.tools, places.tools) = items(cursor, json, known, tool)?;
             }
             "system" => {
-                body.system = Vec::from_iter(js::raw_string(cursor.raw_value()?).map(Into::into))
+                let repeated = cursor.repeats(&known_places.json[known_places.system.clone()]);
+                let text = repeated.or_else(|| cursor.raw_value())?;
+                places.system = place_in(json, text);
+                body.system = match repeated {
+                    Some(_) => known.system.clone(),
+                    None => Vec::from_iter(js::raw_string(text).map(Into::into)),
+                };
             }
             "output_schema" => body.output_schema = Some(js::parse(cursor.raw_value()?).ok()?),
             _ => _ = cursor.raw_value()?,
@@ -67,11 +74,15 @@ fn items<'a, T: Clone + 'a>(
                 (text, convert(&js::parse(text).ok()?))
             }
         };
-        let start = text.as_ptr().addr() - json.as_ptr().addr();
-        places.push(start..start + text.len());
+        places.push(place_in(json, text));
         Some(item)
     })?;
     Some((items, places))
+}
+
+fn place_in(json: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - json.as_ptr().addr();
+    start..start + part.len()
 }
 
 #[test]
@@ -81,6 +92,8 @@ fn a_neighbour_changes_no_result() {
         r#"{"messages":[{"role":"user","content":"a\ud83c"},7],"tools":[{"name":"u"}],"output_schema":{}}"#,
         r#"{"messages":[{"role":"user","content":"b"}],"tools":[{"name":"u"},{"name":"t"}]}"#,
         r#"{"messages":{},"system":3}"#,
+        r#"{"system":"s\"t"}"#,
+        r#"{"system":31}"#,
     ];
     for neighbour in bodies {
         let (known, places) = read(&neighbour.into(), None).unwrap();

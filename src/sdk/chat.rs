@@ -282,7 +282,7 @@ fn tail_start(text: &str) -> Option<usize> {
     RUNTIME_MARKERS.iter().find_map(|marker| {
         let is_a_line =
             |&at: &usize| text[..at].ends_with('\n') && text[at + marker.len()..].starts_with('\n');
-        Some(memchr::memmem::find_iter(text.as_bytes(), marker).filter(is_a_line).last()? - 1)
+        Some(js::marker_starts(text, marker).rfind(is_a_line)? - 1)
     })
 }
 

@@ -16,8 +16,7 @@ static NOTE: LazyLock<Regex> = LazyLock::new(|| {
 pub fn split_notes(text: &str) -> (&str, Vec<&str>) {
     let mut message = text;
     let mut notes = Vec::new();
-    let starts: Vec<usize> = memchr::memmem::find_iter(text.as_bytes(), NOTE_START).collect();
-    for start in starts.into_iter().rev() {
+    for start in crate::js::marker_starts(text, NOTE_START).rev() {
         if !NOTE.is_match(&message[start..]) {
             break;
         }
