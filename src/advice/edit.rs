@@ -119,7 +119,7 @@ pub fn config_lines(config: &Config, edits: &[&Edit]) -> Option<Text> {
         lines.extend(new.replaces_resident.then(|| text!("      alwaysLoadedMode: replace")));
         lines.push(text!(
             "      alwaysLoadedTools: [{names}]",
-            names = Text::join(&new.always_loaded, ", ")
+            names = new.always_loaded.join(", ")
         ));
     }
     let is_set = |key: BudgetKey| {

@@ -6,9 +6,9 @@ use crate::advice::case::{CallSaving, cached_tokens, saved_cost};
 use crate::analysis::diff::{previous_request, shared_prefix};
 use crate::analysis::stability::{StablePart, stable_parts};
 use crate::analysis::{Finding, Inspector, Topic};
-use crate::measure::{CallRow, Label, Simulation, Size, digest};
+use crate::measure::{CallRow, Label, Simulation, Size, digest, entry_of};
 use crate::model::{
-    Area, Block, RecordedTurn, Segment, SessionInfo, Snapshot, StoredSession, short_id, short_key,
+    Area, Block, RecordedTurn, Segment, SessionInfo, Snapshot, StoredSession, short_id,
 };
 use crate::rebuild::{CallRef, Rebuilder, Request, TurnName, first_recording};
 use crate::recording::Recording;
@@ -75,7 +75,8 @@ fn usual_peer(own: &Recording, peers: Vec<Arc<Recording>>) -> Option<Arc<Recordi
     (standing(form, peer) > own_standing || is_alone_among_equals).then(|| peer.clone())
 }
 
-fn request_of(inspector: &Inspector, recording: &Recording) -> Option<Request> {
+/// Another chat's recording as a request, with that chat's name.
+fn request_of(inspector: &Inspector, recording: &Recording) -> Option<(Request, Text)> {
     let info = SessionInfo { key: recording.turn.session_key.clone(), ..SessionInfo::default() };
     let session = Arc::new(StoredSession { info, ..StoredSession::default() });
     let rebuilder = Rebuilder::new(Snapshot {
@@ -84,8 +85,9 @@ fn request_of(inspector: &Inspector, recording: &Recording) -> Option<Request> {
         ..inspector.rebuilder.snapshot.clone()
     });
     let turn = rebuilder.conversation.find_turn(&TurnName::Id(recording.turn.id.clone())).ok()?;
-    Inspector { rebuilder, attempt: None, ..inspector.clone() }
-        .recorded(CallRef { turn, call: recording.call })
+    let name = entry_of(&rebuilder).name;
+    let inspector = Inspector { rebuilder, attempt: None, ..inspector.clone() };
+    Some((inspector.recorded(CallRef { turn, call: recording.call })?, name))
 }
 
 /// It costs cache hits, not tokens.
@@ -103,14 +105,14 @@ fn unstable_prefix(case: &JudgedTurn) -> Option<Finding> {
         .find(|part| !peer_parts.contains(part))
         .or_else(|| peer_parts.iter().find(|part| !own.contains(part)))?;
     let request = inspector.recorded(CallRef { call: recording.call, ..case.first.at })?;
-    let peers = request_of(inspector, &peer)?;
+    let (peers, peer_name) = request_of(inspector, &peer)?;
     let prefix = shared_prefix(&peers, &request, &inspector.tokenizer);
     let block = request.block(&prefix.first_change?.block)?;
     let place = if block.area == Area::Tools { block.id.label() } else { part.label() };
     let message = tr!(
         "this chat's prompt differs from that of {peer} in \"{part}\": {shared} tokens are shared and {changed} are not (`diff --against {turn}`)",
         "本聊天的提示词在 {part} 处与 {peer} 不同：{shared} tokens 相同，{changed} 不同（`diff --against {turn}`）",
-        peer = short_key(&peer.turn.session_key),
+        peer = peer_name,
         part = place,
         shared = prefix.tokens,
         changed = request.total() - prefix.tokens,
@@ -129,8 +131,8 @@ fn unstable_prefix(case: &JudgedTurn) -> Option<Finding> {
 
 fn varying_section_fix() -> Text {
     tr!(
-        "send what varies with the message, as per-turn context; what is fixed for a chat belongs in a section of kind scene",
-        "请把会变化的内容作为单轮上下文随消息发送；对一个聊天固定不变的内容则放到 scene 类别的章节"
+        "in the plugin that adds it, move what varies out of the system prompt and send it with the message, as per-turn context; what is fixed for a chat goes in a section of kind `scene`",
+        "请在添加它的插件里，把会变化的内容移出系统提示词，作为单轮上下文随消息发送；对一个聊天固定不变的内容放到 `scene` 类别的章节"
     )
 }
 

@@ -136,13 +136,27 @@ fn unwritable(folder: &Path, error: &std::io::Error) -> Diagnostic {
 fn cautions(address: SocketAddr, upstream: &Upstream, workspace: &Workspace) -> Vec<Diagnostic> {
     let mut cautions = Vec::new();
     if !address.ip().is_loopback() {
-        cautions.push(Diagnostic::warning(tr!("{address} is not loopback: other machines can send requests through it, and keys reach it unencrypted", "{address} 不是本机回环地址：其他机器也能通过它发送请求，而且密钥以明文到达", address = public(&address.to_string()))));
+        let caution = tr!(
+            "{address} is not loopback: other machines can send requests through it, and keys reach it unencrypted",
+            "{address} 不是本机回环地址：其他机器也能通过它发送请求，而且密钥以明文到达",
+            address = public(&address.to_string())
+        );
+        cautions.push(Diagnostic::warning(caution));
     }
     if let Some((name, _)) = workspace.config.proxy {
-        cautions.push(Diagnostic::warning(tr!("{name} is set, and Zhin uses it even for this machine, whatever NO_PROXY says. Start the bot without it, and tap with it", "已设置 {name}，Zhin 连本机地址也会走它，且不理会 NO_PROXY。启动机器人时请去掉它，只给 tap 保留", name = Text::own(name))));
+        let caution = tr!(
+            "{name} is set, and Zhin uses it even for this machine, whatever NO_PROXY says. Start the bot without it, and tap with it",
+            "已设置 {name}，Zhin 连本机地址也会走它，且不理会 NO_PROXY。启动机器人时请去掉它，只给 tap 保留",
+            name = Text::own(name)
+        );
+        cautions.push(Diagnostic::warning(caution));
     }
     if upstream.has_only_built_in_roots {
-        cautions.push(Diagnostic::note(tr!("this system has no certificate authorities, so the built-in list is used; NODE_EXTRA_CA_CERTS adds your own", "本系统没有证书颁发机构，因此使用内置列表；可用 NODE_EXTRA_CA_CERTS 添加自己的")));
+        let caution = tr!(
+            "this system has no certificate authorities, so the built-in list is used; NODE_EXTRA_CA_CERTS adds your own",
+            "本系统没有证书颁发机构，因此使用内置列表；可用 NODE_EXTRA_CA_CERTS 添加自己的"
+        );
+        cautions.push(Diagnostic::note(caution));
     }
     cautions
 }

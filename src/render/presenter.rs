@@ -80,6 +80,7 @@ impl Presenter {
             Text::Joined { items, separator } => {
                 let separator = match (self.language, *separator) {
                     (Language::Chinese, "; ") => "；",
+                    (Language::Chinese, ", ") => "、",
                     (_, other) => other,
                 };
                 items.iter().map(|item| self.say(item)).collect::<Vec<_>>().join(separator)

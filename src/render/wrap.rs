@@ -8,6 +8,8 @@ use crate::render::row::Ruler;
 use std::borrow::Cow;
 use unicode_segmentation::UnicodeSegmentation;
 
+const LONGEST_FLAG: usize = 32;
+
 /// The spans as a terminal may be given them.
 pub fn printable(spans: &[Span], presenter: &Presenter) -> TextRow {
     let mut row = presenter.row(spans);
@@ -72,14 +74,24 @@ struct Break {
     width: usize,
 }
 
+/// Unicode would part `+$5` after its sign, and `--max-rise` after any of its hyphens.
+fn parts_an_amount_or_a_flag(before: &str, after: &str) -> bool {
+    if before.ends_with(['+', '-']) && after.starts_with(['$', '¥', '€', '£']) {
+        return true;
+    }
+    if !before.ends_with('-') || !after.starts_with(|c: char| c.is_ascii_lowercase()) {
+        return false;
+    }
+    let word = before.bytes().rev().take(LONGEST_FLAG);
+    let length = word.take_while(|&byte| byte.is_ascii_lowercase() || byte == b'-').count();
+    before[before.len() - length..].starts_with('-')
+}
+
 /// The byte at which each row ends.
 fn row_ends(text: &str, columns: usize, ruler: Ruler) -> Vec<usize> {
-    // Unicode would part `+$5` after the sign.
-    let parts_an_amount = |at: usize| {
-        text[..at].ends_with(['+', '-']) && text[at..].starts_with(['$', '¥', '€', '£'])
-    };
     let places = unicode_linebreak::linebreaks(text).map(|(at, _)| at);
-    let mut allowed = places.filter(|&at| !parts_an_amount(at)).peekable();
+    let mut allowed =
+        places.filter(|&at| !parts_an_amount_or_a_flag(&text[..at], &text[at..])).peekable();
     let mut ends = Vec::new();
     let mut used = 0;
     let mut last_allowed: Option<Break> = None;
@@ -170,6 +182,16 @@ mod tests {
     #[test]
     fn an_amount_keeps_its_sign() {
         assert_eq!(rows(&line(Tone::Plain, "about +$0.12"), 8), ["about ", "+$0.12"]);
+    }
+
+    #[test]
+    fn a_flag_stays_whole_and_another_word_may_part_at_its_hyphen() {
+        assert_eq!(
+            rows(&line(Tone::Plain, "then add --max-rise"), 16),
+            ["then add ", "--max-rise"]
+        );
+        assert_eq!(rows(&line(Tone::Plain, "then add --against"), 16), ["then add ", "--against"]);
+        assert_eq!(rows(&line(Tone::Plain, "then a read-only"), 14), ["then a read-", "only"]);
     }
 
     proptest! {

@@ -27,19 +27,29 @@ pub fn source(pricing: &Pricing) -> Text {
 
 /// What a reader must know of costs that are no plain list prices.
 pub fn basis_remarks(cost: Cost) -> impl Iterator<Item = Text> {
-    cost.bases().filter_map(|basis| match basis {
-        Basis::Reported => Some(tr!("Where a reply told its cost, that is used.", "回复中给出了花费的，以它为准。")),
-        Basis::Guess => Some(tr!(
+    cost.bases().filter_map(remark_on)
+}
+
+fn remark_on(basis: Basis) -> Option<Text> {
+    let remark = match basis {
+        Basis::Reported => {
+            tr!("Where a reply told its cost, that is used.", "回复中给出了花费的，以它为准。")
+        }
+        Basis::Guess => tr!(
             "Costs at a host that the price table lacks are a guess: what the model's maker charges. --prices gives your own.",
             "价格表中没有的主机，其花费只是猜测：按模型厂商的标价计算。可用 --prices 指定自己的价格。"
-        )),
-        Basis::Local => Some(tr!("Calls to your own models are not charged by the token.", "调用自己部署的模型不按 token 计费。")),
-        Basis::Plan => Some(tr!(
+        ),
+        Basis::Local => tr!(
+            "Calls to your own models are not charged by the token.",
+            "调用自己部署的模型不按 token 计费。"
+        ),
+        Basis::Plan => tr!(
             "Calls under a subscription are not charged by the token; they use up its quota.",
             "订阅套餐内的调用不按 token 计费，只消耗套餐额度。"
-        )),
-        Basis::File | Basis::List | Basis::Unpriced => None,
-    })
+        ),
+        Basis::File | Basis::List | Basis::Unpriced => return None,
+    };
+    Some(remark)
 }
 
 pub fn basis_notes(cost: Cost) -> Doc {

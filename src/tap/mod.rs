@@ -62,10 +62,11 @@ pub fn serve(
         let connections = GracefulShutdown::new();
         _ = news.try_send(News::Listening);
         tokio::select! {
-                    () = accept(listener, Arc::new(upstream), &recorder, &connections) => {}
-                    () = stop.asked() => { _ = news.try_send(News::Stopping);
+            () = accept(listener, Arc::new(upstream), &recorder, &connections) => {}
+            () = stop.asked() => {
+                _ = news.try_send(News::Stopping);
+            }
         }
-                }
         let finish = async {
             connections.shutdown().await;
             recorder.drain().await;

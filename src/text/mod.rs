@@ -50,6 +50,7 @@ impl Text {
         Self::Own(words.into())
     }
 
+    /// For prose: in Chinese, a comma or a semicolon between the items becomes its own.
     pub fn join(items: impl IntoIterator<Item = impl Arg>, separator: &'static str) -> Self {
         let items: Arc<[Self]> = items.into_iter().map(|item| item.to_text()).collect();
         // So that a list of one equals its item.

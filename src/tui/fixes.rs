@@ -11,8 +11,9 @@ use crate::reports::screen::Edit;
 use crate::text::{Text, tr};
 use strum::VariantArray;
 
-fn selected_fix(app: &mut App) -> Result<Edit, Text> {
-    let Some(Link::Cause { number, .. }) = app.pager().link() else {
+pub fn selected_fix(app: &App) -> Result<Edit, Text> {
+    let link = app.pages.selected_line().and_then(|line| line.link.as_ref());
+    let Some(&Link::Cause { number, .. }) = link else {
         return Err(tr!("select a cause first", "请先选中一个原因"));
     };
     let topic = Inquiry::all_of(app.pages.current()).swap_remove(0);
@@ -28,6 +29,7 @@ fn selected_fix(app: &mut App) -> Result<Edit, Text> {
 }
 
 pub fn try_selected(app: &mut App) -> Result<(), Text> {
+    app.refresh();
     let fix = selected_fix(app)?;
     app.selection.try_fix(fix);
     descend(app, Place::of(Page::Plan));
@@ -36,6 +38,7 @@ pub fn try_selected(app: &mut App) -> Result<(), Text> {
 
 /// On Plan, of every fix and budget that is being tried; else of the selected cause's fix.
 pub fn save_patch(app: &mut App) -> Result<(), Text> {
+    app.refresh();
     let mut edits = Vec::new();
     if *app.pages.current() == Page::Plan {
         let what_if = &app.selection.scenario().what_if;

@@ -1,6 +1,7 @@
 //! The screen's last row.
 
 use super::app::App;
+use super::fixes::selected_fix;
 use super::input::Purpose;
 use super::page::Page;
 use crate::render::RenderContext;
@@ -60,8 +61,8 @@ fn hints(app: &App) -> Vec<Hint> {
     let open = ("Enter", tr!("open", "打开"));
     let period = ("D", tr!("period", "时间段"));
     let session = ("p", tr!("session", "会话"));
-    let [try_fix, patch] =
-        [("x", tr!("try the fix", "试用修复")), ("X", tr!("save a patch", "存为补丁"))];
+    let try_fix = ("x", tr!("try the fix", "试用修复"));
+    let patch = ("X", tr!("save a patch", "存为补丁"));
     let has_budget = app.selection.shown().request().release.rules.has(Setting::HistoryTokens);
     let budget = if has_budget {
         ("+ -", tr!("budget", "预算"))
@@ -136,6 +137,10 @@ fn hints(app: &App) -> Vec<Hint> {
         Page::ChatCosts(_) | Page::Day(_) | Page::Sessions => vec![open, search],
         Page::Detail(..) | Page::Notices => vec![search, ("y", tr!("copy", "复制"))],
     };
+    if matches!(app.pages.current(), Page::WhyTurn | Page::WhyPeriod) && selected_fix(app).is_err()
+    {
+        hints.retain(|(keys, _)| !["x", "X"].contains(keys));
+    }
     let scenario = app.selection.scenario();
     if scenario.what_if != scenario.what_if.baseline() || scenario.files.is_some() {
         hints.insert(0, ("0", tr!("undo", "撤销假设")));

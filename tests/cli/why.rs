@@ -278,7 +278,7 @@ fn a_prefix_that_differs_between_sessions_of_a_scene() {
     assert_eq!(peer(last.clone()), None);
     assert_has(
         &peer(last.replace("a helper who", "a HELPER who")).unwrap(),
-        &["group:43", "§1_persona"],
+        &["周末读书会 group 43", "§1_persona"],
     );
 }
 

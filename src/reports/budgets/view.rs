@@ -114,7 +114,11 @@ fn one_scene(scene: &SceneBudgets, report: &BudgetsReport, context: RenderContex
         ));
     }
     if scene.is_from_recordings {
-        doc.push(line(Tone::Note, tr!("Chats with no stored rows are replayed from their recordings, so turns before those are not remembered.", "没有数据库记录的会话按实录重放，因此实录之前的轮次不计入记忆。")));
+        let note = tr!(
+            "Chats with no stored rows are replayed from their recordings, so turns before those are not remembered.",
+            "没有数据库记录的会话按实录重放，因此实录之前的轮次不计入记忆。"
+        );
+        doc.push(line(Tone::Note, note));
     }
     let header = [
         tr!("budget", "预算"),

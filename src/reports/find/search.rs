@@ -1,8 +1,9 @@
 //! Where a phrase was said.
 
 use crate::measure::place_of;
-use crate::model::{Cancel, Cancelled, Content, Message, Role, SdkRole, TurnPlace};
+use crate::model::{Cancel, Cancelled, Content, Message, PartKind, Role, SdkRole, TurnPlace};
 use crate::rebuild::{Rebuilder, TurnRef, recording_of};
+use crate::recording::capture::Digest;
 use crate::reports::find::{Fate, Phrase};
 use crate::text::Text;
 use crate::zhin::reply::readable;
@@ -18,6 +19,8 @@ pub struct Match {
     pub turn: Option<TurnPlace>,
     pub role: Role,
     pub sender: Option<String>,
+    /// The tool in whose arguments it stands.
+    pub called: Option<String>,
     pub time: i64,
     /// The whole text that holds the phrase, since it is masked before it is cut.
     pub text: String,
@@ -59,6 +62,15 @@ fn text_with(message: &Message, phrase: &Phrase) -> Option<String> {
     texts.into_iter().find(|text| phrase.is_in(text)).map(Into::into)
 }
 
+fn tool_given(message: &Message, text: &str) -> Option<String> {
+    let has_text = |arguments: &Value| {
+        let mut texts = Vec::new();
+        strings_in(arguments, &mut texts);
+        texts.contains(&text)
+    };
+    message.calls().find(|call| has_text(&call.arguments)).map(|call| call.name.clone())
+}
+
 /// One match for each row, and one for each message that only a recording holds.
 pub fn in_session(
     rebuilder: &Rebuilder,
@@ -78,6 +90,7 @@ pub fn in_session(
         turn: None,
         role: Role::Other,
         sender: None,
+        called: None,
         time: 0,
         text: String::new(),
         fate: None,
@@ -101,6 +114,7 @@ pub fn in_session(
             } else {
                 sender
             },
+            called: tool_given(message, &text),
             time: row.timestamp,
             text,
             ..blank.clone()
@@ -112,12 +126,13 @@ pub fn in_session(
     {
         cancel.check()?;
         let has_history_rows = !session.rows.is_empty() && !turn.is_nested();
-        for (role, text, identity) in recorded_texts(rebuilder, turn_ref, phrase, has_history_rows)
-        {
+        for said in recorded_texts(rebuilder, turn_ref, phrase, has_history_rows) {
+            let RecordedText { role, called, text, identity } = said;
             if seen.insert(identity) {
                 matches.push(Match {
                     turn: Some(place_of(conversation, turn_ref)),
                     role,
+                    called,
                     time: turn.started_at,
                     text,
                     ..blank.clone()
@@ -128,14 +143,21 @@ pub fn in_session(
     Ok(matches)
 }
 
-/// The texts of a turn's last request that hold the phrase, each with what stays the same when it is sent again.
+struct RecordedText {
+    role: Role,
+    called: Option<String>,
+    text: String,
+    /// It stays the same when the text is sent again.
+    identity: Digest,
+}
+
+/// The texts of a turn's last request that hold the phrase.
 fn recorded_texts(
     rebuilder: &Rebuilder,
     turn: TurnRef,
     phrase: &Phrase,
     is_own_only: bool,
-) -> Vec<(Role, String, crate::recording::capture::Digest)> {
-    use crate::recording::capture::Digest;
+) -> Vec<RecordedText> {
     let conversation = &rebuilder.conversation;
     let mut steps = conversation.calls_of(turn).rev().filter(|&at| !conversation.is_side_call(at));
     let Some(recording) = steps.find_map(|at| recording_of(rebuilder, at, None)) else {
@@ -143,9 +165,12 @@ fn recorded_texts(
             .turn(turn)
             .map(|turn| conversation.question(turn))
             .filter(|words| phrase.is_in(words));
-        return Vec::from_iter(
-            question.map(|words| (Role::User, words.into(), Digest::of_message(words))),
-        );
+        return Vec::from_iter(question.map(|words| RecordedText {
+            role: Role::User,
+            called: None,
+            text: words.into(),
+            identity: Digest::of_message(words),
+        }));
     };
     let messages = &recording.body.messages;
     let start = if is_own_only {
@@ -163,15 +188,16 @@ fn recorded_texts(
         };
         for part in message.parts[..message.tail_start().unwrap_or(message.parts.len())].iter() {
             let text = part.shown_text();
-            if phrase.is_in(&text) {
-                // A result is trimmed once it is history, but keeps its id.
-                let identity = if let crate::model::PartKind::Result { id, .. } = &part.kind {
-                    Digest::of(id)
-                } else {
-                    Digest::of_message(&text)
-                };
-                found.push((role, text, identity));
+            if !phrase.is_in(&text) {
+                continue;
             }
+            let (called, identity) = match &part.kind {
+                // A result is trimmed once it is history, but keeps its id.
+                PartKind::Result { id, .. } => (None, Digest::of(id)),
+                PartKind::Call { name, .. } => (Some(name.clone()), Digest::of_message(&text)),
+                _ => (None, Digest::of_message(&text)),
+            };
+            found.push(RecordedText { role, called, text, identity });
         }
     }
     found

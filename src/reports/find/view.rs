@@ -28,6 +28,9 @@ pub fn excerpt(
 }
 
 fn speaker(found: &Match) -> Text {
+    if let Some(tool) = &found.called {
+        return tr!("call to {tool}", "对 {tool} 的调用", tool = tool);
+    }
     let role = match found.role {
         _ if found.text.starts_with(crate::zhin::history::covered::EVENTS_LABEL) => {
             return tr!("overheard chat", "旁听到的聊天");
@@ -55,14 +58,7 @@ pub fn find(report: &FindReport, context: RenderContext) -> Doc {
     );
     let zone = tr!(" · times in {zone}", " · 时间按 {zone}", zone = zone_name(&report.zone));
     let mut doc = vec![line(Tone::Heading, title).add(Tone::Dim, zone)];
-    match (&report.turn, report.sight) {
-(Some((id, true)), Sight::Recorded) => doc.push(line(Tone::Good, tr!("The model had these words in turn {id}.", "在轮次 {id} 中，模型收到了这些词。", id = short_id(id)))),
-(Some((id, false)), Sight::Recorded) => doc.push(line(Tone::Warn, tr!("The recording of turn {id} does not have these words.", "轮次 {id} 的实录中没有这些词。", id = short_id(id)))),
-(Some((id, true)), _) => doc.push(line(Tone::Good, tr!("As rebuilt, the model would have had these words in turn {id}.", "按重建，模型在轮次 {id} 中会收到这些词。", id = short_id(id)))),
-(Some((id, false)), _) => doc.push(line(Tone::Warn, tr!("As rebuilt, no known part of turn {id} would have had these words.", "按重建，轮次 {id} 的已知内容中不会有这些词。", id = short_id(id)))),
-(None, _) if report.matches.is_empty() => {}
-(None, _) => doc.push(line(Tone::Dim, tr!("Add --turn TURN to learn what that turn's model saw, and what would have kept the rest.", "加上 --turn TURN 可查看那一轮的模型看到了什么，以及怎样才能保留其余的。"))),
-}
+    doc.extend(verdict_on_turn(report));
     for found in report.matches.iter().take(MOST_SHOWN) {
         let turn = found.turn.as_ref().map(|place| short_id(&place.turn_id));
         let facts = Text::join(
@@ -91,32 +87,52 @@ pub fn find(report: &FindReport, context: RenderContext) -> Doc {
             } else {
                 line(Tone::Warn, "✗ ").add(Tone::Warn, fate.label(report.sight))
             };
-            doc.push(
-                verdict
-                    .add(
-                        Tone::Plain,
-                        found
-                            .fix
-                            .as_ref()
-                            .map(|remedy| text!(" → {remedy}", remedy = remedy))
-                            .unwrap_or_default(),
-                    )
-                    .indent(2),
-            );
+            let remedy = found.fix.as_ref().map(|remedy| text!(" → {remedy}", remedy = remedy));
+            doc.push(verdict.add(Tone::Plain, remedy.unwrap_or_default()).indent(2));
         }
     }
     if report.matches.len() > MOST_SHOWN {
-        doc.extend([
-            Line::default(),
-            line(
-                Tone::Dim,
-                tr!(
-                    "The first {n} are shown; --json has all.",
-                    "只显示前 {n} 处；--json 可得到全部。",
-                    n = MOST_SHOWN
-                ),
-            ),
-        ]);
+        let note = tr!(
+            "The first {n} are shown; --json has all.",
+            "只显示前 {n} 处；--json 可得到全部。",
+            n = MOST_SHOWN
+        );
+        doc.extend([Line::default(), line(Tone::Dim, note)]);
     }
     doc
+}
+
+/// Whether the chosen turn's model had the words; with no turn, how to ask that.
+fn verdict_on_turn(report: &FindReport) -> Option<Line> {
+    let Some((id, has_words)) = &report.turn else {
+        let hint = tr!(
+            "Add --turn TURN to learn what that turn's model saw, and what would have kept the rest.",
+            "加上 --turn TURN 可查看那一轮的模型看到了什么，以及怎样才能保留其余的。"
+        );
+        return (!report.matches.is_empty()).then(|| line(Tone::Dim, hint));
+    };
+    let id = short_id(id);
+    let words = match (has_words, report.sight) {
+        (true, Sight::Recorded) => tr!(
+            "The model had these words in turn {id}.",
+            "在轮次 {id} 中，模型收到了这些词。",
+            id = id
+        ),
+        (false, Sight::Recorded) => tr!(
+            "The recording of turn {id} does not have these words.",
+            "轮次 {id} 的实录中没有这些词。",
+            id = id
+        ),
+        (true, _) => tr!(
+            "As rebuilt, the model would have had these words in turn {id}.",
+            "按重建，模型在轮次 {id} 中会收到这些词。",
+            id = id
+        ),
+        (false, _) => tr!(
+            "As rebuilt, no known part of turn {id} would have had these words.",
+            "按重建，轮次 {id} 的已知内容中不会有这些词。",
+            id = id
+        ),
+    };
+    Some(line(if *has_words { Tone::Good } else { Tone::Warn }, words))
 }

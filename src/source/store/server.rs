@@ -35,7 +35,11 @@ impl KeptConnection {
     ) -> Result<T> {
         connection.execute(&match dialect {
             // Behind a pooler, a setting that outlives the transaction would reach the bot.
-            Dialect::Postgres => format!("START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL statement_timeout = {}", QUERY_TIMEOUT.as_millis()),
+            Dialect::Postgres => format!(
+                "START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; \
+                 SET LOCAL statement_timeout = {}",
+                QUERY_TIMEOUT.as_millis()
+            ),
             Dialect::MySql => "START TRANSACTION READ ONLY, WITH CONSISTENT SNAPSHOT".into(),
         })?;
         let result = query(&mut *connection)?;

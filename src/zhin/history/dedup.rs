@@ -65,8 +65,13 @@ fn changes(earlier: &TextBlock, block: &TextBlock, context: &ContextRef) -> Opti
     let added = js::ordered_entries(new).into_iter().filter(|(field, _)| !old.contains_key(*field));
     let changes = js::ordered_entries(old).into_iter().chain(added).filter_map(|(field, _)| {
         let [from, to] = [old, new].map(|fields| fields.get(field).unwrap_or(&Value::Null));
-        let mut change =
-            json!({"subject": context.key, "field": field, "from": from, "to": to, "source": "runtime-state"});
+        let mut change = json!({
+            "subject": context.key,
+            "field": field,
+            "from": from,
+            "to": to,
+            "source": "runtime-state",
+        });
         if let Some(time) = context.json["state"].get("observedAt") {
             change["observedAt"] = time.clone();
         }
