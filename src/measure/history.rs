@@ -11,6 +11,23 @@ pub(super) fn messages_part(area: Area, content: u64, tokens: usize, messages: u
     Part { content, tokens, messages: messages as u16, area, segment, ..Part::default() }
 }
 
+/// Makes the parts add up to `tokens`. A cut is taken from the oldest, which then no cache has seen.
+pub(super) fn resize(parts: &mut [Part], tokens: usize) {
+    let sum: usize = parts.iter().map(|part| part.tokens).sum();
+    if let Some(last) = parts.last_mut() {
+        last.tokens += tokens.saturating_sub(sum);
+    }
+    let mut to_cut = sum.saturating_sub(tokens);
+    for part in parts {
+        let cut = to_cut.min(part.tokens);
+        if cut > 0 {
+            part.content = digest((part.content, cut));
+            part.tokens -= cut;
+            to_cut -= cut;
+        }
+    }
+}
+
 /// Its parts stay the same for as long as its start does.
 #[derive(Default)]
 pub(super) struct History {

@@ -11,6 +11,8 @@ mod history;
 mod listed;
 mod outline;
 mod period;
+#[cfg(test)]
+mod properties;
 mod row;
 mod scenario;
 mod simulation;

@@ -1,13 +1,13 @@
 //! Measuring a whole period, under Zhin's estimate. Each distinct prompt is rebuilt once, and the
 //! history is taken from the window's own count, so a week can be run again under many scenarios.
 
-use super::history::{Copies, History, messages_part};
+use super::history::{Copies, History, messages_part, resize};
 use super::{Memory, Part, Prompt, Scenario, Size, Work, digest};
 use crate::analysis::{Inspector, SourceChoice};
 use crate::measure::Label;
 use crate::model::{Area, Body, Cancelled, Known, Model, PartKind, SdkRole, estimate_text};
 use crate::rebuild::{
-    CallRef, CallSetup, Rebuilder, TurnRef, first_calls, tail_tokens, with_made_rows,
+    CallRef, CallSetup, Rebuilder, TurnRef, first_calls, tail_tokens, unpadded, with_made_rows,
 };
 use crate::recording::BodyReader;
 use crate::sdk::why_dropped;
@@ -24,6 +24,8 @@ struct Sent {
     messages: Arc<[Part]>,
     /// The tokens of the per-turn blocks behind the current message.
     tail: usize,
+    /// No row holds these, so a rebuild borrows them with the per-turn blocks.
+    media_items: usize,
 }
 
 impl Sent {
@@ -35,6 +37,7 @@ impl Sent {
         let turn_start = last_turn_start(&body.messages, |message| message.role == SdkRole::User);
         let mut messages = Vec::new();
         for (index, message) in body.messages.iter().enumerate() {
+            let tail_start = message.tail_start().filter(|_| index >= turn_start);
             for (place, part) in message.parts.iter().enumerate() {
                 let text = part.shown_text();
                 let own = match &part.kind {
@@ -42,6 +45,9 @@ impl Sent {
                     PartKind::File { .. } => MEDIA_TOKENS,
                     PartKind::Result { id, name, .. } => {
                         estimate_text(&text) + estimate_text(&format!("{name}:{id}"))
+                    }
+                    _ if tail_start.is_some_and(|start| place >= start) => {
+                        estimate_text(unpadded(&text, tail_start == Some(place)))
                     }
                     _ => estimate_text(&text),
                 };
@@ -51,7 +57,9 @@ impl Sent {
                 messages.push(messages_part(area, content, tokens, usize::from(place == 0)));
             }
         }
-        Self { prompt, messages: messages.into(), tail: tail_tokens(body) }
+        let parts = body.messages.iter().flat_map(|message| &message.parts);
+        let media_items = parts.filter(|part| part.is_media()).count();
+        Self { prompt, messages: messages.into(), tail: tail_tokens(body), media_items }
     }
 }
 
@@ -158,6 +166,7 @@ impl SessionOutline {
                 has_moved: first.moved,
             };
             let mut own: Option<(usize, usize)> = None;
+            let mut first_total = None;
             for at in conversation.calls_of(turn).filter(|&at| !conversation.is_side_call(at)) {
                 let in_replay = CallRef { turn: first.turn, ..at };
                 let sent = self.sent.get(&at).map(|sent| &**sent);
@@ -177,6 +186,11 @@ impl SessionOutline {
                         )
                     }
                 });
+                let first_total: usize =
+                    *first_total.get_or_insert(messages.iter().map(|part| part.tokens).sum());
+                if let Some(&growth) = first.growth.get(&at.call) {
+                    resize(&mut messages, first_total.saturating_add_signed(growth));
+                }
                 let mut prompt = sample.prompt.clone();
                 if prompt.borrowed == 0 && replayed.release(first.turn).is_what_if() {
                     prompt = with_built_ins(&prompt, todays.of(in_replay, sent).prompt.borrowed);
@@ -266,7 +280,7 @@ impl<'a> Prompts<'a> {
             lenders,
             conversation.session.info.handle(),
             (own_scene, release.rules.name, conversation.facts(at).model),
-            sent.map(|sent| sent.prompt),
+            sent.map(|sent| (sent.prompt, sent.media_items)),
             borrows.then(|| conversation.recorded.newest()),
             // Which tools stay then depends on all that the session has called.
             (inspector.workspace().config.replaces_resident && !is_recorded)

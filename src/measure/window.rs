@@ -60,6 +60,7 @@ impl HistoryWindow {
             millis_remembered: 0,
             own: 0,
             moved,
+            growth: Default::default(),
         }
     }
 }

@@ -204,15 +204,17 @@ fn current_message(body: &Body) -> Option<(&SdkMessage, usize)> {
     body.messages.iter().rev().find_map(|message| Some((message, message.tail_start()?)))
 }
 
-/// The per-turn blocks as Zhin holds them, which is before the bridge adds its newlines.
+/// A per-turn block as Zhin holds and counts it, which is before the bridge adds its newlines.
+pub fn unpadded(sent: &str, is_first: bool) -> &str {
+    let text = if is_first { sent.trim_start_matches('\n') } else { sent };
+    let shortened = text.strip_suffix('\n');
+    shortened.filter(|rest| !rest.ends_with('\n') && !rest.is_empty()).unwrap_or(text)
+}
+
 fn tail_texts(body: &Body) -> Option<impl Iterator<Item = &str>> {
     let (message, start) = current_message(body)?;
     let sent = message.parts[start..].iter().filter_map(|part| part.text());
-    Some(sent.enumerate().map(|(index, sent)| {
-        let text = if index == 0 { sent.trim_start_matches('\n') } else { sent };
-        let shortened = text.strip_suffix('\n');
-        shortened.filter(|rest| !rest.ends_with('\n') && !rest.is_empty()).unwrap_or(text)
-    }))
+    Some(sent.enumerate().map(|(index, sent)| unpadded(sent, index == 0)))
 }
 
 fn recorded_tail(recording: &Recording) -> Option<Vec<TextBlock>> {

@@ -1,13 +1,13 @@
 //! The window of each stored turn's first call, for a bot that never restarted.
 
-use super::call_ref::TurnRef;
+use super::call_ref::{CallRef, TurnRef};
 use super::lenders::Lenders;
 use super::marks::unsent_tokens;
 use super::messages::call_messages;
 use super::rebuilder::Rebuilder;
 use super::replayer::Replayer;
 use super::setup::CallSetup;
-use super::what_if::WhatIf;
+use super::what_if::{WhatIf, WindowStart};
 use crate::model::{Cancel, Cancelled, Message, Role, Switch};
 use crate::zhin::history::{Anchor, HistoryLimit, estimate_messages, strip};
 use crate::zhin::turns::Turn;
@@ -27,6 +27,9 @@ pub struct FirstCall {
     pub own: usize,
     /// The window starts elsewhere than in the turn before.
     pub moved: bool,
+    /// By how much each later call's messages exceed this one's, by its number. It is empty where
+    /// the turn's own rows tell that.
+    pub growth: HashMap<usize, isize>,
 }
 
 /// What one turn leaves for the next.
@@ -64,6 +67,7 @@ impl Carried {
                 .map_or(0, |earlier| turn.started_at - earlier.started_at),
             own: 0,
             moved: false,
+            growth: HashMap::new(),
         }
     }
 
@@ -92,8 +96,7 @@ fn unsent_in(replayer: Replayer, index: usize) -> usize {
     let conversation = &replayer.rebuilder.conversation;
     let ids = conversation.turns[index].rows.iter().map(|&row| conversation.session.rows[row].id);
     let messages = ids.filter_map(|id| conversation.rows.message_with_id(id));
-    let unsent =
-        |message| unsent_tokens(message, replayer.model, replayer.rules, replayer.measuring());
+    let unsent = |message| unsent_tokens(message, replayer.model, replayer.rules);
     let tokens = messages.map(unsent).sum();
     replayer.memory().unsent.insert(key, (replayer.model.clone(), tokens));
     tokens
@@ -113,15 +116,38 @@ pub fn first_calls(
     {
         cancel.check()?;
         let own = replayer.for_turn(index);
-        calls.push(match own.rules.history.limit {
+        let call = match own.rules.history.limit {
             HistoryLimit::TokenWindow => windowed(own, index, &mut carried),
             HistoryLimit::Compaction(_) => compacted(own, index, &mut carried),
-        });
+        };
+        calls.push(FirstCall { growth: growth(own, index), ..call });
         if !turn.abandoned {
             carried.add(own, index);
         }
     }
     Ok(calls)
+}
+
+/// Compaction can cut the list between two calls, and a message that joins a turn makes history of its start.
+fn growth(replayer: Replayer, index: usize) -> HashMap<usize, isize> {
+    let conversation = &replayer.rebuilder.conversation;
+    let turn = &conversation.turns[index];
+    let roles = turn.rows.iter().map(|&row| conversation.session.rows[row].role);
+    let mut from_first_reply = roles.skip_while(|role| *role != Role::Assistant);
+    let is_joined =
+        from_first_reply.any(|role| !matches!(role, Role::Assistant | Role::ToolResult));
+    let compacts = matches!(replayer.rules.history.limit, HistoryLimit::Compaction(_));
+    if turn.calls() < 2 || !(is_joined || compacts) {
+        return HashMap::new();
+    }
+    let what_if = WhatIf { window: Some(WindowStart::Replay), ..replayer.what_if.clone() };
+    let replayer = Replayer { what_if: &what_if, ..replayer };
+    let tokens = |at: CallRef| {
+        estimate_messages(&call_messages(&replayer, at, &Lenders::default()).messages) as isize
+    };
+    let first = tokens(TurnRef::Past(index).first_call());
+    let later = conversation.calls_of(TurnRef::Past(index)).skip(1);
+    later.map(|at| (at.call, tokens(at) - first)).collect()
 }
 
 fn windowed(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCall {
@@ -145,17 +171,12 @@ fn windowed(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCal
         moved = carried.opening.as_ref().is_some_and(|before| before.row() != first_row);
         opening = window.candidates.anchor_at(sent_from);
     }
-    let is_reshaped =
-        [Switch::Strip, Switch::Trim].iter().any(|&rule| !replayer.what_if.applies(rule));
-    let cost = if is_reshaped {
-        window.cost_as_shaped(sent_from, replayer.shaping())
-    } else {
-        window.cost(sent_from)
-    };
-    let call = carried.first_call(turn, first_row, cost);
+    let sent = window.tokens_sent(sent_from, replayer.shaping());
+    let own = window.tail_cost().min(sent);
+    let call = carried.first_call(turn, first_row, sent - own);
     carried.opening = opening;
     let messages = window.candidates.head + window.candidates.tail - sent_from;
-    let own = window.tail_cost().saturating_sub(stored_per_turn_tokens(&replayer, index));
+    let own = own.saturating_sub(stored_per_turn_tokens(&replayer, index));
     FirstCall { turn: TurnRef::Past(index), messages, own, moved, ..call }
 }
 
@@ -165,12 +186,17 @@ fn stored_per_turn_tokens(replayer: &Replayer, index: usize) -> usize {
         return 0;
     }
     let conversation = &replayer.rebuilder.conversation;
-    let mut messages = conversation.rows.unsaved(&conversation.turns[index], 0, &|_, _| {});
-    let stored = estimate_messages(&messages);
-    for message in &mut messages {
+    let stored = conversation.rows.unsaved(&conversation.turns[index], 0, &|_, _| {});
+    let mut stripped = stored.clone();
+    for message in &mut stripped {
         strip::strip_message(message, false);
     }
-    stored.saturating_sub(estimate_messages(&messages))
+    if estimate_messages(&stripped) == estimate_messages(&stored) {
+        return 0;
+    }
+    let [stored, stripped] = [stored, stripped]
+        .map(|messages| estimate_messages(&replayer.measuring().finish(messages)));
+    stored.saturating_sub(stripped)
 }
 
 fn compacted(replayer: Replayer, index: usize, carried: &mut Carried) -> FirstCall {
@@ -198,7 +224,7 @@ pub fn sizes_as_history(rebuilder: &Rebuilder, what_if: &WhatIf) -> HashMap<i64,
     let mut sizes = HashMap::new();
     for message in replayer.measuring().finish(messages) {
         let Some(row) = message.meta.origin.row() else { continue };
-        let unsent = unsent_tokens(&message, replayer.model, replayer.rules, replayer.measuring());
+        let unsent = unsent_tokens(&message, replayer.model, replayer.rules);
         sizes.insert(row, estimate_messages(&[message]).saturating_sub(unsent));
     }
     sizes

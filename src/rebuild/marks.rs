@@ -11,8 +11,7 @@ use crate::model::{
 use crate::sdk::why_dropped;
 use crate::text::{Text, tr};
 use crate::zhin::bridge;
-use crate::zhin::history::binary::omit_inline_binary;
-use crate::zhin::history::{MESSAGE_TOKENS, Shaping, estimate_messages};
+use crate::zhin::history::{MESSAGE_TOKENS, estimate_messages};
 use crate::zhin::redaction::redacted_spans;
 use crate::zhin::release::RuleSet;
 
@@ -100,20 +99,12 @@ pub fn withhold_dropped(blocks: &mut [Block], body: &Body, model: &Model) {
 }
 
 /// The tokens of a message of the history that Zhin's estimate counts, and that are not sent.
-pub fn unsent_tokens(message: &Message, model: &Model, rules: &RuleSet, shaping: Shaping) -> usize {
-    let is_all_text = |content: &Content| {
-        matches!(content, Content::Call(_))
-            || content
-                .as_text()
-                .is_some_and(|block| block.text.len() < crate::zhin::history::binary::SHORTEST_RUN)
-    };
-    if message.content.iter().all(is_all_text) {
+pub fn unsent_tokens(message: &Message, model: &Model, rules: &RuleSet) -> usize {
+    let is_always_sent = |content: &Content| matches!(content, Content::Call(_) | Content::Text(_));
+    if message.content.iter().all(is_always_sent) {
         return 0;
     }
-    let mut messages = vec![message.clone(), Message { role: Role::User, ..Message::default() }];
-    if !rules.history.steps.is_empty() {
-        messages = omit_inline_binary(messages, shaping);
-    }
+    let messages = [message.clone(), Message { role: Role::User, ..Message::default() }];
     let mut body =
         Body { messages: bridge::convert(&messages, model, &rules.bridge), ..Body::default() };
     bridge::adapt(&mut body, &SystemPrompt::default(), model, &rules.bridge);

@@ -17,7 +17,7 @@ mod request;
 mod setup;
 mod what_if;
 
-pub use borrowed::tail_tokens;
+pub use borrowed::{tail_tokens, unpadded};
 pub use call_ref::{CallRef, TurnName, TurnRef, by_prefix};
 pub use conversation::{
     CallFacts, Conversation, TimelineEvent, events, tools_called, written_words,

@@ -6,7 +6,7 @@ use crate::text::tr;
 use regex::Regex;
 use std::sync::LazyLock;
 
-pub const SHORTEST_RUN: usize = 2_048;
+const SHORTEST_RUN: usize = 2_048;
 /// What these tools return may be written back to a file, so only far longer runs go.
 const FILE_TOOLS: [&str; 7] = ["read_file", "list_dir", "glob", "grep", "bash", "shell", "exec"];
 const SHORTEST_RUN_IN_A_FILE: usize = 65_536;
@@ -42,6 +42,13 @@ impl Source {
             Self::Other => format!("[已省略 {kind} 数据（{length} 字符），未提供给模型]"),
         }
     }
+}
+
+pub fn may_hold_a_run(message: &Message) -> bool {
+    let has_run = |text: &str| {
+        text.len() >= SHORTEST_RUN && RUN.find_iter(text).any(|run| run.len() >= SHORTEST_RUN)
+    };
+    message.texts().any(|block| has_run(&block.text))
 }
 
 /// A result loses its runs when the tool returns; one from an earlier turn goes as it was stored.

@@ -37,6 +37,10 @@ impl EventForm {
     }
 }
 
+pub fn is_event(message: &Message) -> bool {
+    message.role == Role::Event
+}
+
 /// Repair has already put each event after the results of any open tool calls.
 pub fn render_events(
     messages: Vec<Message>,
@@ -45,14 +49,12 @@ pub fn render_events(
     let mut out: Vec<Message> = Vec::with_capacity(messages.len());
     let mut rest = messages.into_iter().peekable();
     while let Some(first) = rest.next() {
-        if first.role != Role::Event {
+        if !is_event(&first) {
             out.push(first);
             continue;
         }
         let meta = first.meta.clone();
-        let events = [first]
-            .into_iter()
-            .chain(std::iter::from_fn(|| rest.next_if(|next| next.role == Role::Event)));
+        let events = [first].into_iter().chain(std::iter::from_fn(|| rest.next_if(is_event)));
         let line = |event: Message| {
             format!("[state change] {}", event.meta.name.as_deref().unwrap_or_default())
         };

@@ -55,22 +55,22 @@ type Apply = fn(Vec<Message>, Shaping) -> Vec<Message>;
 /// One rule that changes the message list before a call.
 pub struct Step {
     pub switch: Option<Switch>,
-    /// The window's cost is that of the list after this step.
-    is_measured: bool,
+    /// For a step that the window's cost leaves out: whether it may change a message.
+    may_change: Option<fn(&Message) -> bool>,
     apply: Apply,
 }
 
 impl Step {
     pub const fn always(apply: Apply) -> Self {
-        Self { switch: None, is_measured: true, apply }
+        Self { switch: None, may_change: None, apply }
     }
 
     pub const fn switched(switch: Switch, apply: Apply) -> Self {
-        Self { switch: Some(switch), is_measured: true, apply }
+        Self { switch: Some(switch), may_change: None, apply }
     }
 
-    pub const fn unmeasured(apply: Apply) -> Self {
-        Self { switch: None, is_measured: false, apply }
+    pub const fn unmeasured(apply: Apply, may_change: fn(&Message) -> bool) -> Self {
+        Self { switch: None, may_change: Some(may_change), apply }
     }
 }
 
@@ -100,18 +100,26 @@ impl<'a> Shaping<'a> {
 
     /// Only the steps that the window's cost includes.
     fn measured(self, mut messages: Vec<Message>) -> Vec<Message> {
-        for step in self.steps.iter().filter(|step| step.is_measured) {
+        for step in self.steps.iter().filter(|step| step.may_change.is_none()) {
             messages = (step.apply)(messages, self);
         }
         messages
     }
 
+    /// Whether one of the other steps has anything to do in a measured list.
+    fn may_change(self, measured: &[Message]) -> bool {
+        let mut tests = self.steps.iter().filter_map(|step| step.may_change);
+        tests.any(|may_change| measured.iter().any(may_change))
+    }
+
+    fn is_off(self, step: &Step) -> bool {
+        step.switch.is_some_and(|switch| self.without.contains(&switch))
+    }
+
     /// Every step that is not turned off.
     pub fn finish(self, mut messages: Vec<Message>) -> Vec<Message> {
-        for step in self.steps {
-            if step.switch.is_none_or(|switch| !self.without.contains(&switch)) {
-                messages = (step.apply)(messages, self);
-            }
+        for step in self.steps.iter().filter(|step| !self.is_off(step)) {
+            messages = (step.apply)(messages, self);
         }
         messages
     }

@@ -45,10 +45,18 @@ impl PartialEq for Anchor {
     }
 }
 
+/// What the window counts of a list.
+#[derive(Clone, Copy)]
+struct Count {
+    tokens: usize,
+    /// A step that it does not count may still change the list.
+    may_change: bool,
+}
+
 struct Candidate {
     start: usize,
     anchor: Anchor,
-    cost: OnceLock<usize>,
+    count: OnceLock<Count>,
 }
 
 /// The places where one list's history can start, and the costs measured so far. Costs do not
@@ -75,7 +83,7 @@ impl Candidates {
             .map(|start| Candidate {
                 start,
                 anchor: Anchor::of(&messages[start]),
-                cost: OnceLock::new(),
+                count: OnceLock::new(),
             })
             .collect();
         Self { head, tail, candidates, tail_cost: OnceLock::new() }
@@ -109,32 +117,42 @@ pub struct Window<'a, M> {
 }
 
 impl<M: Messages> Window<'_, M> {
-    fn estimate(&self, messages: Vec<Message>) -> usize {
-        estimate_messages(&self.shaping.measured(messages))
+    fn count_without(&self, gap: Range<usize>) -> Count {
+        let measured = self.shaping.measured(self.messages.without(gap));
+        Count {
+            tokens: estimate_messages(&measured),
+            may_change: self.shaping.may_change(&measured),
+        }
+    }
+
+    /// With the last turn.
+    fn count_from(&self, start: usize) -> Count {
+        let count = || self.count_without(self.candidates.head..start);
+        match self.candidates.at(start) {
+            Some(candidate) => *candidate.count.get_or_init(count),
+            None => count(),
+        }
     }
 
     /// The last turn alone, which the budget does not count.
     pub fn tail_cost(&self) -> usize {
-        *self
-            .candidates
-            .tail_cost
-            .get_or_init(|| self.estimate(self.messages.without(0..self.candidates.tail)))
+        let Candidates { tail, tail_cost, .. } = self.candidates;
+        *tail_cost.get_or_init(|| self.count_without(0..*tail).tokens)
     }
 
     pub fn cost(&self, start: usize) -> usize {
-        let measure = || {
-            self.estimate(self.messages.without(self.candidates.head..start))
-                .saturating_sub(self.tail_cost())
-        };
-        self.candidates
-            .at(start)
-            .map_or_else(measure, |candidate| *candidate.cost.get_or_init(measure))
+        self.count_from(start).tokens.saturating_sub(self.tail_cost())
     }
 
-    /// With rules turned off, which Zhin's own count never does.
-    pub fn cost_as_shaped(&self, start: usize, shaping: Shaping) -> usize {
+    /// With the last turn, and after every step that `shaping` has on, which is not how Zhin counts.
+    pub fn tokens_sent(&self, start: usize, shaping: Shaping) -> usize {
+        let has_step_off = shaping.steps.iter().any(|step| shaping.is_off(step));
+        let count = self.count_from(start);
+        if !has_step_off && !count.may_change {
+            return count.tokens;
+        }
         let kept = shaping.finish(self.messages.without(self.candidates.head..start));
-        estimate_messages(&kept).saturating_sub(self.tail_cost())
+        estimate_messages(&kept)
     }
 
     pub fn exceeds_cap(&self, start: usize) -> bool {

@@ -45,14 +45,14 @@ pub const ADR_0043: RuleSet = RuleSet {
         on_load: &[],
         limit: HistoryLimit::TokenWindow,
         steps: &[
-            Step::unmeasured(binary::omit_inline_binary),
+            Step::unmeasured(binary::omit_inline_binary, binary::may_hold_a_run),
             Step::switched(Switch::Strip, strip::strip_per_turn_blocks),
             Step::always(covered::drop_covered_context),
             Step::always(dedup::dedup_context),
             Step::switched(Switch::Trim, trim::trim_finished_tools),
             Step::always(escape::escape_host_markers),
             Step::always(headers::add_headers),
-            Step::unmeasured(events::render_events),
+            Step::unmeasured(events::render_events, events::is_event),
         ],
     },
     bridge: BridgeRules {
