@@ -13,7 +13,6 @@ mod js;
 mod mask;
 mod measure;
 mod model;
-
 mod rebuild;
 mod recording;
 mod render;

@@ -1,7 +1,7 @@
 //! One turn as it is, and the measuring of remedies against it.
 
 use super::remedy::Remedy;
-use crate::advice::{BotFacts, Edit, edited};
+use super::{BotFacts, Edit, edited};
 use crate::analysis::Inspector;
 use crate::measure::{CallRow, Part, Size, digest};
 use crate::model::{BlockId, ProviderCount, Snapshot};

@@ -1,9 +1,8 @@
 //! Findings about the history and the turn's own messages.
 
-use super::Edit;
 use super::case::JudgedTurn;
 use super::remedy::{Advice, Remedy};
-use crate::advice::Precision;
+use super::{Edit, Precision};
 use crate::analysis::{Finding, Topic};
 use crate::js;
 use crate::model::{Area, Block, Bound, Known, MarkKind, PartKind, Segment, Switch};

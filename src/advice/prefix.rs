@@ -1,8 +1,7 @@
 //! Findings about a part of the prompt that varies, and so keeps all that follows it out of the cache.
 
-use super::case::{JudgedTurn, Precision};
+use super::case::{CallSaving, JudgedTurn, Precision, cached_tokens, saved_cost};
 use super::remedy::{Advice, Remedy};
-use crate::advice::case::{CallSaving, cached_tokens, saved_cost};
 use crate::analysis::diff::{previous_request, shared_prefix};
 use crate::analysis::stability::{StablePart, stable_parts};
 use crate::analysis::{Finding, Inspector, Topic};

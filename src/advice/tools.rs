@@ -1,10 +1,9 @@
 //! Findings about tool schemas that are sent and not used. The resident list holds for every chat,
 //! so a tool leaves it only if no chat calls it.
 
-use super::Edit;
 use super::case::JudgedTurn;
 use super::remedy::{Advice, Remedy};
-use crate::advice::Precision;
+use super::{Edit, Precision};
 use crate::analysis::{Finding, Topic};
 use crate::model::{Area, Block, PartKind, Scene, ToolCounts};
 use crate::text::{Text, tr};

@@ -4,7 +4,7 @@ use super::verify::verify;
 use super::{Tokenizer, Verdict};
 use crate::model::{BodyStatus, Scene, Workspace};
 use crate::rebuild::{
-    CallRef, Conversation, Rebuilder, Request, TurnRef, WhatIf, rebuild_call, {self},
+    self, CallRef, Conversation, Rebuilder, Request, TurnRef, WhatIf, rebuild_call,
 };
 use crate::text::{Text, tr};
 use crate::zhin::release::Detected;

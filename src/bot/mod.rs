@@ -8,6 +8,5 @@ mod sweep;
 mod whole;
 
 pub use loader::{Loader, Locations};
-
 pub use sweep::{Progress, Sweep};
 pub use whole::{Bot, Session};

@@ -1,8 +1,7 @@
 //! One bot at one moment.
 
-use super::naming::session_entry;
+use super::naming::{session_entry, tell_apart};
 use super::store_state::StoreState;
-use crate::bot::naming::tell_apart;
 use crate::model::{
     Cancel, Diagnostic, Judgment, LoggedTurn, ModelCatalog, RecordIndex, ScheduledRun,
     SessionDigest, SessionEntry, SessionInfo, SessionStatus, Snapshot, StoredSession, StoredTurn,

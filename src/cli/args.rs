@@ -1,9 +1,7 @@
 //! The command line. Its help is chosen by language before it is parsed.
 
 use super::language::said;
-use super::values::{
-    RulesChoice, {self},
-};
+use super::values::{self, RulesChoice};
 use crate::measure::{PeriodChoice, SourceChoice};
 use crate::model::{Bound, BudgetKey, Format, Scene, Switch};
 use crate::rebuild::WindowStart;

@@ -1,10 +1,9 @@
 //! `scope` and `check`, which need only the workspace's files.
 
-use super::args::{CheckFlags, CheckFormat, PlanFlags};
+use super::args::{CheckFlags, CheckFormat, PlanFlags, ReportFormat, ScopeFlags};
 use super::choices;
 use super::context::Context;
 use crate::bot::{Bot, Loader};
-use crate::cli::args::{ReportFormat, ScopeFlags};
 use crate::measure::Tokenizer;
 use crate::model::Diagnostic;
 use crate::render::json;

@@ -1,8 +1,7 @@
 //! Standard output, standard error and the exit code.
 
-use super::args::Output;
+use super::args::{AmbiguousWidth, Output};
 use super::style;
-use crate::cli::args::AmbiguousWidth;
 use crate::model::{Diagnostic, Severity};
 use crate::render::doc::Doc;
 use crate::render::row::Ruler;

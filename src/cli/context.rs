@@ -2,10 +2,9 @@
 
 use super::args::Args;
 use super::choices;
-use super::console::Console;
+use super::console::{Console, FAILED_CHECK};
+use super::meter::Meter;
 use crate::bot::{Bot, Loader, Locations};
-use crate::cli::console::FAILED_CHECK;
-use crate::cli::meter::Meter;
 use crate::measure::{Cache, Scenario, Work, load_tokenizer};
 use crate::model::{Cancel, Diagnostic, PriceFile};
 use crate::rebuild::TurnName;

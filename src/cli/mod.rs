@@ -11,7 +11,6 @@ mod idle;
 mod interactive;
 mod language;
 mod meter;
-
 mod requests;
 #[cfg(test)]
 mod same_answers;
@@ -24,15 +23,11 @@ mod tap_route;
 mod usage;
 mod values;
 
-use crate::cli::args::{PeriodFlags, ShowFormat};
-use crate::cli::console::Console;
-use crate::cli::context::Context;
 use crate::model::Diagnostic;
 use crate::rebuild::TurnName;
 use crate::reports::budgets::{Budgets, Replayed};
 use crate::reports::find::Find;
 use crate::reports::message_of;
-
 use crate::reports::replay::Replay;
 use crate::reports::sessions::Sessions;
 use crate::reports::show::view::Look;
@@ -42,7 +37,9 @@ use crate::source::demo;
 use crate::source::demo::Sample;
 use crate::text::{Text, tr};
 use anyhow::Result;
-use args::{Args, Command};
+use args::{Args, Command, PeriodFlags, ShowFormat};
+use console::Console;
+use context::Context;
 use std::io::{ErrorKind, Write};
 use std::path::Path;
 use std::process::ExitCode;

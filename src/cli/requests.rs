@@ -1,9 +1,8 @@
 //! The reports on calls and turns that have more than one form of output.
 
-use super::args::{LimitFlags, PeriodFlags, ShowFormat, WhyFormat};
+use super::args::{LimitFlags, PeriodFlags, ReportFormat, ShowFormat, WhyFormat};
 use super::console::Console;
 use super::context::Context;
-use crate::cli::args::ReportFormat;
 use crate::measure::PeriodChoice;
 use crate::model::{Diagnostic, Workspace};
 use crate::rebuild::{Request, TurnName};

@@ -1,7 +1,6 @@
 //! Choosing a theme.
 
-use super::args::Output;
-use crate::cli::args::AmbiguousWidth;
+use super::args::{AmbiguousWidth, Output};
 use crate::render::theme::{BUILT_IN, Theme};
 use crate::source::{document, file};
 use crate::text::{Language, Text, text, tr};

@@ -12,9 +12,7 @@ use crate::model::{Diagnostic, Workspace};
 use crate::reports::tap::{Setup, farewell, instructions};
 use crate::source::captures::default_folder;
 use crate::source::ports;
-use crate::tap::{
-    Journal, News, Recorder, Secrets, Upstream, {self},
-};
+use crate::tap::{self, Journal, News, Recorder, Secrets, Upstream};
 use crate::text::{Text, public, tr};
 use anyhow::Result;
 use std::net::SocketAddr;

@@ -2,9 +2,7 @@
 
 use super::console::{Console, tell};
 use crate::bot::Loader;
-use crate::measure::prices::{
-    Pricing, {self},
-};
+use crate::measure::prices::{self, Pricing};
 use crate::model::{Diagnostic, Secret, Snapshot};
 use crate::rebuild::CallFacts;
 use crate::recording::capture::Capture;

@@ -1,8 +1,8 @@
 //! `usage`, which keeps the flags, figures and exit codes of `zhin usage report`.
 
+use super::PeriodFlags;
 use super::args::UsageFlags;
 use super::context::Context;
-use crate::cli::PeriodFlags;
 use crate::model::Diagnostic;
 use crate::reports::usage::{Flags, Options, Usage};
 use anyhow::Result;

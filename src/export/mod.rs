@@ -10,8 +10,6 @@ mod redactor;
 mod store;
 mod summary;
 
-pub use coverage::Asked;
-
 use crate::measure::{DAY, Work};
 use crate::model::Diagnostic;
 use crate::source::error::MIB;
@@ -21,6 +19,7 @@ use crate::source::export::format::{
 use crate::text::{Text, tr};
 use anyhow::Result;
 use cleaner::Cleaner;
+pub use coverage::Asked;
 use coverage::Coverage;
 use rayon::prelude::*;
 use recordings::ChosenLines;

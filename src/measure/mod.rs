@@ -24,9 +24,7 @@ mod weights;
 mod window;
 mod work;
 
-pub use crate::analysis::prices::{
-    Pricing, {self},
-};
+pub use crate::analysis::prices::{self, Pricing};
 pub use crate::analysis::{SourceChoice, Tokenizer};
 pub use billed::{billed_calls, place_of};
 pub use blocks::measure_in_full;

@@ -2,9 +2,8 @@
 //! history is taken from the window's own count, so a week can be run again under many scenarios.
 
 use super::history::{Copies, History, messages_part, resize};
-use super::{Memory, Part, Prompt, Scenario, Size, Work, digest};
+use super::{Label, Memory, Part, Prompt, Scenario, Size, Work, digest};
 use crate::analysis::{Inspector, SourceChoice};
-use crate::measure::Label;
 use crate::model::{Area, Body, Cancelled, Known, Model, PartKind, SdkRole, estimate_text};
 use crate::rebuild::{
     CallRef, CallSetup, Rebuilder, TurnRef, first_calls, tail_tokens, unpadded, with_made_rows,

@@ -1,8 +1,7 @@
 //! One call without its text, and sums of such rows.
 
-use super::Size;
+use super::{Prompt, Size};
 use crate::analysis::prices;
-use crate::measure::Prompt;
 use crate::model::{Cost, ProviderCount, Scene, Snapshot, TurnPlace};
 use crate::rebuild::{CallFacts, CallRef};
 use crate::text::Text;

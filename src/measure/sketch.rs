@@ -11,7 +11,6 @@ use crate::analysis::baseline::from_files_alone;
 use crate::model::{Area, Cancelled, Cost, Origin, ProviderCount, Scene, Segment};
 use crate::rebuild::{CallFacts, CallRef, FirstCall, TurnRef, sizes_as_history};
 use crate::zhin::history::Limits;
-
 use crate::zhin::release::{RuleSet, Setting};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;

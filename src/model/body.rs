@@ -2,11 +2,10 @@
 
 use super::{Block, Mark, SdkRole, string_at};
 use crate::js;
-use std::ops::Deref;
-use std::sync::{Arc, OnceLock};
-
 use crate::text::Text;
 use serde_json::{Value, json};
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
 
 /// What Zhin's traces put in place of a secret, and so do we.
 pub const REDACTED: &str = "[redacted]";

@@ -2,7 +2,6 @@
 //! memory; the bulky fields are fetched when asked for.
 
 use super::{CallFailure, CapturePlace, Diagnostic, ProviderCount, Scene, SessionInfo, Writers};
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::HashMap;

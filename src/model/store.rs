@@ -1,7 +1,6 @@
 //! Rows of Zhin's session store. What can be serialised is part of the export's format.
 
-use super::ProviderCount;
-use super::Role;
+use super::{ProviderCount, Role};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;

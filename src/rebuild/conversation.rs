@@ -2,11 +2,10 @@
 
 use super::call_ref::{CallRef, TurnName, TurnRef, by_prefix};
 use crate::js;
-use crate::model::Receipt;
 use crate::model::{
-    Actor, Attempt, CallFailure, Config, Message, ProviderCount, RecordIndex, RecordedCall,
-    RecordedTurn, Scene, SessionInfo, Snapshot, StoredSession, count, items, string_at,
-    without_sender_prefix,
+    Actor, Attempt, CallFailure, Config, Message, ProviderCount, Receipt, RecordIndex,
+    RecordedCall, RecordedTurn, Scene, SessionInfo, Snapshot, StoredSession, count, items,
+    string_at, without_sender_prefix,
 };
 use crate::text::{Text, excerpt, shown, tr};
 use crate::zhin::history::strip;

@@ -1,21 +1,17 @@
 //! What the index keeps of a captured request: its outline, and the clues to whose it is.
 
-use crate::js;
-use crate::model::REDACTED;
-use crate::model::Receipt;
 use crate::model::{
     Actor, Attempt, Body, CapturePlace, Deferred, Exchange, OtherRequest, Part, PartKind,
-    PromptLayout, ProviderCount, SdkMessage, SdkRole, without_sender_prefix,
+    PromptLayout, ProviderCount, REDACTED, Receipt, SdkMessage, SdkRole, without_sender_prefix,
 };
-use crate::sdk;
 use crate::zhin::history::covered::EVENTS_LABEL;
 use crate::zhin::history::load::SUMMARY_LABEL;
 use crate::zhin::history::media;
 use crate::zhin::history::turn_context::{OPEN, TurnContext};
 use crate::zhin::prompt::workspace_last::layout_of;
+use crate::{js, sdk};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
-
 use std::sync::LazyLock;
 
 /// A message's header, with the quote line that may follow it.

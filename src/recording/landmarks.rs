@@ -1,9 +1,9 @@
 //! Finding a captured request's turn, by what the request and the turn's rows both say.
 
 use super::capture::{CapturedCall, Digest};
-use crate::model::REDACTED;
 use crate::model::{
-    Actor, Config, Intent, Message, PromptLayout, RecordedTurn, Role, Row, Scene, StoredSession,
+    Actor, Config, Intent, Message, PromptLayout, REDACTED, RecordedTurn, Role, Row, Scene,
+    StoredSession,
 };
 use crate::zhin::history::load::parse_row;
 use crate::zhin::scene::scene_of;

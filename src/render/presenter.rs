@@ -2,11 +2,10 @@
 
 use super::doc::{Line, Span, Tone};
 use super::highlight::Highlighter;
-use super::row::{Run, TextRow, paint};
+use super::row::{Ruler, Run, TextRow, paint};
 use crate::js;
 use crate::mask::{Found, Masker, Opening};
 use crate::model::{REDACTED, Secret};
-use crate::render::row::Ruler;
 use crate::text::{Language, Text};
 use crate::zhin::history::strip::is_own_context_key;
 use crate::zhin::tools::is_built_in;

@@ -2,9 +2,8 @@
 
 use super::RenderContext;
 use super::doc::{Doc, Line, Link, Span, Tone, span};
-use super::row::{Run, TextRow, spans_of};
+use super::row::{Ruler, Run, TextRow, spans_of};
 use super::wrap::printable;
-use crate::render::row::Ruler;
 use crate::text::Text;
 
 const GAP: usize = 2;

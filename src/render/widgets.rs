@@ -1,12 +1,10 @@
 //! Small pieces that many views are made of.
 
-use super::RenderContext;
-use super::doc::{Doc, Line, Span, Tone, line, span};
+use super::doc::{Doc, Line, Span, Tone, line, lines, span};
 use super::row::{Run, TextRow, spans_of};
 use super::wrap::wrapped;
+use super::{Presenter, RenderContext};
 use crate::model::{Diagnostic, Segment, local_time};
-use crate::render::Presenter;
-use crate::render::doc::lines;
 use crate::text::{Text, public, text, tr};
 use jiff::tz::TimeZone;
 

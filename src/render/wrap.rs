@@ -2,9 +2,8 @@
 
 use super::doc::{Line, Span, Tone};
 use super::escape::visible;
-use super::row::{Run, TextRow, row_text};
+use super::row::{Ruler, Run, TextRow, row_text};
 use super::{Presenter, RenderContext};
-use crate::render::row::Ruler;
 use std::borrow::Cow;
 use unicode_segmentation::UnicodeSegmentation;
 

@@ -1,12 +1,11 @@
 //! What a tab of the TUI shows of an answer.
 
 use super::overview::ChatOrder;
+pub use crate::advice::{Edit, edited};
 use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line};
 use crate::text::Text;
 use std::collections::BTreeSet;
-
-pub use crate::advice::{Edit, edited};
 
 pub trait OnScreen: Send + Sync + 'static {
     fn on_screen(&self, focus: &Focus, context: RenderContext) -> Shown;

@@ -1,7 +1,14 @@
 //! A secret, planted anywhere and cut anywhere, leaves nothing telling in any output.
 
-use super::show::{detail, html, wire};
-use super::{Presenter, Question, RenderContext, Report};
+use super::check::Check;
+use super::diff::{Against, Compare};
+use super::replay::Replay;
+use super::scope::Scope;
+use super::show::{Show, detail, html, wire};
+use super::subject::Subject;
+use super::timeline::Timeline;
+use super::why::Why;
+use super::{Doc, Presenter, Question, RenderContext, Report};
 use crate::measure::Scenario;
 use crate::model::{Block, Secret, SourceFile, StoredSession};
 use crate::rebuild::Rebuilder;
@@ -9,15 +16,6 @@ use crate::render::conceal::with_concealed_blocks;
 use crate::render::json;
 use crate::render::row::row_text;
 use crate::render::wrap::unwrapped;
-use crate::reports::Doc;
-use crate::reports::check::Check;
-use crate::reports::diff::{Against, Compare};
-use crate::reports::replay::Replay;
-use crate::reports::scope::Scope;
-use crate::reports::show::Show;
-use crate::reports::subject::Subject;
-use crate::reports::timeline::Timeline;
-use crate::reports::why::Why;
 use crate::testing::random::{chain, seeded};
 use crate::testing::{sample_bot, snapshot_of, with_work};
 use crate::zhin::prompt::bootstrap::CAP;

@@ -1,11 +1,10 @@
 //! A turn as the chat saw it, and what it cost.
 
-use super::money;
+use super::{Doc, money};
 use crate::measure::{Pricing, Tally, billed_calls};
 use crate::rebuild::{CallSetup, Rebuilder, TurnRef, WhatIf};
 use crate::render::doc::{Line, Tone, line};
 use crate::render::widgets::clock_time;
-use crate::reports::Doc;
 use crate::text::{excerpt, shown, text, tr};
 use crate::zhin::reply::readable;
 use jiff::tz::TimeZone;

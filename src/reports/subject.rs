@@ -1,12 +1,12 @@
 //! Finding the session and the call that a user names.
 
+use super::Diagnostic;
 use crate::analysis::Inspector;
 use crate::analysis::lint::misread;
 use crate::bot::Bot;
 use crate::measure::{Scenario, SourceChoice};
 use crate::model::{SessionEntry, StoredTurn};
 use crate::rebuild::{CallRef, Conversation, Rebuilder, TurnName, WindowStart, by_prefix};
-use crate::reports::Diagnostic;
 use crate::text::{Text, tr};
 use std::collections::HashSet;
 

@@ -3,15 +3,12 @@
 use crate::analysis::{Inspection, Inspector, Verdict};
 use crate::measure::entry_of;
 use crate::model::short_id;
-use crate::rebuild::StartFrom;
-use crate::rebuild::{CallRef, Conversation, Request, TurnRef, ZoneFrom};
+use crate::rebuild::{CallRef, Conversation, Request, StartFrom, TurnRef, ZoneFrom};
 use crate::render::RenderContext;
 use crate::render::doc::{Line, Span, Tone, line, span};
 use crate::render::widgets::cells;
-
 use crate::text::{Text, change, shown, text, tr};
-use crate::zhin::release::Grounds;
-use crate::zhin::release::{Detected, Setting};
+use crate::zhin::release::{Detected, Grounds, Setting};
 use crate::zhin::turns::Turn;
 
 pub fn turn_position(conversation: &Conversation, turn_ref: TurnRef) -> Text {

@@ -1,8 +1,7 @@
 //! What `tap` prints: how to set the bot up, and a line for each call.
 
 use crate::analysis::prices::Pricing;
-use crate::model::Basis;
-use crate::model::{Cost, ProviderCount, Service, local_time};
+use crate::model::{Basis, Cost, ProviderCount, Service, local_time};
 use crate::render::doc::{Doc, Line, Tone, line};
 use crate::text::{Text, percent, public, shown, text, tr};
 use crate::zhin::endpoint;

@@ -2,9 +2,9 @@
 
 use super::*;
 use crate::js;
-use crate::model::{Body, Format, Model};
 use crate::model::{
-    Message, Origin, SystemPrompt, Thinking, Tool, count, items, string_at, strings,
+    Body, Format, Message, Model, Origin, SystemPrompt, Thinking, Tool, count, items, string_at,
+    strings,
 };
 use crate::testing::{assert_json, read_json};
 use crate::zhin::bridge;

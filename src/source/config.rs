@@ -2,9 +2,7 @@
 
 use super::document::{Document, SyntaxError, parse_json_document, parse_toml, parse_yaml};
 use super::env::Env;
-use super::file::{
-    CONFIG_LIMIT, {self},
-};
+use super::file::{self, CONFIG_LIMIT};
 use super::store::address;
 use crate::js;
 use crate::model::{

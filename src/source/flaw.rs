@@ -3,7 +3,6 @@
 use super::error::MIB;
 use crate::model::Diagnostic;
 use crate::text::{Text, counted, text, tr};
-
 use std::path::Path;
 
 const MOST_FAULTS_NAMED: usize = 5;

@@ -2,9 +2,7 @@
 
 use super::config;
 use super::error::FileError;
-use super::file::{
-    TEXT_LIMIT, {self},
-};
+use super::file::{self, TEXT_LIMIT};
 use super::skills::{AGENTS_FOLDER, SKILLS_FOLDER, skill_of};
 use super::workspace::BOOTSTRAP_NAMES;
 use crate::model::{Severity, Skill, SourceFile, Uncompared, Workspace};

@@ -1,8 +1,7 @@
 //! The records where Zhin and `tap` write them: a SQL store, a trace folder and capture files.
 
-use super::compose;
-
 use super::captures::CaptureFiles;
+use super::compose;
 use super::error::StoreError;
 use super::file::{self, may_exist};
 use super::records::{

@@ -1,11 +1,11 @@
 //! Finding skills as Zhin's loader does: `skills/<name>/SKILL.md`, with optional front matter.
 
 use super::document::parse_yaml;
-use crate::model::{FileFault, SceneKind};
-
 use super::workspace_reader::WorkspaceReader;
 use crate::js;
-use crate::model::{IgnoredFile, Located, Skill, SourceFile, items, scalar_text, strings};
+use crate::model::{
+    FileFault, IgnoredFile, Located, SceneKind, Skill, SourceFile, items, scalar_text, strings,
+};
 use crate::text::{Text, tr};
 use serde_json::Value;
 use std::path::Path;

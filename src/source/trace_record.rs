@@ -8,11 +8,9 @@ use crate::model::{
     SceneKind, Segment, count, has_master_role, items, millis, scalar_text, string_at, strings,
 };
 use crate::zhin::display_name::{display_name, sender_of};
-use strum::VariantArray;
-
 use serde_json::Value;
-
 use std::sync::Arc;
+use strum::VariantArray;
 
 /// A JSON value as it is written.
 pub type Raw<'a> = Option<&'a str>;

@@ -1,17 +1,13 @@
 //! Finding a project folder and reading its files as Zhin does.
 
-use super::config::{
-    read_config, {self},
-};
+use super::config::{self, read_config};
 use super::env::Env;
 use super::secrets::find_secrets;
 use super::store::address::default_database;
 use super::workspace_reader::WorkspaceReader;
 use super::{file, skills};
 use crate::js;
-
 use crate::model::{Database, Diagnostic, SourceFile, Workspace, string_at};
-
 use std::path::{Path, PathBuf};
 
 pub const BOOTSTRAP_NAMES: [&str; 4] = ["SOUL.md", "AGENTS.md", "BOT.md", "TOOLS.md"];

@@ -2,7 +2,6 @@
 
 use super::folder;
 use super::retention::Retention;
-
 use jiff::civil::Date;
 use std::fs::File;
 use std::io::{ErrorKind, Read, Result, Seek, SeekFrom, Write};

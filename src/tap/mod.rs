@@ -11,21 +11,20 @@ mod stop;
 mod upstream;
 
 pub use call::{BODY_LIMIT, Ending};
-pub use journal::{Deletion, Journal, RetentionLimit};
-pub use recorder::{CallReport, Loss, Recorder};
-pub use secrets::Secrets;
-pub use upstream::Upstream;
-
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use hyper_util::server::graceful::GracefulShutdown;
+pub use journal::{Deletion, Journal, RetentionLimit};
+pub use recorder::{CallReport, Loss, Recorder};
+pub use secrets::Secrets;
 use std::io::Result;
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 use std::time::Duration;
 use stop::Stop;
 use tokio::net::TcpListener;
+pub use upstream::Upstream;
 
 /// Running out of file handles fails every `accept` at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(20);

@@ -6,7 +6,6 @@ use crate::measure::Tokenizer;
 use crate::model::{Cancel, Diagnostic};
 use crate::rebuild::{CallRef, Rebuilder};
 use crate::render::highlight::Highlighter;
-
 use crate::reports::subject::Target;
 use crate::source::records::Stamp;
 use crate::source::watch::Change;

@@ -16,7 +16,6 @@ use crate::reports::screen::Focus;
 use crate::reports::summary;
 use crate::text::{Text, percent, text, tr};
 use ratatui::layout::Constraint::{Fill, Length};
-
 use ratatui::layout::{Layout, Margin, Position, Rect};
 
 const NARROWEST_SIDE_BY_SIDE: u16 = 72;

@@ -19,10 +19,6 @@ mod mouse;
 mod opening;
 mod outline;
 mod page;
-mod strip;
-mod topics;
-mod trail;
-
 mod pager;
 mod pages;
 mod probe;
@@ -30,11 +26,14 @@ mod reader;
 mod request_pane;
 mod screen;
 mod selection;
+mod strip;
 #[cfg(test)]
 pub mod test_drive;
 #[cfg(test)]
 mod tests;
 mod tokenizers;
+mod topics;
+mod trail;
 mod typing;
 mod what_if;
 
@@ -45,11 +44,10 @@ use crate::render::highlight::Highlighter;
 use crate::render::theme::Theme;
 use crate::reports::subject::Subject;
 use crate::text::Text;
-use crate::tui::app::App;
-use crate::tui::background::{Background, Inboxes};
-use crate::tui::screen::{Effect, Screen};
-use crate::tui::selection::Selection;
-use background::Event;
+use app::App;
+use background::{Background, Event, Inboxes};
+use screen::{Effect, Screen};
+use selection::Selection;
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 

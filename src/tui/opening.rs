@@ -7,7 +7,6 @@ use super::screen::Effect;
 use super::trail::{Place, call_on_view, descend, go_to};
 use super::what_if;
 use crate::model::{MarkKind, Origin, TurnPlace};
-
 use crate::render::doc::Link;
 use crate::reports::show::wire::wire;
 use crate::reports::subject::Target;

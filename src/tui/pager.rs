@@ -4,9 +4,7 @@ use crate::measure::Tokenizer;
 use crate::rebuild::Request;
 use crate::render::doc::{Doc, Line, Link, Tone};
 use crate::render::row::{TextRow, paint, row_text, spans_of};
-use crate::render::transcript::{
-    Entry, Item, {self},
-};
+use crate::render::transcript::{self, Entry, Item};
 use crate::render::wrap::wrapped;
 use crate::render::{Presenter, RenderContext};
 use ratatui::layout::Rect;

@@ -1,8 +1,6 @@
 //! The outline and the text of the request, which follow each other.
 
-use super::outline::{
-    Folds, Node, NodeId, {self},
-};
+use super::outline::{self, Folds, Node, NodeId};
 use super::pager::{Content, Pager};
 use super::selection::Selection;
 use crate::js;
@@ -11,9 +9,7 @@ use crate::model::{Area, Block};
 use crate::rebuild::Request;
 use crate::render::Presenter;
 use crate::render::conceal::with_concealed_blocks;
-use crate::render::transcript::{
-    Entry, Item, {self},
-};
+use crate::render::transcript::{self, Entry, Item};
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;

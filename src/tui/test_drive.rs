@@ -3,11 +3,10 @@
 use super::app::App;
 use super::background::{Background, Inboxes};
 use super::selection::Selection;
-use super::{layout, typing};
+use super::{Presenter, layout, typing};
 use crate::bot::Bot;
 use crate::measure::Scenario;
 use crate::reports::subject::Subject;
-use crate::tui::Presenter;
 use crossterm::event::{Event, KeyCode};
 use ratatui::backend::TestBackend;
 use ratatui::layout::Rect;

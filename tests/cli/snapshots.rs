@@ -3,7 +3,6 @@
 //! After a deliberate change, `INSTA_UPDATE=always cargo test snapshots` writes them again.
 
 use crate::harness::*;
-
 use crate::traces::{Call, START, trace, write_traces};
 use serde_json::json;
 

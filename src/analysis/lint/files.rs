@@ -2,9 +2,9 @@
 
 use crate::analysis::{Excerpt, Finding, Tokenizer, Topic};
 use crate::js;
-use crate::model::FileFault;
 use crate::model::{
-    Block, IgnoredFile, MarkKind, Refusal, Severity, Skill, SourceFile, UnreadableFile, Workspace,
+    Block, FileFault, IgnoredFile, MarkKind, Refusal, Severity, Skill, SourceFile, UnreadableFile,
+    Workspace,
 };
 use crate::text::{Text, text, tr};
 use crate::zhin::prompt::bootstrap::{CAP, CappedFile, section_title};

@@ -4,15 +4,14 @@ mod destination;
 mod quotes;
 mod table;
 
-pub use destination::anonymous_address;
-pub use quotes::{Quotes, RatesUsed};
-pub use table::{TABLE, load_table};
-
 use crate::model::{Basis, Cost, Currency, ProviderCount, Rates, ReportedUsage, Snapshot};
 use crate::rebuild::CallFacts;
+pub use destination::anonymous_address;
 use destination::{Billing, Destination};
+pub use quotes::{Quotes, RatesUsed};
 use std::path::PathBuf;
 use table::Listing;
+pub use table::{TABLE, load_table};
 
 const MILLION: f64 = 1e6;
 

@@ -1,8 +1,8 @@
 //! The JSON of `replay --all`.
 
+use super::{BudgetsReport, SceneBudgets};
 use crate::advice::budgets::Outcome;
 use crate::reports::Presenter;
-use crate::reports::budgets::{BudgetsReport, SceneBudgets};
 use crate::reports::json::{PricingJson, pricing};
 use serde::Serialize;
 

@@ -3,9 +3,7 @@
 pub(super) mod json;
 mod view;
 
-use crate::advice::budgets::{
-    SceneBudgets, {self},
-};
+use crate::advice::budgets::{self, SceneBudgets};
 use crate::advice::{Edit, config_lines};
 use crate::measure::{Period, PeriodChoice, Pricing, Simulation, Traffic};
 use crate::render::json::versioned;

@@ -1,5 +1,6 @@
 //! Every chat under other budgets.
 
+use super::{BudgetsReport, SceneBudgets};
 use crate::advice::budgets::{AFFORDABLE_SHARE, ENOUGH_TURNS, REFERENCE_DAYS};
 use crate::advice::restart_note;
 use crate::model::BudgetKey;
@@ -7,7 +8,6 @@ use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{heading, indented, share};
-use crate::reports::budgets::{BudgetsReport, SceneBudgets};
 use crate::reports::money;
 use crate::reports::money::{estimate, growth};
 use crate::text::{Text, counted, duration, shown, text, tr};

@@ -1,9 +1,9 @@
 //! The JSON of `why` for a period.
 
+use super::{Cause, CausesReport, Fix, Saving};
 use crate::measure::Difference;
 use crate::model::turn_label;
 use crate::reports::Presenter;
-use crate::reports::causes::{Cause, CausesReport, Fix, Saving};
 use crate::reports::json::{FindingJson, finding};
 use crate::reports::money::losses;
 use crate::reports::overview::json::{PeriodJson, period};

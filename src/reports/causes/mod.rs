@@ -11,7 +11,6 @@ use crate::advice::{Edit, cache_breaks, config_lines};
 use crate::measure::{Period, PeriodChoice, Simulation, Tally, Traffic};
 use crate::model::Workspace;
 use crate::render::json::versioned;
-
 use crate::reports::overview::OverviewReport;
 use crate::reports::subject::keys_of;
 use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};

@@ -7,10 +7,8 @@ use crate::render::doc::{Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::share;
 use crate::reports::money::{estimate, growth};
-use crate::reports::overview::{
-    screen::empty,
-    view::{empty_period, headline},
-};
+use crate::reports::overview::screen::empty;
+use crate::reports::overview::view::{empty_period, headline};
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::why::screen::setting_of;
 use crate::text::{Text, shown, tr};

@@ -1,13 +1,12 @@
 //! `why` over a period: what to change first.
 
-use crate::advice::Edit;
-use crate::advice::restart_note;
+use super::{Cause, CausesReport, Fix};
+use crate::advice::{Edit, restart_note};
 use crate::analysis::{Finding, Topic};
 use crate::model::{Cost, short_id};
 use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Tone, line};
 use crate::render::widgets::{clock_time, heading, indented};
-use crate::reports::causes::{Cause, CausesReport, Fix};
 use crate::reports::money::{estimate, growth, losses};
 use crate::reports::overview::{OverviewReport, view as of_overview};
 use crate::text::{Text, counted, text, tr};

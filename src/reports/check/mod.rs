@@ -20,7 +20,6 @@ use crate::zhin::release::Detected;
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
-
 use std::sync::Arc;
 
 #[derive(Default)]

@@ -1,9 +1,9 @@
 //! The findings of `check` as SARIF 2.1.0, which code-scanning services read.
 
+use super::view::{path_in_repository, whole_message};
 use crate::analysis::{Finding, Topic};
 use crate::model::{Severity, Workspace};
 use crate::render::Presenter;
-use crate::reports::check::view::{path_in_repository, whole_message};
 use crate::text::{Text, tr};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};

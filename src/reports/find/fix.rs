@@ -1,5 +1,6 @@
 //! The setting that would have kept a match in a turn's history. It is tried on that turn, and priced on the last week.
 
+use super::{Fate, Judge};
 use crate::advice::budgets::ladder;
 use crate::advice::{Edit, edited};
 use crate::analysis::Inspector;
@@ -7,7 +8,6 @@ use crate::measure::{DAY, Difference, Pricing, Scenario, Simulation, Traffic};
 use crate::model::{Bound, Cancelled};
 use crate::rebuild::{TurnRef, WindowStart};
 use crate::reports::Work;
-use crate::reports::find::{Fate, Judge};
 use crate::reports::money::signed;
 use crate::reports::subject::Subject;
 use crate::text::{Text, tr};

@@ -1,8 +1,8 @@
 //! The JSON of `find`.
 
+use super::{FindReport, Match};
 use crate::model::turn_label;
 use crate::reports::Presenter;
-use crate::reports::find::{FindReport, Match};
 use serde::Serialize;
 
 const EXCERPT_CHARACTERS: usize = 60;

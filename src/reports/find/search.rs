@@ -1,10 +1,10 @@
 //! Where a phrase was said.
 
+use super::{Fate, Phrase};
 use crate::measure::place_of;
 use crate::model::{Cancel, Cancelled, Content, Message, PartKind, Role, SdkRole, TurnPlace};
 use crate::rebuild::{Rebuilder, TurnRef, recording_of};
 use crate::recording::capture::Digest;
-use crate::reports::find::{Fate, Phrase};
 use crate::text::Text;
 use crate::zhin::reply::readable;
 use serde_json::Value;

@@ -1,11 +1,11 @@
 //! Where a phrase was said, and whether a turn's model saw it.
 
+use super::{Fate, FindReport, Match, Phrase, Sight};
 use crate::js;
 use crate::model::{Role, short_id};
 use crate::render::doc::{Doc, Line, Link, Tone, concealed, line};
 use crate::render::widgets::{clock_time, zone_name};
 use crate::render::{Presenter, RenderContext};
-use crate::reports::find::{Fate, FindReport, Match, Phrase, Sight};
 use crate::text::{Text, counted, shown, text, tr};
 
 const MOST_SHOWN: usize = 500;

@@ -1,12 +1,12 @@
 //! The JSON of `overview`.
 
+use super::{Chat, Compared, OverviewReport};
 use crate::measure::prices::RatesUsed;
 use crate::measure::{Difference, Tally, TurnInfo};
 use crate::model::{Rates, turn_label};
 use crate::render::widgets::zone_name;
 use crate::reports::Presenter;
 use crate::reports::json::{Keyed, PricingJson, TallyJson, names, pricing, tally};
-use crate::reports::overview::{Chat, Compared, OverviewReport};
 use serde::Serialize;
 use std::sync::Arc;
 

@@ -1,6 +1,6 @@
 //! The whole bot over a period: its totals, its days, its chats, and one chat's turns.
 
-use super::changes_view;
+use super::{Chat, ChatOrder, Compared, OverviewReport, Tally, changes_view};
 use crate::model::{Segment, short_id};
 use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Link, Span, Tone, line, span};
@@ -8,7 +8,6 @@ use crate::render::table::{Column, Table};
 use crate::render::widgets::{clock_time, gauge, heading, repeated, zone_note};
 use crate::reports::money;
 use crate::reports::money::{cache_share, growth, growth_of};
-use crate::reports::overview::{Chat, ChatOrder, Compared, OverviewReport, Tally};
 use crate::text::{Text, counted, percent, shown, text, tr};
 use jiff::civil::Date;
 

@@ -8,9 +8,7 @@ use crate::render::table::{Column, Table};
 use crate::render::widgets::zone_name;
 use crate::render::{Presenter, RenderContext};
 use crate::reports::Report;
-use crate::reports::money::{
-    losses, signed_amount, {self},
-};
+use crate::reports::money::{self, losses, signed_amount};
 use crate::text::{Text, counted, text, tr};
 
 const WEEKS_A_MONTH: f64 = 30.0 / 7.0;

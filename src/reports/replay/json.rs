@@ -1,9 +1,9 @@
 //! The JSON of `replay`.
 
+use super::{Observed, Outcome, ReplayReport};
 use crate::measure::Tokenizer;
 use crate::reports::Presenter;
 use crate::reports::json::{RulesJson, rules};
-use crate::reports::replay::{Observed, Outcome, ReplayReport};
 use serde::Serialize;
 
 #[derive(Serialize)]

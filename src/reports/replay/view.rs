@@ -1,5 +1,6 @@
 //! Budgets compared on a session's own turns.
 
+use super::{Observed, Outcome, ReplayReport};
 use crate::advice::restart_note;
 use crate::model::Segment;
 use crate::render::RenderContext;
@@ -8,7 +9,6 @@ use crate::render::table::{Column, Table};
 use crate::render::widgets::{gauge, heading, repeated, share};
 use crate::reports::money;
 use crate::reports::money::estimate;
-use crate::reports::replay::{Observed, Outcome, ReplayReport};
 use crate::text::{Text, counted, shown, text, tr};
 use crate::zhin::release::{RuleSet, Setting};
 

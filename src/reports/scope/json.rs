@@ -1,11 +1,11 @@
 //! The JSON of `scope`.
 
+use super::revision::{Comparison, SceneChanges};
+use super::{ScopeReport, ScopeView};
 use crate::analysis::matrix::{SectionChange, SectionRow};
 use crate::model::Scene;
 use crate::reports::Presenter;
 use crate::reports::json::{Keyed, RulesJson, names, rules};
-use crate::reports::scope::revision::{Comparison, SceneChanges};
-use crate::reports::scope::{ScopeReport, ScopeView};
 use crate::zhin::prompt::bootstrap::CAP;
 use serde::Serialize;
 

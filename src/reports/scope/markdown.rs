@@ -1,10 +1,10 @@
 //! The changes since a revision, as a table for a pull request.
 
+use super::revision::Comparison;
+use super::view::comparison_notes;
 use crate::analysis::matrix::{SectionChange, SectionChangeKind};
 use crate::render::markdown::Page;
 use crate::reports::Presenter;
-use crate::reports::scope::revision::Comparison;
-use crate::reports::scope::view::comparison_notes;
 use crate::text::{Text, change, shown, text, tr};
 use crate::zhin::prompt::bootstrap::section_title;
 

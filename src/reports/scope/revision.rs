@@ -1,11 +1,11 @@
 //! The fixed cost of each scene, before and after a change to the workspace's files.
 
+use super::{Baseline, Matrix};
 use crate::analysis::Inspector;
 use crate::analysis::baseline::{fixed_tokens, from_files_alone};
 use crate::analysis::matrix::{SectionChange, SectionChangeKind, changes};
 use crate::model::{Area, Block, BlockId, Origin, Scene, SceneKind, Uncompared};
 use crate::rebuild::Request;
-use crate::reports::scope::{Baseline, Matrix};
 use crate::text::Text;
 
 /// A workspace at one revision.

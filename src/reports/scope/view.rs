@@ -1,5 +1,7 @@
 //! The matrix of sections and scenes, two scenes side by side, and changes since a revision.
 
+use super::revision::{Parting, SceneChanges};
+use super::{Comparison, ScopeReport, ScopeView};
 use crate::analysis::Finding;
 use crate::analysis::matrix::{Delivery, Matrix, SectionChangeKind, SectionFate, SectionRow};
 use crate::model::{Scene, SceneKind};
@@ -7,8 +9,6 @@ use crate::render::doc::{Doc, Line, Link, Span, Tone, line, lines, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::side_by_side;
 use crate::render::{Presenter, RenderContext};
-use crate::reports::scope::revision::{Parting, SceneChanges};
-use crate::reports::scope::{Comparison, ScopeReport, ScopeView};
 use crate::text::{Text, change, percent, shown, text, tr};
 use crate::zhin::prompt::bootstrap::{CAP, section_title};
 use std::collections::BTreeSet;

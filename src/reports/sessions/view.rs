@@ -1,11 +1,11 @@
 //! The list of sessions.
 
+use super::SessionsReport;
 use crate::model::{SessionEntry, SessionStatus, short_key};
 use crate::render::RenderContext;
 use crate::render::doc::{Doc, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{clock_time, zone_note};
-use crate::reports::sessions::SessionsReport;
 use crate::text::{Text, shown, tr};
 
 /// Only those that match `filter`, which the TUI changes with every key.

@@ -1,10 +1,10 @@
 //! Putting the results of other analyses at their places in a request.
 
+use super::{Finding, Inspector};
 use crate::analysis::Excerpt;
 use crate::analysis::diff::{Divergence, FirstChange, previous_request, shared_prefix};
 use crate::model::{Mark, MarkKind, Origin};
 use crate::rebuild::Request;
-use crate::reports::show::{Finding, Inspector};
 use crate::text::{Text, text, tr};
 
 /// Each finding goes on the block that holds its line, at its words if they are sent.

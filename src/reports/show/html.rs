@@ -1,5 +1,6 @@
 //! One self-contained page. It has no script, and its policy forbids any.
 
+use super::RequestReport;
 use crate::model::{Area, Block};
 use crate::rebuild::Request;
 use crate::render::conceal::{mask_like_a_trace, with_concealed_blocks};
@@ -9,7 +10,6 @@ use crate::render::row::Run;
 use crate::render::theme::{Theme, named_tones};
 use crate::render::transcript;
 use crate::render::transcript::{Entry, Item};
-use crate::reports::show::RequestReport;
 use crate::reports::why::{WhyReport, view as why_view};
 use crate::reports::{Presenter, summary};
 use crate::text::{Text, percent, shown, text, tr};

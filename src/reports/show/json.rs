@@ -1,5 +1,6 @@
 //! The JSON of `show`, and the parts of it that `why` and `diff` have too.
 
+use super::RequestReport;
 use crate::model::{Block, Format, Mark, Message, Model, Origin, Segment, Thinking, turn_label};
 use crate::rebuild::{Recorded, Request};
 use crate::recording::RawBody;
@@ -9,7 +10,6 @@ use crate::reports::json::{
     Keyed, ProviderJson, RulesJson, SourceJson, VerdictJson, by_segment, names, provider, rules,
     source, verdict,
 };
-use crate::reports::show::RequestReport;
 use serde::Serialize;
 use serde_json::Value;
 

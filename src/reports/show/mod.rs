@@ -14,10 +14,10 @@ use crate::analysis::{Finding, Inspection, Inspector, Unchanged};
 use crate::measure::Scenario;
 use crate::rebuild::Request;
 use crate::render::json::versioned;
-use crate::reports::show::annotate::{mark_first_change, mark_lints};
 use crate::reports::subject::Subject;
 use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::text::tr;
+use annotate::{mark_first_change, mark_lints};
 use anyhow::Result;
 use serde_json::Value;
 

@@ -1,12 +1,10 @@
 //! One request, as `show` prints it.
 
+use super::RequestReport;
 use crate::render::conceal::with_concealed_blocks;
 use crate::render::doc::{Doc, Line, Tone, span};
-use crate::render::transcript::{
-    Item, {self},
-};
+use crate::render::transcript::{self, Item};
 use crate::render::{Presenter, RenderContext};
-use crate::reports::show::RequestReport;
 use crate::reports::summary;
 
 /// How a request's text is marked up.

@@ -1,11 +1,11 @@
 //! An HTTP body, indented, with each line in the colour of the block that it came from.
 
+use super::wire::{Exactness, Wire};
 use crate::js;
 use crate::model::{Area, Diagnostic, count};
 use crate::rebuild::Request;
 use crate::render::doc::{Doc, Line, Link, Tone, line};
 use crate::render::widgets::diagnostic;
-use crate::reports::show::wire::{Exactness, Wire};
 use crate::sdk::SOURCE_KEY;
 use crate::text::{Text, tr};
 use serde_json::Value;

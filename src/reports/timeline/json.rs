@@ -1,12 +1,12 @@
 //! The JSON of `timeline`.
 
+use super::{Bar, Gap, TimelineReport};
 use crate::model::turn_label;
 use crate::rebuild::TimelineEvent;
 use crate::reports::Presenter;
 use crate::reports::json::{
     CacheJson, Keyed, ProviderJson, SourceJson, by_segment, cache, names, provider, source,
 };
-use crate::reports::timeline::{Bar, Gap, TimelineReport};
 use crate::zhin::turns::Turn;
 use serde::Serialize;
 

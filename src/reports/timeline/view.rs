@@ -1,5 +1,6 @@
 //! A bar for each call.
 
+use super::{Bar, Gap, TimelineReport};
 use crate::analysis::Inspector;
 use crate::analysis::prices::Pricing;
 use crate::model::{Cost, Segment, short_id};
@@ -9,7 +10,6 @@ use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{bar, clock_time, heading, zone_name};
 use crate::reports::money;
-use crate::reports::timeline::{Bar, Gap, TimelineReport};
 use crate::text::{Text, counted, duration, shown, text, tr};
 use crate::zhin::turns::Turn;
 use jiff::tz::TimeZone;

@@ -1,11 +1,11 @@
 //! The JSON of `verify`.
 
+use super::VerifyReport;
+use super::audit::AuditedCall;
 use crate::analysis::stability::{Instability, SceneStability};
 use crate::model::turn_label;
 use crate::reports::Presenter;
 use crate::reports::json::{VerdictJson, verdict};
-use crate::reports::verify::VerifyReport;
-use crate::reports::verify::audit::AuditedCall;
 use crate::zhin::prompt::section::block_id;
 use serde::Serialize;
 

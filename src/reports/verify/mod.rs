@@ -9,9 +9,9 @@ use crate::bot::Session;
 use crate::rebuild::Rebuilder;
 use crate::render::json::versioned;
 use crate::reports::subject::find_session;
-use crate::reports::verify::audit::Audit;
 use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use anyhow::Result;
+use audit::Audit;
 use serde_json::Value;
 
 pub struct Verify {

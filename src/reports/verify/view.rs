@@ -1,12 +1,12 @@
 //! Every recorded request, summed up by outcome and cause.
 
+use super::Audit;
+use super::audit::AuditedCall;
 use crate::analysis::Verdict;
 use crate::analysis::stability::{Instability, SceneStability};
 use crate::model::{CapturePlace, short_id};
 use crate::render::doc::{Doc, Line, Tone, line};
 use crate::render::widgets::heading;
-use crate::reports::verify::Audit;
-use crate::reports::verify::audit::AuditedCall;
 use crate::text::{Text, counted, shown, text, tr};
 
 pub fn verify(audit: &Audit) -> Doc {

@@ -1,11 +1,11 @@
 //! The JSON of `why` for one turn.
 
+use super::WhyReport;
+use super::view::LARGEST_SHOWN;
 use crate::measure::CallRow;
 use crate::reports::Presenter;
 use crate::reports::json::{FindingJson, Keyed, PricingJson, TallyJson, finding, pricing, tally};
 use crate::reports::show::json::{BlockJson, CallJson, block, call};
-use crate::reports::why::WhyReport;
-use crate::reports::why::view::LARGEST_SHOWN;
 use serde::Serialize;
 
 const LONGEST_QUOTATION: usize = 500;

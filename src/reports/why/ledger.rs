@@ -1,8 +1,8 @@
 //! From stored to sent: what each rule removed.
 
+use super::Inspector;
 use crate::model::Switch;
 use crate::rebuild::Request;
-use crate::reports::why::Inspector;
 use crate::zhin::turns::Turn;
 
 pub struct Ledger {

@@ -1,12 +1,10 @@
 //! A short report to paste into an issue.
 
+use super::WhyReport;
+use super::view::{LARGEST_SHOWN, call_rows, coverage_gap, remarks, together, turn_size};
 use crate::model::Format;
 use crate::render::markdown::Page;
 use crate::reports::Presenter;
-use crate::reports::why::WhyReport;
-use crate::reports::why::view::{
-    LARGEST_SHOWN, call_rows, coverage_gap, remarks, together, turn_size,
-};
 use crate::text::{Text, public, shown, text, tr};
 
 /// Of a longer turn, the calls in the middle are left out.

@@ -14,11 +14,11 @@ use crate::measure::Pricing;
 use crate::render::json::versioned;
 use crate::reports::story::TurnSummary;
 use crate::reports::subject::Subject;
-use crate::reports::why::ledger::Ledger;
-use crate::reports::why::upgrade::Upgrade;
 use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use anyhow::Result;
+use ledger::Ledger;
 use serde_json::Value;
+use upgrade::Upgrade;
 
 pub struct Why(pub Subject);
 

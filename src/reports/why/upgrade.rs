@@ -1,7 +1,7 @@
 //! What another release would send in place of a turn's own.
 
+use super::Inspector;
 use crate::advice::Judgement;
-use crate::reports::why::Inspector;
 use crate::zhin::release::RuleSet;
 use crate::zhin::turns::Turn;
 

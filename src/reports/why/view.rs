@@ -1,16 +1,15 @@
 //! The findings of `why` .
 
+use super::ledger::LedgerStep;
 use super::summary::total;
-use crate::advice::Coverage;
-use crate::advice::restart_note;
+use super::{Ledger, Upgrade, WhyReport};
+use crate::advice::{Coverage, restart_note};
 use crate::model::Cost;
 use crate::rebuild::{CallRef, WhatIf, tools_called};
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{gauge, heading, indented, repeated};
 use crate::render::{Presenter, RenderContext};
-use crate::reports::why::ledger::LedgerStep;
-use crate::reports::why::{Ledger, Upgrade, WhyReport};
 use crate::reports::{money, story};
 use crate::text::{Text, change, counted, percent, shown, text, tr};
 

@@ -5,8 +5,6 @@ mod files;
 pub mod format;
 mod records;
 
-pub use archive::is_export;
-
 use super::error::{FileError, MIB};
 use super::{file, prices};
 use crate::model::{
@@ -17,6 +15,7 @@ use crate::recording::capture::{Capture, HttpRecord};
 use crate::source::records::Captures;
 use crate::text::{Text, text, tr};
 use crate::zhin::history::alias::scan;
+pub use archive::is_export;
 use archive::{damaged, parse};
 use format::{
     Files, LENDERS, Lender, LentCapture, MANIFEST, Manifest, SESSIONS, SIZE_LIMIT, TABLES, Tables,

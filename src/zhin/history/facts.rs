@@ -1,8 +1,8 @@
 //! What a header says of a sender, and how it changes.
 
+use super::roles::{RoleLabels, member_roles, merge_roles};
 use crate::js;
 use crate::model::{Actor, Meta, Role};
-use crate::zhin::history::roles::{RoleLabels, member_roles, merge_roles};
 use std::borrow::Cow;
 
 pub(super) const LONGEST_VALUE: usize = 64;

@@ -1,13 +1,14 @@
 //! Putting today's files among the sections that a recording lends.
 
 use super::PromptRules;
-use super::bootstrap::Bootstrap;
+use super::bootstrap::{Bootstrap, has_nickname_slot};
 use super::cap::{SectionRetention, SectionSize, TRUNCATED, fit};
-use super::catalog::{catalog_blocks, unconfirmed_catalog};
+use super::catalog::{CatalogRules, catalog_blocks, unconfirmed_catalog};
 use super::global::global_blocks;
 use super::orchestration::orchestration_blocks;
 use super::section::{
-    BOOTSTRAP, CAPABILITIES, GLOBAL, Kind, ORCHESTRATION, Rank, Section, lay_out, title_of,
+    BOOTSTRAP, CAPABILITIES, GLOBAL, KNOWLEDGE, Kind, ORCHESTRATION, Rank, Section, lay_out,
+    title_of,
 };
 use crate::js;
 use crate::model::{
@@ -15,9 +16,6 @@ use crate::model::{
     SystemPrompt, Workspace, count, items,
 };
 use crate::text::tr;
-use crate::zhin::prompt::bootstrap::has_nickname_slot;
-use crate::zhin::prompt::catalog::CatalogRules;
-use crate::zhin::prompt::section::KNOWLEDGE;
 use serde_json::Value;
 
 /// All that a system prompt is put together from.

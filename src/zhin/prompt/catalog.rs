@@ -1,10 +1,10 @@
 //! The skill and agent catalogs, and the folded index of deferred tools.
 
+use super::bootstrap::fill_nickname;
 use super::skill_entry::{entry_block, has_several_parts, skills_group};
 use crate::js;
 use crate::model::{Block, BlockId, Mark, MarkKind, Scene, SceneKind, Segment, Skill, Workspace};
 use crate::text::{shown, tr};
-use crate::zhin::prompt::bootstrap::fill_nickname;
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 

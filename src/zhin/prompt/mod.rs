@@ -17,11 +17,11 @@ pub mod workspace_last;
 
 use crate::js;
 use crate::model::{PromptLayout, Scene, SourceFile, Workspace};
-use crate::zhin::prompt::catalog::CatalogRules;
-use crate::zhin::prompt::scope::Scoping;
-use crate::zhin::prompt::section::{BuiltIn, Rank};
-use crate::zhin::prompt::split::{Split, SplitHints};
 pub use assemble::{PromptSources, assemble};
+use catalog::CatalogRules;
+use scope::Scoping;
+use section::{BuiltIn, Rank};
+use split::{Split, SplitHints};
 
 /// How one release builds its system prompt.
 pub struct PromptRules {
