@@ -5,7 +5,7 @@ use crate::analysis::Tokenizer;
 use crate::analysis::lint::lint;
 use crate::analysis::matrix::matrix;
 use crate::bot::{Loader, Locations, Progress};
-use crate::export::{Asked, pack};
+use crate::export::{ExportChoice, pack};
 use crate::js;
 use crate::measure::{Cache, Scenario, Traffic, Work};
 use crate::model::{
@@ -171,7 +171,7 @@ pub fn export(bytes: &[u8]) {
     };
     _ = Traffic::read(&work, 0, None);
     // Whatever opens can be redacted and passed on.
-    if let Ok(packed) = pack(&Asked { turn: None, chats: None, period: None }, true, &work) {
+    if let Ok(packed) = pack(&ExportChoice { turn: None, chats: None, period: None }, true, &work) {
         let mut again = Vec::new();
         packed.write(&mut again).expect("room in memory");
         _ = Export::of(&again, Path::new("again.zip"));

@@ -14,7 +14,7 @@ const SHORTEST_SPIN: usize = 3;
 const NOTHING_FOUND: [&str; 5] = ["未找到", "没有找到", "没有匹配", "无匹配", "无结果"];
 
 /// A tool call of this turn, with its result.
-struct Step<'a> {
+struct ToolStep<'a> {
     /// The index of the model call that asked for it.
     call: usize,
     name: &'a str,
@@ -45,7 +45,7 @@ fn turn_messages(request: &Request) -> impl Iterator<Item = &SdkMessage> {
         .filter(|message| message.parts.first().is_some_and(|part| part.block.area == Area::Turn))
 }
 
-fn steps(request: &Request) -> Vec<Step<'_>> {
+fn steps(request: &Request) -> Vec<ToolStep<'_>> {
     let turn: Vec<_> = turn_messages(request).collect();
     let replies = turn
         .iter()
@@ -62,7 +62,7 @@ fn steps(request: &Request) -> Vec<Step<'_>> {
                 continue;
             };
             let result = value.split_once("\n\n[Harness note]").map_or(value, |(own, _)| own);
-            steps.push(Step { call, name, input, result, failed, block: &part.block });
+            steps.push(ToolStep { call, name, input, result, failed, block: &part.block });
         }
     }
     steps
@@ -100,11 +100,11 @@ fn skipping(case: &JudgedTurn, mut skipped: Vec<usize>) -> Remedy {
     Remedy { skipped, ..removed }
 }
 
-fn load_chain(case: &JudgedTurn, steps: &[Step]) -> Option<Advice> {
-    let is_loader = |step: &Step| matches!(step.name, "discover" | "load_tool");
+fn load_chain(case: &JudgedTurn, steps: &[ToolStep]) -> Option<Advice> {
+    let is_loader = |step: &ToolStep| matches!(step.name, "discover" | "load_tool");
     let only_loads =
-        |step: &&Step| steps.iter().filter(|other| other.call == step.call).all(is_loader);
-    let loads: Vec<&Step> = steps.iter().filter(only_loads).collect();
+        |step: &&ToolStep| steps.iter().filter(|other| other.call == step.call).all(is_loader);
+    let loads: Vec<&ToolStep> = steps.iter().filter(only_loads).collect();
     let last_load = loads.last()?;
     let wanted = steps.iter().find(|step| step.call > last_load.call && !is_loader(step))?;
     let chain = Text::join(loads.iter().map(|step| step.name).chain([wanted.name]), " → ");
@@ -166,8 +166,8 @@ fn found_nothing(result: &str) -> bool {
 }
 
 /// Zhin's own rule: successful calls in a row of one family that get nowhere.
-fn why_spinning(run: &[&Step]) -> Option<Text> {
-    let same = |test: &dyn Fn(&Step) -> bool| run.iter().all(|step| test(step));
+fn why_spinning(run: &[&ToolStep]) -> Option<Text> {
+    let same = |test: &dyn Fn(&ToolStep) -> bool| run.iter().all(|step| test(step));
     if !same(&|step| family(step.name) == family(run[0].name)) {
         None
     } else if same(&|step| found_nothing(step.result)) {
@@ -181,8 +181,8 @@ fn why_spinning(run: &[&Step]) -> Option<Text> {
     }
 }
 
-fn spinning(case: &JudgedTurn, steps: &[Step]) -> Option<Advice> {
-    let successful: Vec<&Step> = steps.iter().filter(|step| !step.failed).collect();
+fn spinning(case: &JudgedTurn, steps: &[ToolStep]) -> Option<Advice> {
+    let successful: Vec<&ToolStep> = steps.iter().filter(|step| !step.failed).collect();
     let start = successful.windows(SHORTEST_SPIN).position(|run| why_spinning(run).is_some())?;
     let runs = (start + SHORTEST_SPIN..=successful.len()).map(|end| &successful[start..end]);
     let (run, reason) = runs.map_while(|run| Some((run, why_spinning(run)?))).last()?;
@@ -198,7 +198,7 @@ fn spinning(case: &JudgedTurn, steps: &[Step]) -> Option<Advice> {
         "请在 TOOLS.md 中写明去哪里找，以及一次没找到就直接回答"
     );
     // A model call that also asked for something else would still be made.
-    let is_retry = |step: &Step| run[1..].iter().any(|retry| std::ptr::eq(*retry, step));
+    let is_retry = |step: &ToolStep| run[1..].iter().any(|retry| std::ptr::eq(*retry, step));
     let only_retries = |call: &usize| steps.iter().filter(|step| step.call == *call).all(is_retry);
     let skipped: Vec<usize> = run.iter().map(|step| step.call).filter(only_retries).collect();
     let finding =

@@ -3,7 +3,7 @@
 use super::remedy::Remedy;
 use super::{BotFacts, Edit, edited};
 use crate::analysis::Inspector;
-use crate::measure::{CallRow, Part, Size, digest};
+use crate::measure::{CallRow, Size, SizedPart, digest};
 use crate::model::{BlockId, ProviderCount, Snapshot};
 use crate::rebuild::{Request, WindowStart};
 use crate::zhin::release::RuleSet;
@@ -61,7 +61,7 @@ impl JudgedTurn<'_> {
             };
             let Some(size) = &call.size else { continue };
             let mut cache_left = cached_tokens(call, size);
-            for Part { id, tokens, .. } in size.in_order(size.prompt.cache_rules.order) {
+            for SizedPart { id, tokens, .. } in size.in_order(size.prompt.cache_rules.order) {
                 let saved = match resizes.get(id) {
                     _ if saving.is_skipped => *tokens as i64,
                     Some(Resize::To(kept)) => tokens.saturating_sub(*kept) as i64,

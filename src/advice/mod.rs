@@ -35,7 +35,7 @@ const LEAST_OWN_SHARE: f64 = 0.25;
 
 /// How much of a turn the findings rest on.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Coverage {
+pub enum Completeness {
     Enough,
     /// The provider counted `counted` tokens in the largest call, and `unknown` of them are not known here.
     Partial {
@@ -48,7 +48,7 @@ pub enum Coverage {
 
 /// What was found in one turn.
 pub struct Judgement {
-    pub coverage: Coverage,
+    pub coverage: Completeness,
     /// The dearest first; without prices, the largest.
     pub advice: Vec<Advice>,
     /// With every finding applied at once.
@@ -279,7 +279,7 @@ impl Judgement {
     }
 
     pub fn is_healthy(&self) -> bool {
-        self.advice.is_empty() && self.coverage == Coverage::Enough && self.failed_calls == 0
+        self.advice.is_empty() && self.coverage == Completeness::Enough && self.failed_calls == 0
     }
 
     pub fn total(&self) -> usize {
@@ -291,17 +291,17 @@ impl Judgement {
     }
 }
 
-fn coverage(call: &Request) -> Coverage {
+fn coverage(call: &Request) -> Completeness {
     // What the provider counted says nothing about another release's request.
     let provider = if call.release.is_what_if() { None } else { call.provider };
     let Some(provider) = provider else {
-        return if call.is_complete() { Coverage::Enough } else { Coverage::Unmeasured };
+        return if call.is_complete() { Completeness::Enough } else { Completeness::Unmeasured };
     };
     let unknown = provider.input.saturating_sub(call.total());
     // Tokenizers disagree by up to half, so with no part missing only a larger gap means anything.
     let allowed_share = if call.is_complete() { 0.5 } else { MOST_UNKNOWN_SHARE };
     if unknown as f64 <= provider.input as f64 * allowed_share {
-        return Coverage::Enough;
+        return Completeness::Enough;
     }
-    Coverage::Partial { unknown, counted: provider.input }
+    Completeness::Partial { unknown, counted: provider.input }
 }

@@ -56,14 +56,14 @@ const STYLE_WORDS: [&str; 16] = [
 ];
 
 /// A heading as it is sent, with the headings under it.
-struct Section<'a> {
+struct SentHeading<'a> {
     file: &'a str,
     level: usize,
     title: &'a str,
     blocks: Vec<&'a Block>,
 }
 
-impl Section<'_> {
+impl SentHeading<'_> {
     fn tokens(&self) -> usize {
         self.blocks.iter().map(|block| block.tokens).sum()
     }
@@ -82,7 +82,7 @@ fn heading_of(block: &Block) -> Option<(&str, usize, &str)> {
     Some((file, level, title))
 }
 
-fn sent_sections<'a>(case: &'a JudgedTurn) -> Vec<Section<'a>> {
+fn sent_sections<'a>(case: &'a JudgedTurn) -> Vec<SentHeading<'a>> {
     let blocks: Vec<&Block> = case
         .last
         .blocks
@@ -97,7 +97,7 @@ fn sent_sections<'a>(case: &'a JudgedTurn) -> Vec<Section<'a>> {
                 .is_some_and(|(its_file, its_level, _)| its_file == file && its_level > level)
         };
         let under = blocks[index + 1..].iter().take_while(is_under).copied();
-        sections.push(Section {
+        sections.push(SentHeading {
             file,
             level,
             title,
@@ -132,7 +132,7 @@ pub fn advice(case: &JudgedTurn) -> Vec<Advice> {
 /// A section's annotation in today's file, and the lines that another would take the place of.
 fn annotation_today(
     case: &JudgedTurn,
-    section: &Section,
+    section: &SentHeading,
 ) -> Option<(Option<Annotation>, Range<usize>)> {
     let file =
         case.inspector.workspace().bootstrap.iter().find(|file| file.path == section.file)?;
@@ -155,7 +155,7 @@ fn annotation_today(
 /// The scope that a section seems to be meant for, and why.
 fn likely_scope(
     case: &JudgedTurn,
-    section: &Section,
+    section: &SentHeading,
     annotation: Option<&Annotation>,
 ) -> Option<(String, Text)> {
     let is_absent = |name: &&str| {
@@ -202,7 +202,7 @@ fn likely_scope(
     Some((scope.into(), reason))
 }
 
-fn unscoped(case: &JudgedTurn, section: &Section) -> Option<Advice> {
+fn unscoped(case: &JudgedTurn, section: &SentHeading) -> Option<Advice> {
     let scene = case.last.scene;
     if !case.rules.prompt.applies_scopes || scene.kind == SceneKind::Other {
         return None;
@@ -245,7 +245,7 @@ fn unscoped(case: &JudgedTurn, section: &Section) -> Option<Advice> {
 }
 
 /// A title of the whole file is judged by its own text, and not by all that is under it.
-fn large(case: &JudgedTurn, section: &Section) -> Option<Advice> {
+fn large(case: &JudgedTurn, section: &SentHeading) -> Option<Advice> {
     let blocks = if section.level > 1 { &section.blocks[..] } else { &section.blocks[..1] };
     let tokens: usize = blocks.iter().map(|block| block.tokens).sum();
     let has_scope =

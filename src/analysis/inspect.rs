@@ -42,8 +42,8 @@ pub struct Inspection {
     pub has_recording: bool,
 }
 
-/// What stays the same while the user tries what-ifs on one call.
-pub struct Unchanged {
+/// One call as rebuilt and as recorded, with no what-if.
+pub struct BothForms {
     pub rebuilt: Request,
     pub recorded: Option<Request>,
 }
@@ -152,12 +152,12 @@ impl Inspector {
         }
     }
 
-    pub fn unchanged(&self, at: CallRef) -> Unchanged {
+    pub fn unchanged(&self, at: CallRef) -> BothForms {
         let rebuilt = self.counted(rebuild_call(&self.rebuilder, at, &self.what_if.baseline()));
-        Unchanged { recorded: self.recording_beside(&rebuilt), rebuilt }
+        BothForms { recorded: self.recording_beside(&rebuilt), rebuilt }
     }
 
-    pub fn inspect(&self, Unchanged { rebuilt, recorded }: &Unchanged) -> Inspection {
+    pub fn inspect(&self, BothForms { rebuilt, recorded }: &BothForms) -> Inspection {
         let at = rebuilt.at;
         let baseline = self.what_if.baseline();
         let has_recording = recorded.is_some();

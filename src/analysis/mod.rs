@@ -17,6 +17,6 @@ pub mod usage;
 pub mod verify;
 
 pub use finding::{Excerpt, Finding, Topic};
-pub use inspect::{Inspection, Inspector, SourceChoice, Unchanged};
+pub use inspect::{BothForms, Inspection, Inspector, SourceChoice};
 pub use tokens::Tokenizer;
 pub use verify::Verdict;

@@ -2,7 +2,7 @@
 
 use super::args::{Args, ExportFlags};
 use super::context::Context;
-use crate::export::{Asked, pack};
+use crate::export::{ExportChoice, pack};
 use crate::model::{Diagnostic, local_time};
 use crate::rebuild::TurnName;
 use crate::render::widgets::zone_name;
@@ -39,8 +39,11 @@ pub fn export(context: &mut Context, flags: ExportFlags, turn: Option<TurnName>)
         return Err(absence.message.clone().into());
     }
     context.console.report(&bot.diagnostics());
-    let asked =
-        Asked { turn, chats: context.args.choice.session.clone(), period: flags.period.choice() };
+    let asked = ExportChoice {
+        turn,
+        chats: context.args.choice.session.clone(),
+        period: flags.period.choice(),
+    };
     let packed = context.with_work(&bot, |work| pack(&asked, context.args.output.redact, work))?;
     context.console.report(&packed.notices);
     let Some(draft) = draft else {

@@ -12,14 +12,14 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 /// With none of them, it is everything on record.
-pub struct Asked {
+pub struct ExportChoice {
     pub turn: Option<TurnName>,
     pub chats: Option<String>,
     pub period: Option<PeriodChoice>,
 }
 
 /// One epoch of a chat, up to the last turn that was asked for.
-pub struct Chat {
+pub struct CoveredChat {
     pub name: Text,
     /// With every earlier row, since a larger budget may reach any of them.
     pub session: StoredSession,
@@ -31,7 +31,7 @@ pub struct Chat {
 
 pub struct Coverage {
     /// Newest first.
-    pub chats: Vec<Chat>,
+    pub chats: Vec<CoveredChat>,
     /// `None` is every chat.
     pub keys: Option<HashSet<String>>,
     pub period: Option<Period>,
@@ -42,7 +42,7 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    pub fn of(asked: &Asked, work: &Work) -> Result<Self> {
+    pub fn of(asked: &ExportChoice, work: &Work) -> Result<Self> {
         match (&asked.turn, &asked.period) {
             (Some(_), Some(_)) => Err(tr!(
                 "export takes a turn or a period, not both",
@@ -54,7 +54,7 @@ impl Coverage {
         }
     }
 
-    fn of_turn(turn: &TurnName, asked: &Asked, bot: &Bot) -> Result<Self> {
+    fn of_turn(turn: &TurnName, asked: &ExportChoice, bot: &Bot) -> Result<Self> {
         let target = Target { session: asked.chats.clone(), turn: turn.clone(), call: None };
         let Subject { rebuilder, at, .. } = Subject::open(bot, &target)?;
         let conversation = &rebuilder.conversation;
@@ -63,7 +63,7 @@ impl Coverage {
         let failures =
             rebuilder.snapshot.store_diagnostics.iter().filter(|failure| !known.contains(failure));
         Ok(Self {
-            chats: vec![Chat { turns: 1, ..Chat::of(&rebuilder, 0, 0, until) }],
+            chats: vec![CoveredChat { turns: 1, ..CoveredChat::of(&rebuilder, 0, 0, until) }],
             keys: Some([conversation.session.info.key.clone()].into()),
             failures: failures.cloned().collect(),
             period: None,
@@ -72,7 +72,7 @@ impl Coverage {
         })
     }
 
-    fn of_chats(asked: &Asked, work: &Work) -> Result<Self> {
+    fn of_chats(asked: &ExportChoice, work: &Work) -> Result<Self> {
         let bot = work.bot;
         let keys = asked.chats.as_deref().map(|names| keys_named(bot, names)).transpose()?;
         let period = asked.period.as_ref().map(|choice| Period::of(choice, work)).transpose()?;
@@ -82,8 +82,9 @@ impl Coverage {
             period.as_ref().map_or((0, 0), |period| (period.since, period.previous_since));
 
         let sweep = Sweep { since: first, keys: keys.as_ref(), cancel: work.cancel };
-        let (mut chats, failures) = sweep
-            .run(bot, |snapshot| Ok(Chat::of(&Rebuilder::new(snapshot), first, since, until)))?;
+        let (mut chats, failures) = sweep.run(bot, |snapshot| {
+            Ok(CoveredChat::of(&Rebuilder::new(snapshot), first, since, until))
+        })?;
         if period.is_some() {
             chats.retain(|chat| chat.turns > 0);
         } else {
@@ -92,7 +93,7 @@ impl Coverage {
             let is_empty =
                 |info: &&SessionInfo| sweep.wants(&info.key) && !found.contains(info.handle());
             for info in bot.sessions.iter().filter(is_empty) {
-                chats.push(Chat::of(
+                chats.push(CoveredChat::of(
                     &Rebuilder::new(bot.snapshot(&bot.read_session(info))),
                     0,
                     0,
@@ -101,7 +102,8 @@ impl Coverage {
             }
         }
         // A session's id names one epoch of its chat.
-        let is_named = |chat: &Chat| asked.chats.is_some() && chat.session.info.id == asked.chats;
+        let is_named =
+            |chat: &CoveredChat| asked.chats.is_some() && chat.session.info.id == asked.chats;
         if chats.iter().any(is_named) {
             chats.retain(is_named);
         }
@@ -137,7 +139,7 @@ fn keys_named(bot: &Bot, names: &str) -> Result<HashSet<String>, Text> {
     Ok(keys)
 }
 
-impl Chat {
+impl CoveredChat {
     /// Turns are asked for from `first` on, and keep their recordings from `since` on.
     fn of(rebuilder: &Rebuilder, first: i64, since: i64, until: Option<i64>) -> Self {
         let conversation = &rebuilder.conversation;

@@ -3,7 +3,7 @@
 use super::cleaner::Cleaner;
 use crate::bot::Bot;
 use crate::model::{FileFault, PriceFile, SourceFile, Workspace};
-use crate::source::export::format::{Fault, Files, Port, Settings};
+use crate::source::export::format::{ExportedSettings, Fault, Files, Port};
 use crate::text::Text;
 
 pub fn files(bot: &Bot, cleaner: &Cleaner) -> Files {
@@ -63,7 +63,7 @@ fn fault(path: &str, line: u32, [cause, fix]: [&Text; 2], cleaner: &Cleaner) -> 
     }
 }
 
-fn settings(workspace: &Workspace, cleaner: &Cleaner) -> Settings {
+fn settings(workspace: &Workspace, cleaner: &Cleaner) -> ExportedSettings {
     let config = &workspace.config;
     let values = cleaner.settings(&config.shareable);
     let mut lines = config.lines.clone();
@@ -74,7 +74,7 @@ fn settings(workspace: &Workspace, cleaner: &Cleaner) -> Settings {
             || (is_budget && !cleaner.is_redacting())
     });
     let addresses = config.address_variables.iter();
-    Settings {
+    ExportedSettings {
         file: config.file.clone(),
         saved_at: config.saved_at,
         address_variables: addresses

@@ -8,7 +8,7 @@ use crate::js;
 use crate::model::{RecordedTurn, Scene};
 use crate::rebuild::{Rebuilder, first_recording, newest_lender};
 use crate::recording::{RawBody, Recording};
-use crate::source::export::format::{Lender, LentCapture};
+use crate::source::export::format::{ExportedLender, LentCapture};
 use crate::zhin::history::strip::{is_tool_index, is_turn_catalog};
 use crate::zhin::prompt::section::{
     APPENDED, Kind, RANKED_SECTIONS, SCENE, WORKSPACE_LAST_SECTIONS,
@@ -31,7 +31,7 @@ const SHARED_KEYS: [&str; 8] = [
 const HISTORY_KEYS: [&str; 3] = ["messages", "contents", "input"];
 
 /// For each scene and release, the newest recording, unless that is exported anyway.
-pub fn lenders(bot: &Bot, coverage: &Coverage, cleaner: &Cleaner) -> Vec<Lender> {
+pub fn lenders(bot: &Bot, coverage: &Coverage, cleaner: &Cleaner) -> Vec<ExportedLender> {
     let rebuilder = Rebuilder::new(bot.snapshot(&Session::default()));
     let exported: HashSet<&str> = coverage.recorded().map(|turn| turn.id.as_str()).collect();
     let newest_of_each = coverage.chats.iter().filter_map(|chat| {
@@ -74,13 +74,13 @@ fn lender(
     recording: Option<&Recording>,
     own_lines: &HashSet<String>,
     cleaner: &Cleaner,
-) -> Lender {
+) -> ExportedLender {
     let number = recording.map_or(1, |recording| recording.call);
     let call = turn.calls.get(number - 1);
     let exchange = call.and_then(|call| call.attempts.last()?.exchange.as_ref());
     let budget = turn.context_budget.as_ref().and_then(|budget| budget.json());
     let body = recording.and_then(|recording| without_chat(recording, own_lines));
-    Lender {
+    ExportedLender {
         turn_id: cleaner.id(&turn.id),
         call: number.try_into().unwrap_or(u16::MAX),
         scene: turn.scene.name().into(),

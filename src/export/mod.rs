@@ -19,8 +19,8 @@ use crate::source::export::format::{
 use crate::text::{Text, tr};
 use anyhow::Result;
 use cleaner::Cleaner;
-pub use coverage::Asked;
 use coverage::Coverage;
+pub use coverage::ExportChoice;
 use rayon::prelude::*;
 use recordings::ChosenLines;
 use serde::Serialize;
@@ -48,7 +48,7 @@ struct Contents<'a> {
     cleaner: Cleaner,
 }
 
-pub fn pack(asked: &Asked, is_redacting: bool, work: &Work) -> Result<Packed> {
+pub fn pack(asked: &ExportChoice, is_redacting: bool, work: &Work) -> Result<Packed> {
     let coverage = Coverage::of(asked, work)?;
     let figures = Figures::of(&coverage, work)?;
     let is_empty =

@@ -9,13 +9,13 @@ use crate::model::{
     Cancelled, Content, DIGEST_HELD, Diagnostic, Judgment, LoggedCall, LoggedTurn, Receipt,
     ScheduledRun, SessionInfo, Severity, StoredSession, Summary, ToolCounts,
 };
-use crate::source::export::format::{JudgedChat, Row, Session, Tables};
+use crate::source::export::format::{ExportedRow, ExportedSession, JudgedChat, Tables};
 use crate::text::Text;
 use serde_json::Value;
 use std::collections::{BTreeMap, HashSet};
 
-pub fn session(session: &StoredSession, cleaner: &Cleaner) -> Session {
-    let row = |row: &crate::model::Row| Row {
+pub fn session(session: &StoredSession, cleaner: &Cleaner) -> ExportedSession {
+    let row = |row: &crate::model::Row| ExportedRow {
         id: row.id,
         parent: row.parent,
         role: row.role.name().into(),
@@ -25,7 +25,7 @@ pub fn session(session: &StoredSession, cleaner: &Cleaner) -> Session {
     };
     let summary =
         |summary: &Summary| Summary { text: cleaner.text(&summary.text), ..summary.clone() };
-    Session {
+    ExportedSession {
         info: info(&session.info, cleaner),
         rows: session.rows.iter().map(row).collect(),
         summaries: session.summaries.iter().map(summary).collect(),

@@ -24,7 +24,7 @@ struct Spelling {
 }
 
 /// Where a probe lies in a spelling.
-struct Place {
+struct ProbePlace {
     spelling: usize,
     offset: usize,
 }
@@ -36,7 +36,7 @@ pub struct Masker {
     /// `None` without secrets.
     probes: Option<AhoCorasick>,
     /// By probe.
-    places: Vec<Vec<Place>>,
+    places: Vec<Vec<ProbePlace>>,
 }
 
 /// What is known of where a text starts.
@@ -71,13 +71,13 @@ impl Masker {
         for (secret, Secret { value, .. }) in secrets.iter().enumerate() {
             all.extend(spellings(value).into_iter().map(|text| Spelling { text, secret }));
         }
-        let mut by_probe: BTreeMap<&str, Vec<Place>> = BTreeMap::new();
+        let mut by_probe: BTreeMap<&str, Vec<ProbePlace>> = BTreeMap::new();
         for (spelling, Spelling { text, .. }) in all.iter().enumerate() {
             for range in probe_ranges(text) {
                 by_probe
                     .entry(&text[range.clone()])
                     .or_default()
-                    .push(Place { spelling, offset: range.start });
+                    .push(ProbePlace { spelling, offset: range.start });
             }
         }
         let build = || {

@@ -18,7 +18,7 @@ struct Literal {
 }
 
 /// A place in the body, and what goes there.
-type Edit = (Range<usize>, String);
+type Replacement = (Range<usize>, String);
 
 type Mask = fn(&str) -> String;
 
@@ -76,7 +76,7 @@ fn holds_a_key(model: &str, masker: &Masker) -> bool {
     masker.secrets().iter().any(|secret| secret.is_named && model.contains(&secret.value))
 }
 
-fn edited(text: &str, edits: &[Edit]) -> String {
+fn edited(text: &str, edits: &[Replacement]) -> String {
     let mut result = String::new();
     let mut copied = 0;
     for (place, replacement) in edits {
@@ -88,7 +88,7 @@ fn edited(text: &str, edits: &[Edit]) -> String {
 }
 
 /// In plain text, or in a JSON number.
-fn between_strings(body: &str, gap: Range<usize>, masker: &Masker, mask: Mask) -> Vec<Edit> {
+fn between_strings(body: &str, gap: Range<usize>, masker: &Masker, mask: Mask) -> Vec<Replacement> {
     let text = &body[gap.clone()];
     let mut edits = Vec::new();
     for found in masker.find(text, Opening::Unknown) {
@@ -105,7 +105,7 @@ fn between_strings(body: &str, gap: Range<usize>, masker: &Masker, mask: Mask) -
 }
 
 /// The pieces are searched as one text. The piece in which a secret starts gets its mask.
-fn within_strings(pieces: &[Literal], masker: &Masker, mask: Mask) -> Vec<Edit> {
+fn within_strings(pieces: &[Literal], masker: &Masker, mask: Mask) -> Vec<Replacement> {
     let whole: String = pieces.iter().map(|piece| piece.text.as_str()).collect();
     let secrets = masker.find(&whole, Opening::Unknown);
     let mut edits = Vec::new();

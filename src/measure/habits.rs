@@ -1,7 +1,7 @@
 //! How one provider counts and caches: as it has published, or as its counts of this bot's calls show.
 
 use super::weights::{Features, SPREADS, features, fit};
-use super::{CallRow, Part};
+use super::{CallRow, SizedPart};
 use crate::analysis::cache::{HitEnds, LONG_PAUSE, Order};
 use crate::model::Area;
 use serde::{Deserialize, Serialize};
@@ -54,22 +54,22 @@ pub struct Cacheable {
     pub prompt: usize,
     /// Up to the last place where a hit can end.
     pub marked: usize,
-    whole: Extent,
+    whole: TokensSoFar,
     /// Each start that was sent before, the shortest first.
-    starts: Vec<Start>,
+    starts: Vec<RepeatedStart>,
 }
 
 /// The provider's tokens up to some place in a request, those of them that are of tools, and the messages.
 #[derive(Clone, Copy, Default)]
-struct Extent {
+struct TokensSoFar {
     tokens: f64,
     of_tools: f64,
     messages: f64,
 }
 
 #[derive(Clone, Copy)]
-struct Start {
-    extent: Extent,
+struct RepeatedStart {
+    extent: TokensSoFar,
     /// What a hit on it would be.
     tokens: usize,
     millis_ago: i64,
@@ -160,7 +160,9 @@ impl Habits {
         let mut hits_on_prompts = HashSet::new();
         for &(place, hit) in hits.iter().filter(|(_, hit)| *hit > 0) {
             let Cacheable { whole, input, .. } = reaches[place];
-            let Some(Start { extent, .. }) = self.longest_alive(&reaches[place]) else { continue };
+            let Some(RepeatedStart { extent, .. }) = self.longest_alive(&reaches[place]) else {
+                continue;
+            };
             // Hits on one prompt are all rounded alike, so they are one piece of evidence.
             if extent.messages == 0.0 && !hits_on_prompts.insert(hit) {
                 continue;
@@ -209,9 +211,10 @@ impl Habits {
             && (-8.0..100.0).contains(&self.skew[1])
     }
 
-    fn longest_alive(&self, reach: &Cacheable) -> Option<Start> {
-        let is_alive =
-            |start: &&Start| start.millis_ago <= self.lifetime && start.calls_ago <= self.capacity;
+    fn longest_alive(&self, reach: &Cacheable) -> Option<RepeatedStart> {
+        let is_alive = |start: &&RepeatedStart| {
+            start.millis_ago <= self.lifetime && start.calls_ago <= self.capacity
+        };
         reach.starts.iter().rfind(is_alive).copied()
     }
 
@@ -231,11 +234,11 @@ impl Habits {
         ((nearest - 1.0 + chance_of_reaching) * step).round() as usize
     }
 
-    fn skewed(&self, extent: Extent) -> f64 {
+    fn skewed(&self, extent: TokensSoFar) -> f64 {
         extent.tokens + self.skew[0] * extent.of_tools + self.skew[1] * extent.messages
     }
 
-    fn tokens_of(&self, part: &Part) -> f64 {
+    fn tokens_of(&self, part: &SizedPart) -> f64 {
         let [text, tools, message, _] = self.weights;
         let ratio = if part.area == Area::Tools { tools } else { text };
         part.tokens as f64 * ratio + f64::from(part.messages) * message
@@ -251,11 +254,11 @@ pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Cacheable> {
         let Some(size) = &call.size else { continue };
         // What is not known is Zhin's own text and its tools, which come first.
         let tokens = if size.prompt.is_complete { 0.0 } else { habits.weights[3] };
-        let mut extent = Extent { tokens, ..Extent::default() };
+        let mut extent = TokensSoFar { tokens, ..TokensSoFar::default() };
         let mut reach =
             Cacheable { input: 0, prompt: 0, marked: 0, whole: extent, starts: Vec::new() };
         let mut prefix = 0;
-        let unknown = Part { is_marked: size.prompt.marks_messages, ..Part::default() };
+        let unknown = SizedPart { is_marked: size.prompt.marks_messages, ..SizedPart::default() };
         for part in [&unknown].into_iter().chain(size.in_order(order)) {
             prefix = chained(prefix, part.content);
             let tokens = habits.tokens_of(part);
@@ -274,7 +277,7 @@ pub fn reaches(calls: &[&CallRow], habits: &Habits) -> Vec<Cacheable> {
             reach.marked = reach.input;
             if let Some((time, earlier)) = last_sent.insert(prefix, (call.time(), number)) {
                 reach.starts.pop_if(|shorter| shorter.calls_ago == number - earlier);
-                reach.starts.push(Start {
+                reach.starts.push(RepeatedStart {
                     extent,
                     tokens: 0,
                     millis_ago: call.time() - time,

@@ -1,18 +1,18 @@
 //! A chat's messages from turn to turn, as parts that are equal where the same text is sent.
 
-use super::{Part, digest};
+use super::{SizedPart, digest};
 use crate::model::{Area, Scene, Segment, Workspace, estimate_text};
 use crate::rebuild::{Conversation, FirstCall, TurnRef};
 use crate::zhin::history::turn_context::TurnContext;
 use crate::zhin::release::RuleSet;
 
-pub(super) fn messages_part(area: Area, content: u64, tokens: usize, messages: usize) -> Part {
+pub(super) fn messages_part(area: Area, content: u64, tokens: usize, messages: usize) -> SizedPart {
     let segment = if area == Area::History { Segment::History } else { Segment::User };
-    Part { content, tokens, messages: messages as u16, area, segment, ..Part::default() }
+    SizedPart { content, tokens, messages: messages as u16, area, segment, ..SizedPart::default() }
 }
 
 /// Makes the parts add up to `tokens`. A cut is taken from the oldest, which then no cache has seen.
-pub(super) fn resize(parts: &mut [Part], tokens: usize) {
+pub(super) fn resize(parts: &mut [SizedPart], tokens: usize) {
     let sum: usize = parts.iter().map(|part| part.tokens).sum();
     if let Some(last) = parts.last_mut() {
         last.tokens += tokens.saturating_sub(sum);
@@ -31,15 +31,21 @@ pub(super) fn resize(parts: &mut [Part], tokens: usize) {
 /// Its parts stay the same for as long as its start does.
 #[derive(Default)]
 pub(super) struct History {
-    parts: Vec<Part>,
+    parts: Vec<SizedPart>,
     /// The message that opened the turn before.
-    opening: Option<Part>,
+    opening: Option<SizedPart>,
 }
 
 impl History {
     /// The parts up to the message that opens the turn of this `name`.
-    pub fn at(&mut self, call: &FirstCall, name: u64, rules: &RuleSet, scene: Scene) -> Vec<Part> {
-        let sum = |parts: &[Part]| {
+    pub fn at(
+        &mut self,
+        call: &FirstCall,
+        name: u64,
+        rules: &RuleSet,
+        scene: Scene,
+    ) -> Vec<SizedPart> {
+        let sum = |parts: &[SizedPart]| {
             let tokens: usize = parts.iter().map(|part| part.tokens).sum();
             (tokens, parts.iter().map(|part| usize::from(part.messages)).sum::<usize>())
         };

@@ -1,7 +1,7 @@
 //! Tools and skills come from recordings, whatever the files list. Where sets of files differ in a
 //! name, each side gets what its own files say.
 
-use super::{CallRow, Label, Part, Prompt, Scenario, Traffic, amend_prompts, digest};
+use super::{CallRow, Label, Prompt, Scenario, SizedPart, Traffic, amend_prompts, digest};
 use crate::model::{Area, BlockId, Scene, Segment, Workspace, estimate_text};
 use crate::zhin::prompt::catalog::CatalogRules;
 use std::collections::{BTreeSet, HashMap};
@@ -30,7 +30,7 @@ pub(super) fn apply(
     }
     let sides =
         Vec::from_iter([own].into_iter().chain(scenario.rivals.iter().map(|rival| &**rival)));
-    let mut seen: HashMap<u64, (&Part, &Label)> = HashMap::new();
+    let mut seen: HashMap<u64, (&SizedPart, &Label)> = HashMap::new();
     for size in as_sent.iter().flat_map(|row| &row.size) {
         let tools = size.prompt.labelled_parts().take_while(|(part, _)| part.area == Area::Tools);
         seen.extend(tools.map(|tool| (tool.0.id, tool)));
@@ -76,18 +76,18 @@ fn list_skills(prompt: &mut Prompt, rules: &CatalogRules, scene: Scene, sides: &
         let Some(entry) = (rules.entries)(&[skill]).pop().filter(|_| !prompt.has(id)) else {
             continue;
         };
-        let is_before = |(part, label): (&Part, &Label)| match &label.id {
+        let is_before = |(part, label): (&SizedPart, &Label)| match &label.id {
             BlockId::Skill(other) => other.as_str() < name,
             _ => part.segment == Segment::SkillCatalog,
         };
         let place = Vec::from_iter(prompt.labelled_parts()).into_iter().rposition(is_before);
-        let part = Part {
+        let part = SizedPart {
             content: digest(&entry.text),
             tokens: estimate_text(&format!("{}\n", entry.text)),
             area: Area::System,
             segment: Segment::SkillCatalog,
             id,
-            ..Part::default()
+            ..SizedPart::default()
         };
         let label = Label { title: entry.full_title(), id: entry.id, origin: entry.origin };
         prompt.insert(place.map_or(prompt.parts.len(), |place| place + 1), part, label);

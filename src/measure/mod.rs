@@ -34,7 +34,7 @@ pub use period::{DAY, Half, Period, PeriodChoice};
 pub use row::{CallRow, Tally, TurnInfo, amend_prompts, by_turn};
 pub use scenario::{Scenario, check_tokenizer_name, load_tokenizer};
 pub use simulation::Simulation;
-pub use size::{Label, Memory, Part, Prompt, Size, digest};
+pub use size::{Label, Memory, Prompt, Size, SizedPart, digest};
 pub use sketch::Sketch;
 pub use traffic::{Traffic, entry_of, judgments_of};
 pub use uncounted::uncounted;

@@ -2,7 +2,7 @@
 //! history is taken from the window's own count, so a week can be run again under many scenarios.
 
 use super::history::{Copies, History, messages_part, resize};
-use super::{Label, Memory, Part, Prompt, Scenario, Size, Work, digest};
+use super::{Label, Memory, Prompt, Scenario, Size, SizedPart, Work, digest};
 use crate::analysis::{Inspector, SourceChoice};
 use crate::model::{Area, Body, Cancelled, Known, Model, PartKind, SdkRole, estimate_text};
 use crate::rebuild::{
@@ -20,7 +20,7 @@ pub(super) type Sizes = HashMap<CallRef, Arc<Size>>;
 struct Sent {
     /// The digest of its tools, output schema and system prompt.
     prompt: u64,
-    messages: Arc<[Part]>,
+    messages: Arc<[SizedPart]>,
     /// The tokens of the per-turn blocks behind the current message.
     tail: usize,
     /// No row holds these, so a rebuild borrows them with the per-turn blocks.
@@ -63,7 +63,7 @@ impl Sent {
 }
 
 /// A prompt, and the per-turn blocks of the call that it was rebuilt for.
-struct Sample {
+struct PromptSample {
     prompt: Arc<Prompt>,
     tail: usize,
     recorded_tail: Option<usize>,
@@ -221,11 +221,11 @@ fn own_messages(inspector: &Inspector, at: CallRef) -> (usize, usize) {
 fn with_built_ins(prompt: &Prompt, tokens: usize) -> Arc<Prompt> {
     let mut prompt = prompt.clone();
     let place = prompt.parts.partition_point(|part| part.area < Area::System);
-    prompt.insert(place, Part { tokens, ..Part::default() }, Label::default());
+    prompt.insert(place, SizedPart { tokens, ..SizedPart::default() }, Label::default());
     Arc::new(prompt)
 }
 
-impl Sample {
+impl PromptSample {
     /// The per-turn blocks differ from turn to turn by as much as their recordings do.
     fn tail_of(&self, sent: Option<&Sent>) -> usize {
         match sent.zip(self.recorded_tail) {
@@ -255,7 +255,7 @@ impl<'a> Prompts<'a> {
         Self { settings: work.cache.number_of(&inspector), inspector, work }
     }
 
-    fn of(&self, at: CallRef, sent: Option<&Sent>) -> Arc<Sample> {
+    fn of(&self, at: CallRef, sent: Option<&Sent>) -> Arc<PromptSample> {
         let inspector = &self.inspector;
         let conversation = inspector.conversation();
         let is_recorded = inspector.source == SourceChoice::Recorded;
@@ -287,7 +287,7 @@ impl<'a> Prompts<'a> {
         );
         self.work.cache.get(key, || {
             let request = inspector.request(at);
-            Sample {
+            PromptSample {
                 prompt: Arc::new(Prompt::labelled(&request)),
                 tail: request.tokens_where(|block| {
                     block.area == Area::Turn && block.known == Known::Borrowed

@@ -15,7 +15,7 @@ pub fn digest(value: impl Hash) -> u64 {
 
 /// A block, or a run of messages.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Part {
+pub struct SizedPart {
     /// The digest of its block's id.
     pub id: u64,
     /// Equal where the same text is sent.
@@ -29,7 +29,7 @@ pub struct Part {
     pub is_marked: bool,
 }
 
-impl Part {
+impl SizedPart {
     fn of(block: &Block) -> Self {
         Self {
             id: digest(&block.id),
@@ -58,7 +58,7 @@ pub struct Label {
 /// All that comes before the messages: tools, output schema and system prompt. Many calls share one.
 #[derive(Clone)]
 pub struct Prompt {
-    pub parts: Vec<Part>,
+    pub parts: Vec<SizedPart>,
     /// One for each part, where they were kept.
     pub labels: Vec<Arc<Label>>,
     /// The tokens that only the running bot has, as far as a recording lends them.
@@ -75,7 +75,7 @@ impl Prompt {
     }
 
     pub fn of(request: &Request) -> Self {
-        let mut parts: Vec<Part> = Self::blocks(request).map(Part::of).collect();
+        let mut parts: Vec<SizedPart> = Self::blocks(request).map(SizedPart::of).collect();
         for of_area in parts.chunk_by_mut(|a, b| a.area == b.area) {
             let has_breakpoint = of_area.iter().any(|part| part.is_marked);
             of_area[of_area.len() - 1].is_marked |= !has_breakpoint;
@@ -113,11 +113,11 @@ impl Prompt {
     }
 
     /// With their labels, where those were kept.
-    pub fn labelled_parts(&self) -> impl Iterator<Item = (&Part, &Label)> {
+    pub fn labelled_parts(&self) -> impl Iterator<Item = (&SizedPart, &Label)> {
         self.parts.iter().zip(self.labels.iter().map(Arc::as_ref))
     }
 
-    pub fn remove(&mut self, is_unwanted: impl Fn(&Part) -> bool) {
+    pub fn remove(&mut self, is_unwanted: impl Fn(&SizedPart) -> bool) {
         while let Some(place) = self.parts.iter().position(&is_unwanted) {
             self.parts.remove(place);
             if place < self.labels.len() {
@@ -126,7 +126,7 @@ impl Prompt {
         }
     }
 
-    pub fn insert(&mut self, place: usize, part: Part, label: Label) {
+    pub fn insert(&mut self, place: usize, part: SizedPart, label: Label) {
         if self.labels.len() == self.parts.len() {
             self.labels.insert(place, Arc::new(label));
         }
@@ -147,7 +147,7 @@ pub struct Memory {
 #[derive(Clone)]
 pub struct Size {
     pub prompt: Arc<Prompt>,
-    pub messages: Arc<[Part]>,
+    pub messages: Arc<[SizedPart]>,
     pub is_recorded: bool,
     /// False when some part is unknown, so that the total is a lower bound.
     pub is_complete: bool,
@@ -162,7 +162,7 @@ impl Size {
             request.blocks.iter().filter(|block| block.area > Area::System && block.tokens > 0);
         Self {
             prompt: Arc::new(Prompt::of(request)),
-            messages: messages.map(Part::of).collect(),
+            messages: messages.map(SizedPart::of).collect(),
             is_recorded: request.is_recorded(),
             is_complete: request.is_complete(),
             memory: Memory::default(),
@@ -170,12 +170,12 @@ impl Size {
         }
     }
 
-    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+    pub fn parts(&self) -> impl Iterator<Item = &SizedPart> {
         self.prompt.parts.iter().chain(&*self.messages)
     }
 
     /// As the provider renders them.
-    pub fn in_order(&self, order: Order) -> impl Iterator<Item = &Part> {
+    pub fn in_order(&self, order: Order) -> impl Iterator<Item = &SizedPart> {
         let prompt = &self.prompt.parts;
         let (tools, system) =
             prompt.split_at(prompt.partition_point(|part| part.area == Area::Tools));

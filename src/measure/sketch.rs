@@ -4,7 +4,7 @@ use super::biller::Biller;
 use super::history::{Copies, History, messages_part};
 use super::window::HistoryWindow;
 use super::{
-    CallRow, DAY, Label, Memory, Part, Prompt, Scenario, Simulation, Size, Tally, Traffic,
+    CallRow, DAY, Label, Memory, Prompt, Scenario, Simulation, Size, SizedPart, Tally, Traffic,
     TurnInfo, Work, by_turn, digest,
 };
 use crate::analysis::baseline::from_files_alone;
@@ -31,7 +31,7 @@ pub struct Sketch {
     biller: Biller,
     models: Vec<String>,
     prompts: Vec<BuiltIns>,
-    chats: Vec<Vec<Turn>>,
+    chats: Vec<Vec<SketchedTurn>>,
 }
 
 /// The parts of a prompt that come from no file: tools, the text before the bootstrap files, and the
@@ -43,7 +43,7 @@ struct BuiltIns {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Turn {
+struct SketchedTurn {
     /// Its place in [`Scene::ALL`].
     scene: u8,
     /// The tokens of each of its rows, once that is history.
@@ -56,13 +56,13 @@ struct Turn {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     history: Option<(u32, u16, u16, bool)>,
     /// None for a turn before the week.
-    calls: Vec<Call>,
+    calls: Vec<SketchedCall>,
 }
 
 /// Seconds since the week's start, the places of its model and its prompt, the turn's own tokens and
 /// messages so far, and the provider's input, cached and output tokens.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Call(u32, usize, usize, u32, u16, Option<[u32; 3]>);
+struct SketchedCall(u32, usize, usize, u32, u16, Option<[u32; 3]>);
 
 fn place_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
     let place = list.iter().position(|known| *known == item).unwrap_or(list.len());
@@ -72,7 +72,7 @@ fn place_in<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
     place
 }
 
-fn is_from_a_file(part: &Part, label: &Label) -> bool {
+fn is_from_a_file(part: &SizedPart, label: &Label) -> bool {
     part.segment == Segment::Bootstrap || matches!(label.origin, Origin::File { .. })
 }
 
@@ -112,12 +112,12 @@ impl BuiltIns {
         for ((place, (tokens, content)), area) in
             places.into_iter().zip(self.parts).zip([Area::Tools, Area::System, Area::System])
         {
-            let part = Part {
+            let part = SizedPart {
                 content: content.into(),
                 tokens: tokens as usize,
                 is_marked: files.marks_messages && place != 1,
                 area,
-                ..Part::default()
+                ..SizedPart::default()
             };
             prompt.insert(place, part, Label::default());
         }
@@ -154,7 +154,7 @@ impl Sketch {
         let mut texts = Vec::new();
         let mut histories = HashMap::new();
         let has_window = work.next_release().own().has(Setting::HistoryTokens);
-        let mut calls: HashMap<(Option<usize>, TurnRef), Vec<Call>> = HashMap::new();
+        let mut calls: HashMap<(Option<usize>, TurnRef), Vec<SketchedCall>> = HashMap::new();
         for row in by_turn(&rows).flatten().filter(|row| row.is_billed && row.is_step) {
             if let Some(size) = row.size.as_ref().filter(|size| !size.is_recorded) {
                 calls
@@ -174,7 +174,7 @@ impl Sketch {
                     .iter()
                     .filter_map(|&row| sizes.get(&conversation.session.rows[row].id));
                 let scene = conversation.scene(place, &work.bot.workspace.config);
-                turns.push(Turn {
+                turns.push(SketchedTurn {
                     scene: Scene::ALL.iter().position(|known| *known == scene).unwrap_or(0) as u8,
                     rows: kept.map(|&tokens| tokens as u32).collect(),
                     copy: Copies::stored_with(conversation, place)
@@ -191,13 +191,13 @@ impl Sketch {
         Ok(Some(sketch).filter(|sketch| !sketch.chats.is_empty()))
     }
 
-    fn call(&mut self, row: &CallRow, size: &Size, texts: &mut Vec<u64>) -> Call {
+    fn call(&mut self, row: &CallRow, size: &Size, texts: &mut Vec<u64>) -> SketchedCall {
         self.left_out -= 1;
         let own = || size.messages.iter().filter(|part| part.area == Area::Turn);
         let billed = row.count.map(|count| {
             [Some(count.input), count.cached, count.output].map(|tokens| tokens.unwrap_or(0) as u32)
         });
-        Call(
+        SketchedCall(
             ((row.time() - self.since).max(0) / 1_000) as u32,
             place_in(&mut self.models, row.model().into()),
             place_in(&mut self.prompts, BuiltIns::of(&size.prompt, texts)),
@@ -209,10 +209,10 @@ impl Sketch {
 
     /// A file may have been edited by hand.
     pub fn is_sound(&self) -> bool {
-        let is_known = |Call(_, model, prompt, ..): &Call| {
+        let is_known = |SketchedCall(_, model, prompt, ..): &SketchedCall| {
             *model < self.models.len() && *prompt < self.prompts.len()
         };
-        let is_sound = |turn: &Turn| {
+        let is_sound = |turn: &SketchedTurn| {
             usize::from(turn.scene) < Scene::ALL.len() && turn.calls.iter().all(is_known)
         };
         (0..self.until).contains(&self.since)
@@ -289,7 +289,7 @@ impl Sketch {
                 copies.replace(&mut first, turn.copy.map(|tokens| tokens as usize), false);
                 let name = digest((chat, index));
                 let mut messages = history.at(&first, name, release.rules, scene);
-                let Some(&Call(seconds, _, _, own, count, _)) = turn.calls.first() else {
+                let Some(&SketchedCall(seconds, _, _, own, count, _)) = turn.calls.first() else {
                     continue;
                 };
                 let info = Arc::new(TurnInfo {
@@ -303,7 +303,7 @@ impl Sketch {
                     scene,
                 });
                 let mut so_far = (own, count);
-                for (place, &Call(seconds, model, prompt, own, count, billed)) in
+                for (place, &SketchedCall(seconds, model, prompt, own, count, billed)) in
                     turn.calls.iter().enumerate()
                 {
                     let added =

@@ -4,12 +4,12 @@ use super::Presenter;
 use super::escape::visible;
 use crate::text::Text;
 
-pub struct Page<'a> {
+pub struct MarkdownPage<'a> {
     presenter: &'a Presenter,
     pub text: String,
 }
 
-impl<'a> Page<'a> {
+impl<'a> MarkdownPage<'a> {
     pub fn new(presenter: &'a Presenter) -> Self {
         Self { presenter, text: String::new() }
     }

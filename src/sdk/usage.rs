@@ -9,7 +9,7 @@ const TICKS_IN_DOLLAR: f64 = 1e10;
 /// Where a figure may stand in the usage, as JSON pointers.
 type Places = &'static [&'static str];
 
-struct Dialect {
+struct UsageDialect {
     input: Places,
     cached: Places,
     written: Places,
@@ -18,7 +18,7 @@ struct Dialect {
     total: Places,
 }
 
-const CHAT: Dialect = Dialect {
+const CHAT: UsageDialect = UsageDialect {
     input: &["/prompt_tokens"],
     cached: &[
         "/prompt_tokens_details/cached_tokens",
@@ -36,7 +36,7 @@ const CHAT: Dialect = Dialect {
     thinking: &["/completion_tokens_details/reasoning_tokens", "/reasoning_tokens"],
     total: &["/total_tokens"],
 };
-const RESPONSES: Dialect = Dialect {
+const RESPONSES: UsageDialect = UsageDialect {
     input: &["/input_tokens"],
     cached: &["/input_tokens_details/cached_tokens"],
     written: &["/input_tokens_details/cache_write_tokens"],
@@ -44,7 +44,7 @@ const RESPONSES: Dialect = Dialect {
     thinking: &["/output_tokens_details/reasoning_tokens"],
     total: &["/total_tokens"],
 };
-const ANTHROPIC: Dialect = Dialect {
+const ANTHROPIC: UsageDialect = UsageDialect {
     input: &["/input_tokens"],
     cached: &["/cache_read_input_tokens"],
     written: &["/cache_creation_input_tokens"],
@@ -52,7 +52,7 @@ const ANTHROPIC: Dialect = Dialect {
     thinking: &[],
     total: &[],
 };
-const GEMINI: Dialect = Dialect {
+const GEMINI: UsageDialect = UsageDialect {
     input: &["/promptTokenCount"],
     cached: &["/cachedContentTokenCount"],
     written: &[],
@@ -68,7 +68,7 @@ struct Figures {
     total: Option<usize>,
 }
 
-impl Dialect {
+impl UsageDialect {
     fn figures(&self, usage: &Value) -> Option<Figures> {
         let places =
             [self.input, self.cached, self.written, self.output, self.thinking, self.total];
@@ -133,7 +133,7 @@ pub fn read(api: Api, events: &[Value]) -> Option<ReportedUsage> {
 }
 
 /// A stream's figures run up, and each event may give only some of them.
-fn merged(events: &[Value], dialect: &Dialect) -> Value {
+fn merged(events: &[Value], dialect: &UsageDialect) -> Value {
     let mut merged = Value::Null;
     for event in events {
         let mut opening = event["message"]["usage"].clone();

@@ -7,7 +7,7 @@
 use super::error::MIB;
 use super::file::{self, FileStamp};
 use super::indexed::{Indexable, IndexedFile, IndexedLine};
-use super::lines::{Line, Lines, OnDisk, read_at};
+use super::lines::{FileLine, Lines, OnDisk, read_at};
 use crate::model::{ByteSpan, Fetch, sha256};
 use crate::recording::capture::Capture;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
@@ -44,7 +44,7 @@ struct SavedLine<C> {
 
 /// Reads a plain capture file, parsing only the lines that no earlier run has.
 pub fn read(path: PathBuf) -> IndexedFile<Arc<Capture>> {
-    let Some(cache) = Cache::of(&path) else { return IndexedFile::read(path, &|_| true) };
+    let Some(cache) = IndexFile::of(&path) else { return IndexedFile::read(path, &|_| true) };
     let stamp = FileStamp::of(&path);
     let is_settled = stamp.is_some_and(|stamp| is_older(stamp.modified, CLOCK_TICK));
     let mut saved = cache.load().unwrap_or(SavedIndex { stamp: None, lines: Vec::new() });
@@ -84,7 +84,7 @@ fn restored(path: &Path, saved: Vec<SavedLine<Capture>>) -> Vec<IndexedLine<Arc<
     let name: Arc<str> = path.file_name().unwrap_or_default().to_string_lossy().into();
     let restore = |SavedLine { span, number, is_ended, capture }: SavedLine<Capture>| {
         let Some(mut capture) = capture else {
-            let unread = Line {
+            let unread = FileLine {
                 bytes: Vec::new(),
                 length: span.length,
                 number,
@@ -115,12 +115,12 @@ fn restored(path: &Path, saved: Vec<SavedLine<Capture>>) -> Vec<IndexedLine<Arc<
 }
 
 /// Where one capture file's index is kept, and its key.
-struct Cache {
+struct IndexFile {
     path: PathBuf,
     key: LessSafeKey,
 }
 
-impl Cache {
+impl IndexFile {
     fn of(captures: &Path) -> Option<Self> {
         FileStamp::of(captures).filter(|stamp| stamp.length >= KEY_BYTES as u64)?;
         let mut seed = read_at(captures, 0, KEY_BYTES).ok()?;

@@ -141,7 +141,7 @@ fn git(root: &Path, arguments: &[&str], input: &str) -> Result<Output, Text> {
 }
 
 /// One line of `git ls-tree`.
-struct Entry {
+struct TreeEntry {
     mode: String,
     object: String,
 }
@@ -161,7 +161,7 @@ struct Revision<'a> {
     /// The workspace's path within the repository.
     prefix: String,
     /// The prompt's files and folders, by their paths within the workspace.
-    entries: BTreeMap<String, Entry>,
+    entries: BTreeMap<String, TreeEntry>,
     uncompared: Vec<Uncompared>,
 }
 
@@ -197,7 +197,7 @@ impl<'a> Revision<'a> {
             if let [mode, _, object] = about.split(' ').collect::<Vec<_>>()[..] {
                 revision
                     .entries
-                    .insert(path.into(), Entry { mode: mode.into(), object: object.into() });
+                    .insert(path.into(), TreeEntry { mode: mode.into(), object: object.into() });
             }
         }
         Ok(revision)

@@ -3,7 +3,7 @@
 use super::error::{FileError, MIB};
 use super::file::{self, FileStamp};
 use super::flaw::{self, Flaw};
-use super::lines::{self, Line, Lines, OnDisk, read_at, read_span, span_of};
+use super::lines::{self, FileLine, Lines, OnDisk, read_at, read_span, span_of};
 use super::records::{RecordFile, RecordLine};
 use crate::model::{ByteSpan, Deferred, Diagnostic, Fetch};
 use crate::text::Text;
@@ -91,7 +91,7 @@ pub struct IndexedLine<T> {
 
 impl<T: Indexable> IndexedLine<T> {
     /// `disk` is the file, unless the line was unpacked from it.
-    pub fn parse(mut line: Line, path: &Path, disk: Option<&Arc<dyn Fetch>>) -> Self {
+    pub fn parse(mut line: FileLine, path: &Path, disk: Option<&Arc<dyn Fetch>>) -> Self {
         if line.is_passed_over() && line.length <= T::LINE_LIMIT {
             // If the file has shrunk meanwhile, the line counts as cut short.
             line.bytes = read_at(path, line.offset, line.length).unwrap_or_default();
@@ -141,7 +141,7 @@ pub fn newest_records<T: Indexable>(path: &Path, bytes: u64) -> Vec<T> {
     let mut records = Vec::new();
     let mut end = metadata.len();
     while let Some((offset, text)) = lines::last_line(&mut file, end) {
-        let line = IndexedLine::parse(Line::unended(text, offset, 0), path, Some(&disk));
+        let line = IndexedLine::parse(FileLine::unended(text, offset, 0), path, Some(&disk));
         records.splice(0..0, line.records);
         end = offset;
         if end == 0 || metadata.len() - end >= bytes {
@@ -232,7 +232,7 @@ impl<T: Indexable> IndexedFile<T> {
                 self.add(Lines::new(unpacked, T::LINE_LIMIT, 0, 1), None, pace)
             }
             Packing::Whole => {
-                let line = Line::unended(file::read_all(file, &path, limit)?, 0, 1);
+                let line = FileLine::unended(file::read_all(file, &path, limit)?, 0, 1);
                 if !line.is_blank() {
                     self.lines.push(IndexedLine::parse(line, &path, Some(&disk)));
                 }
@@ -264,7 +264,7 @@ impl<T: Indexable> IndexedFile<T> {
             let bytes = batch.iter().map(|line| line.length as u64).sum();
             (!batch.is_empty() && pace(bytes)).then_some(batch)
         });
-        let parse = |(place, batch): (usize, Vec<Line>)| {
+        let parse = |(place, batch): (usize, Vec<FileLine>)| {
             let parsed: Vec<IndexedLine<T>> =
                 batch.into_iter().map(|line| IndexedLine::parse(line, &self.path, disk)).collect();
             skipped.fetch_add(

@@ -11,7 +11,7 @@ const CHUNK: usize = 256 * 1024;
 const LINES_IN_BATCH: usize = 1024;
 
 #[derive(Default)]
-pub struct Line {
+pub struct FileLine {
     /// Empty if the line was passed over.
     pub bytes: Vec<u8>,
     pub length: usize,
@@ -22,7 +22,7 @@ pub struct Line {
     pub is_ended: bool,
 }
 
-impl Line {
+impl FileLine {
     pub fn unended(bytes: Vec<u8>, offset: u64, number: u32) -> Self {
         Self { length: bytes.len(), bytes, number, offset, is_ended: false }
     }
@@ -69,11 +69,11 @@ impl<R: Read> Lines<R> {
         self.offset += length as u64;
     }
 
-    fn next_line(&mut self) -> Result<Option<Line>> {
+    fn next_line(&mut self) -> Result<Option<FileLine>> {
         if self.is_after_return && self.reader.fill_buf()?.starts_with(b"\n") {
             self.consume(1);
         }
-        let mut line = Line { offset: self.offset, number: self.number, ..Line::default() };
+        let mut line = FileLine { offset: self.offset, number: self.number, ..FileLine::default() };
         while !line.is_ended {
             let held = self.reader.fill_buf()?;
             if held.is_empty() {
@@ -97,7 +97,7 @@ impl<R: Read> Lines<R> {
 
     /// Enough lines to be worth a thread's while, without the blank ones. An error comes after the
     /// lines before it.
-    pub fn next_batch(&mut self) -> (Vec<Line>, Result<()>) {
+    pub fn next_batch(&mut self) -> (Vec<FileLine>, Result<()>) {
         let mut batch = Vec::new();
         let mut bytes = 0;
         while bytes < CHUNK && batch.len() < LINES_IN_BATCH {
@@ -176,8 +176,9 @@ fn lines_end_as_in_node_wherever_a_read_ends() {
         let (batch, _) = Lines::new(text.as_bytes(), 4, 0, 1).next_batch();
         assert!(batch[0].is_passed_over());
         let mut lines = Lines::new(text.as_bytes(), CHUNK, 0, 1);
-        let place =
-            |line: &Line| (line.number, line.offset as usize - padding, line.length, line.is_ended);
+        let place = |line: &FileLine| {
+            (line.number, line.offset as usize - padding, line.length, line.is_ended)
+        };
         let found: Vec<_> = lines.next_batch().0.iter().map(place).collect();
         assert_eq!(found, [(2, 1, 1, true), (4, 6, 1, true), (5, 8, 8, true), (6, 17, 1, false)]);
     }

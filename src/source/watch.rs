@@ -31,7 +31,7 @@ pub struct Watched {
 
 /// How much of a watched path matters.
 #[derive(Clone, Copy, PartialEq)]
-enum Coverage {
+enum WatchedPart {
     File,
     /// Every entry of a folder.
     Entries,
@@ -41,7 +41,7 @@ enum Coverage {
 
 struct WatchedPath {
     path: PathBuf,
-    coverage: Coverage,
+    coverage: WatchedPart,
     change: Change,
 }
 
@@ -49,7 +49,7 @@ impl WatchedPath {
     /// A link's target changes in its own folder, so both places are watched.
     fn at_both_ends(
         path: &Path,
-        coverage: Coverage,
+        coverage: WatchedPart,
         change: Change,
     ) -> impl Iterator<Item = Self> + use<> {
         let real = path.canonicalize().ok().filter(|real| real != path);
@@ -58,7 +58,8 @@ impl WatchedPath {
     }
 
     fn folder(&self) -> Option<&Path> {
-        let mut folders = self.path.ancestors().skip(usize::from(self.coverage == Coverage::File));
+        let mut folders =
+            self.path.ancestors().skip(usize::from(self.coverage == WatchedPart::File));
         folders.find(|folder| folder.is_dir())
     }
 
@@ -74,9 +75,9 @@ impl WatchedPath {
             && name.eq_ignore_ascii_case(self.path.file_name().unwrap_or_default());
         let is_entry = path.parent() == Some(&self.path);
         let is_wanted_entry = match self.coverage {
-            Coverage::File => false,
-            Coverage::Entries => is_entry,
-            Coverage::EnvFiles => is_entry && is_env_file(&name.to_string_lossy()),
+            WatchedPart::File => false,
+            WatchedPart::Entries => is_entry,
+            WatchedPart::EnvFiles => is_entry && is_env_file(&name.to_string_lossy()),
         };
         self.path.starts_with(path) || is_itself || is_wanted_entry
     }
@@ -86,24 +87,29 @@ impl Watched {
     fn targets(&self) -> Vec<WatchedPath> {
         let mut targets = Vec::from_iter(WatchedPath::at_both_ends(
             &self.root,
-            Coverage::EnvFiles,
+            WatchedPart::EnvFiles,
             Change::Workspace,
         ));
         for file in &self.files {
-            targets.extend(WatchedPath::at_both_ends(file, Coverage::File, Change::Workspace));
+            targets.extend(WatchedPath::at_both_ends(file, WatchedPart::File, Change::Workspace));
         }
         for folder in &self.folders {
-            targets.extend(WatchedPath::at_both_ends(folder, Coverage::Entries, Change::Workspace));
+            targets.extend(WatchedPath::at_both_ends(
+                folder,
+                WatchedPart::Entries,
+                Change::Workspace,
+            ));
         }
         for recordings in &self.records.recordings {
-            let coverage = if recordings.is_file() { Coverage::File } else { Coverage::Entries };
+            let coverage =
+                if recordings.is_file() { WatchedPart::File } else { WatchedPart::Entries };
             targets.extend(WatchedPath::at_both_ends(recordings, coverage, Change::Recordings));
         }
         for database in self
             .records
             .store_file
             .iter()
-            .flat_map(|path| WatchedPath::at_both_ends(path, Coverage::File, Change::Store))
+            .flat_map(|path| WatchedPath::at_both_ends(path, WatchedPart::File, Change::Store))
         {
             for suffix in ["", "-journal", "-wal"] {
                 let mut name = database.path.clone().into_os_string();

@@ -26,7 +26,7 @@ pub enum Ending {
     Unreachable(String),
 }
 
-pub struct Call {
+pub struct RelayedCall {
     time: i64,
     upstream: String,
     method: Method,
@@ -39,7 +39,7 @@ pub struct Call {
     status: Option<u16>,
 }
 
-impl Call {
+impl RelayedCall {
     pub fn new(head: &Parts, upstream: String) -> Self {
         Self {
             time: jiff::Timestamp::now().as_millisecond(),

@@ -31,7 +31,7 @@ pub struct Deletion {
 }
 
 /// A file that has a name of ours. No other is ever deleted.
-struct Part {
+struct JournalFile {
     day: Date,
     number: u32,
     bytes: u64,
@@ -87,7 +87,12 @@ impl Journal {
     }
 
     /// Deletes what is too old, and then as much as leaves `room` under the cap. Returns the rest.
-    fn prune(&self, today: Date, room: u64, deleted: &mut Vec<Deletion>) -> Result<Vec<Part>> {
+    fn prune(
+        &self,
+        today: Date,
+        room: u64,
+        deleted: &mut Vec<Deletion>,
+    ) -> Result<Vec<JournalFile>> {
         let parts = parts(&self.folder, today)?;
         let mut total: u64 = parts.iter().map(|part| part.bytes).sum();
         let mut left = Vec::new();
@@ -126,18 +131,18 @@ fn file_name(day: Date, number: u32) -> String {
 }
 
 /// The oldest first. A wrong clock wrote what is dated in the future, so that is older than today's.
-fn parts(folder: &Path, today: Date) -> Result<Vec<Part>> {
+fn parts(folder: &Path, today: Date) -> Result<Vec<JournalFile>> {
     let part = |name: &String| {
         let (day, number) = name.strip_prefix("tap-")?.strip_suffix(".jsonl")?.rsplit_once('-')?;
         let (day, number) = (day.parse().ok()?, number.parse().ok()?);
         let bytes = folder.join(name).metadata().ok()?.len();
-        (*name == file_name(day, number)).then_some(Part { day, number, bytes })
+        (*name == file_name(day, number)).then_some(JournalFile { day, number, bytes })
     };
     let mut names = Vec::new();
     for entry in folder.read_dir()? {
         names.extend(entry?.file_name().into_string());
     }
-    let mut parts: Vec<Part> = names.iter().filter_map(part).collect();
+    let mut parts: Vec<JournalFile> = names.iter().filter_map(part).collect();
     parts.sort_by_key(|part| (part.day == today, part.day, part.number));
     Ok(parts)
 }

@@ -1,7 +1,7 @@
 //! Putting calls on record, beside their way and never in it.
 
 use super::News;
-use super::call::{Call, Ending};
+use super::call::{Ending, RelayedCall};
 use super::journal::Journal;
 use super::secrets::Secrets;
 use crate::mask::Masker;
@@ -66,7 +66,7 @@ impl Recorder {
     }
 
     /// The receiver wakes once the call is written, or cannot be.
-    fn submit(self: Arc<Self>, call: Call, ending: Ending) -> oneshot::Receiver<()> {
+    fn submit(self: Arc<Self>, call: RelayedCall, ending: Ending) -> oneshot::Receiver<()> {
         let (written, wake) = oneshot::channel();
         let Ok(place) = self.places.clone().try_acquire_owned() else {
             // The workspace may be on the disk that hangs.
@@ -120,16 +120,16 @@ impl Recorder {
 
 /// A call that has not ended. If it is dropped so, the bot has hung up.
 pub struct InFlight {
-    call: Option<Call>,
+    call: Option<RelayedCall>,
     recorder: Arc<Recorder>,
 }
 
 impl InFlight {
-    pub fn new(call: Call, recorder: Arc<Recorder>) -> Self {
+    pub fn new(call: RelayedCall, recorder: Arc<Recorder>) -> Self {
         Self { call: Some(call), recorder }
     }
 
-    pub fn note(&mut self, change: impl FnOnce(&mut Call)) {
+    pub fn note(&mut self, change: impl FnOnce(&mut RelayedCall)) {
         if let Some(call) = &mut self.call {
             change(call);
         }

@@ -1,6 +1,6 @@
 //! Forwarding one request, and its reply as it comes.
 
-use super::call::{BODY_LIMIT, Call, Ending};
+use super::call::{BODY_LIMIT, Ending, RelayedCall};
 use super::recorder::{InFlight, Recorder};
 use super::upstream::Upstream;
 use crate::source::error::with_causes;
@@ -46,7 +46,7 @@ pub async fn forward(
             "it is no tunnel; put its address in baseUrl",
         ));
     }
-    let mut call = Call::new(&head, upstream.origin());
+    let mut call = RelayedCall::new(&head, upstream.origin());
     let body = take_body(body, &mut call).await?;
     let mut flight = InFlight::new(call, recorder);
 
@@ -77,7 +77,7 @@ pub async fn forward(
 
 /// The body is read first, so that it is on record even if the upstream never takes it. What is
 /// past the limit is passed on as it comes.
-async fn take_body(body: Incoming, call: &mut Call) -> Result<reqwest::Body, Break> {
+async fn take_body(body: Incoming, call: &mut RelayedCall) -> Result<reqwest::Body, Break> {
     let mut rest = body.into_data_stream();
     let mut start = Vec::new();
     while let Some(chunk) = rest.try_next().await? {
@@ -136,7 +136,7 @@ async fn pass_on(reply: reqwest::Response, mut flight: InFlight) -> Response<Bod
     if bytes_left == Some(0) {
         flight.finish(Ending::Whole).await;
     }
-    let chunks = stream::try_unfold(Passage { reply, bytes_left, flight }, Passage::next);
+    let chunks = stream::try_unfold(PassingReply { reply, bytes_left, flight }, PassingReply::next);
     let mut passed = Response::new(StreamBody::new(chunks).boxed_unsync());
     *passed.status_mut() = status;
     *passed.headers_mut() = headers;
@@ -144,13 +144,13 @@ async fn pass_on(reply: reqwest::Response, mut flight: InFlight) -> Response<Bod
 }
 
 /// A reply on its way. The call is on record before the bot sees its end.
-struct Passage {
+struct PassingReply {
     reply: reqwest::Response,
     bytes_left: Option<u64>,
     flight: InFlight,
 }
 
-impl Passage {
+impl PassingReply {
     fn ends_with_its_connection(&self) -> bool {
         self.bytes_left.is_none() && !self.reply.headers().contains_key(header::TRANSFER_ENCODING)
     }

@@ -6,7 +6,7 @@ use super::input::Purpose;
 use super::keys::Action;
 use super::page::{Page, Tab};
 use super::pager::{Pager, Search};
-use super::request_pane::{Folding, Side};
+use super::request_pane::{FocusedPane, Folding};
 use super::screen::Effect;
 use super::trail::{Place, ascend, descend, go_to};
 use super::what_if::{self, cycle};
@@ -217,7 +217,7 @@ pub fn find(app: &mut App, search: Search) {
         return;
     }
     if app.pages.is_on_request() {
-        app.pane.focus(Side::Text);
+        app.pane.focus(FocusedPane::Text);
     }
     let mut is_found = false;
     app.move_by(|pager| {

@@ -14,7 +14,7 @@ use std::time::Duration;
 /// A question that replaces an unanswered one waits so long, or a held key would keep every core busy.
 const KEY_REPEAT: Duration = Duration::from_millis(70);
 
-pub type Outcome = Result<Box<dyn OnScreen>, Text>;
+pub type Answer = Result<Box<dyn OnScreen>, Text>;
 
 struct Asked {
     /// Rises with each question.
@@ -32,7 +32,7 @@ struct Running {
 
 /// New records cancel no question and hide no answer, or a busy bot would never get one.
 pub struct Answers {
-    known: HashMap<Inquiry, (Asked, Outcome)>,
+    known: HashMap<Inquiry, (Asked, Answer)>,
     running: HashMap<Inquiry, Running>,
     asked: u64,
     cache: Arc<Cache>,
@@ -51,7 +51,7 @@ impl Answers {
     }
 
     /// With the number of its question.
-    pub fn get(&self, topic: &Inquiry, selection: &Selection) -> Option<(u64, &Outcome)> {
+    pub fn get(&self, topic: &Inquiry, selection: &Selection) -> Option<(u64, &Answer)> {
         let (asked, outcome) = self.known.get(topic)?;
         (asked.terms == topic.terms(selection)).then_some((asked.number, outcome))
     }
@@ -66,7 +66,7 @@ impl Answers {
         }
     }
 
-    pub fn accept(&mut self, number: u64, outcome: Outcome) {
+    pub fn accept(&mut self, number: u64, outcome: Answer) {
         if let Some((topic, running)) =
             self.running.extract_if(|_, running| running.asked.number == number).next()
         {
@@ -85,7 +85,7 @@ impl Answers {
         let cancelled: Vec<Inquiry> =
             self.running.extract_if(is_outdated).map(|(topic, _)| topic).collect();
         for topic in wanted {
-            let is_current = |(asked, _): &(Asked, Outcome)| {
+            let is_current = |(asked, _): &(Asked, Answer)| {
                 asked.records == selection.revisions().records
                     && asked.terms == topic.terms(selection)
             };

@@ -1,6 +1,6 @@
 //! The ways to and from the threads that keep slow work away from the keys.
 
-use super::answers::Outcome;
+use super::answers::Answer;
 use crate::bot::{Bot, Progress, Session};
 use crate::measure::Tokenizer;
 use crate::model::{Cancel, Diagnostic};
@@ -19,7 +19,7 @@ pub enum Event {
     Opened(Bot, Rebuilder, CallRef),
     NotOpened(Text),
     /// With the number of its question.
-    Answered(u64, Outcome),
+    Answered(u64, Answer),
     Tokenizer(String, Result<Arc<Tokenizer>, Text>),
     Highlighter(Arc<Highlighter>),
     PricesLoaded,

@@ -1,4 +1,4 @@
-//! Painting a picture. It knows nothing of the state, and so cannot change it.
+//! Painting a laid-out frame. It knows nothing of the state, and so cannot change it.
 
 use crate::render::doc::Tone;
 use crate::render::row::{Ruler, Run, TextRow};
@@ -52,15 +52,15 @@ pub fn inside(area: Rect) -> Rect {
     if area.height < 3 || area.width < 6 { area } else { area.inner(Margin::new(1, 1)) }
 }
 
-pub fn draw(frame: &mut Frame, picture: &FrameLayout, theme: &Theme) {
-    if let Some(cursor) = picture.cursor {
+pub fn draw(frame: &mut Frame, layout: &FrameLayout, theme: &Theme) {
+    if let Some(cursor) = layout.cursor {
         frame.set_cursor_position(cursor);
     }
-    let mut canvas = Canvas { buffer: frame.buffer_mut(), theme, ruler: picture.ruler };
-    for (area, row) in &picture.rows {
+    let mut canvas = Canvas { buffer: frame.buffer_mut(), theme, ruler: layout.ruler };
+    for (area, row) in &layout.rows {
         canvas.row(*area, row);
     }
-    for pane in &picture.panes {
+    for pane in &layout.panes {
         canvas.pane(pane);
     }
 }

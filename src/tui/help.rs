@@ -2,7 +2,7 @@
 
 use super::actions::act;
 use super::app::App;
-use super::keys::{Action, Command, groups};
+use super::keys::{Action, KeyCommand, groups};
 use super::page::Tab;
 use super::request_pane::Folding;
 use crate::render::doc::{Doc, Line, Tone, line};
@@ -27,7 +27,7 @@ pub fn columns(tab: Tab, selected: usize) -> [HelpColumn; 2] {
             if !column.lines.is_empty() {
                 column.lines.push(Line { fill: Some('─'), ..line(Tone::Strong, group.title) });
             }
-            for Command { spelt, help, .. } in group.commands {
+            for KeyCommand { spelt, help, .. } in group.commands {
                 if number == selected {
                     column.selected = Some(column.lines.len());
                 }

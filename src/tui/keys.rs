@@ -60,7 +60,7 @@ pub enum Action {
 }
 
 /// One row of the help.
-pub struct Command {
+pub struct KeyCommand {
     /// As the help spells its keys.
     pub spelt: &'static str,
     pub help: Text,
@@ -68,17 +68,21 @@ pub struct Command {
     pub actions: &'static [(&'static str, Action)],
 }
 
-pub struct Group {
+pub struct KeyGroup {
     pub title: Text,
-    pub commands: Vec<Command>,
+    pub commands: Vec<KeyCommand>,
 }
 
-fn command(spelt: &'static str, help: Text, actions: &'static [(&'static str, Action)]) -> Command {
-    Command { spelt, help, actions }
+fn command(
+    spelt: &'static str,
+    help: Text,
+    actions: &'static [(&'static str, Action)],
+) -> KeyCommand {
+    KeyCommand { spelt, help, actions }
 }
 
 #[rustfmt::skip]
-fn of_tab(tab: Tab) -> Vec<Command> {
+fn of_tab(tab: Tab) -> Vec<KeyCommand> {
     use Action::*;
     let period = command("D", tr!("another period", "换一个时间段"), &[("D", Period)]);
     let edit = command("v", tr!("edit the file at this line", "在这一行编辑文件"), &[("v", Edit)]);
@@ -119,7 +123,7 @@ fn of_tab(tab: Tab) -> Vec<Command> {
 
 /// The tab's own keys come first, and win.
 #[rustfmt::skip]
-pub fn groups(tab: Tab) -> [Group; 4] {
+pub fn groups(tab: Tab) -> [KeyGroup; 4] {
     use Action::*;
     let go = vec![
         command("1-6", tr!("a tab", "切换标签页"), &[
@@ -159,10 +163,10 @@ pub fn groups(tab: Tab) -> [Group; 4] {
         command("q", tr!("quit", "退出"), &[("q Ctrl-c", Quit), ("Ctrl-z", Suspend)]),
     ];
     [
-        Group { title: tab.title(), commands: of_tab(tab) },
-        Group { title: tr!("Anywhere", "通用"), commands: anywhere },
-        Group { title: tr!("Go to", "前往"), commands: go },
-        Group { title: tr!("What if", "假设"), commands: what_if },
+        KeyGroup { title: tab.title(), commands: of_tab(tab) },
+        KeyGroup { title: tr!("Anywhere", "通用"), commands: anywhere },
+        KeyGroup { title: tr!("Go to", "前往"), commands: go },
+        KeyGroup { title: tr!("What if", "假设"), commands: what_if },
     ]
 }
 

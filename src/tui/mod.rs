@@ -1,5 +1,5 @@
 //! The terminal interface: one loop over one kind of event. Events change the state, the state is
-//! laid out as a picture, and the picture is drawn.
+//! laid out as a frame, and the frame is drawn.
 
 mod actions;
 mod answers;
@@ -99,8 +99,8 @@ pub fn run(start: Start) -> std::io::Result<u8> {
     let selection = Selection::new(loader.bot(), subject, scenario, follows, background.clone());
     let mut app = App::new(selection, presenter, greeting, background.clone());
     app.is_watching = is_watching;
-    let picture = layout::lay_out(&mut app, screen.area()?);
-    screen.draw(&picture, &theme)?;
+    let frame = layout::lay_out(&mut app, screen.area()?);
+    screen.draw(&frame, &theme)?;
 
     reader::start(loader, rebuilder, background.clone(), readings);
     let request = app.pane.request().clone();
@@ -129,12 +129,12 @@ pub fn run(start: Start) -> std::io::Result<u8> {
                 app.input.set_status(message);
             }
         }
-        let picture = layout::lay_out(&mut app, screen.area()?);
+        let frame = layout::lay_out(&mut app, screen.area()?);
         if app.pages.is_waiting() {
             next = events.recv_timeout(GRACE).ok();
         }
         if !matches!(next, Some(Event::Answered(..))) {
-            screen.draw(&picture, &theme)?;
+            screen.draw(&frame, &theme)?;
         }
         if had_input {
             _ = more_input.send(());

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 const MOST_REMEMBERED: usize = 1_000;
 
-pub enum Content {
+pub enum PagerContent {
     Doc(Doc),
     /// Lines whose plain ones are JSON.
     Json(Doc),
@@ -26,13 +26,13 @@ pub enum Content {
     },
 }
 
-impl Default for Content {
+impl Default for PagerContent {
     fn default() -> Self {
         Self::Doc(Doc::new())
     }
 }
 
-impl Content {
+impl PagerContent {
     pub fn len(&self) -> usize {
         match self {
             Self::Doc(doc) | Self::Json(doc) => doc.len(),
@@ -94,7 +94,7 @@ pub enum Search {
 /// Its top and its cursor may lie past the content's end, and are brought back when they are used.
 #[derive(Default)]
 pub struct Pager {
-    content: Content,
+    content: PagerContent,
     presenter: Presenter,
     top: Position,
     cursor: Position,
@@ -118,7 +118,7 @@ fn matches(text: &str, query: &str) -> Vec<std::ops::Range<usize>> {
 }
 
 impl Pager {
-    pub fn content(&self) -> &Content {
+    pub fn content(&self) -> &PagerContent {
         &self.content
     }
 
@@ -140,17 +140,17 @@ impl Pager {
     }
 
     pub fn selected_line(&self) -> Option<&Line> {
-        let Content::Doc(doc) = &self.content else { return None };
+        let PagerContent::Doc(doc) = &self.content else { return None };
         doc.get(self.cursor.line)
     }
 
     pub fn line_of(&self, link: &Link) -> Option<usize> {
-        let (Content::Doc(doc) | Content::Json(doc)) = &self.content else { return None };
+        let (PagerContent::Doc(doc) | PagerContent::Json(doc)) = &self.content else { return None };
         doc.iter().position(|line| line.link.as_ref() == Some(link))
     }
 
     /// The cursor stays with its link, at the same height on the screen.
-    pub fn replace_content(&mut self, content: Content, presenter: &Presenter) {
+    pub fn replace_content(&mut self, content: PagerContent, presenter: &Presenter) {
         let link = self.link();
         let then = link.as_ref().and_then(|link| self.line_of(link));
         self.set_content(content, presenter);
@@ -174,7 +174,7 @@ impl Pager {
         self.cursor.line = cursor;
     }
 
-    pub fn set_content(&mut self, content: Content, presenter: &Presenter) {
+    pub fn set_content(&mut self, content: PagerContent, presenter: &Presenter) {
         self.content = content;
         self.presenter = presenter.clone();
         self.forget_rows();
@@ -354,7 +354,7 @@ impl Pager {
 
     /// The heads of the table that the top row is in, once they have scrolled out of sight.
     fn head_above(&self) -> Option<usize> {
-        let Content::Doc(doc) = &self.content else { return None };
+        let PagerContent::Doc(doc) = &self.content else { return None };
         let above = doc.get(..=self.top.line)?.iter().enumerate().rev();
         above
             .take_while(|(_, line)| !line.spans.is_empty())

@@ -2,7 +2,7 @@
 
 use super::answers::Answers;
 use super::page::{Page, Tab};
-use super::pager::{Content, Pager};
+use super::pager::{Pager, PagerContent};
 use super::selection::Selection;
 use super::topics::Inquiry;
 use crate::model::Diagnostic;
@@ -197,7 +197,8 @@ impl Panel {
         let start = first_line(page, &lines, inputs).filter(|_| !keeps_place);
         self.placed_for = Some(turn.into());
         self.summary = summary;
-        let content = if *page == Page::Wire { Content::Json(lines) } else { Content::Doc(lines) };
+        let content =
+            if *page == Page::Wire { PagerContent::Json(lines) } else { PagerContent::Doc(lines) };
         self.pager.replace_content(content, inputs.presenter);
         match start {
             Some(line) if matches!(page, Page::Chat | Page::Wire) => {

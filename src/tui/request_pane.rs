@@ -1,7 +1,7 @@
 //! The outline and the text of the request, which follow each other.
 
 use super::outline::{self, Folds, Node, NodeId};
-use super::pager::{Content, Pager};
+use super::pager::{Pager, PagerContent};
 use super::selection::Selection;
 use crate::js;
 use crate::measure::Tokenizer;
@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 /// The pane that has the focus.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Side {
+pub enum FocusedPane {
     Outline,
     Text,
 }
@@ -35,7 +35,7 @@ pub struct RequestPane {
     tokenizer: Arc<Tokenizer>,
     outline: Pager,
     text: Pager,
-    focus: Side,
+    focus: FocusedPane,
     is_annotated: bool,
     is_by_size: bool,
     shades_tokens: bool,
@@ -52,7 +52,7 @@ impl RequestPane {
             tokenizer: selection.scenario().tokenizer.clone(),
             outline: Pager::default(),
             text: Pager::default(),
-            focus: Side::Outline,
+            focus: FocusedPane::Outline,
             is_annotated: true,
             is_by_size: false,
             shades_tokens: false,
@@ -106,7 +106,11 @@ impl RequestPane {
     }
 
     fn entries(&self) -> &[Entry] {
-        if let Content::Transcript { entries, .. } = self.text.content() { entries } else { &[] }
+        if let PagerContent::Transcript { entries, .. } = self.text.content() {
+            entries
+        } else {
+            &[]
+        }
     }
 
     fn first_entry(&self, block: usize) -> usize {
@@ -125,8 +129,10 @@ impl RequestPane {
         let entries = transcript::entries(&request, self.is_annotated);
         let boundaries =
             (self.shades_tokens && !self.tokenizer.is_estimate()).then(|| self.tokenizer.clone());
-        self.text
-            .set_content(Content::Transcript { request, entries, boundaries }, &self.presenter);
+        self.text.set_content(
+            PagerContent::Transcript { request, entries, boundaries },
+            &self.presenter,
+        );
         let [top, cursor] = places
             .map(|place| place.map_or(0, |(block, offset)| self.line_now(&old, block, offset)));
         self.text.move_to_lines(top, cursor);
@@ -152,7 +158,7 @@ impl RequestPane {
         );
         let total = self.request.total();
         let lines = self.nodes.iter().map(|node| node.line(&self.request, total, &self.presenter));
-        self.outline.set_content(Content::Doc(lines.collect()), &self.presenter);
+        self.outline.set_content(PagerContent::Doc(lines.collect()), &self.presenter);
         let now = |line: usize| {
             let mut from_there_up = old.iter().take(line + 1).rev();
             from_there_up
@@ -168,10 +174,10 @@ impl RequestPane {
         self.nodes.get(self.outline.cursor().line)
     }
 
-    pub fn pager(&mut self, half: Side) -> &mut Pager {
+    pub fn pager(&mut self, half: FocusedPane) -> &mut Pager {
         match half {
-            Side::Outline => &mut self.outline,
-            Side::Text => &mut self.text,
+            FocusedPane::Outline => &mut self.outline,
+            FocusedPane::Text => &mut self.text,
         }
     }
 
@@ -179,29 +185,30 @@ impl RequestPane {
         self.pager(self.focus)
     }
 
-    pub fn focused_half(&self) -> Side {
+    pub fn focused_half(&self) -> FocusedPane {
         self.focus
     }
 
-    pub fn focus(&mut self, half: Side) {
+    pub fn focus(&mut self, half: FocusedPane) {
         self.focus = half;
     }
 
     pub fn switch_focus(&mut self) {
-        self.focus = if self.focus == Side::Text { Side::Outline } else { Side::Text };
+        self.focus =
+            if self.focus == FocusedPane::Text { FocusedPane::Outline } else { FocusedPane::Text };
     }
 
-    pub fn half_at(&self, position: ratatui::layout::Position) -> Option<Side> {
+    pub fn half_at(&self, position: ratatui::layout::Position) -> Option<FocusedPane> {
         if self.text.area().contains(position) {
-            return Some(Side::Text);
+            return Some(FocusedPane::Text);
         }
-        self.outline.area().contains(position).then_some(Side::Outline)
+        self.outline.area().contains(position).then_some(FocusedPane::Outline)
     }
 
     /// Brings the other half to where the focused one is.
     pub fn follow_focus(&mut self) {
         let block = self.selection().start;
-        if self.focus == Side::Outline {
+        if self.focus == FocusedPane::Outline {
             self.text.jump_to(self.first_entry(block), 0);
         } else if let Some(line) = self.line_of(block) {
             self.outline.select(line);
@@ -214,7 +221,11 @@ impl RequestPane {
 
     /// `None` while the outline has the focus.
     fn selected_entry(&self) -> Option<&Entry> {
-        if self.focus == Side::Text { self.entries().get(self.text.cursor().line) } else { None }
+        if self.focus == FocusedPane::Text {
+            self.entries().get(self.text.cursor().line)
+        } else {
+            None
+        }
     }
 
     pub fn selection(&self) -> Range<usize> {
@@ -284,13 +295,13 @@ impl RequestPane {
     }
 
     pub fn is_on_fold(&self) -> bool {
-        self.focus == Side::Outline && self.node().is_some_and(|node| node.is_open.is_some())
+        self.focus == FocusedPane::Outline && self.node().is_some_and(|node| node.is_open.is_some())
     }
 
     /// Opening what is not closed goes to the text; closing what is not open goes to its parent.
     pub fn fold(&mut self, folding: Folding) {
-        if folding == Folding::Close && self.focus == Side::Text {
-            return self.focus(Side::Outline);
+        if folding == Folding::Close && self.focus == FocusedPane::Text {
+            return self.focus(FocusedPane::Outline);
         }
         let Some(node) = self.node() else { return };
         match (node.is_open, folding) {
@@ -299,7 +310,7 @@ impl RequestPane {
                 self.folds.insert(node.id.clone(), !is_open);
                 self.rebuild_outline();
             }
-            (_, Folding::Open) => self.focus(Side::Text),
+            (_, Folding::Open) => self.focus(FocusedPane::Text),
             _ => {
                 let line = self.outline.cursor().line;
                 let parent = self.nodes[..line].iter().rposition(|above| above.depth < node.depth);

@@ -106,11 +106,11 @@ impl Screen {
         Ok(self.terminal.size()?.into())
     }
 
-    pub fn draw(&mut self, picture: &FrameLayout, theme: &Theme) -> Result<()> {
+    pub fn draw(&mut self, layout: &FrameLayout, theme: &Theme) -> Result<()> {
         if !self.is_taken.load(Ordering::SeqCst) {
             return Ok(());
         }
-        self.terminal.draw(|frame| super::draw::draw(frame, picture, theme))?;
+        self.terminal.draw(|frame| super::draw::draw(frame, layout, theme))?;
         Ok(())
     }
 

@@ -43,7 +43,7 @@ pub fn model_of<'a>(snapshot: &'a Snapshot, facts: &'a CallFacts) -> Option<&'a 
 
 /// `count` is the call's own, or one that it might have had.
 pub fn cost(snapshot: &Snapshot, facts: &CallFacts, count: ProviderCount) -> Cost {
-    let call = Call::of(snapshot, facts, count);
+    let call = PricedCall::of(snapshot, facts, count);
     let (basis, amount) = call.charge();
     let cost = Cost::new(amount, basis);
     let is_cut_short =
@@ -53,7 +53,7 @@ pub fn cost(snapshot: &Snapshot, facts: &CallFacts, count: ProviderCount) -> Cos
 
 /// A call with no count costs nothing by the token only where no call does.
 pub fn cost_without_count(snapshot: &Snapshot, facts: &CallFacts) -> Cost {
-    let (basis, _) = Call::of(snapshot, facts, ProviderCount::default()).charge();
+    let (basis, _) = PricedCall::of(snapshot, facts, ProviderCount::default()).charge();
     Cost::new(0.0, if basis.has_amount() { Basis::Unpriced } else { basis })
 }
 
@@ -97,7 +97,7 @@ impl Tokens {
     }
 }
 
-struct Call<'a> {
+struct PricedCall<'a> {
     snapshot: &'a Snapshot,
     model: &'a str,
     destination: Destination,
@@ -106,7 +106,7 @@ struct Call<'a> {
     reported: Option<ReportedUsage>,
 }
 
-impl<'a> Call<'a> {
+impl<'a> PricedCall<'a> {
     fn of(snapshot: &'a Snapshot, facts: &'a CallFacts, count: ProviderCount) -> Self {
         let model = model_of(snapshot, facts).unwrap_or_default();
         Self {

@@ -1,6 +1,6 @@
 //! The rates that some calls were priced at.
 
-use super::{Call, Tokens};
+use super::{PricedCall, Tokens};
 use crate::model::{Basis, Cost, ProviderCount, Rates, Snapshot};
 use crate::rebuild::CallFacts;
 use std::collections::HashMap;
@@ -45,7 +45,7 @@ impl<'a> Quotes<'a> {
             self.all[place].1 += 1;
             return;
         }
-        let quote = RatesUsed::of(&Call::of(snapshot, facts, count));
+        let quote = RatesUsed::of(&PricedCall::of(snapshot, facts, count));
         let place =
             self.all.iter().position(|(other, _)| *other == quote).unwrap_or(self.all.len());
         if place == self.all.len() {
@@ -66,7 +66,7 @@ impl<'a> Quotes<'a> {
 }
 
 impl RatesUsed {
-    fn of(call: &Call) -> Self {
+    fn of(call: &PricedCall) -> Self {
         let (basis, _) = call.charge();
         let rates = match basis {
             Basis::File => call.rates_in_file(),

@@ -1,7 +1,7 @@
 //! A change of the history budget. No record names the budget, so it is read from the sizes of the
 //! recorded histories, and kept only if replaying the turns under the two budgets bears it out.
 
-use super::events::{Calls, Event, EventKind};
+use super::events::{Calls, CostEvent, EventKind};
 use crate::measure::{CallRow, Scenario, Size};
 use crate::model::{Bound, BudgetKey, Cancelled, Segment};
 use crate::text::Text;
@@ -63,7 +63,7 @@ fn likeliest_change(sizes: &[usize]) -> Option<usize> {
     best.1
 }
 
-pub fn of_budgets(calls: &Calls) -> Result<Vec<Event>, Cancelled> {
+pub fn of_budgets(calls: &Calls) -> Result<Vec<CostEvent>, Cancelled> {
     let mut events = Vec::new();
     for &key in BudgetKey::VARIANTS {
         events.extend(of_budget(calls, key)?);
@@ -109,7 +109,7 @@ impl Evidence<'_, '_> {
     }
 }
 
-fn of_budget(calls: &Calls, key: BudgetKey) -> Result<Option<Event>, Cancelled> {
+fn of_budget(calls: &Calls, key: BudgetKey) -> Result<Option<CostEvent>, Cancelled> {
     let Calls { simulation, period, .. } = *calls;
     let as_sent = &simulation.as_sent;
     let is_of_key = |row: &CallRow| {
@@ -149,7 +149,7 @@ fn of_budget(calls: &Calls, key: BudgetKey) -> Result<Option<Event>, Cancelled> 
         }
     }
     let what = format!("historyTokens.{} ~{} → ~{}", key.name(), old.to_number(), new.to_number());
-    Ok(Some(Event {
+    Ok(Some(CostEvent {
         effect: calls.effect(time, without),
         kind: EventKind::Budget,
         what: Text::own(what),

@@ -1,9 +1,9 @@
 //! What changed in a period, as lines under the overview's first, and as a digest in Markdown.
 
 use super::OverviewReport;
-use super::events::Event;
+use super::events::CostEvent;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
-use crate::render::markdown::Page;
+use crate::render::markdown::MarkdownPage;
 use crate::render::table::{Column, Table};
 use crate::render::widgets::{clock_time, zone_note};
 use crate::render::{Presenter, RenderContext};
@@ -61,7 +61,7 @@ pub fn mark(place: usize) -> char {
     ('a'..='z').nth(place).unwrap_or('*')
 }
 
-fn effect(event: &Event, overview: &OverviewReport) -> Text {
+fn effect(event: &CostEvent, overview: &OverviewReport) -> Text {
     let effect = event.effect.as_ref().map(|effect| {
         tr!(
             "effect so far {change}",
@@ -100,7 +100,7 @@ pub fn events(overview: &OverviewReport, context: RenderContext) -> Doc {
 }
 
 pub fn digest(overview: &OverviewReport, presenter: &Presenter) -> String {
-    let mut page = Page::new(presenter);
+    let mut page = MarkdownPage::new(presenter);
     let words = |line: &Line| Text::join(line.spans.iter().map(|span| &span.words), "");
     let headline =
         super::view::empty_period(overview).unwrap_or_else(|| super::view::headline(overview));

@@ -19,7 +19,7 @@ pub enum EventKind {
     Release,
 }
 
-pub struct Event {
+pub struct CostEvent {
     /// Of the first turn that shows it.
     pub time: i64,
     pub kind: EventKind,
@@ -59,7 +59,7 @@ pub fn events(
     work: &Work,
     simulation: &Simulation,
     period: &Period,
-) -> Result<Vec<Event>, Cancelled> {
+) -> Result<Vec<CostEvent>, Cancelled> {
     let calls = Calls { work, simulation, period, with: Default::default() };
     let mut events = prompt_event::of_prompts(&calls);
     events.extend(of_models(&calls));
@@ -80,7 +80,7 @@ fn switches<T: PartialEq + Copy>(values: &[(i64, T)], period: &Period) -> Vec<(i
     changes.into_iter().filter(|(time, ..)| is_rare && period.holds(*time)).collect()
 }
 
-fn of_models(calls: &Calls) -> Vec<Event> {
+fn of_models(calls: &Calls) -> Vec<CostEvent> {
     let models: Vec<(i64, &str)> = calls
         .firsts()
         .filter(|row| row.is_billed)
@@ -98,7 +98,7 @@ fn of_models(calls: &Calls) -> Vec<Event> {
             row.price(&calls.simulation.traffic.snapshot);
         }
         let what = text!("{old} → {new}", old = public(old), new = public(new));
-        events.push(Event {
+        events.push(CostEvent {
             effect: calls.effect(time, without),
             kind: EventKind::Model,
             time,
@@ -108,7 +108,7 @@ fn of_models(calls: &Calls) -> Vec<Event> {
     events
 }
 
-fn of_releases(calls: &Calls) -> Result<Vec<Event>, Cancelled> {
+fn of_releases(calls: &Calls) -> Result<Vec<CostEvent>, Cancelled> {
     let Calls { work, simulation, period, .. } = *calls;
     let release_of = |row: &CallRow| {
         let release = simulation.traffic.sessions[row.session?].own_release(row.at.turn);
@@ -128,7 +128,7 @@ fn of_releases(calls: &Calls) -> Result<Vec<Event>, Cancelled> {
                 (time..period.until).contains(&row.turn.started_at)
             }));
         }
-        events.push(Event {
+        events.push(CostEvent {
             kind: EventKind::Release,
             what: text!("Zhin {old} → {new}", old = old.label(), new = new.label()),
             time,

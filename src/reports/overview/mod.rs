@@ -24,7 +24,7 @@ use alerts::Alert;
 pub use alerts::AlertLimits;
 use anyhow::Result;
 use change::Factor;
-use events::Event;
+use events::CostEvent;
 use jiff::civil::Date;
 use serde_json::Value;
 use std::cmp::Reverse;
@@ -83,7 +83,7 @@ pub struct OverviewReport {
     unpriced: Vec<String>,
     /// The parts of the change in cost; none without prices.
     change: Vec<(Factor, f64)>,
-    events: Vec<Event>,
+    events: Vec<CostEvent>,
     alerts: Vec<Alert>,
     /// Those of the period, with the number of calls that each priced.
     quotes: Vec<(RatesUsed, usize)>,

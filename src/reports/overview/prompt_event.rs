@@ -1,7 +1,7 @@
 //! Edits of the files and of the tools, as two recordings in a row show them.
 
-use super::events::{Calls, Event, EventKind, STEADY_TURNS};
-use crate::measure::{CallRow, Label, Part, Prompt, amend_prompts};
+use super::events::{Calls, CostEvent, EventKind, STEADY_TURNS};
+use crate::measure::{CallRow, Label, Prompt, SizedPart, amend_prompts};
 use crate::model::{Area, BlockId, Scene, Segment};
 use crate::text::{Text, tr};
 use std::collections::{HashMap, HashSet};
@@ -13,8 +13,8 @@ const MOST_NAMED: usize = 2;
 struct PartEdit {
     id: u64,
     label: Label,
-    old: Option<Part>,
-    new: Option<Part>,
+    old: Option<SizedPart>,
+    new: Option<SizedPart>,
     /// The part that it followed.
     after: Option<u64>,
     /// Where it was seen to change, each with the session that showed it.
@@ -22,7 +22,11 @@ struct PartEdit {
 }
 
 impl PartEdit {
-    fn between(then: &Prompt, now: &Prompt, is_watched: fn(&Part, &Label) -> bool) -> Vec<Self> {
+    fn between(
+        then: &Prompt,
+        now: &Prompt,
+        is_watched: fn(&SizedPart, &Label) -> bool,
+    ) -> Vec<Self> {
         let find =
             |prompt: &Prompt, id: u64| prompt.parts.iter().find(|part| part.id == id).copied();
         let mut edits = Vec::new();
@@ -108,7 +112,7 @@ impl PartEdit {
     }
 }
 
-fn is_of_a_file(part: &Part, label: &Label) -> bool {
+fn is_of_a_file(part: &SizedPart, label: &Label) -> bool {
     part.segment == Segment::Bootstrap || matches!(label.id, BlockId::Skill(_))
 }
 
@@ -118,7 +122,7 @@ fn recorded_prompt(row: &CallRow) -> Option<&Prompt> {
 
 /// Files are the same for all of a scene's chats, and so are compared by scene. A chat can load
 /// tools of its own, so those are compared by chat, with its last call.
-pub fn of_prompts(calls: &Calls) -> Vec<Event> {
+pub fn of_prompts(calls: &Calls) -> Vec<CostEvent> {
     let mut by_scene: HashMap<Scene, &Prompt> = HashMap::new();
     let mut by_chat: HashMap<(Option<usize>, Scene), &Prompt> = HashMap::new();
     let mut found: Vec<(i64, EventKind, Vec<PartEdit>)> = Vec::new();
@@ -170,7 +174,7 @@ pub fn of_prompts(calls: &Calls) -> Vec<Event> {
             (edits.len() > MOST_NAMED)
                 .then(|| tr!("and {n} more", "以及另外 {n} 个", n = edits.len() - MOST_NAMED)),
         );
-        events.push(Event {
+        events.push(CostEvent {
             effect: calls.effect(time, without),
             what: Text::join(named, "; "),
             time,

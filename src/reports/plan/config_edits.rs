@@ -1,6 +1,6 @@
 //! The edits of the config: those that can be priced, and the keys of all others.
 
-use super::edits::{Edit, Kind, Sides};
+use super::edits::{EditKind, PlannedEdit, Sides};
 use crate::model::{BUDGET_KEY, Bound, BudgetKey, Config};
 use crate::text::{Text, text, tr};
 use std::collections::BTreeSet;
@@ -67,14 +67,14 @@ impl Sides {
 
     pub(super) fn of_key(
         &self,
-        kind: Kind,
+        kind: EditKind,
         key: &str,
         what: Text,
         change: impl FnOnce(&mut Config),
-    ) -> Edit {
+    ) -> PlannedEdit {
         let config = &self.files[1].config;
         let edit = self.edit(kind, what, |files| change(&mut files.config));
-        Edit {
+        PlannedEdit {
             file: config.file.clone(),
             line: config.lines.get(key).copied(),
             key: Some(key.into()),
@@ -84,42 +84,45 @@ impl Sides {
 
     fn of_number(
         &self,
-        kind: Kind,
+        kind: EditKind,
         key: &str,
         [old, new]: [Bound; 2],
         change: impl FnOnce(&mut Config),
-    ) -> Option<Edit> {
+    ) -> Option<PlannedEdit> {
         let short = key.splitn(3, '.').last().unwrap_or(key);
         let what = Text::own(format!("{short} {} → {}", old.to_number(), new.to_number()));
         (old != new).then(|| self.of_key(kind, key, what, change))
     }
 
-    pub(super) fn of_config(&self) -> Vec<Edit> {
+    pub(super) fn of_config(&self) -> Vec<PlannedEdit> {
         let [old, new] = self.files.each_ref().map(|files| &files.config);
         let mut edits = Vec::new();
         for &key in BudgetKey::VARIANTS {
             let budgets = [old, new].map(|config| config.budget(key));
             edits.extend(self.of_number(
-                Kind::Budget,
+                EditKind::Budget,
                 &format!("{BUDGET_KEY}.{}", key.name()),
                 budgets,
                 |config| _ = config.budgets.insert(key, budgets[1]),
             ));
         }
         let most = [old.max_messages, new.max_messages];
-        edits.extend(self.of_number(Kind::Limit, "ai.context.maxRecentMessages", most, |config| {
-            config.max_messages = new.max_messages
-        }));
+        edits.extend(self.of_number(
+            EditKind::Limit,
+            "ai.context.maxRecentMessages",
+            most,
+            |config| config.max_messages = new.max_messages,
+        ));
         let rows = [old.row_limit, new.row_limit].map(Bound::AtMost);
         edits.extend(self.of_number(
-            Kind::Limit,
+            EditKind::Limit,
             "ai.sessions.coldStartMaxMessages",
             rows,
             |config| config.row_limit = new.row_limit,
         ));
         let caps = [old.system_prompt_cap, new.system_prompt_cap];
         edits.extend(self.of_number(
-            Kind::Limit,
+            EditKind::Limit,
             "ai.agent.systemPromptMaxChars",
             caps,
             |config| config.system_prompt_cap = new.system_prompt_cap,
@@ -128,7 +131,7 @@ impl Sides {
             != (&new.always_loaded, new.replaces_resident)
         {
             edits.push(self.of_key(
-                Kind::Tools,
+                EditKind::Tools,
                 "ai.agent.deferredTools.alwaysLoadedTools",
                 resident_tools(old, new),
                 |config| {
@@ -140,7 +143,7 @@ impl Sides {
 
         if old.nickname != new.nickname {
             edits.push(self.of_key(
-                Kind::Config,
+                EditKind::Config,
                 "ai.agents.zhin.nickname",
                 text!("nickname"),
                 |config| config.nickname.clone_from(&new.nickname),
@@ -152,7 +155,9 @@ impl Sides {
         if self.before.model == self.after.model && route(old) != route(new) {
             let what = tr!("the provider's settings", "提供商的设置");
             edits.push(
-                self.of_key(Kind::Config, "ai.providers", what, |config| take_model(config, new)),
+                self.of_key(EditKind::Config, "ai.providers", what, |config| {
+                    take_model(config, new)
+                }),
             );
         }
         edits

@@ -2,7 +2,7 @@
 
 use super::before::Earlier;
 use super::config_edits::may_change_the_cost;
-use super::edits::{Edit, Kind, Sides};
+use super::edits::{EditKind, PlannedEdit, Sides};
 use crate::measure::{CallRow, Size, Sketch};
 use crate::model::Skill;
 use crate::text::{Text, counted, tr};
@@ -22,7 +22,7 @@ impl Doubts {
     pub(super) fn of(
         earlier: &Earlier,
         sides: &Sides,
-        edits: &[Edit],
+        edits: &[PlannedEdit],
         calls: &[&CallRow],
         baseline: Option<&Sketch>,
     ) -> Self {
@@ -43,7 +43,7 @@ impl Doubts {
         self.notes.push(note);
     }
 
-    fn of_files(&mut self, earlier: &Earlier, edits: &[Edit]) {
+    fn of_files(&mut self, earlier: &Earlier, edits: &[PlannedEdit]) {
         if !self.keys.is_empty() {
             let keys = Text::join(&self.keys, ", ");
             let note = tr!(
@@ -65,7 +65,7 @@ impl Doubts {
         }
     }
 
-    fn of_calls(&mut self, calls: &[&CallRow], edits: &[Edit]) {
+    fn of_calls(&mut self, calls: &[&CallRow], edits: &[PlannedEdit]) {
         let count = |test: fn(&Size) -> bool| {
             calls.iter().flat_map(|row| &row.size).filter(|size| test(size)).count()
         };
@@ -79,7 +79,7 @@ impl Doubts {
             );
             self.add(
                 note,
-                fixed == calls.len() && edits.iter().any(|edit| edit.kind != Kind::Model),
+                fixed == calls.len() && edits.iter().any(|edit| edit.kind != EditKind::Model),
             );
         }
         if incomplete > 0 {
@@ -91,15 +91,15 @@ impl Doubts {
         }
     }
 
-    fn of_edits(&mut self, sides: &Sides, edits: &[Edit]) {
-        let has = |kind: Kind| edits.iter().any(|edit| edit.kind == kind);
-        if has(Kind::Tools) {
+    fn of_edits(&mut self, sides: &Sides, edits: &[PlannedEdit]) {
+        let has = |kind: EditKind| edits.iter().any(|edit| edit.kind == kind);
+        if has(EditKind::Tools) {
             self.notes.push(tr!(
                 "A resident tool is priced by its schema alone, if a recording has that. The calls that go into finding it are left as they were: `why --days 7` says what those cost.",
                 "常驻工具只按其定义计价（需要有实录）。为寻找它而发出的调用保持不变：这部分花费见 `why --days 7`。"
             ));
         }
-        if has(Kind::Skill) {
+        if has(EditKind::Skill) {
             self.notes.push(tr!(
                 "Of a skill, only its line in the catalog is priced, and not the text that is sent once it is loaded.",
                 "技能只按它在目录中的那一行计价，不含加载后才发送的正文。"
@@ -127,13 +127,13 @@ impl Doubts {
                 }
             }
         }
-        if has(Kind::Release) {
+        if has(EditKind::Release) {
             self.notes.push(tr!(
                 "The other release's own text and per-turn context are taken to be as long as today's.",
                 "假定另一个版本自带的文本和单轮上下文与现在一样长。"
             ));
         }
-        if has(Kind::Budget)
+        if has(EditKind::Budget)
             && sides.after.what_if.rules.is_some_and(|rules| !rules.has(Setting::HistoryTokens))
         {
             self.notes.push(tr!(
@@ -143,13 +143,13 @@ impl Doubts {
         }
     }
 
-    fn of_baseline(&mut self, sketch: &Sketch, sides: &Sides, edits: &[Edit]) {
+    fn of_baseline(&mut self, sketch: &Sketch, sides: &Sides, edits: &[PlannedEdit]) {
         let has_window = sketch.release().is_some_and(|rules| rules.has(Setting::HistoryTokens));
         let [old, new] = &sides.files;
         let needs_rows = !has_window && old.config.row_limit != new.config.row_limit;
         let beyond = edits.iter().filter(|edit| {
-            matches!(edit.kind, Kind::Tools | Kind::Release)
-                || (needs_rows && edit.kind == Kind::Limit)
+            matches!(edit.kind, EditKind::Tools | EditKind::Release)
+                || (needs_rows && edit.kind == EditKind::Limit)
         });
         let beyond = Vec::from_iter(beyond.map(|edit| &edit.what));
         if !beyond.is_empty() {

@@ -12,7 +12,7 @@ use strum::VariantArray;
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum Kind {
+pub enum EditKind {
     File,
     Skill,
     Budget,
@@ -23,8 +23,8 @@ pub enum Kind {
     Config,
 }
 
-pub struct Edit {
-    pub kind: Kind,
+pub struct PlannedEdit {
+    pub kind: EditKind,
     pub what: Text,
     pub file: Option<String>,
     pub line: Option<u32>,
@@ -68,20 +68,18 @@ pub fn sides(work: &Work, before: Arc<Workspace>, own_rules: &'static RuleSet) -
     sides
 }
 
-pub fn between(sides: &Sides) -> Vec<Edit> {
+pub fn between(sides: &Sides) -> Vec<PlannedEdit> {
     let mut edits = sides.of_config();
     edits.extend(sides.of_bootstrap());
     edits.extend(sides.of_skills());
     let [before, after] = &sides.files;
     if texts(&before.prompts) != texts(&after.prompts) {
-        edits.push(
-            sides.edit(Kind::File, text!("prompts/"), |files| {
-                files.prompts.clone_from(&after.prompts)
-            }),
-        );
+        edits.push(sides.edit(EditKind::File, text!("prompts/"), |files| {
+            files.prompts.clone_from(&after.prompts)
+        }));
     }
     if texts(&before.global) != texts(&after.global) {
-        edits.push(sides.edit(Kind::File, tr!("context files", "上下文文件"), |files| {
+        edits.push(sides.edit(EditKind::File, tr!("context files", "上下文文件"), |files| {
             files.global.clone_from(&after.global)
         }));
     }
@@ -93,7 +91,7 @@ pub fn between(sides: &Sides) -> Vec<Edit> {
             old = old.model.as_deref().map_or(tr!("as billed", "原模型"), public),
             new = public(model)
         );
-        let mut edit = sides.of_key(Kind::Model, "ai.agents.zhin.model", what, |config| {
+        let mut edit = sides.of_key(EditKind::Model, "ai.agents.zhin.model", what, |config| {
             take_model(config, &after.config)
         });
         edit.alone.model.clone_from(&new.model);
@@ -113,7 +111,7 @@ pub fn between(sides: &Sides) -> Vec<Edit> {
             to = to.label(),
             off = Text::join(off, ",")
         );
-        let mut edit = sides.edit(Kind::Release, what, |_| {});
+        let mut edit = sides.edit(EditKind::Release, what, |_| {});
         edit.alone.what_if = new.what_if.clone();
         edits.push(edit);
     }
@@ -125,11 +123,16 @@ fn texts(files: &[SourceFile]) -> BTreeSet<(&str, &str)> {
 }
 
 impl Sides {
-    pub fn edit(&self, kind: Kind, what: Text, change: impl FnOnce(&mut Workspace)) -> Edit {
+    pub fn edit(
+        &self,
+        kind: EditKind,
+        what: Text,
+        change: impl FnOnce(&mut Workspace),
+    ) -> PlannedEdit {
         let mut files = Workspace::clone(&self.files[0]);
         change(&mut files);
 
-        Edit {
+        PlannedEdit {
             kind,
             what,
             file: None,

@@ -1,6 +1,6 @@
 //! The edits of the bootstrap files, a section at a time, and of the skills.
 
-use super::edits::{Edit, Kind, Sides};
+use super::edits::{EditKind, PlannedEdit, Sides};
 use crate::model::{SourceFile, Workspace};
 use crate::source::workspace::BOOTSTRAP_NAMES;
 use crate::text::{Text, shown, text, tr};
@@ -14,14 +14,14 @@ use std::ops::Range;
 const MOST_APART: usize = 8;
 
 /// A heading and its own lines.
-struct Section {
+struct FileSection {
     title: String,
     scope: Option<String>,
     line: u32,
     text: String,
 }
 
-fn sections_of(files: &Workspace, path: &str) -> Vec<Section> {
+fn sections_of(files: &Workspace, path: &str) -> Vec<FileSection> {
     let Some(file) = files.bootstrap.iter().find(|file| file.path == path) else {
         return Vec::new();
     };
@@ -33,7 +33,7 @@ fn sections_of(files: &Workspace, path: &str) -> Vec<Section> {
             text.push('\n');
         }
         let scope = heading.annotation.as_ref().map(|annotation| annotation.value.clone());
-        sections.push(Section {
+        sections.push(FileSection {
             title: heading.title.clone(),
             line: heading.lines.start as u32 + 1,
             scope,
@@ -44,7 +44,7 @@ fn sections_of(files: &Workspace, path: &str) -> Vec<Section> {
 }
 
 /// Each pair is some sections before and those that take their place.
-fn changed_runs(old: &[Section], new: &[Section]) -> Vec<(Range<usize>, Range<usize>)> {
+fn changed_runs(old: &[FileSection], new: &[FileSection]) -> Vec<(Range<usize>, Range<usize>)> {
     let [old_titles, new_titles] =
         [old, new].map(|sections| Vec::from_iter(sections.iter().map(|section| &section.title)));
     let mut runs = Vec::new();
@@ -65,8 +65,8 @@ fn changed_runs(old: &[Section], new: &[Section]) -> Vec<(Range<usize>, Range<us
     if runs.len() > MOST_APART { vec![(0..old.len(), 0..new.len())] } else { runs }
 }
 
-fn describe(old: &[Section], new: &[Section]) -> Text {
-    let title = |section: &Section| section_title(&section.title);
+fn describe(old: &[FileSection], new: &[FileSection]) -> Text {
+    let title = |section: &FileSection| section_title(&section.title);
     match (old, new) {
         ([], [added]) => tr!("{title} added", "新增 {title}", title = title(added)),
         ([removed], []) => tr!("{title} removed", "删除 {title}", title = title(removed)),
@@ -80,7 +80,7 @@ fn describe(old: &[Section], new: &[Section]) -> Text {
 }
 
 impl Sides {
-    pub(super) fn of_bootstrap(&self) -> Vec<Edit> {
+    pub(super) fn of_bootstrap(&self) -> Vec<PlannedEdit> {
         let mut edits = Vec::new();
         for (place, path) in BOOTSTRAP_NAMES.into_iter().enumerate() {
             let [old, new] = self.files.each_ref().map(|files| sections_of(files, path));
@@ -95,7 +95,7 @@ impl Sides {
                     line = line,
                     what = describe(&old[removed], &new[added])
                 );
-                let edit = self.edit(Kind::File, what, |files| {
+                let edit = self.edit(EditKind::File, what, |files| {
                     files.bootstrap.retain(|file| file.path != path);
                     let is_earlier =
                         |file: &&SourceFile| BOOTSTRAP_NAMES[..place].contains(&file.path.as_str());
@@ -106,13 +106,13 @@ impl Sides {
                             .insert(place, SourceFile { path: path.into(), text, saved_at: None });
                     }
                 });
-                edits.push(Edit { file: Some(path.into()), line: Some(line), ..edit });
+                edits.push(PlannedEdit { file: Some(path.into()), line: Some(line), ..edit });
             }
         }
         edits
     }
 
-    pub(super) fn of_skills(&self) -> Vec<Edit> {
+    pub(super) fn of_skills(&self) -> Vec<PlannedEdit> {
         let [before, after] = &self.files;
         let [old, new] = [before, after].map(|files| {
             BTreeSet::from_iter(
@@ -124,7 +124,7 @@ impl Sides {
         if paths.len() > MOST_APART {
             let what = tr!("{n} skills edited", "修改 {n} 个技能", n = paths.len());
             return vec![
-                self.edit(Kind::Skill, what, |files| files.skills.clone_from(&after.skills)),
+                self.edit(EditKind::Skill, what, |files| files.skills.clone_from(&after.skills)),
             ];
         }
         let mut edits = Vec::new();
@@ -136,12 +136,12 @@ impl Sides {
                 (_, None) => tr!("{path} removed", "删除 {path}", path = path),
                 _ => tr!("{path} edited", "修改 {path}", path = path),
             };
-            let edit = self.edit(Kind::Skill, what, |files| {
+            let edit = self.edit(EditKind::Skill, what, |files| {
                 files.skills.retain(|skill| skill.file.path != *path);
                 files.skills.extend(now.cloned());
                 files.skills.sort_by(|a, b| a.name.cmp(&b.name));
             });
-            edits.push(Edit {
+            edits.push(PlannedEdit {
                 file: Some(path.clone()),
                 line: now.map(|skill| skill.description.line),
                 ..edit

@@ -1,7 +1,7 @@
 //! The JSON of `plan`.
 
 use super::PlanReport;
-use super::edits::Edit;
+use super::edits::PlannedEdit;
 use crate::measure::{Difference, PartChange};
 use crate::model::Scene;
 use crate::render::Presenter;
@@ -86,7 +86,7 @@ pub(super) fn plan(report: &PlanReport, presenter: &Presenter) -> PlanJson {
     let together = &report.together;
     let cost = report.change_of(together);
     let margin = report.margin;
-    let edit = |(edit, difference): &(Edit, Difference)| EditJson {
+    let edit = |(edit, difference): &(PlannedEdit, Difference)| EditJson {
         kind: edit.kind.into(),
         what: presenter.say(&edit.what),
         file: edit.file.as_deref().map(|file| presenter.data(file)),

@@ -22,7 +22,7 @@ use anyhow::Result;
 pub use before::Before;
 use before::Earlier;
 use doubts::Doubts;
-use edits::Edit;
+use edits::PlannedEdit;
 use serde_json::Value;
 use std::collections::BTreeSet;
 use turns::Runner;
@@ -42,7 +42,7 @@ pub struct PlanReport {
     is_against_today: bool,
     billed: Tally,
     together: Difference,
-    edits: Vec<(Edit, Difference)>,
+    edits: Vec<(PlannedEdit, Difference)>,
     /// How far off the change may be; `None` if the provider counted none of the calls.
     margin: Option<f64>,
     /// The models that have no price.

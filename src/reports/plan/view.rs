@@ -3,7 +3,7 @@
 use super::PlanReport;
 use crate::measure::{Difference, Tally};
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
-use crate::render::markdown::Page;
+use crate::render::markdown::MarkdownPage;
 use crate::render::table::{Column, Table};
 use crate::render::widgets::zone_name;
 use crate::render::{Presenter, RenderContext};
@@ -254,7 +254,7 @@ pub(super) fn priced_edits(report: &PlanReport, context: RenderContext) -> Doc {
 }
 
 pub fn markdown(report: &PlanReport, presenter: &Presenter) -> String {
-    let mut page = Page::new(presenter);
+    let mut page = MarkdownPage::new(presenter);
     page.paragraph("### ", &headline(report));
     if let Some((_, words)) = verdict(report) {
         page.paragraph("", &words);

@@ -3,13 +3,13 @@
 use super::revision::Comparison;
 use super::view::comparison_notes;
 use crate::analysis::matrix::{SectionChange, SectionChangeKind};
-use crate::render::markdown::Page;
+use crate::render::markdown::MarkdownPage;
 use crate::reports::Presenter;
 use crate::text::{Text, change, shown, text, tr};
 use crate::zhin::prompt::bootstrap::section_title;
 
 pub fn comparison(comparison: &Comparison, tokenizer: &Text, presenter: &Presenter) -> String {
-    let mut page = Page::new(presenter);
+    let mut page = MarkdownPage::new(presenter);
     page.paragraph(
         "### ",
         &tr!(

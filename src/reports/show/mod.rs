@@ -10,7 +10,7 @@ mod wire_caveats;
 pub mod wire_view;
 
 use crate::analysis::lint::lint;
-use crate::analysis::{Finding, Inspection, Inspector, Unchanged};
+use crate::analysis::{BothForms, Finding, Inspection, Inspector};
 use crate::measure::Scenario;
 use crate::rebuild::Request;
 use crate::render::json::versioned;
@@ -79,7 +79,7 @@ impl Report for RequestReport {
 /// The part of an annotated request that no what-if changes. The TUI keeps it between keys.
 pub struct CallBaseline {
     lints: Vec<Finding>,
-    unchanged: Unchanged,
+    unchanged: BothForms,
 }
 
 impl CallBaseline {

@@ -42,12 +42,12 @@ pub fn wire(wire: &Wire, request: &Request) -> Doc {
         request.blocks.iter().rposition(|block| block.area == Area::System && block.is_sent()),
     );
     let mut writer = Writer { request, system_lines, doc };
-    writer.write(&wire.sourced, &wire.concealed, Place::default(), String::new(), "");
+    writer.write(&wire.sourced, &wire.concealed, WirePlace::default(), String::new(), "");
     writer.doc
 }
 
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct WirePlace {
     depth: usize,
     block: Option<usize>,
     /// The line of the system prompt at which a text here starts.
@@ -62,7 +62,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    fn push(&mut self, place: Place, tone: Tone, text: String) {
+    fn push(&mut self, place: WirePlace, tone: Tone, text: String) {
         let gutter = match place.block {
             Some(block) => {
                 Line::default().gutter(Tone::Fill(self.request.blocks[block].segment), "▌")
@@ -79,7 +79,7 @@ impl Writer<'_> {
         &mut self,
         sourced: &Value,
         concealed: &Value,
-        mut place: Place,
+        mut place: WirePlace,
         lead: String,
         comma: &str,
     ) {
@@ -125,7 +125,7 @@ impl Writer<'_> {
             self.write(
                 own,
                 item,
-                Place { depth: place.depth + 1, ..place },
+                WirePlace { depth: place.depth + 1, ..place },
                 lead,
                 if index < last { "," } else { "" },
             );
@@ -134,7 +134,7 @@ impl Writer<'_> {
     }
 
     /// A long string is broken after each `\n`, which stays visible.
-    fn write_lines(&mut self, text: &str, mut place: Place, lead: &str, comma: &str) {
+    fn write_lines(&mut self, text: &str, mut place: WirePlace, lead: &str, comma: &str) {
         self.push(place, Tone::Plain, format!("{lead}\""));
         place.depth += 1;
         let last = text.split_inclusive('\n').count() - 1;

@@ -3,7 +3,7 @@
 use super::WhyReport;
 use super::view::{LARGEST_SHOWN, call_rows, coverage_gap, remarks, together, turn_size};
 use crate::model::Format;
-use crate::render::markdown::Page;
+use crate::render::markdown::MarkdownPage;
 use crate::reports::Presenter;
 use crate::text::{Text, public, shown, text, tr};
 
@@ -12,7 +12,7 @@ const MOST_CALLS: usize = 24;
 
 pub fn why(why: &WhyReport, presenter: &Presenter) -> String {
     let request = &why.judged.largest;
-    let mut page = Page::new(presenter);
+    let mut page = MarkdownPage::new(presenter);
     page.paragraph("### ", &turn_size(why));
     let facts = [
         request.model_id().map(public),

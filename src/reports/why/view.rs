@@ -3,7 +3,7 @@
 use super::ledger::LedgerStep;
 use super::summary::total;
 use super::{Ledger, Upgrade, WhyReport};
-use crate::advice::{Coverage, restart_note};
+use crate::advice::{Completeness, restart_note};
 use crate::model::Cost;
 use crate::rebuild::{CallRef, WhatIf, tools_called};
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
@@ -127,17 +127,17 @@ pub fn turn_size(why: &WhyReport) -> Text {
     Text::join([size].into_iter().chain(failed), " · ")
 }
 
-pub fn coverage_gap(coverage: Coverage) -> Option<Text> {
+pub fn coverage_gap(coverage: Completeness) -> Option<Text> {
     match coverage {
-        Coverage::Enough => None,
-        Coverage::Partial { unknown, counted } => Some(tr!(
+        Completeness::Enough => None,
+        Completeness::Partial { unknown, counted } => Some(tr!(
             "? About {share} of this turn's largest call is not known here ({unknown} of the provider's {counted} tokens), so there may be more to find.",
             "? 本轮最大的一次调用约有 {share} 在这里无法得知（提供商计数 {counted} tokens 中的 {unknown}），所以可能还有未发现的问题。",
             share = percent(unknown, counted),
             unknown = unknown,
             counted = counted
         )),
-        Coverage::Unmeasured => Some(tr!(
+        Completeness::Unmeasured => Some(tr!(
             "? Parts of this turn are unknown, and no count says how large they are, so there may be more to find.",
             "? 本轮有些部分未知，也没有计数能说明它们有多大，所以可能还有未发现的问题。"
         )),

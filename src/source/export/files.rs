@@ -1,7 +1,7 @@
 //! The workspace of an export. No file of this machine and no variable has a say in it.
 
 use super::archive::{damaged, leads_outside, stays_inside};
-use super::format::{Files, MASK, Notice, Settings, WORKSPACE};
+use super::format::{ExportedSettings, Files, MASK, Notice, WORKSPACE};
 use crate::model::{
     Config, IgnoredFile, Refusal, Secret, Skill, SourceFile, TappedPort, UnreadableFile, Workspace,
 };
@@ -86,7 +86,7 @@ fn check(files: &Files) -> Result<(), Text> {
     Ok(())
 }
 
-fn config(settings: Settings) -> Config {
+fn config(settings: ExportedSettings) -> Config {
     let document =
         Document { value: settings.values, lines: settings.lines, second_document: None };
     let mut config = match &settings.file {

@@ -78,7 +78,7 @@ impl Notice {
 /// The workspace as it was read. Its paths are only names: none is ever opened.
 #[derive(Serialize, Deserialize)]
 pub struct Files {
-    pub config: Settings,
+    pub config: ExportedSettings,
     pub bootstrap: Vec<SourceFile>,
     pub global: Vec<SourceFile>,
     pub prompts: Vec<SourceFile>,
@@ -94,7 +94,7 @@ pub struct Files {
 
 /// The part of the bot's config that an export keeps.
 #[derive(Serialize, Deserialize)]
-pub struct Settings {
+pub struct ExportedSettings {
     pub file: Option<String>,
     pub saved_at: Option<i64>,
     /// The keys that bear on a request, with their variables filled in.
@@ -125,14 +125,14 @@ pub struct Port {
 
 /// One line of [`SESSIONS`].
 #[derive(Serialize, Deserialize)]
-pub struct Session {
+pub struct ExportedSession {
     pub info: SessionInfo,
-    pub rows: Vec<Row>,
+    pub rows: Vec<ExportedRow>,
     pub summaries: Vec<Summary>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Row {
+pub struct ExportedRow {
     pub id: i64,
     pub parent: Option<i64>,
     pub role: String,
@@ -166,7 +166,7 @@ pub struct JudgedChat {
 
 /// A call of a turn that is not in the export, from which rebuilds borrow tools and Zhin's own text.
 #[derive(Serialize, Deserialize)]
-pub struct Lender {
+pub struct ExportedLender {
     pub turn_id: String,
     pub call: u16,
     pub scene: String,

@@ -18,8 +18,8 @@ use crate::zhin::history::alias::scan;
 pub use archive::is_export;
 use archive::{damaged, parse};
 use format::{
-    Files, LENDERS, Lender, LentCapture, MANIFEST, Manifest, SESSIONS, SIZE_LIMIT, TABLES, Tables,
-    WORKSPACE,
+    ExportedLender, Files, LENDERS, LentCapture, MANIFEST, Manifest, SESSIONS, SIZE_LIMIT, TABLES,
+    Tables, WORKSPACE,
 };
 use jiff::tz::{Offset, TimeZone};
 use rayon::prelude::*;
@@ -71,7 +71,7 @@ impl Export {
         let (manifest, mut entries) = archive::unpack(bytes)?;
         let mut files: Files = parse(WORKSPACE, &entries.take(WORKSPACE, DOCUMENT_LIMIT)?)?;
         let tables: Tables = parse(TABLES, &entries.take(TABLES, TABLES_LIMIT)?)?;
-        let lenders: Vec<Lender> = parse(LENDERS, &entries.take(LENDERS, DOCUMENT_LIMIT)?)?;
+        let lenders: Vec<ExportedLender> = parse(LENDERS, &entries.take(LENDERS, DOCUMENT_LIMIT)?)?;
         let lines = entries.take(SESSIONS, SIZE_LIMIT)?;
         let sessions: Vec<StoredSession> =
             lines.par_lines().map(session).collect::<Result<_, _>>()?;
@@ -158,8 +158,8 @@ fn are_in_range(tables: &Tables) -> bool {
 }
 
 fn session(line: &str) -> Result<StoredSession, Text> {
-    let format::Session { info, rows, mut summaries } = parse(SESSIONS, line)?;
-    let row = |row: format::Row| Row {
+    let format::ExportedSession { info, rows, mut summaries } = parse(SESSIONS, line)?;
+    let row = |row: format::ExportedRow| Row {
         ids: scan(&row.payload),
         id: row.id,
         parent: row.parent,
@@ -181,7 +181,7 @@ fn session(line: &str) -> Result<StoredSession, Text> {
     Ok(StoredSession { info, rows, summaries })
 }
 
-fn lender(lender: Lender) -> Option<RecordedTurn> {
+fn lender(lender: ExportedLender) -> Option<RecordedTurn> {
     let mut calls = vec![RecordedCall::default(); lender.call.into()];
     let call = calls.last_mut()?;
     call.model = lender.model;

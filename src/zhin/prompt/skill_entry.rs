@@ -27,18 +27,18 @@ static USE_WHEN: LazyLock<Regex> = LazyLock::new(|| {
 
 /// In the order that they are written, and shortened.
 #[derive(Clone, Copy, PartialEq)]
-enum Part {
+enum EntryPart {
     Summary,
     UseWhen,
     Triggers,
 }
 
-const PARTS: [Part; 3] = [Part::Summary, Part::UseWhen, Part::Triggers];
+const PARTS: [EntryPart; 3] = [EntryPart::Summary, EntryPart::UseWhen, EntryPart::Triggers];
 
 #[derive(Clone, PartialEq)]
 struct Entry {
     name_units: usize,
-    /// By [`Part`]; an absent one is empty.
+    /// By [`EntryPart`]; an absent one is empty.
     parts: [String; 3],
 }
 
@@ -65,21 +65,21 @@ impl Entry {
         let mut cost = self.name_units + 3;
         for (part, text) in self.present_parts() {
             cost += js::units(text) + SEPARATOR.len();
-            if part == Part::Triggers {
+            if part == EntryPart::Triggers {
                 cost += TRIGGERS_LEAD.len();
             }
         }
         cost
     }
 
-    fn present_parts(&self) -> impl Iterator<Item = (Part, &String)> {
+    fn present_parts(&self) -> impl Iterator<Item = (EntryPart, &String)> {
         PARTS.into_iter().zip(&self.parts).filter(|(_, text)| !text.is_empty())
     }
 
     fn words(&self) -> String {
-        let spelt = |(part, text): (Part, &String)| match part {
-            Part::Triggers => format!("{TRIGGERS_LEAD}{text}"),
-            Part::Summary | Part::UseWhen => text.clone(),
+        let spelt = |(part, text): (EntryPart, &String)| match part {
+            EntryPart::Triggers => format!("{TRIGGERS_LEAD}{text}"),
+            EntryPart::Summary | EntryPart::UseWhen => text.clone(),
         };
         self.present_parts().map(spelt).collect::<Vec<_>>().join(SEPARATOR)
     }
@@ -121,15 +121,16 @@ fn fit(entries: &mut [Entry], limit: usize) {
     }
 }
 
-fn clip(text: &str, share: usize, part: Part) -> String {
-    let shortest = if part == Part::Triggers { 3 } else { 8 };
+fn clip(text: &str, share: usize, part: EntryPart) -> String {
+    let shortest = if part == EntryPart::Triggers { 3 } else { 8 };
     if share < shortest {
         return String::new();
     }
     let is_gap = |c: char| js::is_space(c) || matches!(c, ',' | '，' | '、');
     let (mut kept, rest) = js::cut(text, share - 1);
-    let last_trigger =
-        kept.rfind(", ").filter(|&at| at > 0 && part == Part::Triggers && !rest.starts_with(','));
+    let last_trigger = kept
+        .rfind(", ")
+        .filter(|&at| at > 0 && part == EntryPart::Triggers && !rest.starts_with(','));
     let last_word = kept
         .rfind(is_gap)
         .filter(|&at| js::units(&kept[..at]) * 2 > share && !rest.starts_with(is_gap));
