@@ -2,7 +2,8 @@
 
 use super::case::{CallSaving, JudgedTurn, Precision, cached_tokens, saved_cost};
 use super::remedy::{Advice, Remedy};
-use crate::analysis::diff::{previous_request, shared_prefix};
+use crate::analysis::cache::prefix::shared_prefix;
+use crate::analysis::diff::previous_request;
 use crate::analysis::stability::{StablePart, stable_parts};
 use crate::analysis::{Finding, Inspector, Topic};
 use crate::measure::{CallRow, Label, Simulation, Size, digest, entry_of};

@@ -1,6 +1,6 @@
 //! The interface's language. It is known before the flags are parsed, since their help depends on it.
 
-use super::style::variable;
+use super::values::variable;
 use crate::render::Presenter;
 use crate::text::{Language, Text};
 use std::sync::LazyLock;

@@ -1,6 +1,7 @@
 //! Choosing a theme.
 
 use super::args::{AmbiguousWidth, Output};
+use super::values::variable;
 use crate::render::theme::{BUILT_IN, Theme};
 use crate::source::{document, file};
 use crate::text::{Language, Text, text, tr};
@@ -8,10 +9,6 @@ use clap::ColorChoice;
 use std::io::IsTerminal;
 use std::path::Path;
 use std::time::Duration;
-
-pub fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().filter(|value| !value.is_empty())
-}
 
 /// Whether a full-screen view can be drawn.
 pub fn has_screen() -> bool {

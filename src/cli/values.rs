@@ -1,4 +1,4 @@
-//! Reading the values of flags.
+//! Reading the values of flags and variables.
 
 use crate::measure::SourceChoice;
 use crate::model::{Bound, BudgetKey, Format, Scene, Switch, parse_tokens};
@@ -10,6 +10,11 @@ use crate::reports::overview::ChatOrder;
 use crate::text::{Text, tr};
 use crate::zhin::release::{RELEASES, RuleSet};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+/// One of the environment; an empty one counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
 
 /// Advice on a value that cannot be read. clap shows it in English.
 #[derive(Debug)]

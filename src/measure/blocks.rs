@@ -3,7 +3,8 @@
 use super::{CallRow, Size, Work, billed_calls, digest};
 use crate::analysis::Inspector;
 use crate::analysis::cache::expect;
-use crate::analysis::diff::{has_moved, is_comparable, prefix_since};
+use crate::analysis::cache::prefix::{has_moved, prefix_since};
+use crate::analysis::diff::is_comparable;
 use crate::model::Cancelled;
 use crate::rebuild::{CallRef, Conversation, Request, TurnRef};
 

@@ -1,8 +1,9 @@
 //! Tools and skills come from recordings, whatever the files list. Where sets of files differ in a
 //! name, each side gets what its own files say.
 
-use super::{CallRow, Label, Prompt, Scenario, SizedPart, Traffic, amend_prompts, digest};
+use super::{CallRow, Label, Prompt, Scenario, SizedPart, amend_prompts, digest};
 use crate::model::{Area, BlockId, Scene, Segment, Workspace, estimate_text};
+use crate::rebuild::Rebuilder;
 use crate::zhin::prompt::catalog::CatalogRules;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -14,12 +15,13 @@ fn disputed<'a>(lists: &[Vec<&'a str>]) -> BTreeSet<&'a str> {
 }
 
 pub(super) fn apply(
-    traffic: &Traffic,
+    sessions: &[Rebuilder],
+    files: &Workspace,
     rows: &mut [CallRow],
     as_sent: &[CallRow],
     scenario: &Scenario,
 ) {
-    let own = &**scenario.files.as_ref().unwrap_or(&traffic.snapshot.workspace);
+    let own = scenario.files.as_deref().unwrap_or(files);
     let is_alike = |rival: &Workspace| {
         rival.skills == own.skills
             && rival.config.always_loaded == own.config.always_loaded
@@ -38,7 +40,7 @@ pub(super) fn apply(
     let rebuilt =
         rows.iter_mut().filter(|row| row.size.as_ref().is_some_and(|size| !size.is_recorded));
     amend_prompts(rebuilt, |row, prompt| {
-        let Some(rebuilder) = row.session.map(|session| &traffic.sessions[session]) else { return };
+        let Some(rebuilder) = row.session.map(|session| &sessions[session]) else { return };
         let rules = rebuilder.release(row.at.turn, &scenario.what_if).rules;
         let scene = row.turn.scene;
         list_skills(prompt, &rules.prompt.catalog, scene, &sides);

@@ -164,7 +164,7 @@ impl Traffic {
             if is_wanted(session) { outline.rebuilt(work, scenario) } else { Ok(Sizes::new()) }
         })?;
         let mut rows = with_sizes(as_sent, &sizes);
-        listed::apply(self, &mut rows, as_sent, scenario);
+        listed::apply(&self.sessions, &self.snapshot.workspace, &mut rows, as_sent, scenario);
         if let Some(model) = &scenario.model {
             let config = &scenario.files.as_ref().unwrap_or(&self.snapshot.workspace).config;
             let offering = config.services.iter().filter(|service| service.models.contains(model));

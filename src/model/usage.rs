@@ -1,6 +1,7 @@
 //! What `zhin usage report` reads of the trace files.
 
 use super::{Diagnostic, RecordIndex};
+use std::collections::HashMap;
 
 #[derive(Clone, Debug, Default)]
 pub struct UsageCall {
@@ -51,8 +52,29 @@ pub struct UsageScan {
 }
 
 impl UsageScan {
+    /// A traced call that was captured too is known by its counts. The capture says where it went and what it cost.
+    fn add_receipts(&mut self, index: &RecordIndex) {
+        let mut receipts = HashMap::new();
+        for turn in index.turns.iter().filter(|turn| turn.is_traced) {
+            for call in &turn.calls {
+                let receipt = call.attempts.last().and_then(super::Attempt::receipt);
+                let Some((count, receipt)) = call.provider.zip(receipt) else { continue };
+                let key = (turn.id.as_str(), count.input, count.output.unwrap_or(0));
+                receipts.insert(key, receipt);
+            }
+        }
+        for turn in &mut self.turns {
+            let Some(id) = turn.id.as_deref() else { continue };
+            for call in &mut turn.calls {
+                let key = (id, call.input as usize, call.output as usize);
+                call.receipt = receipts.get(&key).cloned();
+            }
+        }
+    }
+
     /// Adds the turns that only captures know, with each call that the provider counted.
     pub fn add_captured(&mut self, index: &RecordIndex) {
+        self.add_receipts(index);
         for turn in index.turns.iter().filter(|turn| !turn.is_traced) {
             let counted = turn.calls.iter().filter_map(|call| {
                 let count = call.provider?;

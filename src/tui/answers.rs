@@ -1,20 +1,16 @@
 //! The answers that the screen has, and those that it waits for.
 
-use super::background::{Background, Event, Job};
+use super::background::{Answer, Background, Event, Job};
 use super::selection::Selection;
 use super::topics::{Inquiry, Terms};
 use crate::measure::{Cache, Work};
 use crate::reports::message_of;
-use crate::reports::screen::OnScreen;
-use crate::text::Text;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 /// A question that replaces an unanswered one waits so long, or a held key would keep every core busy.
 const KEY_REPEAT: Duration = Duration::from_millis(70);
-
-pub type Answer = Result<Box<dyn OnScreen>, Text>;
 
 struct Asked {
     /// Rises with each question.

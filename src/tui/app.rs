@@ -3,6 +3,7 @@
 use super::answers::Answers;
 use super::background::{Background, Event, Reading};
 use super::input::Input;
+use super::page::Place;
 use super::page::{Page, Tab};
 use super::pager::Pager;
 use super::pages::{PageInputs, Pages};
@@ -11,7 +12,6 @@ use super::screen::Effect;
 use super::selection::Selection;
 use super::tokenizers::Tokenizers;
 use super::topics::Inquiry;
-use super::trail::{Place, arrive};
 use crate::measure::Tokenizer;
 use crate::model::Diagnostic;
 use crate::render::Presenter;
@@ -223,6 +223,16 @@ impl App {
         }
     }
 
+    pub fn arrive(&mut self, Place { page, link, block, .. }: Place) {
+        self.pages.show(page, link);
+        self.refresh();
+        if block.is_some()
+            && block.as_ref() != self.pane.selected_block().map(|selected| &selected.id)
+        {
+            self.pane.unfold_to(|other| Some(&other.id) == block.as_ref());
+        }
+    }
+
     /// The pager that has the keys. Keys typed ahead can reach a page before its first frame.
     pub fn pager(&mut self) -> &mut Pager {
         self.refresh();
@@ -266,7 +276,7 @@ impl App {
                 self.presenter.set_secrets(&bot.workspace.secrets);
                 self.selection.open(bot, rebuilder, at);
                 if let Some(place) = self.arrival.take() {
-                    arrive(self, place);
+                    self.arrive(place);
                 }
             }
             Event::NotOpened(reason) => {

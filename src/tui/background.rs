@@ -1,17 +1,19 @@
 //! The ways to and from the threads that keep slow work away from the keys.
 
-use super::answers::Answer;
 use crate::bot::{Bot, Progress, Session};
 use crate::measure::Tokenizer;
 use crate::model::{Cancel, Diagnostic};
 use crate::rebuild::{CallRef, Rebuilder};
 use crate::render::highlight::Highlighter;
+use crate::reports::screen::OnScreen;
 use crate::reports::subject::Target;
 use crate::source::records::Stamp;
 use crate::source::watch::Change;
 use crate::text::Text;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
+
+pub type Answer = Result<Box<dyn OnScreen>, Text>;
 
 pub enum Event {
     Input(Vec<crossterm::event::Event>),

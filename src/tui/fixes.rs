@@ -2,9 +2,10 @@
 
 use super::app::App;
 use super::page::Page;
+use super::page::Place;
 use super::screen::Effect;
 use super::topics::Inquiry;
-use super::trail::{Place, descend};
+use super::trail::descend;
 use crate::render::doc::Link;
 use crate::reports::causes::patch::patch;
 use crate::reports::screen::Edit;

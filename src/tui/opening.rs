@@ -1,10 +1,11 @@
 //! Opening, editing and copying what is selected.
 
 use super::app::App;
+use super::page::Place;
 use super::page::{Extent, Page};
 use super::request_pane::Folding;
 use super::screen::Effect;
-use super::trail::{Place, call_on_view, descend, go_to};
+use super::trail::{call_on_view, descend, go_to};
 use super::what_if;
 use crate::model::{MarkKind, Origin, TurnPlace};
 use crate::render::doc::Link;

@@ -1,6 +1,8 @@
 //! The six tabs, and the pages that each can show.
 
 use crate::model::BlockId;
+use crate::render::doc::Link;
+use crate::reports::subject::Target;
 use crate::text::{Text, tr};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantArray)]
@@ -121,5 +123,25 @@ impl Page {
                 Extent::Call
             }
         }
+    }
+}
+
+/// A page, the call that it was about, and what was selected on it.
+#[derive(Clone)]
+pub struct Place {
+    pub page: Page,
+    /// `None` keeps the call on view.
+    pub call: Option<Target>,
+    pub link: Option<Link>,
+    pub block: Option<BlockId>,
+}
+
+impl Place {
+    pub fn of(page: Page) -> Self {
+        Self { page, call: None, link: None, block: None }
+    }
+
+    pub fn about(self, call: Target) -> Self {
+        Self { call: Some(call), ..self }
     }
 }

@@ -2,31 +2,9 @@
 
 use super::app::App;
 use super::background::Reading;
-use super::page::Page;
-use crate::model::BlockId;
+use super::page::Place;
 use crate::rebuild::TurnName;
-use crate::render::doc::Link;
 use crate::reports::subject::{Target, find_call};
-
-/// A page, the call that it was about, and what was selected on it.
-#[derive(Clone)]
-pub struct Place {
-    pub page: Page,
-    /// `None` keeps the call on view.
-    pub call: Option<Target>,
-    pub link: Option<Link>,
-    pub block: Option<BlockId>,
-}
-
-impl Place {
-    pub fn of(page: Page) -> Self {
-        Self { page, call: None, link: None, block: None }
-    }
-
-    pub fn about(self, call: Target) -> Self {
-        Self { call: Some(call), ..self }
-    }
-}
 
 /// Remembers where the user is, and goes to another place.
 pub fn descend(app: &mut App, place: Place) {
@@ -77,13 +55,5 @@ pub fn go_to(app: &mut App, place: Place) {
             }
         }
     }
-    arrive(app, place);
-}
-
-pub fn arrive(app: &mut App, Place { page, link, block, .. }: Place) {
-    app.pages.show(page, link);
-    app.refresh();
-    if block.is_some() && block.as_ref() != app.pane.selected_block().map(|selected| &selected.id) {
-        app.pane.unfold_to(|other| Some(&other.id) == block.as_ref());
-    }
+    app.arrive(place);
 }

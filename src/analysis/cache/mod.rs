@@ -1,13 +1,14 @@
 //! The cache hit that a call could expect, and the likeliest reason for the one that it got.
 
+pub mod prefix;
 mod rules;
 
-use super::diff::{Divergence, SharedPrefix, in_cache_order};
 use crate::model::{Area, Block, MarkKind};
 use crate::rebuild::Request;
 use crate::text::{Text, tr};
 use crate::zhin::bridge::marked_parts;
-pub use rules::{CacheRules, HitEnds, Order};
+use prefix::{Divergence, SharedPrefix, in_cache_order};
+pub use rules::{CacheRules, HitEnds, Order, rules_of};
 
 /// Estimates and counts differ, so a smaller gap than this share of the input says nothing.
 const TOLERANCE: f64 = 0.15;
@@ -42,10 +43,6 @@ pub struct Expectation {
     pub is_upper_bound: bool,
     pub reported: Option<usize>,
     pub reason: Reason,
-}
-
-pub fn rules_of(request: &Request) -> CacheRules {
-    CacheRules::of(&request.model, request.model_id().unwrap_or_default())
 }
 
 pub fn expect(before: Option<&Request>, after: &Request, prefix: &SharedPrefix) -> Expectation {

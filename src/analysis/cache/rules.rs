@@ -1,6 +1,7 @@
 //! How each provider caches. All of it was read in the sources named, and none tried on a live service.
 
 use crate::model::{Format, Model};
+use crate::rebuild::Request;
 
 const MINUTE: i64 = 60_000;
 const HOUR: i64 = 60 * MINUTE;
@@ -132,4 +133,8 @@ impl CacheRules {
         }
         rules
     }
+}
+
+pub fn rules_of(request: &Request) -> CacheRules {
+    CacheRules::of(&request.model, request.model_id().unwrap_or_default())
 }

@@ -1,6 +1,7 @@
 //! The JSON of `diff`.
 
-use crate::analysis::diff::{BlockChange, Diff, FirstChange};
+use crate::analysis::cache::prefix::FirstChange;
+use crate::analysis::diff::{BlockChange, Diff};
 use crate::js;
 use crate::measure::Tokenizer;
 use crate::reports::Presenter;

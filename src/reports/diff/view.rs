@@ -2,7 +2,8 @@
 
 use crate::analysis::Inspector;
 use crate::analysis::cache::Order;
-use crate::analysis::diff::{BlockChange, Diff, Divergence, tools_are_assumed};
+use crate::analysis::cache::prefix::{Divergence, tools_are_assumed};
+use crate::analysis::diff::{BlockChange, Diff};
 use crate::model::{Block, ProviderCount, short_id};
 use crate::rebuild::Request;
 use crate::render::Presenter;

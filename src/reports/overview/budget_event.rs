@@ -1,7 +1,7 @@
 //! A change of the history budget. No record names the budget, so it is read from the sizes of the
 //! recorded histories, and kept only if replaying the turns under the two budgets bears it out.
 
-use super::events::{Calls, CostEvent, EventKind};
+use super::cost_event::{Calls, CostEvent, EventKind};
 use crate::measure::{CallRow, Scenario, Size};
 use crate::model::{Bound, BudgetKey, Cancelled, Segment};
 use crate::text::Text;

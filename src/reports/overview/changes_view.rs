@@ -1,7 +1,7 @@
 //! What changed in a period, as lines under the overview's first, and as a digest in Markdown.
 
 use super::OverviewReport;
-use super::events::CostEvent;
+use super::cost_event::CostEvent;
 use crate::render::doc::{Doc, Line, Link, Tone, line, span};
 use crate::render::markdown::MarkdownPage;
 use crate::render::table::{Column, Table};

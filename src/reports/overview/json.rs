@@ -169,7 +169,7 @@ pub(super) fn overview(overview: &OverviewReport, presenter: &Presenter) -> Over
             .collect(),
     };
 
-    let event = |event: &super::events::CostEvent| EventJson {
+    let event = |event: &super::cost_event::CostEvent| EventJson {
         time: event.time,
         kind: event.kind.into(),
         what: presenter.say(&event.what),

@@ -1,6 +1,6 @@
 //! Edits of the files and of the tools, as two recordings in a row show them.
 
-use super::events::{Calls, CostEvent, EventKind, STEADY_TURNS};
+use super::cost_event::{Calls, CostEvent, EventKind, STEADY_TURNS};
 use crate::measure::{CallRow, Label, Prompt, SizedPart, amend_prompts};
 use crate::model::{Area, BlockId, Scene, Segment};
 use crate::text::{Text, tr};

@@ -1,6 +1,6 @@
 //! The edits of the config: those that can be priced, and the keys of all others.
 
-use super::edits::{EditKind, PlannedEdit, Sides};
+use super::edits::{EditKind, PlannedEdit, Sides, take_model};
 use crate::model::{BUDGET_KEY, Bound, BudgetKey, Config};
 use crate::text::{Text, text, tr};
 use std::collections::BTreeSet;
@@ -162,12 +162,6 @@ impl Sides {
         }
         edits
     }
-}
-
-/// With the providers, which say where the model is.
-pub fn take_model(config: &mut Config, from: &Config) {
-    config.model = from.model.clone();
-    config.services.clone_from(&from.services);
 }
 
 /// With the names that the list has gained and lost.

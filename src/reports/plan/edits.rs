@@ -1,8 +1,7 @@
 //! The two sides of a plan, and the edits between them, each of which can be made alone.
 
-use super::config_edits::take_model;
 use crate::measure::{Scenario, Work};
-use crate::model::{BudgetKey, SourceFile, Workspace};
+use crate::model::{BudgetKey, Config, SourceFile, Workspace};
 use crate::rebuild::WhatIf;
 use crate::text::{Text, public, text, tr};
 use crate::zhin::release::RuleSet;
@@ -141,4 +140,10 @@ impl Sides {
             alone: Scenario { files: Some(Arc::new(files)), ..self.before.clone() },
         }
     }
+}
+
+/// With the providers, which say where the model is.
+pub fn take_model(config: &mut Config, from: &Config) {
+    config.model = from.model.clone();
+    config.services.clone_from(&from.services);
 }

@@ -2,7 +2,8 @@
 
 use super::{Finding, Inspector};
 use crate::analysis::Excerpt;
-use crate::analysis::diff::{Divergence, FirstChange, previous_request, shared_prefix};
+use crate::analysis::cache::prefix::{Divergence, FirstChange, shared_prefix};
+use crate::analysis::diff::previous_request;
 use crate::model::{Mark, MarkKind, Origin};
 use crate::rebuild::Request;
 use crate::text::{Text, text, tr};
