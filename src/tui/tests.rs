@@ -91,3 +91,19 @@ fn a_fix_is_tried_in_plan_and_saved_as_a_patch() {
     let [Effect::SavePatch(patch)] = &drive.effects()[..] else { panic!("no patch:\n{screen}") };
     insta::assert_snapshot!("tried", format!("{screen}\n{patch}"));
 }
+
+#[test]
+fn the_keys_of_a_fix_are_offered_only_on_a_cause_that_has_one() {
+    let (mut drive, _folder) = open(Language::English, (80, 24));
+    let mut footers = Vec::new();
+    for keys in ["2w", "G"] {
+        footers.push(drive.press(keys).screen().lines().last().unwrap().trim().to_owned());
+    }
+    assert_eq!(
+        footers,
+        [
+            "w this turn  x try the fix  X save a patch  Enter worst turn  ? help  q quit",
+            "w this turn  Enter worst turn  D period  ? help  q quit"
+        ]
+    );
+}

@@ -90,6 +90,25 @@ fn the_cost_that_a_provider_reports_wins_over_the_table() {
 }
 
 #[test]
+fn usage_takes_a_reported_cost_for_a_call_that_was_traced_too() {
+    let bot = Bot::sample();
+    let last = list(&bot.json(&["timeline"])["calls"]).last().unwrap().clone();
+    let count = &last["provider"];
+    let usage =
+        json!({"prompt_tokens": count["input"], "completion_tokens": count["output"], "cost": 70});
+    let body = bot.run(&["show", "--format", "wire"]).out;
+    let response = json!({"usage": usage}).to_string();
+    let line = json!({"time": last["started_at"], "path": CHAT, "status": 200, "body": body, "response": response});
+    bot.write_lines("c.jsonl", &[line]);
+    let amounts = |command: &str| {
+        let out = bot.run(&[command, "--since", "2026-11-01", "--captures", "c.jsonl"]).out;
+        regex::Regex::new(r"\$\d\d\.\d").unwrap().find(&out).map(|found| found.as_str().to_owned())
+    };
+    // The sample's other calls cost about a cent, and `usage` has only those that are traced.
+    assert_eq!(["overview", "usage"].map(amounts), [Some("$70.0".into()), Some("$70.0".into())]);
+}
+
+#[test]
 fn own_models_and_plans_are_not_charged_by_the_token() {
     let at = |address: &str| json!({"sdk": "openai-compatible", "baseUrl": address});
     for (provider, model, expected) in [

@@ -113,16 +113,11 @@ pub fn add_costs(turn: &mut UsageTurn, snapshot: &Snapshot) {
         };
         let [cached, written] =
             [call.cached, call.written].map(|tokens| tokens.map(|tokens| tokens as usize));
-        call.cost = super::prices::cost(
-            snapshot,
-            &facts,
-            ProviderCount {
-                input: call.input as usize,
-                cached,
-                written,
-                output: Some(call.output as usize),
-            },
-        );
+        let output = Some(call.output as usize);
+        let listed = ProviderCount { input: call.input as usize, cached, written, output };
+        let reported = call.receipt.as_ref().and_then(|receipt| receipt.usage);
+        let count = reported.map_or(listed, |usage| usage.count);
+        call.cost = super::prices::cost(snapshot, &facts, count);
     }
 }
 
