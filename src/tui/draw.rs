@@ -12,6 +12,7 @@ use ratatui::widgets::{Block, Widget};
 use std::num::NonZeroU16;
 use unicode_segmentation::UnicodeSegmentation;
 
+const EMOJI_SELECTOR: char = '\u{fe0f}';
 const ASCII_BORDER: border::Set = border::Set {
     top_left: "+",
     top_right: "+",
@@ -85,16 +86,28 @@ impl Canvas<'_> {
                 if x + width.get() > area.right() {
                     return;
                 }
-                let cell = self.buffer[(x, area.y)].set_symbol(grapheme).set_style(style);
-                // ratatui takes an ambiguous character for one cell, and would write over its second.
-                if self.ruler == Ruler::Wide {
-                    cell.set_diff_option(CellDiffOption::ForcedWidth(width));
-                }
-                for covered in x + 1..x + width.get() {
-                    self.buffer[(covered, area.y)].reset();
-                }
+                self.grapheme(Position::new(x, area.y), grapheme, width, style);
                 x += width.get();
             }
+        }
+    }
+
+    fn grapheme(&mut self, at: Position, grapheme: &str, width: NonZeroU16, style: Style) {
+        let cell = self.buffer[at].set_symbol(grapheme).set_style(style);
+        // ratatui takes an ambiguous character for one cell, and would write over its second.
+        if self.ruler == Ruler::Wide {
+            cell.set_diff_option(CellDiffOption::ForcedWidth(width));
+        }
+        // Terminals give an emoji such as ❤️ one cell or two. With both erased first, either is right.
+        if grapheme.contains(EMOJI_SELECTOR) {
+            cell.set_symbol(&format!("\x1b[{width}X{grapheme}"));
+            cell.set_diff_option(CellDiffOption::ForcedWidth(width));
+        }
+        for x in at.x + 1..at.x + width.get() {
+            // It must differ from a blank, or a blank that replaces it would not be drawn.
+            let covered = &mut self.buffer[(x, at.y)];
+            covered.reset();
+            covered.set_diff_option(CellDiffOption::Skip);
         }
     }
 
@@ -134,5 +147,33 @@ impl Canvas<'_> {
             Rect { x: border.x + 1, y, width: self.ruler.row_width(&row) as u16, height: 1 };
         self.buffer.set_style(place, Style::reset());
         self.row(place, &row);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The column and the symbol of each cell that is sent when one row replaces another.
+    fn updates(before: &str, after: &str) -> Vec<(u16, String)> {
+        let area = Rect::new(0, 0, 6, 1);
+        let [before, after] = [before, after].map(|text| {
+            let mut buffer = Buffer::empty(area);
+            let mut canvas =
+                Canvas { buffer: &mut buffer, theme: &Theme::default(), ruler: Ruler::Narrow };
+            canvas.row(area, &[Run { text: text.into(), tone: Tone::Plain }]);
+            buffer
+        });
+        before.diff(&after).into_iter().map(|(x, _, cell)| (x, cell.symbol().into())).collect()
+    }
+
+    #[test]
+    fn the_half_that_is_left_of_a_wide_character_is_drawn_over() {
+        assert_eq!(updates("a书", "单"), [(0, "单".into()), (2, " ".into())]);
+    }
+
+    #[test]
+    fn nothing_is_written_into_the_second_cell_of_an_emoji() {
+        assert_eq!(updates("abc", "❤️d"), [(0, "\x1b[2X❤️".into()), (2, "d".into())]);
     }
 }

@@ -18,6 +18,9 @@ from .timing import RUNS, megabytes, memory_mb, ours, p50_and_p99
 # The terminal hides its cursor at the end of every frame.
 FRAME_END = b"\x1b[?25l"
 WHERE_IS_THE_CURSOR = b"\x1b[6n"
+# The keys that open the pages of each kind.
+ON_WHAT_WAS_SENT = "2345p\x1b"
+ON_TURNS_RUN_AGAIN = "2w6"
 
 
 class Screen:
@@ -58,8 +61,8 @@ class Screen:
             self.settle(0.03)
         return p50_and_p99(times)
 
-    def visit_every_tab(self) -> None:
-        for key in "2w3456p":
+    def visit(self, keys: str) -> None:
+        for key in keys:
             os.write(self.terminal, key.encode())
             self.settle(1.5)
 
@@ -120,11 +123,13 @@ def measure_screen(root: Path) -> dict[str, str]:
     }
     os.write(screen.terminal, b"+-" * 250)
     results["Frames for 500 keys at once"] = str(screen.settle(0.5))
-    screen.visit_every_tab()
+    screen.visit(ON_WHAT_WAS_SENT)
+    results["Peak memory, after the pages on what was sent"] = screen.peak_memory()
+    screen.visit(ON_TURNS_RUN_AGAIN)
     before = screen.cpu_ms()
     time.sleep(3)
     results["CPU in 3 idle seconds"] = f"{screen.cpu_ms() - before} ms"
-    results["Peak memory, after every tab"] = screen.peak_memory()
+    results["Peak memory, after the period's Why and Plan too"] = screen.peak_memory()
     screen.close()
     results["Budget step on the first frame, median"] = f"{earliest_budget_step_ms(root):.0f} ms"
     return results
@@ -142,7 +147,7 @@ def keys() -> None:
     captured = data.captured(10)
     screen = Screen(captured)
     screen.settle(3)
-    screen.visit_every_tab()
+    screen.visit(ON_WHAT_WAS_SENT + ON_TURNS_RUN_AGAIN)
     print(f"{megabytes(captured / 'captures.jsonl')} of captures: first frame {first_frames_ms(captured)[0]:.0f} ms; peak memory {screen.peak_memory()}")
     screen.close()
 
