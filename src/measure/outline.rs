@@ -185,8 +185,8 @@ impl SessionOutline {
                         )
                     }
                 });
-                let first_total: usize =
-                    *first_total.get_or_insert(messages.iter().map(|part| part.tokens).sum());
+                let first_total: usize = *first_total
+                    .get_or_insert_with(|| messages.iter().map(|part| part.tokens).sum());
                 if let Some(&growth) = first.growth.get(&at.call) {
                     resize(&mut messages, first_total.saturating_add_signed(growth));
                 }

@@ -1,10 +1,10 @@
 //! A period's calls are sized from parts, and one call by building its request. The two must agree.
 
 use super::{CallRow, Scenario, Traffic, measure_in_full};
-use crate::bot::{Bot, Loader, Locations};
+use crate::bot::{Bot, Locations};
 use crate::model::{Bound, Scene, StoredSession, Switch};
 use crate::rebuild::{Rebuilder, WindowStart};
-use crate::testing::{data, random, sample_bot, snapshot_of, with_work};
+use crate::testing::{bot_in, data, random, sample_bot, snapshot_of, with_work};
 use crate::zhin::turns::Turn;
 use proptest::prelude::*;
 
@@ -39,10 +39,7 @@ fn gaps(bot: &Bot, rebuilder: &Rebuilder, scenario: &Scenario) -> [Vec<isize>; 2
 fn gaps_of_bot(folder: &str) -> (usize, [Vec<isize>; 2]) {
     let root = data(folder);
     let captures = Some(root.join("captured.jsonl.gz")).filter(|path| path.exists());
-    let mut loader = Loader::new(Locations { root, captures, ..Locations::default() });
-    loader.reload_recordings();
-    loader.reload_store();
-    let bot = loader.bot();
+    let bot = bot_in(Locations { root, captures, ..Locations::default() });
     let mut steps = 0;
     let mut all = [Vec::new(), Vec::new()];
     for info in bot.sessions.iter() {

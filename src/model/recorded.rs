@@ -139,6 +139,11 @@ impl RecordedCall {
     pub fn has_body(&self) -> bool {
         !self.attempts.is_empty()
     }
+
+    /// That of its last attempt, if that was captured.
+    pub fn receipt(&self) -> Option<Arc<super::Receipt>> {
+        self.attempts.last()?.receipt()
+    }
 }
 
 /// The recorded calls of one turn, or one request that belongs to no turn.

@@ -57,8 +57,7 @@ impl UsageScan {
         let mut receipts = HashMap::new();
         for turn in index.turns.iter().filter(|turn| turn.is_traced) {
             for call in &turn.calls {
-                let receipt = call.attempts.last().and_then(super::Attempt::receipt);
-                let Some((count, receipt)) = call.provider.zip(receipt) else { continue };
+                let Some((count, receipt)) = call.provider.zip(call.receipt()) else { continue };
                 let key = (turn.id.as_str(), count.input, count.output.unwrap_or(0));
                 receipts.insert(key, receipt);
             }
@@ -81,7 +80,7 @@ impl UsageScan {
                 Some(UsageCall {
                     provider: None,
                     model: call.model.clone(),
-                    receipt: call.attempts.last().and_then(super::Attempt::receipt),
+                    receipt: call.receipt(),
                     input: count.input as f64,
                     output: count.output.unwrap_or(0) as f64,
                     cached: count.cached.map(|tokens| tokens as f64),

@@ -199,7 +199,7 @@ impl Conversation {
             service: call
                 .and_then(|call| call.service.clone())
                 .or_else(|| reply?.state_scope.as_ref()?.service.clone()),
-            receipt: call.and_then(|call| call.attempts.last()?.receipt()),
+            receipt: call.and_then(RecordedCall::receipt),
             failure: call.and_then(|call| call.failure).or_else(|| reply?.failure),
             is_retry: !self.is_side_call(at)
                 && earlier.is_some_and(|earlier| earlier.failure.is_some()),

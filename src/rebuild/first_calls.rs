@@ -187,12 +187,12 @@ fn stored_per_turn_tokens(replayer: &Replayer, index: usize) -> usize {
     }
     let conversation = &replayer.rebuilder.conversation;
     let stored = conversation.rows.unsaved(&conversation.turns[index], 0, &|_, _| {});
+    if !stored.iter().flat_map(Message::texts).any(strip::is_per_turn) {
+        return 0;
+    }
     let mut stripped = stored.clone();
     for message in &mut stripped {
         strip::strip_message(message, false);
-    }
-    if estimate_messages(&stripped) == estimate_messages(&stored) {
-        return 0;
     }
     let [stored, stripped] = [stored, stripped]
         .map(|messages| estimate_messages(&replayer.measuring().finish(messages)));

@@ -64,7 +64,11 @@ pub fn sample_bot() -> Bot {
 }
 
 pub fn bot_at(root: PathBuf) -> Bot {
-    let mut loader = Loader::new(Locations { root, ..Locations::default() });
+    bot_in(Locations { root, ..Locations::default() })
+}
+
+pub fn bot_in(locations: Locations) -> Bot {
+    let mut loader = Loader::new(locations);
     loader.reload_recordings();
     loader.reload_store();
     loader.bot()

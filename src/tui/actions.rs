@@ -7,7 +7,7 @@ use super::keys::Action;
 use super::page::Place;
 use super::page::{Page, Tab};
 use super::pager::{Pager, Search};
-use super::request_pane::{FocusedPane, Folding};
+use super::request_pane::{Folding, PaneHalf};
 use super::screen::Effect;
 use super::trail::{ascend, descend, go_to};
 use super::what_if::{self, cycle};
@@ -218,7 +218,7 @@ pub fn find(app: &mut App, search: Search) {
         return;
     }
     if app.pages.is_on_request() {
-        app.pane.focus(FocusedPane::Text);
+        app.pane.focus(PaneHalf::Text);
     }
     let mut is_found = false;
     app.move_by(|pager| {

@@ -1,11 +1,11 @@
-//! Laying the state out as one frame's frame. This is the last step that may change the state.
+//! Laying the state out as one frame. This is the last step that may change the state.
 
 use super::app::App;
 use super::draw::{FrameLayout, Pane, inside};
 use super::footer::footer_row;
 use super::page::Page;
 use super::pager::Pager;
-use super::request_pane::FocusedPane;
+use super::request_pane::PaneHalf;
 use super::topics::Inquiry;
 use super::{header, help, strip};
 use crate::render::doc::{Doc, Line, Tone, line};
@@ -105,7 +105,7 @@ fn fill(pane: &mut Pane, pager: &mut Pager) {
 fn request_panes(app: &mut App, area: Rect, presenter: &Presenter) -> [Pane; 2] {
     let [outline_area, text_area] = halves(area);
     let pane = &mut app.pane;
-    let text_has_focus = pane.focused_half() == FocusedPane::Text;
+    let text_has_focus = pane.focused_half() == PaneHalf::Text;
 
     let [rules, assumptions] = summary::doubts(pane.request());
     let title = line(Tone::Strong, Page::Request.title()).add_if(
@@ -114,8 +114,8 @@ fn request_panes(app: &mut App, area: Rect, presenter: &Presenter) -> [Pane; 2] 
         tr!(" · by size", " · 按大小"),
     );
     let mut outline = empty_pane(outline_area, !text_has_focus, [title, rules], presenter);
-    pane.pager(FocusedPane::Outline).set_area(inside(outline_area));
-    fill(&mut outline, pane.pager(FocusedPane::Outline));
+    pane.pager(PaneHalf::Outline).set_area(inside(outline_area));
+    fill(&mut outline, pane.pager(PaneHalf::Outline));
 
     let title = pane.selected_block().map_or_else(Line::default, |block| {
         line(Tone::Strong, block.origin.label())
@@ -123,7 +123,7 @@ fn request_panes(app: &mut App, area: Rect, presenter: &Presenter) -> [Pane; 2] 
             .add_if(!pane.is_annotated(), Tone::Dim, tr!(" · annotations hidden", " · 注解已隐藏"))
     });
     let mut text = empty_pane(text_area, text_has_focus, [title, assumptions], presenter);
-    let pager = pane.pager(FocusedPane::Text);
+    let pager = pane.pager(PaneHalf::Text);
     pager.set_query(app.input.search());
     pager.set_area(inside(text_area));
     fill(&mut text, pager);

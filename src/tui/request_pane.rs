@@ -14,9 +14,9 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
-/// The pane that has the focus.
+/// One of the two halves of the Request tab.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum FocusedPane {
+pub enum PaneHalf {
     Outline,
     Text,
 }
@@ -35,7 +35,7 @@ pub struct RequestPane {
     tokenizer: Arc<Tokenizer>,
     outline: Pager,
     text: Pager,
-    focus: FocusedPane,
+    focus: PaneHalf,
     is_annotated: bool,
     is_by_size: bool,
     shades_tokens: bool,
@@ -52,7 +52,7 @@ impl RequestPane {
             tokenizer: selection.scenario().tokenizer.clone(),
             outline: Pager::default(),
             text: Pager::default(),
-            focus: FocusedPane::Outline,
+            focus: PaneHalf::Outline,
             is_annotated: true,
             is_by_size: false,
             shades_tokens: false,
@@ -174,10 +174,10 @@ impl RequestPane {
         self.nodes.get(self.outline.cursor().line)
     }
 
-    pub fn pager(&mut self, half: FocusedPane) -> &mut Pager {
+    pub fn pager(&mut self, half: PaneHalf) -> &mut Pager {
         match half {
-            FocusedPane::Outline => &mut self.outline,
-            FocusedPane::Text => &mut self.text,
+            PaneHalf::Outline => &mut self.outline,
+            PaneHalf::Text => &mut self.text,
         }
     }
 
@@ -185,30 +185,29 @@ impl RequestPane {
         self.pager(self.focus)
     }
 
-    pub fn focused_half(&self) -> FocusedPane {
+    pub fn focused_half(&self) -> PaneHalf {
         self.focus
     }
 
-    pub fn focus(&mut self, half: FocusedPane) {
+    pub fn focus(&mut self, half: PaneHalf) {
         self.focus = half;
     }
 
     pub fn switch_focus(&mut self) {
-        self.focus =
-            if self.focus == FocusedPane::Text { FocusedPane::Outline } else { FocusedPane::Text };
+        self.focus = if self.focus == PaneHalf::Text { PaneHalf::Outline } else { PaneHalf::Text };
     }
 
-    pub fn half_at(&self, position: ratatui::layout::Position) -> Option<FocusedPane> {
+    pub fn half_at(&self, position: ratatui::layout::Position) -> Option<PaneHalf> {
         if self.text.area().contains(position) {
-            return Some(FocusedPane::Text);
+            return Some(PaneHalf::Text);
         }
-        self.outline.area().contains(position).then_some(FocusedPane::Outline)
+        self.outline.area().contains(position).then_some(PaneHalf::Outline)
     }
 
     /// Brings the other half to where the focused one is.
     pub fn follow_focus(&mut self) {
         let block = self.selection().start;
-        if self.focus == FocusedPane::Outline {
+        if self.focus == PaneHalf::Outline {
             self.text.jump_to(self.first_entry(block), 0);
         } else if let Some(line) = self.line_of(block) {
             self.outline.select(line);
@@ -221,7 +220,7 @@ impl RequestPane {
 
     /// `None` while the outline has the focus.
     fn selected_entry(&self) -> Option<&Entry> {
-        if self.focus == FocusedPane::Text {
+        if self.focus == PaneHalf::Text {
             self.entries().get(self.text.cursor().line)
         } else {
             None
@@ -295,13 +294,13 @@ impl RequestPane {
     }
 
     pub fn is_on_fold(&self) -> bool {
-        self.focus == FocusedPane::Outline && self.node().is_some_and(|node| node.is_open.is_some())
+        self.focus == PaneHalf::Outline && self.node().is_some_and(|node| node.is_open.is_some())
     }
 
     /// Opening what is not closed goes to the text; closing what is not open goes to its parent.
     pub fn fold(&mut self, folding: Folding) {
-        if folding == Folding::Close && self.focus == FocusedPane::Text {
-            return self.focus(FocusedPane::Outline);
+        if folding == Folding::Close && self.focus == PaneHalf::Text {
+            return self.focus(PaneHalf::Outline);
         }
         let Some(node) = self.node() else { return };
         match (node.is_open, folding) {
@@ -310,7 +309,7 @@ impl RequestPane {
                 self.folds.insert(node.id.clone(), !is_open);
                 self.rebuild_outline();
             }
-            (_, Folding::Open) => self.focus(FocusedPane::Text),
+            (_, Folding::Open) => self.focus(PaneHalf::Text),
             _ => {
                 let line = self.outline.cursor().line;
                 let parent = self.nodes[..line].iter().rposition(|above| above.depth < node.depth);

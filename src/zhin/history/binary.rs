@@ -3,7 +3,7 @@
 use super::{Shaping, is_user, last_turn_start};
 use crate::model::{Mark, MarkKind, Message, Role, TextBlock};
 use crate::text::tr;
-use regex::Regex;
+use regex::{Match, Regex};
 use std::sync::LazyLock;
 
 const SHORTEST_RUN: usize = 2_048;
@@ -44,11 +44,13 @@ impl Source {
     }
 }
 
+fn long_runs(text: &str, shortest: usize) -> impl Iterator<Item = Match<'_>> {
+    RUN.find_iter(text).filter(move |run| run.len() >= shortest)
+}
+
 pub fn may_hold_a_run(message: &Message) -> bool {
-    let has_run = |text: &str| {
-        text.len() >= SHORTEST_RUN && RUN.find_iter(text).any(|run| run.len() >= SHORTEST_RUN)
-    };
-    message.texts().any(|block| has_run(&block.text))
+    let mut long_texts = message.texts().filter(|block| block.text.len() >= SHORTEST_RUN);
+    long_texts.any(|block| long_runs(&block.text, SHORTEST_RUN).next().is_some())
 }
 
 /// A result loses its runs when the tool returns; one from an earlier turn goes as it was stored.
@@ -76,7 +78,7 @@ fn omit_runs(block: &mut TextBlock, source: Source) {
     let mut sent = String::new();
     let mut marks = Vec::new();
     let mut copied = 0;
-    for run in RUN.find_iter(&stored).filter(|run| run.len() >= source.shortest_run()) {
+    for run in long_runs(&stored, source.shortest_run()) {
         let before = &stored[copied..run.start()];
         let near =
             &before[before.ceil_char_boundary(before.len().saturating_sub(LONGEST_PREFIX))..];
