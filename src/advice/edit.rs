@@ -119,7 +119,7 @@ pub fn config_lines(config: &Config, edits: &[&Edit]) -> Option<Text> {
         lines.extend(new.replaces_resident.then(|| text!("      alwaysLoadedMode: replace")));
         lines.push(text!(
             "      alwaysLoadedTools: [{names}]",
-            names = new.always_loaded.join(", ")
+            names = Text::join_as_code(&new.always_loaded, ", ")
         ));
     }
     let is_set = |key: BudgetKey| {
@@ -145,4 +145,20 @@ pub fn config_lines(config: &Config, edits: &[&Edit]) -> Option<Text> {
         lines.push(Text::own(format!("  sessions:\n    coldStartMaxMessages: {}", new.row_limit)));
     }
     (lines.len() > 1).then(|| Text::join(lines, "\n"))
+}
+
+#[test]
+fn a_list_of_tools_stays_yaml_in_chinese_and_each_name_is_redacted_by_itself() {
+    use crate::render::Presenter;
+    use crate::text::Language;
+    let config = Config { always_loaded: vec!["weather".into()], ..Config::default() };
+    let lines = config_lines(&config, &[&Edit::AddResident("dice".into())]).unwrap();
+    let lists = [false, true].map(|redacts| {
+        let said = Presenter::new(Language::Chinese, redacts).say(&lines);
+        said.lines().last().unwrap().trim().to_owned()
+    });
+    assert_eq!(
+        lists,
+        ["alwaysLoadedTools: [weather, dice]", "alwaysLoadedTools: [[text-1], [text-2]]"]
+    );
 }

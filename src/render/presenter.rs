@@ -76,12 +76,8 @@ impl Presenter {
                 Language::English => self.fill(english, arguments),
                 Language::Chinese => self.fill(chinese, arguments),
             },
-            Text::Joined { items, separator } => {
-                let separator = match (self.language, *separator) {
-                    (Language::Chinese, "; ") => "；",
-                    (Language::Chinese, ", ") => "、",
-                    (_, other) => other,
-                };
+            Text::Joined { items, separators: [english, chinese] } => {
+                let separator = if self.language == Language::Chinese { chinese } else { english };
                 items.iter().map(|item| self.say(item)).collect::<Vec<_>>().join(separator)
             }
         }

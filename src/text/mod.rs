@@ -35,7 +35,8 @@ pub enum Text {
     },
     Joined {
         items: Arc<[Text]>,
-        separator: &'static str,
+        /// In English and in Chinese.
+        separators: [&'static str; 2],
     },
 }
 
@@ -52,12 +53,29 @@ impl Text {
 
     /// For prose: in Chinese, a comma or a semicolon between the items becomes its own.
     pub fn join(items: impl IntoIterator<Item = impl Arg>, separator: &'static str) -> Self {
+        let chinese = match separator {
+            ", " => "、",
+            "; " => "；",
+            other => other,
+        };
+        Self::joined(items, [separator, chinese])
+    }
+
+    /// For a list in a config, which is the same in both languages.
+    pub fn join_as_code(
+        items: impl IntoIterator<Item = impl Arg>,
+        separator: &'static str,
+    ) -> Self {
+        Self::joined(items, [separator; 2])
+    }
+
+    fn joined(items: impl IntoIterator<Item = impl Arg>, separators: [&'static str; 2]) -> Self {
         let items: Arc<[Self]> = items.into_iter().map(|item| item.to_text()).collect();
         // So that a list of one equals its item.
         if let [only] = &*items {
             return only.clone();
         }
-        Self::Joined { items, separator }
+        Self::Joined { items, separators }
     }
 
     pub fn is_empty(&self) -> bool {
