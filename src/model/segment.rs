@@ -47,7 +47,7 @@ impl Segment {
     pub fn label(self) -> Text {
         match self {
             Self::ToolSchemas => tr!("tools", "工具"),
-            Self::System => tr!("system", "系统"),
+            Self::System => tr!("built-in", "内置"),
             Self::Bootstrap => tr!("bootstrap", "引导文件"),
             Self::Memory => tr!("memory", "记忆"),
             Self::AgentCatalog => tr!("agents", "代理目录"),

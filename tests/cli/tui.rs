@@ -125,7 +125,7 @@ fn the_editor_opens_at_the_line_and_findings_show_at_theirs() {
     let editor = "sh -c 'printf \"%s\\n\" \"$@\" > opened' sh";
     let mut terminal = Terminal::start(&bot, &[], (130, 40), &[("EDITOR", editor)]);
     terminal.wait_for("Outline");
-    terminal.press("/unknown-scope\r").wait_for("! unknown-scope:6");
+    terminal.press("/unknown-scope\r").wait_for("! unknown-scope, line 6:");
     let opened = |terminal: &Terminal, line: &str| {
         let expected = format!("+{line}\n{}\n", bot.root().join("AGENTS.md").display());
         terminal.wait_until(&expected, |screen| {
@@ -135,7 +135,7 @@ fn the_editor_opens_at_the_line_and_findings_show_at_theirs() {
         });
     };
     opened(terminal.press("/只告诉沈青\rv"), "8");
-    terminal.press("5").wait_for("cap in use");
+    terminal.press("5").wait_for("of the 12,000 characters allowed");
     opened(terminal.press(&format!("{DOWN}v")), "5");
 }
 

@@ -79,7 +79,7 @@ fn whole_matrix(report: &ScopeReport, lints: &[Finding], context: RenderContext)
         return vec![line(Tone::Dim, words)];
     }
     let cap = tr!(
-        "{n} of the {cap}-unit (~character) cap in use ({share})",
+        "The files take {n} of the {cap} characters allowed ({share})",
         "已用 {n} 字，上限 {cap} 字（{share}）",
         n = matrix.units,
         cap = CAP,

@@ -6,7 +6,7 @@ use crate::analysis::cache::prefix::{Divergence, FirstChange, shared_prefix};
 use crate::analysis::diff::previous_request;
 use crate::model::{Mark, MarkKind, Origin};
 use crate::rebuild::Request;
-use crate::text::{Text, text, tr};
+use crate::text::{Text, tr};
 
 /// Each finding goes on the block that holds its line, at its words if they are sent.
 pub fn mark_lints(request: &mut Request, lints: &[Finding]) {
@@ -17,8 +17,9 @@ pub fn mark_lints(request: &mut Request, lints: &[Finding]) {
         else {
             continue;
         };
-        let label = text!(
-            "{topic}:{line}  {message}",
+        let label = tr!(
+            "{topic}, line {line}: {message}",
+            "{topic}，第 {line} 行：{message}",
             topic = Text::own(lint.topic.name()),
             line = lint_line,
             message = lint.message
