@@ -30,6 +30,13 @@ fn demo() -> (Bot, Terminal, String) {
     (bot, terminal, folder.to_str().unwrap().into())
 }
 
+fn after_the_last_message(folder: &str) -> String {
+    let store = rusqlite::Connection::open(format!("{folder}/data/bot.db")).unwrap();
+    let query = "SELECT max(timestamp) FROM agent_messages";
+    let last: i64 = store.query_row(query, [], |row| row.get(0)).unwrap();
+    jiff::Timestamp::from_second(last / 1_000 + 60).unwrap().to_string()
+}
+
 #[test]
 fn a_real_bots_totals_are_those_of_its_rows_and_captures_add_only_what_rows_lack() {
     let bot = Bot::real("day");
@@ -114,7 +121,12 @@ fn a_period_is_set_against_the_one_before_with_traces_only() {
 fn the_demos_bill_leads_to_a_patch_and_its_price() {
     let (bot, _screen, folder) = demo();
     let json = |args: &[&str]| bot.json(&[args, &["--cwd", &folder]].concat());
-    let patch = || bot.run(&["why", "--days", "7", "--format", "patch", "--cwd", &folder]).out;
+    // A week that ends now has a part of a day without turns, whose length depends on the hour.
+    let end = after_the_last_message(&folder);
+    let week = ["--days", "7", "--until", &end];
+    let of_week = |args: &[&str]| json(&[args, &week].concat());
+    let patch =
+        || bot.run(&[&["why", "--format", "patch", "--cwd", &folder], &week[..]].concat()).out;
     let cost = |tally: &Value| tally["cost"].as_f64().unwrap();
     let each = |items: &Value, key: &str| -> Vec<String> {
         let mut values: Vec<String> =
@@ -123,10 +135,10 @@ fn the_demos_bill_leads_to_a_patch_and_its_price() {
         values
     };
 
-    let overview = json(&["overview"]);
+    let overview = of_week(&["overview"]);
     assert!(cost(&overview["total"]) > cost(&overview["previous"]) * 1.2);
     assert_eq!(each(&overview["events"], "what"), ["AGENTS.md › 年度书单 added"]);
-    let causes = json(&["why", "--days", "7", "--limit", "4"]);
+    let causes = of_week(&["why", "--limit", "4"]);
     assert_eq!(
         each(&causes["findings"], "rule"),
         ["large-history", "large-per-turn-block", "large-section", "long-tool-result"]
@@ -142,7 +154,7 @@ fn the_demos_bill_leads_to_a_patch_and_its_price() {
     git.arg("apply").arg(bot.root().join("fixes.patch")).current_dir(&folder);
     assert!(git.status().unwrap().success());
     let before = concat!(env!("CARGO_MANIFEST_DIR"), "/samples/demo/workspace");
-    let plan = json(&["plan", "--against", before]);
+    let plan = of_week(&["plan", "--against", before]);
     assert_eq!(list(&plan["edits"]).len(), 3);
     assert!(cost(&plan["after"]) < cost(&plan["before"]) * 0.85);
     assert_eq!(patch(), "");
