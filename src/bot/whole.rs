@@ -243,6 +243,32 @@ impl Bot {
         tell_apart(&mut entries);
         (entries, failure)
     }
+
+    /// The sessions, then the chats that only the usage tables know, such as a group in which the
+    /// judge never let the bot speak. A table that cannot be read is reported where it is summed.
+    pub fn billed_entries(&self, since: i64) -> Vec<SessionEntry> {
+        let chat_of = |entry: &SessionEntry| {
+            let id = entry.scene_id.as_ref().unwrap_or(&entry.info.key);
+            (id.clone(), entry.scene.is_shared())
+        };
+        let (mut entries, _) = self.entries();
+        let with_session: HashSet<(String, bool)> = entries.iter().map(chat_of).collect();
+        let mut seen: HashSet<&str> = self.sessions.iter().map(|info| info.key.as_str()).collect();
+        let logged = self.logged_turns(since).unwrap_or_default();
+        let judgments = self.judgments(since).unwrap_or_default();
+        let of_turns = logged.iter().map(|turn| &turn.session);
+        for info in of_turns.chain(judgments.iter().map(|judgment| &*judgment.chat)) {
+            if !seen.insert(&info.key) {
+                continue;
+            }
+            let config = &self.workspace.config;
+            let entry = session_entry(info, &SessionDigest::default(), &self.recorded, config);
+            if !with_session.contains(&chat_of(&entry)) {
+                entries.push(entry);
+            }
+        }
+        entries
+    }
 }
 
 pub(super) fn all_sessions(stored: &StoreState, recorded: &RecordIndex) -> Arc<Vec<SessionInfo>> {

@@ -4,7 +4,7 @@ use crate::bot::{Bot, Sweep};
 use crate::measure::{Period, PeriodChoice, Work, entry_of};
 use crate::model::{Diagnostic, RecordedTurn, SessionInfo, StoredSession};
 use crate::rebuild::{Rebuilder, TurnName};
-use crate::reports::subject::{Subject, Target, keys_of};
+use crate::reports::subject::{Subject, Target, billed_keys_of};
 use crate::text::{Text, tr};
 use crate::zhin::turns::{Turn, parent_in_id};
 use anyhow::Result;
@@ -74,12 +74,12 @@ impl Coverage {
 
     fn of_chats(asked: &ExportChoice, work: &Work) -> Result<Self> {
         let bot = work.bot;
-        let keys = asked.chats.as_deref().map(|names| keys_named(bot, names)).transpose()?;
         let period = asked.period.as_ref().map(|choice| Period::of(choice, work)).transpose()?;
         let has_end = asked.period.as_ref().is_some_and(|choice| choice.until.is_some());
         let until = period.as_ref().filter(|_| has_end).map(|period| period.until);
         let (first, since) =
             period.as_ref().map_or((0, 0), |period| (period.since, period.previous_since));
+        let keys = asked.chats.as_deref().map(|names| keys_named(bot, names, since)).transpose()?;
 
         let sweep = Sweep { since: first, keys: keys.as_ref(), cancel: work.cancel };
         let (mut chats, failures) = sweep.run(bot, |snapshot| {
@@ -128,13 +128,13 @@ impl Coverage {
 }
 
 /// One name, or else several with commas between them.
-fn keys_named(bot: &Bot, names: &str) -> Result<HashSet<String>, Text> {
-    if let Ok(keys) = keys_of(bot, Some(names)) {
+fn keys_named(bot: &Bot, names: &str, since: i64) -> Result<HashSet<String>, Text> {
+    if let Ok(keys) = billed_keys_of(bot, Some(names), since) {
         return Ok(keys.unwrap_or_default());
     }
     let mut keys = HashSet::new();
     for name in names.split([',', '，']).map(str::trim).filter(|name| !name.is_empty()) {
-        keys.extend(keys_of(bot, Some(name))?.into_iter().flatten());
+        keys.extend(billed_keys_of(bot, Some(name), since)?.into_iter().flatten());
     }
     Ok(keys)
 }

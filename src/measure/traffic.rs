@@ -221,7 +221,9 @@ pub fn judgments_of(
         let chosen = bot.entries().0.into_iter().filter(|entry| keys.contains(&entry.info.key));
         let groups: HashSet<_> =
             chosen.filter(|entry| entry.scene.is_shared()).map(|entry| entry.scene_id).collect();
-        judgments.retain(|judgment| groups.contains(&judgment.chat.source_id));
+        judgments.retain(|Judgment { chat, .. }| {
+            keys.contains(&chat.key) || groups.contains(&chat.source_id)
+        });
     }
     Ok(judgments)
 }

@@ -188,10 +188,22 @@ fn no_session(name: &str) -> Text {
 
 /// The keys of the sessions that part of a key, a name or a scene fits best; `None` is all.
 pub fn keys_of(bot: &Bot, filter: Option<&str>) -> Result<Option<HashSet<String>>, Text> {
-    let Some(filter) = filter else { return Ok(None) };
-    let fitting = best_fits(bot.entries().0, filter);
+    filter.map(|filter| keys_among(bot.entries().0, filter)).transpose()
+}
+
+/// The same among all chats that were billed from `since` on, with or without a session.
+pub fn billed_keys_of(
+    bot: &Bot,
+    filter: Option<&str>,
+    since: i64,
+) -> Result<Option<HashSet<String>>, Text> {
+    filter.map(|filter| keys_among(bot.billed_entries(since), filter)).transpose()
+}
+
+fn keys_among(entries: Vec<SessionEntry>, filter: &str) -> Result<HashSet<String>, Text> {
+    let fitting = best_fits(entries, filter);
     if fitting.is_empty() {
         return Err(no_session(filter));
     }
-    Ok(Some(fitting.into_iter().map(|entry| entry.info.key).collect()))
+    Ok(fitting.into_iter().map(|entry| entry.info.key).collect())
 }

@@ -76,6 +76,22 @@ fn each_call_of_the_judge_counts_once_under_its_group() {
 }
 
 #[test]
+fn a_group_in_which_the_bot_never_spoke_can_be_chosen() {
+    // "4" is also a part of the id of group 42, which has a session.
+    let bot = bot_with(&[("42", judged()), ("4", judged()), ("4", judged())]);
+    let input =
+        |args: &[&str]| report(&bot, &[&["overview"], args].concat())["total"]["input"].clone();
+    for (name, expected) in [("4", 1_800), ("group 4", 1_800), ("42", 900), ("group", 2_700)] {
+        assert_eq!(input(&["-s", name]), expected, "{name}");
+    }
+    let why = report(&bot, &["why", "-s", "4"]);
+    assert_eq!(finding(&why, "interjection-judge").unwrap()["tokens"], 1_800);
+    let export = bot.run(&[&["export", "-s", "4", "-o", "../one.zip"], &PERIOD[..]].concat());
+    assert_eq!(export.code, 0, "{}", export.err);
+    assert_eq!(input(&["--from", "../one.zip"]), 1_800);
+}
+
+#[test]
 fn the_judge_is_a_cause_with_its_whole_cost() {
     let bot = bot_with(&[("42", judged()), ("7", judged())]);
     let why = report(&bot, &["why"]);

@@ -8,7 +8,7 @@ use crate::advice::{Edit, config_lines};
 use crate::measure::{Period, PeriodChoice, Pricing, Simulation, Traffic};
 use crate::render::json::versioned;
 use crate::reports::screen::{Focus, OnScreen, Shown};
-use crate::reports::subject::keys_of;
+use crate::reports::subject::billed_keys_of;
 use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::text::Text;
 use anyhow::Result;
@@ -49,8 +49,9 @@ impl Question for Budgets {
             Replayed::Reference => reference_period.clone(),
             Replayed::Period(choice) => Period::of(choice, work)?,
         };
-        let keys = keys_of(work.bot, self.filter.as_deref())?;
-        let traffic = Traffic::read(work, period.since.min(reference_period.since), keys.as_ref())?;
+        let since = period.since.min(reference_period.since);
+        let keys = billed_keys_of(work.bot, self.filter.as_deref(), since)?;
+        let traffic = Traffic::read(work, since, keys.as_ref())?;
         let [scenes, mut reference] = budgets::compare(
             work,
             &Simulation::new(work, &traffic)?,

@@ -12,7 +12,7 @@ use crate::measure::{Period, PeriodChoice, Simulation, Tally, Traffic};
 use crate::model::Workspace;
 use crate::render::json::versioned;
 use crate::reports::overview::OverviewReport;
-use crate::reports::subject::keys_of;
+use crate::reports::subject::billed_keys_of;
 use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::text::Text;
 use anyhow::Result;
@@ -52,7 +52,7 @@ impl Question for Causes {
 
     fn answer(&self, work: &Work) -> Result<CausesReport> {
         let period = Period::of(&self.period, work)?;
-        let keys = keys_of(work.bot, self.filter.as_deref())?;
+        let keys = billed_keys_of(work.bot, self.filter.as_deref(), period.previous_since)?;
         let traffic = Traffic::read(work, period.previous_since, keys.as_ref())?;
         let overview = OverviewReport::of(work, &traffic, period.clone());
         let turns = sum::judge_all(work, &traffic, &period)?;

@@ -18,7 +18,7 @@ use crate::measure::{
 };
 use crate::model::{Basis, Scene, SceneKind, SessionEntry, TurnPlace};
 use crate::render::json::versioned;
-use crate::reports::subject::keys_of;
+use crate::reports::subject::billed_keys_of;
 use crate::reports::{Diagnostic, Doc, Presenter, Question, RenderContext, Report, Work};
 use crate::text::Text;
 use alerts::Alert;
@@ -103,7 +103,7 @@ impl Question for Overview {
 
     fn answer(&self, work: &Work) -> Result<OverviewReport> {
         let period = Period::of(&self.period, work)?;
-        let keys = keys_of(work.bot, self.filter.as_deref())?;
+        let keys = billed_keys_of(work.bot, self.filter.as_deref(), period.previous_since)?;
         let traffic = Traffic::read(work, period.previous_since, keys.as_ref())?;
         let mut report = OverviewReport::of(work, &traffic, period.clone());
         report.order = self.order;

@@ -4,7 +4,7 @@ use crate::measure::{
     CallRow, DAY, Period, PeriodChoice, Scenario, Simulation, Sketch, Traffic, Work,
 };
 use crate::model::{Cancelled, Diagnostic, Workspace};
-use crate::reports::subject::keys_of;
+use crate::reports::subject::billed_keys_of;
 use crate::text::{Text, shown, tr};
 use crate::zhin::release::RuleSet;
 use anyhow::Result;
@@ -80,7 +80,7 @@ impl Turns {
             }
         };
         let mut period = Period::of(choice, work)?;
-        let keys = keys_of(work.bot, filter.as_deref())?;
+        let keys = billed_keys_of(work.bot, filter.as_deref(), period.previous_since)?;
         // The day before leaves the cache as the period found it.
         let traffic = Traffic::read(work, period.since - DAY, keys.as_ref())?;
         let is_in_period = |row: &CallRow| row.is_billed && period.holds(row.turn.started_at);
