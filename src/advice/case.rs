@@ -1,10 +1,11 @@
 //! One turn as it is, and the measuring of remedies against it.
 
 use super::remedy::Remedy;
+use super::saving::{CallSaving, cached_tokens, saved_cost, stored_tokens};
 use super::{BotFacts, Edit, edited};
 use crate::analysis::Inspector;
-use crate::measure::{CallRow, Size, SizedPart, digest};
-use crate::model::{BlockId, ProviderCount, Snapshot};
+use crate::measure::{CallRow, SizedPart, digest};
+use crate::model::BlockId;
 use crate::rebuild::{Request, WindowStart};
 use crate::zhin::release::RuleSet;
 use std::collections::HashMap;
@@ -32,15 +33,6 @@ pub struct JudgedTurn<'a> {
     pub bot: &'a BotFacts<'a>,
 }
 
-/// What a remedy takes out of one call.
-#[derive(Clone, Copy, Default)]
-pub struct CallSaving {
-    pub tokens: i64,
-    /// The part of them that came from the cache.
-    pub cached: i64,
-    pub is_skipped: bool,
-}
-
 /// A block shrinks to so many tokens, or grows by so many.
 #[derive(Clone, Copy)]
 enum Resize {
@@ -53,29 +45,41 @@ impl JudgedTurn<'_> {
     pub fn savings(&self, remedies: &[&Remedy]) -> Vec<CallSaving> {
         let resizes: HashMap<u64, Resize> =
             self.resizes(remedies).into_iter().map(|(id, resize)| (digest(id), resize)).collect();
+        let added_tools = || remedies.iter().filter_map(|remedy| remedy.added_tool.as_ref());
         let mut savings = Vec::new();
         for (place, call) in self.calls.iter().enumerate() {
             let mut saving = CallSaving {
                 is_skipped: remedies.iter().any(|remedy| remedy.skipped.contains(&place)),
+                is_preloaded: added_tools().next().is_some(),
                 ..CallSaving::default()
             };
             let Some(size) = &call.size else { continue };
-            let mut cache_left = cached_tokens(call, size);
+            let mut cached_left = cached_tokens(call, size);
+            let mut stored_left = stored_tokens(call, size);
+            // Tools come first in a cache, so an added one fares as the call's first tokens do.
+            for (_, tokens) in added_tools().filter(|(id, _)| !size.carries(id)) {
+                saving.tokens -= *tokens as i64;
+                if cached_left > 0 {
+                    saving.cached -= *tokens as i64;
+                } else if stored_left > 0 {
+                    saving.written -= *tokens as i64;
+                }
+            }
             for SizedPart { id, tokens, .. } in size.in_order(size.prompt.cache_rules.order) {
                 let saved = match resizes.get(id) {
-                    _ if saving.is_skipped => *tokens as i64,
                     Some(Resize::To(kept)) => tokens.saturating_sub(*kept) as i64,
                     Some(Resize::By(growth)) => -(*growth as i64),
                     None => 0,
                 };
+                let within = |left: usize| saved * left.min(*tokens) as i64 / *tokens as i64;
                 saving.tokens += saved;
-                saving.cached += saved * cache_left.min(*tokens) as i64 / *tokens as i64;
-                cache_left = cache_left.saturating_sub(*tokens);
+                saving.cached += within(cached_left);
+                saving.written += within(stored_left) - within(cached_left);
+                cached_left = cached_left.saturating_sub(*tokens);
+                stored_left = stored_left.saturating_sub(*tokens);
             }
-            for (id, tokens) in remedies.iter().filter_map(|remedy| remedy.added_tool.as_ref()) {
-                if !saving.is_skipped && !size.carries(id) {
-                    saving.tokens -= *tokens as i64;
-                }
+            if saving.is_skipped {
+                saving.tokens = size.total() as i64;
             }
             savings.push(saving);
         }
@@ -134,52 +138,11 @@ impl JudgedTurn<'_> {
     }
 
     pub fn cost_of(&self, savings: &[CallSaving]) -> Option<f64> {
-        let costs = self
-            .calls
-            .iter()
-            .zip(savings)
-            .map(|(call, saving)| saved_cost(call, saving, &self.inspector.rebuilder.snapshot));
-        Some(costs.sum::<Option<f64>>()?.max(0.0))
+        let saved = saved_cost(self.calls, savings, &self.inspector.rebuilder.snapshot)?;
+        Some(saved.max(0.0))
     }
 
     pub fn calls_carrying(&self, id: &BlockId) -> usize {
         self.calls.iter().flat_map(|call| &call.size).filter(|size| size.carries(id)).count()
-    }
-}
-
-pub fn total(savings: &[CallSaving]) -> usize {
-    savings.iter().map(|saving| saving.tokens).sum::<i64>().max(0) as usize
-}
-
-/// What a call would cost less. Our tokens are scaled to the provider's where both count the whole.
-pub fn saved_cost(call: &CallRow, saving: &CallSaving, snapshot: &Snapshot) -> Option<f64> {
-    let size = call.size.as_ref()?;
-    let count =
-        call.count.unwrap_or(ProviderCount { input: size.total(), ..ProviderCount::default() });
-    let cost_with = |count: ProviderCount| call.cost_with(count, snapshot).amount();
-    let before = cost_with(count)?;
-    if saving.is_skipped {
-        return Some(before);
-    }
-    let scale =
-        if size.is_complete { count.input as f64 / size.total().max(1) as f64 } else { 1.0 };
-    let less = |tokens: usize, saved: i64| {
-        (tokens as f64 - saved as f64 * scale).round().max(0.0) as usize
-    };
-    let after = ProviderCount {
-        input: less(count.input, saving.tokens),
-        cached: count.cached.map(|cached| less(cached, saving.cached)),
-        ..count
-    };
-    Some(before - cost_with(after)?)
-}
-
-/// How many of a call's first tokens the provider's cached ones stand for.
-pub fn cached_tokens(call: &CallRow, size: &Size) -> usize {
-    let Some(ProviderCount { input, cached: Some(cached), .. }) = call.count else { return 0 };
-    if size.is_complete {
-        size.total() * cached / input.max(1)
-    } else {
-        size.total().saturating_sub(input.saturating_sub(cached))
     }
 }

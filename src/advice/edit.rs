@@ -2,6 +2,7 @@
 
 use crate::model::{Bound, BudgetKey, Config, Workspace};
 use crate::text::{Text, text, tr};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use strum::VariantArray;
 
@@ -80,7 +81,7 @@ fn edited_config(config: &Config, edits: &[&Edit]) -> Config {
             }
             Edit::MaxMessages(most) => new.max_messages = *most,
             Edit::RowLimit(rows) => new.row_limit = *rows,
-            Edit::OnlyResident(names) => {
+            Edit::OnlyResident(names) if !has_only(&new, names) => {
                 new.always_loaded.clone_from(names);
                 new.replaces_resident = true;
             }
@@ -98,6 +99,12 @@ fn edited_config(config: &Config, edits: &[&Edit]) -> Config {
         }
     }
     new
+}
+
+/// In any order.
+fn has_only(config: &Config, names: &[String]) -> bool {
+    let [listed, wanted] = [&config.always_loaded[..], names].map(BTreeSet::from_iter);
+    config.replaces_resident && listed == wanted
 }
 
 /// A bot in production watches no file, and under Compose its files are part of its image.

@@ -10,6 +10,7 @@ mod prefix;
 mod prompt;
 mod remedy;
 mod repeats;
+mod saving;
 mod sections;
 mod tools;
 
@@ -20,12 +21,13 @@ use crate::rebuild::{CallRef, Request, TurnRef, first_recording};
 use crate::text::{Text, tr};
 use crate::zhin::turns::Turn;
 use budgets::SceneBudgets;
+use case::JudgedTurn;
 pub use case::Precision;
-use case::{JudgedTurn, total};
 pub use edit::{Edit, config_lines, edited, restart_note};
 pub use prefix::cache_breaks;
 pub use remedy::Advice;
 use remedy::Remedy;
+use saving::total;
 use std::sync::{Arc, OnceLock};
 
 /// With more of a call unknown than this, having found nothing proves nothing.
@@ -217,11 +219,15 @@ fn note_made_fixes(case: &JudgedTurn, advice: &mut [Advice]) {
             || finding.block.as_ref().and_then(|id| last.block(id)).is_some_and(is_no_longer_sent)
         {
             finding.is_fixed = true;
-            finding.fix = Some(tr!("your files already have the fix", "你的文件已经改好了"));
+            finding.fix = Some(already_fixed());
             finding.snippet = None;
             remedy.edit = None;
         }
     }
+}
+
+pub fn already_fixed() -> Text {
+    tr!("your files already have the fix", "你的文件已经改好了")
 }
 
 fn all_advice(case: &JudgedTurn) -> Result<Vec<Advice>, Cancelled> {

@@ -1,7 +1,8 @@
 //! Findings about a part of the prompt that varies, and so keeps all that follows it out of the cache.
 
-use super::case::{CallSaving, JudgedTurn, Precision, cached_tokens, saved_cost};
+use super::case::{JudgedTurn, Precision};
 use super::remedy::{Advice, Remedy};
+use super::saving::{CallSaving, cached_tokens, saved_cost};
 use crate::analysis::cache::prefix::shared_prefix;
 use crate::analysis::diff::previous_request;
 use crate::analysis::stability::{StablePart, stable_parts};
@@ -149,7 +150,7 @@ fn missed_hit_cost(case: &JudgedTurn, peer: &Request, block: &Block) -> Option<f
     let reachable = previous.iter().chain([peer]).map(shared_with).max()?;
     let saving =
         CallSaving { cached: -(reachable.checked_sub(cached)? as i64), ..CallSaving::default() };
-    saved_cost(call, &saving, &case.inspector.rebuilder.snapshot)
+    saved_cost(&case.calls[..1], &[saving], &case.inspector.rebuilder.snapshot)
 }
 
 /// A plugin's section whose text varies, and the period's rows with and without that.

@@ -47,6 +47,15 @@ impl Period {
         Self::resolve(choice, work.bot.now, work.bot.last_active(), work.zone())
     }
 
+    /// The default period, or for a bot that was quiet all through it, the same as of its last turn.
+    pub fn last_active_week(work: &Work) -> Option<Self> {
+        let last_active = work.bot.last_active()?;
+        let as_of = |now: i64| {
+            Self::resolve(&PeriodChoice::default(), now, Some(last_active), work.zone()).ok()
+        };
+        as_of(work.bot.now).filter(|week| week.holds(last_active)).or_else(|| as_of(last_active))
+    }
+
     /// Every turn on record.
     pub fn always(work: &Work) -> Self {
         let until = work.bot.now.max(work.bot.last_active().unwrap_or(0) + 1);
@@ -113,6 +122,10 @@ impl Period {
     /// Its length, in months of 30 days.
     pub fn months(&self) -> f64 {
         (self.until - self.since) as f64 / (30 * DAY) as f64
+    }
+
+    pub fn weeks(&self) -> f64 {
+        (self.until - self.since) as f64 / (7 * DAY) as f64
     }
 
     pub fn start_of_day(&self, time: i64) -> i64 {

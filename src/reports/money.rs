@@ -191,18 +191,8 @@ pub fn chats_of(key: BudgetKey) -> Text {
 
 /// What the second side of a difference no longer remembers or gets.
 pub fn losses(difference: &Difference) -> Vec<Text> {
-    let mut losses = Vec::new();
-    for &(key, [before, after]) in
-        difference.memory.iter().filter(|(_, [before, after])| after < before)
-    {
-        losses.push(tr!(
-            "{chats} remember {after}, not {before}",
-            "{chats}记得的轮数从 {before} 降到 {after}",
-            chats = chats_of(key),
-            after = counted(after, "turn", "turns"),
-            before = before
-        ));
-    }
+    let forgotten = difference.memory.iter().filter(|(_, [before, after])| after < before);
+    let mut losses: Vec<Text> = forgotten.map(memory_change).collect();
     let (tools, sections): (Vec<&PartChange>, Vec<&PartChange>) =
         difference.lost.iter().partition(|part| part.area == Area::Tools);
     for parts in sections.chunk_by(|a, b| a.chats == b.chats) {
@@ -222,6 +212,16 @@ pub fn losses(difference: &Difference) -> Vec<Text> {
         ));
     }
     losses
+}
+
+pub fn memory_change(&(key, [before, after]): &(BudgetKey, [usize; 2])) -> Text {
+    tr!(
+        "{chats} remember {after}, not {before}",
+        "{chats}记得的轮数从 {before} 变为 {after}",
+        chats = chats_of(key),
+        after = counted(after, "turn", "turns"),
+        before = before
+    )
 }
 
 pub fn cache_share(tally: &Tally) -> Text {

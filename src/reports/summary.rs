@@ -3,9 +3,9 @@
 use crate::analysis::{Inspection, Inspector, Verdict};
 use crate::measure::entry_of;
 use crate::model::short_id;
-use crate::rebuild::{CallRef, Conversation, Request, StartFrom, TurnRef, ZoneFrom};
+use crate::rebuild::{CallRef, Conversation, Rebuilder, Request, StartFrom, TurnRef, ZoneFrom};
 use crate::render::RenderContext;
-use crate::render::doc::{Line, Span, Tone, line, span};
+use crate::render::doc::{Doc, Line, Span, Tone, line, span};
 use crate::render::widgets::cells;
 use crate::text::{Text, change, shown, text, tr};
 use crate::zhin::release::{Detected, Grounds, Setting};
@@ -75,6 +75,11 @@ pub fn identity(inspector: &Inspector, request: &Request) -> Line {
         .add(Tone::Key, turn_id.unwrap_or_default())
         .add(Tone::Plain, dotted(position(inspector, request.at)))
         .add(Tone::Dim, Text::join(model, ""))
+}
+
+/// Above a report on a whole session.
+pub fn session_and_rules(rebuilder: &Rebuilder, release: Detected) -> Doc {
+    vec![line(Tone::Strong, entry_of(rebuilder).name), rules(release)]
 }
 
 /// Whether the summary has the width to say everything.

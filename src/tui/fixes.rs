@@ -23,8 +23,8 @@ pub fn selected_fix(app: &App) -> Result<Edit, Text> {
     let fix = answer.and_then(|answer| answer.fix(number));
     fix.cloned().ok_or_else(|| {
         tr!(
-            "no edit of the files is left to make for this cause",
-            "这个原因没有可以直接改文件的修复"
+            "there is no fix to try: this cause is mended by hand, or is mended already",
+            "没有可试的修复：这个原因需要手动修改，或已经改好了"
         )
     })
 }

@@ -133,6 +133,24 @@ fn the_report_says_what_is_lost_and_a_limit_sets_the_exit_code() {
 }
 
 #[test]
+fn memory_that_is_gained_is_said_under_the_edits_that_gain_it() {
+    let ai = |rows: usize, budget: usize| json!({"sessions": {"coldStartMaxMessages": rows}, "context": {"historyTokens": {"group": budget}}});
+    let messages = vec![[user(&"问".repeat(200)), reply("好")]; 21].concat();
+    let remarks = |before: Value| {
+        let bot = bot_with_rows(ai(80, 24_000), &messages);
+        let config = json!({"database": {"dialect": "sqlite"}, "ai": before});
+        bot.write("../before/zhin.config.yml", config.to_string());
+        let out = bot.run(&[&SINCE_2026[..], &["--against", "../before"]].concat()).out;
+        let lines: Vec<&str> = out.lines().collect();
+        let remarks = lines.windows(2).filter(|pair| pair[1].starts_with("  groups remember"));
+        Vec::from_iter(remarks.map(|pair| pair[0].split(' ').next().unwrap().to_owned() + pair[1]))
+    };
+    // The middle one of 21 turns has 10 before it.
+    assert_eq!(remarks(ai(4, 24_000)), ["coldStartMaxMessages  groups remember 10 turns, not 2"]);
+    assert_eq!(remarks(ai(4, 600)), ["together  groups remember 10 turns, not 2"]);
+}
+
+#[test]
 fn bad_input_is_named_and_neither_reads_as_no_change_nor_passes_a_limit() {
     let Twin { bot, .. } = committed(WORLDS[0]);
     let refused = |args: &[&str], cause: &str| {

@@ -298,7 +298,7 @@ fn a_saving_on_a_reported_cost_is_in_proportion_to_it() {
 #[test]
 fn advice_says_that_it_needs_a_restart() {
     let bot = Bot::sample();
-    for args in [&["why", "--since", "2026-11-01"][..], &["replay"]] {
+    for args in [&["why", "--since", "2026-11-01"][..], &["replay", "--budget", "2k"]] {
         assert_has(&bot.run(args).out, &["restart the bot", "under Compose, rebuild"]);
     }
 }

@@ -1,7 +1,7 @@
 //! `overview`, `why` over a period, `find` and `replay --all`, and the JSON that agents read.
 
 use crate::harness::{
-    Bot, CAPTURED, GROUP, assert_has, bot_with_rows, list, reply, tool_step, user,
+    Bot, CAPTURED, GROUP, assert_has, bot_with_rows, finding, list, reply, tool_step, user,
 };
 use crate::terminal::{ESC, Terminal};
 use crate::traces::{Call, bot_with_traces, trace};
@@ -143,6 +143,7 @@ fn the_demos_bill_leads_to_a_patch_and_its_price() {
         each(&causes["findings"], "rule"),
         ["large-history", "large-per-turn-block", "large-section", "long-tool-result"]
     );
+    let all_causes = of_week(&["why"]);
     // The calls from before that edit are the only ones that today's files do not give.
     assert_eq!(each(&json(&["verify"])["summary"], "status"), ["differs", "match"]);
     let forgotten = &json(&["find", "江边茶室", "--turn", "last"])["matches"][0];
@@ -158,6 +159,30 @@ fn the_demos_bill_leads_to_a_patch_and_its_price() {
     assert_eq!(list(&plan["edits"]).len(), 3);
     assert!(cost(&plan["after"]) < cost(&plan["before"]) * 0.85);
     assert_eq!(patch(), "");
+
+    // What was mended is still a cause of that week, at about the cost that it had.
+    let mended = of_week(&["why"]);
+    for rule in ["large-history", "unscoped-section"] {
+        let [then, now] = [&all_causes, &mended].map(|report| finding(report, rule).unwrap());
+        assert_eq!([&then["already_fixed"], &now["already_fixed"]], [false, true], "{rule}");
+        assert!((cost(now) / cost(then) - 1.0).abs() < 0.1, "{then} {now}");
+    }
+}
+
+#[test]
+fn find_and_plan_give_one_price_for_one_edit() {
+    let (bot, _screen, folder) = demo();
+    // In an export, time stands still.
+    assert_eq!(bot.run(&["export", "--cwd", &folder, "-o", "../demo.zip"]).code, 0);
+    let json = |args: &[&str]| bot.json(&[args, &["--from", "../demo.zip"]].concat());
+    let a_month = json(&["plan", "--budget", "group=12k"])["change"]["per_month"].as_f64().unwrap();
+    assert_eq!(
+        json(&["find", "江边茶室", "--turn", "last"])["matches"][0]["fix"],
+        format!(
+            "ai.context.historyTokens.group: 12000 would have kept it, for about +${:.2} a week (a change needs a restart)",
+            a_month * 7.0 / 30.0
+        )
+    );
 }
 
 #[test]

@@ -81,6 +81,22 @@ fn a_resident_tool_goes_only_if_no_chat_calls_it() {
 }
 
 #[test]
+fn a_shortened_list_of_tools_is_a_made_fix_in_any_order() {
+    let bot = Bot::sample();
+    bot.db().execute("DELETE FROM agent_messages WHERE session_id LIKE '%:private:%'", []).unwrap();
+    let cause = || {
+        let report = bot.json(&["why", "--since", "2026-01-01"]);
+        finding(&report, "unused-tools").unwrap_or_else(|| panic!("{report:#}")).clone()
+    };
+    let advised = cause()["suggestion"].as_str().unwrap().to_owned();
+    let names = advised.split(['[', ']']).nth(1).unwrap();
+    let reversed = Vec::from_iter(names.rsplit(", ")).join(", ");
+    assert_ne!(names, reversed);
+    bot.replace("zhin.config.yml", "ai:\n", &format!("{}\n", advised.replace(names, &reversed)));
+    assert_eq!(cause()["already_fixed"], true);
+}
+
+#[test]
 fn a_long_result_counts_in_every_later_call() {
     let steps = [
         tool_step(1, "find_book", json!({}), &"书".repeat(1_400)),
@@ -208,6 +224,34 @@ fn fewer_calls_save_what_the_shorter_turn_would() {
         assert_eq!(found["tokens"], cost_of_turn(&steps) - cost_of_turn(&shorter), "{rule}");
         assert_has(found["message"].as_str().unwrap(), &[words]);
     }
+}
+
+#[test]
+fn the_cache_that_a_skipped_call_filled_is_paid_for_by_the_next() {
+    let billed = |mut reply: Value, [cached, written]: [u64; 2]| {
+        let input = cached + written;
+        reply["model"] = "claude-sonnet-4-5".into();
+        reply["usage"] =
+            json!({"input": input, "cacheRead": cached, "cacheWrite": written, "output": 20});
+        reply
+    };
+    let [load, loaded] = tool_step(1, "load_tool", json!({}), "好");
+    let [call, result] = tool_step(2, "weather", json!({}), "晴");
+    let bot = bot_with_rows(
+        provider("anthropic", "claude-sonnet-4-5"),
+        &[
+            user("天气"),
+            billed(load, [0, 20_000]),
+            loaded,
+            billed(call, [20_000, 20]),
+            result,
+            billed(reply("晴"), [20_020, 20]),
+        ],
+    );
+    // Without the first call, the second writes the 20,000 tokens and does not read them. So one
+    // read goes, at $0.30 a million, and 20 tokens of output at $15; the first call's $0.075 does not.
+    let saved = finding(&why(&bot), "load-chain").unwrap()["cost"].as_f64().unwrap();
+    assert!((saved - 0.0063).abs() < 0.0002, "{saved}");
 }
 
 #[test]

@@ -134,7 +134,7 @@ fn one_scene(scene: &SceneBudgets, report: &BudgetsReport, context: RenderContex
     let mut table = Table::new(&columns, header);
     for outcome in &scene.outcomes {
         let remarks = [
-            (scene.configured, tr!("now", "当前")),
+            (scene.configured, tr!("your config", "当前配置")),
             (basis.best().budget, tr!("recommended", "推荐")),
         ]
         .into_iter()

@@ -6,7 +6,7 @@ use crate::render::RenderContext;
 use crate::render::doc::{Line, Link, Tone, line, span};
 use crate::render::table::{Column, Table};
 use crate::render::widgets::share;
-use crate::reports::money::{estimate, growth};
+use crate::reports::money::estimate;
 use crate::reports::overview::screen::empty;
 use crate::reports::overview::view::{empty_period, headline};
 use crate::reports::screen::{Focus, OnScreen, Shown};
@@ -71,8 +71,7 @@ impl CausesReport {
         };
         let is_comparable =
             cause.current.cost.amount().is_some() == overview.used.current.cost.amount().is_some();
-        let change = (overview.used.previous.calls > 0)
-            .then(|| growth(cause.previous.tokens as f64, cause.current.tokens as f64));
+        let change = view::change_of(cause, self);
         let title = match cause.fix {
             Fix::AlreadyMade => {
                 vec![span(Tone::Good, "✓ "), span(Tone::Dim, &cause.finding.message)]

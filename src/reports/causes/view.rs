@@ -1,11 +1,11 @@
 //! `why` over a period: what to change first.
 
 use super::{Cause, CausesReport, Fix};
-use crate::advice::{Edit, restart_note};
+use crate::advice::{Edit, already_fixed, restart_note};
 use crate::analysis::{Finding, Topic};
 use crate::model::{Cost, short_id};
 use crate::render::RenderContext;
-use crate::render::doc::{Doc, Line, Tone, line};
+use crate::render::doc::{Doc, Line, Span, Tone, line};
 use crate::render::widgets::{clock_time, heading, indented};
 use crate::reports::money::{estimate, growth, losses};
 use crate::reports::overview::{OverviewReport, view as of_overview};
@@ -80,7 +80,7 @@ pub fn causes(causes: &CausesReport, context: RenderContext) -> Doc {
     doc.extend(what_if_note(causes));
     for (number, cause) in (1usize..).zip(causes.causes.iter().filter(|cause| !cause.is_minor)) {
         doc.push(Line::default());
-        doc.extend(one_cause(number, cause, overview, context));
+        doc.extend(one_cause(number, cause, causes, context));
     }
     if let Some(words) = minor_causes(causes) {
         doc.extend([Line::default(), line(Tone::Plain, words)]);
@@ -174,13 +174,9 @@ pub fn notes(causes: &CausesReport, context: RenderContext) -> Doc {
     doc
 }
 
-fn one_cause(
-    number: usize,
-    cause: &Cause,
-    overview: &OverviewReport,
-    context: RenderContext,
-) -> Doc {
-    let Cause { finding, current, previous, .. } = cause;
+fn one_cause(number: usize, cause: &Cause, causes: &CausesReport, context: RenderContext) -> Doc {
+    let overview = &causes.overview;
+    let Cause { finding, current, .. } = cause;
     let title = line(Tone::Strong, text!("{n}. {title}", n = number, title = finding.message));
     let mut size = line(
         Tone::Good,
@@ -190,13 +186,20 @@ fn one_cause(
             n = current.tokens
         ),
     );
-    if overview.used.previous.calls > 0 {
+    if let Some(change) = change_of(cause, causes) {
         size = size.add(Tone::Dim, tr!(" · against the period before: ", " · 较上一时段："));
-        size.spans.push(growth(previous.tokens as f64, current.tokens as f64));
+        size.spans.push(change);
     }
     let details =
         [size, reach_of(cause, overview)].into_iter().chain(fix_of(cause, overview, context));
     [title].into_iter().chain(details.map(|line| line.indent(3))).collect()
+}
+
+/// Against the period before. Turns that are rebuilt from mended files no longer show what the cause cost them.
+pub fn change_of(cause: &Cause, causes: &CausesReport) -> Option<Span> {
+    let is_hidden = matches!(cause.fix, Fix::AlreadyMade) && causes.unrecorded_before > 0;
+    let is_known = causes.overview.used.previous.calls > 0 && !is_hidden;
+    is_known.then(|| growth(cause.previous.tokens as f64, cause.current.tokens as f64))
 }
 
 /// Where it is, and how far it reaches.
@@ -246,10 +249,7 @@ pub fn reach_of(cause: &Cause, overview: &OverviewReport) -> Line {
 
 pub fn fix_of(cause: &Cause, overview: &OverviewReport, context: RenderContext) -> Doc {
     if let Fix::AlreadyMade = cause.fix {
-        return vec![line(
-            Tone::Good,
-            tr!("✓ your files already have the fix", "✓ 你的文件已经改好了"),
-        )];
+        return vec![line(Tone::Good, text!("✓ {words}", words = already_fixed()))];
     }
     let finding = &cause.finding;
     let mut doc = Doc::from_iter(

@@ -4,16 +4,16 @@ use super::{Fate, Judge};
 use crate::advice::budgets::ladder;
 use crate::advice::{Edit, edited};
 use crate::analysis::Inspector;
-use crate::measure::{DAY, Difference, Pricing, Scenario, Simulation, Traffic};
-use crate::model::{Bound, Cancelled};
+use crate::measure::Pricing;
+use crate::model::{Bound, Cancelled, Currency};
 use crate::rebuild::{TurnRef, WindowStart};
 use crate::reports::Work;
 use crate::reports::money::signed;
+use crate::reports::plan::last_week_under;
 use crate::reports::subject::Subject;
 use crate::text::{Text, tr};
 use crate::zhin::release::Setting;
 use std::collections::HashMap;
-use std::sync::Arc;
 
 /// Replaying a history of more rows than this is slow, and no bot would pay for it.
 const MOST_ROWS: usize = 1_000;
@@ -134,24 +134,16 @@ impl<'a> Fixes<'a> {
         start.is_some_and(|start| start <= row)
     }
 
-    /// On the bot's last week of turns.
     fn price(&self, edits: &[&Edit]) -> Result<Text, Cancelled> {
         let work = self.work;
-        let traffic = Traffic::read(work, work.bot.last_active().unwrap_or(0) - 7 * DAY, None)?;
-        let simulation = Simulation::new(work, &traffic)?;
-        let today = work.scenario.unchanged();
-        let mended =
-            Scenario { files: Some(Arc::new(edited(work.files(), edits))), ..today.clone() };
-        let difference = Difference::between(
-            &simulation.run(work, &today)?,
-            &simulation.run(work, &mended)?,
-            |_| true,
-        );
-        if difference.is_priced() && difference.change().abs() < crate::model::Currency::LEAST_SHOWN
-        {
+        let Some((difference, weeks)) = last_week_under(work, edited(work.files(), edits))? else {
+            return Ok(Text::default());
+        };
+        if difference.is_priced() && difference.change().abs() < Currency::LEAST_SHOWN * weeks {
             return Ok(tr!(", at next to no cost", "，几乎不增加花费"));
         }
-        let change = signed(&difference, 1.0, &Pricing::of(&traffic.snapshot));
+        let pricing = Pricing::of(&self.inspector.rebuilder.snapshot);
+        let change = signed(&difference, 1.0 / weeks, &pricing);
         Ok(tr!(", for about {change} a week", "，每周约 {change}", change = change))
     }
 }

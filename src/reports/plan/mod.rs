@@ -12,8 +12,8 @@ mod view;
 
 use super::money::Rise;
 use super::{Question, Report};
-use crate::measure::{CallRow, Difference, Period, Pricing, Tally, Work};
-use crate::model::{Basis, Cancelled, Diagnostic};
+use crate::measure::{CallRow, Difference, Period, Pricing, Scenario, Tally, Work};
+use crate::model::{Basis, Cancelled, Diagnostic, Workspace};
 use crate::render::doc::Doc;
 use crate::render::json::versioned;
 use crate::render::{Presenter, RenderContext};
@@ -25,6 +25,7 @@ use doubts::Doubts;
 use edits::PlannedEdit;
 use serde_json::Value;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use turns::Runner;
 pub use turns::Turns;
 
@@ -77,6 +78,24 @@ impl Question for Plan {
         let files = earlier.files.clone();
         self.turns.with_runner(work, &files, |runner| self.compare(work, earlier, runner))
     }
+}
+
+/// What other files would change, on the turns that `plan` takes by default, and how many weeks those
+/// are. For a bot that has been quiet since, they are those of its last week. `None` if it has no turns.
+pub fn last_week_under(
+    work: &Work,
+    files: Workspace,
+) -> Result<Option<(Difference, f64)>, Cancelled> {
+    let today = work.scenario.unchanged();
+    let edited = Scenario { files: Some(Arc::new(files)), ..today.clone() };
+    let compare = |runner: Runner| {
+        let is_in_period = |row: &CallRow| runner.period.holds(row.turn.started_at);
+        let difference =
+            Difference::between(&(runner.run)(&today)?, &(runner.run)(&edited)?, is_in_period);
+        Ok((difference, runner.period.weeks()))
+    };
+    let Some(period) = Period::last_active_week(work) else { return Ok(None) };
+    turns::of_period(work, period, None, work.files(), compare)
 }
 
 impl Plan {

@@ -9,6 +9,7 @@ use crate::text::{Text, shown, tr};
 use crate::zhin::release::RuleSet;
 use anyhow::Result;
 use serde_json::Value;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 /// The turns to run again: a period's from the records, or a baseline's.
@@ -79,29 +80,41 @@ impl Turns {
                 })?);
             }
         };
-        let mut period = Period::of(choice, work)?;
+        let period = Period::of(choice, work)?;
         let keys = billed_keys_of(work.bot, filter.as_deref(), period.previous_since)?;
-        // The day before leaves the cache as the period found it.
-        let traffic = Traffic::read(work, period.since - DAY, keys.as_ref())?;
-        let is_in_period = |row: &CallRow| row.is_billed && period.holds(row.turn.started_at);
-        if !traffic.billed.iter().any(is_in_period) {
-            return Err(no_turns(work, &period).into());
-        }
-        let simulation = Simulation::across_an_edit(work, &traffic, earlier)?;
-        let error = simulation.error(|row| period.holds(row.turn.started_at));
-        // Days before the bot began would make a month seem cheaper.
-        let first =
-            work.bot.first_active().unwrap_or(i64::MAX).min(traffic.billed[0].turn.started_at);
-        period.since = period.since.max(period.start_of_day(first));
-        Ok(job(Runner {
-            run: &|scenario| simulation.run(work, scenario),
-            billed: &simulation.as_sent,
-            release: work.next_release().own(),
-            failures: &traffic.failures,
-            period,
-            error,
-        })?)
+        let outcome = of_period(work, period.clone(), keys.as_ref(), earlier, job)?;
+        Ok(outcome.ok_or_else(|| no_turns(work, &period))?)
     }
+}
+
+/// `None` if the period has no billed call.
+pub(super) fn of_period<T>(
+    work: &Work,
+    mut period: Period,
+    keys: Option<&HashSet<String>>,
+    earlier: &Arc<Workspace>,
+    job: impl FnOnce(Runner) -> Result<T, Cancelled>,
+) -> Result<Option<T>, Cancelled> {
+    // The day before leaves the cache as the period found it.
+    let traffic = Traffic::read(work, period.since - DAY, keys)?;
+    let is_in_period = |row: &CallRow| row.is_billed && period.holds(row.turn.started_at);
+    if !traffic.billed.iter().any(is_in_period) {
+        return Ok(None);
+    }
+    let simulation = Simulation::across_an_edit(work, &traffic, earlier)?;
+    let error = simulation.error(|row| period.holds(row.turn.started_at));
+    // Days before the bot began would make a month seem cheaper.
+    let first = work.bot.first_active().unwrap_or(i64::MAX).min(traffic.billed[0].turn.started_at);
+    period.since = period.since.max(period.start_of_day(first));
+    let runner = Runner {
+        run: &|scenario| simulation.run(work, scenario),
+        billed: &simulation.as_sent,
+        release: work.next_release().own(),
+        failures: &traffic.failures,
+        period,
+        error,
+    };
+    job(runner).map(Some)
 }
 
 fn no_turns(work: &Work, period: &Period) -> Text {

@@ -8,10 +8,8 @@ use crate::render::table::{Column, Table};
 use crate::render::widgets::zone_name;
 use crate::render::{Presenter, RenderContext};
 use crate::reports::Report;
-use crate::reports::money::{self, losses, signed_amount};
+use crate::reports::money::{self, losses, memory_change, signed_amount};
 use crate::text::{Text, counted, text, tr};
-
-const WEEKS_A_MONTH: f64 = 30.0 / 7.0;
 
 fn amount(report: &PlanReport, amount: f64) -> Text {
     if report.is_priced() {
@@ -126,11 +124,10 @@ fn basis(report: &PlanReport) -> Text {
 /// The heads, a row for each edit, and one for all of them if there are several.
 fn rows(report: &PlanReport) -> Vec<Vec<Text>> {
     let row = |what: &Text, difference: &Difference| {
-        let change = monthly(report, difference);
         vec![
             what.clone(),
-            signed(report, change / WEEKS_A_MONTH),
-            signed(report, change),
+            signed(report, report.change_of(difference) / report.period.weeks()),
+            signed(report, monthly(report, difference)),
             Text::join(losses(difference), "; "),
         ]
     };
@@ -179,8 +176,8 @@ fn caveats(report: &PlanReport) -> Vec<Text> {
     ));
     if report.margin.is_none() {
         caveats.push(tr!(
-            "The provider counted none of these calls, so the error is not known.",
-            "提供商没有给出这些调用的计数，因此误差未知。"
+            "No turn here has both the provider's counts and a known size, so the error is not known.",
+            "没有哪一轮既有提供商的计数、大小又已知，因此误差未知。"
         ));
     }
     caveats.push(tr!("{prices}.", "{prices}。", prices = money::source(&report.pricing)));
@@ -224,7 +221,7 @@ pub(super) fn small_print(report: &PlanReport) -> Doc {
     doc
 }
 
-/// The table, with what an edit loses beneath its row.
+/// The table, with what an edit loses, and the memory that it gains, beneath its row.
 pub(super) fn priced_edits(report: &PlanReport, context: RenderContext) -> Doc {
     let mut rows = rows(report).into_iter();
     let mut table = Table::new(
@@ -240,7 +237,11 @@ pub(super) fn priced_edits(report: &PlanReport, context: RenderContext) -> Doc {
             Some(Link::File { path: edit.file.clone()?, line: edit.line.unwrap_or(1) })
         });
         table.row([span(Tone::Strong, &row[0]), span(tone, &row[1]), span(tone, &row[2])], link);
-        lost.push(row[3].clone());
+        let effects = match edit {
+            Some((_, difference)) => [losses(difference), gains(difference)].concat(),
+            None => joint_memory(report),
+        };
+        lost.push(Text::join(effects, "; "));
     }
     let mut lines = table.lines(context).into_iter();
     let mut doc = Doc::from_iter(lines.next());
@@ -251,6 +252,19 @@ pub(super) fn priced_edits(report: &PlanReport, context: RenderContext) -> Doc {
     doc.push(Line::default());
     doc.extend(money::unpriced(&report.unpriced, &report.pricing, context.presenter));
     doc
+}
+
+fn gains(difference: &Difference) -> Vec<Text> {
+    let gained = difference.memory.iter().filter(|(_, [before, after])| after > before);
+    gained.map(memory_change).collect()
+}
+
+/// What no edit does alone, as when a higher budget helps only if more rows are loaded too.
+fn joint_memory(report: &PlanReport) -> Vec<Text> {
+    let is_of_one_edit =
+        |change| report.edits.iter().any(|(_, alone)| alone.memory.contains(change));
+    let changes = report.together.memory.iter();
+    changes.filter(|change| !is_of_one_edit(*change)).map(memory_change).collect()
 }
 
 pub fn markdown(report: &PlanReport, presenter: &Presenter) -> String {

@@ -20,6 +20,7 @@ use serde_json::Value;
 pub struct Replay(pub Subject);
 
 pub struct ReplayReport {
+    heading: Doc,
     release: Detected,
     scene: Scene,
     pricing: Pricing,
@@ -81,6 +82,7 @@ impl Question for Replay {
         let firsts = || simulation.as_sent.iter().filter(|row| row.at.call == 1 && row.is_step);
         let recorded = firsts().flat_map(|row| &row.size).filter(|size| size.is_recorded);
         let mut report = ReplayReport {
+            heading: summary::session_and_rules(rebuilder, release),
             pricing: Pricing::of(&rebuilder.snapshot),
             provider: Observed::of(firsts().filter_map(|row| Some(row.count?.input)).collect()),
             recorded: Observed::of(recorded.map(|size| size.total()).collect()),
@@ -129,7 +131,7 @@ impl Report for ReplayReport {
     }
 
     fn printed(&self, context: RenderContext) -> Doc {
-        [vec![summary::rules(self.release)], self.lines(context)].concat()
+        [self.heading.clone(), self.lines(context)].concat()
     }
 
     fn json(&self, presenter: &Presenter) -> Value {

@@ -174,9 +174,17 @@ fn by_budget(replay: &ReplayReport, context: RenderContext) -> Doc {
             "moves: how often the history's start moved · shared: the input that repeats the turn before · cost: of every call, with the cache", "窗口移动：历史起点移动的次数 · 共享前缀：与上一轮开头相同的输入 · 花费：计入缓存后的全部调用"
         ),
     ));
-    doc.extend(heading(tr!("Config for the marked budget", "所标预算的配置")));
-    doc.extend(lines(Tone::JsonString, &context.presenter.say(&replay.config_lines)));
-    doc.push(line(Tone::Dim, restart_note()));
+    if replay.chosen.is_some() {
+        doc.extend(heading(tr!("Config for the marked budget", "所标预算的配置")));
+        doc.extend(lines(Tone::JsonString, &context.presenter.say(&replay.config_lines)));
+        doc.push(line(Tone::Dim, restart_note()));
+    } else {
+        let hint = tr!(
+            "▸ is your config's budget. Other chats share it, so `replay --all` recommends one from all of them.",
+            "▸ 是配置中的预算。其他聊天也用它，所以推荐值由 `replay --all` 根据所有聊天给出。"
+        );
+        doc.extend([Line::default(), line(Tone::Plain, hint)]);
+    }
     doc.extend(money::basis_notes(replay.current.tally.cost));
     doc
 }

@@ -115,8 +115,9 @@ impl Report for TimelineReport {
     }
 
     fn printed(&self, context: RenderContext) -> Doc {
-        [vec![summary::rules(self.inspector.release(self.chosen.turn))], self.lines(context)]
-            .concat()
+        let release = self.inspector.release(self.chosen.turn);
+        let heading = summary::session_and_rules(&self.inspector.rebuilder, release);
+        [heading, self.lines(context)].concat()
     }
 
     fn json(&self, presenter: &Presenter) -> Value {
