@@ -272,3 +272,12 @@ fn scope_shows_what_a_commit_changes() {
         &["⊘ AGENTS.md › 甲", "▌ ## 甲"],
     );
 }
+
+#[test]
+fn every_private_detail_of_a_line_is_marked() {
+    let bot = Bot::with("AGENTS.md", "# A\nssh a@10.8.0.12 手机 13800138000。\n");
+    assert_has(
+        &bot.run(&["check"]).out,
+        &["2 | ssh a@[redacted] 手机 [redacted]。\n  |       ^^^^^^^^^^      ^^^^^^^^^^\n"],
+    );
+}

@@ -94,13 +94,14 @@ fn explained(finding: &Finding, presenter: &Presenter) -> Doc {
     doc
 }
 
-/// Under the words if the line shows them, else under all of it.
+/// Under the words wherever the line shows them, else under all of it.
 fn carets_under(source: &str, words: &str, ruler: Ruler) -> String {
-    let (before, words) = match source.split_once(words) {
-        Some((before, _)) if !words.is_empty() => (before, words),
-        _ => ("", source),
+    let width = |text: &str| ruler.width(&visible(text));
+    let Some((before_last, _)) = source.rsplit_once(words).filter(|_| !words.is_empty()) else {
+        return "^".repeat(width(source).max(1));
     };
-    " ".repeat(ruler.width(&visible(before))) + &"^".repeat(ruler.width(&visible(words)).max(1))
+    let carets = "^".repeat(width(words).max(1));
+    before_last.split(words).map(|gap| " ".repeat(width(gap)) + &carets).collect()
 }
 
 /// A workflow command, which GitHub shows at the line. `folder` leads from the repository's root.
