@@ -29,6 +29,13 @@ pub fn ladder(range: RangeInclusive<usize>, in_use: impl IntoIterator<Item = Bou
     budgets
 }
 
+/// Whether a history that was sent with so many tokens, and would have so many today, shows that the
+/// budget was higher then. A recording is counted a little otherwise than the window counts.
+pub fn was_higher(budget: Bound, sent: usize, today: usize) -> bool {
+    let at_least = sent - sent / 10;
+    Bound::AtMost(at_least) > budget && at_least > today
+}
+
 /// Some turns under one scenario. All but the tally is of each turn's first call.
 #[derive(Clone, Debug, Default)]
 pub struct Outcome {
@@ -144,7 +151,7 @@ pub fn reference_from(
 ) -> Result<Vec<SceneBudgets>, Cancelled> {
     let period = reference_period(work);
     let traffic = simulation.traffic;
-    if traffic.is_partial || traffic.since > period.since {
+    if traffic.is_partial || !simulation.chats.holds_all() || traffic.since > period.since {
         return reference(work);
     }
     let [scenes] = compare(work, simulation, [&period])?;

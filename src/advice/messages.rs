@@ -1,12 +1,13 @@
 //! Findings about the history and the turn's own messages.
 
+use super::budgets::{ENOUGH_TURNS, REFERENCE_DAYS, was_higher};
 use super::case::JudgedTurn;
 use super::remedy::{Advice, Remedy};
 use super::{Edit, Precision};
 use crate::analysis::{Finding, Topic};
 use crate::js;
 use crate::model::{Area, Block, Bound, Known, MarkKind, PartKind, Segment, Switch};
-use crate::text::{percent, shown, tr};
+use crate::text::{Text, percent, shown, tr};
 use crate::zhin::release;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -165,12 +166,24 @@ fn large_history(case: &JudgedTurn) -> Option<Advice> {
         let scene_budgets = case.bot.budgets(scene.budget_key())?;
         let best = scene_budgets.best();
         let Bound::AtMost(tokens) = best.budget else { return None };
-        if best.budget >= case.last.history.budget {
+        let in_use = case.last.history.budget;
+        let was_lowered = || {
+            let today = case.inspector.rebuilt(case.last.at);
+            was_higher(
+                in_use,
+                history,
+                today.tokens_where(|block| block.segment == Segment::History),
+            )
+        };
+        if best.budget > in_use
+            || (best.budget == in_use && !(case.last.is_recorded() && was_lowered()))
+        {
             return None;
         }
         let fix = tr!(
-            "lower the budget of such chats to {budget}; they then remember {after} turns at the median, where they now do {before}",
-            "请把这类聊天的预算调到 {budget}；记得的轮数（中位数）会从 {before} 变为 {after}",
+            "lower the budget of such chats to {budget}; over the last {days} days they would have remembered {after} turns at the median, against {before}",
+            "请把这类聊天的预算调到 {budget}；按最近 {days} 天计，记得的轮数（中位数）为 {after}，现在是 {before}",
+            days = REFERENCE_DAYS,
             budget = best.budget.label(),
             after = best.turns_remembered,
             before = scene_budgets.under(scene_budgets.configured).turns_remembered
@@ -178,22 +191,35 @@ fn large_history(case: &JudgedTurn) -> Option<Advice> {
         let edit = Some(Edit::Budget(scene.budget_key(), best.budget));
         (fix, Remedy { edit, ..Remedy::removing(oldest_beyond(case, tokens)) })
     } else {
-        let loaded: BTreeSet<i64> =
-            case.last.in_area(Area::History).filter_map(|block| block.origin.row()).collect();
-        let rows = (loaded.len() / 2).max(2);
-        let fix = tr!(
-            "load fewer rows, or /compact the chat; the bot then remembers less, in every chat",
-            "少加载一些记录，或对该聊天执行 /compact；这样机器人在所有聊天中记得的都会变少"
-        );
-        let edit = Some(Edit::RowLimit(rows.min(case.inspector.workspace().config.row_limit)));
-        (fix, Remedy { edit, ..Remedy::removing(oldest_beyond(case, history / 2)) })
+        fewer_rows(case)?
     };
     let finding = Finding::new(Topic::LargeHistory, message, fix)
         .at_block(case.last.at.call, case.last.in_area(Area::History).next()?);
-    Some(Advice {
-        finding: finding.about(crate::text::Text::own(scene.budget_key().name())),
-        remedy,
-    })
+    Some(Advice { finding: finding.about(Text::own(scene.budget_key().name())), remedy })
+}
+
+/// The limit holds for every chat, so it is never advised below what remembers enough turns.
+fn fewer_rows(case: &JudgedTurn) -> Option<(Text, Remedy)> {
+    let conversation = case.inspector.conversation();
+    let earlier = conversation.turns_before(case.last.at.turn).iter().rev();
+    let kept = earlier.filter(|turn| turn.is_stored() && !turn.abandoned).take(ENOUGH_TURNS);
+    let kept_rows: BTreeSet<i64> = kept
+        .flat_map(|turn| turn.rows.iter().chain(&turn.copies))
+        .map(|&row| conversation.session.rows[row].id)
+        .collect();
+    let first_kept = *kept_rows.first()?;
+    let is_older = |block: &&Block| block.origin.row().is_some_and(|row| row < first_kept);
+    let dropped: Vec<&Block> = case.last.in_area(Area::History).filter(is_older).collect();
+    if dropped.is_empty() {
+        return None;
+    }
+    let fix = tr!(
+        "load only the rows of {n} such turns, or /compact the chat; the bot then remembers less, in every chat",
+        "只加载 {n} 轮这样的记录，或对该聊天执行 /compact；这样机器人在所有聊天中记得的都会变少",
+        n = ENOUGH_TURNS
+    );
+    let rows = kept_rows.len().min(case.inspector.workspace().config.row_limit);
+    Some((fix, Remedy { edit: Some(Edit::RowLimit(rows)), ..Remedy::removing(dropped) }))
 }
 
 /// The history's blocks before its newest `kept` tokens.

@@ -14,7 +14,7 @@ mod saving;
 mod sections;
 mod tools;
 
-use crate::analysis::{Finding, Inspector};
+use crate::analysis::{Finding, Inspector, Topic};
 use crate::measure::{CallRow, Size, SourceChoice, Work, billed_calls};
 use crate::model::{Block, BudgetKey, Cancelled, Segment, ToolCounts};
 use crate::rebuild::{CallRef, Request, TurnRef, first_recording};
@@ -260,17 +260,27 @@ fn worth_following(case: &JudgedTurn, mut all: Vec<Advice>) -> Vec<Advice> {
         }
     }
     all.retain(|advice| advice.finding.tokens != Some(0));
-    all.sort_by_key(|advice| std::cmp::Reverse(advice.finding.tokens));
+    // A long turn is the vaguest finding, so it must not crowd out one that names a cause.
+    let is_last_resort = |advice: &Advice| advice.finding.topic == Topic::TooManyCalls;
+    all.sort_by_key(|advice| (is_last_resort(advice), std::cmp::Reverse(advice.finding.tokens)));
     let counting = JudgedTurn { exactness: Precision::Counting, ..*case };
     let mut left_in_turn: usize = case.calls.iter().map(CallRow::tokens).sum();
     let mut kept: Vec<Advice> = Vec::new();
-    for advice in all {
-        let own = advice.finding.tokens.unwrap_or(0);
+    for mut advice in all {
+        let mut own = advice.finding.tokens.unwrap_or(0);
         let mut remedies: Vec<&Remedy> = kept.iter().map(|kept| &kept.remedy).collect();
-        let without = total(&counting.savings(&remedies));
+        let without = counting.savings(&remedies);
         remedies.push(&advice.remedy);
-        let added = total(&counting.savings(&remedies)).saturating_sub(without);
-        if added as f64 >= own as f64 * LEAST_OWN_SHARE && own <= left_in_turn {
+        let with = counting.savings(&remedies);
+        let added = total(&with).saturating_sub(total(&without));
+        let adds_enough = added as f64 >= own as f64 * LEAST_OWN_SHARE;
+        if is_last_resort(&advice) && own > left_in_turn {
+            own = added;
+            advice.finding.tokens = Some(added);
+            let costs = case.cost_of(&with).zip(case.cost_of(&without));
+            advice.finding.cost = costs.map(|(with, without)| (with - without).max(0.0));
+        }
+        if adds_enough && own <= left_in_turn {
             left_in_turn -= own;
             kept.push(advice);
         }

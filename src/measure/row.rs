@@ -2,7 +2,7 @@
 
 use super::{Prompt, Size};
 use crate::analysis::prices;
-use crate::model::{Cost, ProviderCount, Scene, Snapshot, TurnPlace};
+use crate::model::{Cost, ProviderCount, Scene, Segment, Snapshot, TurnPlace};
 use crate::rebuild::{CallFacts, CallRef};
 use crate::text::Text;
 use std::collections::HashMap;
@@ -56,6 +56,10 @@ impl CallRow {
     /// Our own count of the request; 0 where it was not measured.
     pub fn tokens(&self) -> usize {
         self.size.as_ref().map_or(0, |size| size.total())
+    }
+
+    pub fn history_tokens(&self) -> usize {
+        self.size.as_ref().map_or(0, |size| size.tokens_of(Segment::History))
     }
 
     /// What it would have cost with another count.

@@ -1,7 +1,7 @@
 //! Running a period's turns again under a scenario, and billing them as the provider would have.
 
 use super::biller::Biller;
-use super::{CallRow, DAY, Scenario, Tally, Traffic, Work, by_turn};
+use super::{CallRow, ChatFilter, DAY, Scenario, Tally, Traffic, Work, by_turn};
 use crate::model::{Cancelled, Workspace};
 use std::sync::Arc;
 
@@ -9,6 +9,8 @@ pub struct Simulation<'a> {
     pub traffic: &'a Traffic,
     /// With the provider's own counts.
     pub as_sent: Vec<CallRow>,
+    /// Every chat is run, and only the rows of these are given back.
+    pub chats: ChatFilter,
     pub(super) biller: Biller,
 }
 
@@ -41,7 +43,22 @@ impl<'a> Simulation<'a> {
     }
 
     fn learnt_from(as_sent: Vec<CallRow>, traffic: &'a Traffic) -> Self {
-        Self { biller: Biller::learn(&as_sent, traffic.is_partial, |_| true), as_sent, traffic }
+        let biller = Biller::learn(&as_sent, traffic.is_partial, |_| true);
+        Self { chats: ChatFilter::default(), biller, as_sent, traffic }
+    }
+
+    pub fn reporting_on(self, chats: ChatFilter) -> Self {
+        Self { chats, ..self }
+    }
+
+    /// Those of `as_sent` that are reported on.
+    pub fn chosen(&self) -> impl Iterator<Item = &CallRow> {
+        self.as_sent.iter().filter(|row| self.chats.holds(row))
+    }
+
+    fn only_chosen(&self, mut rows: Vec<CallRow>) -> Vec<CallRow> {
+        rows.retain(|row| self.chats.holds(row));
+        rows
     }
 
     /// The input and cached tokens by which it misses the provider's counts of what was sent.
@@ -58,18 +75,21 @@ impl<'a> Simulation<'a> {
     /// The traffic's rows as a scenario would have sent them, and as they would have been billed.
     pub fn run(&self, work: &Work, scenario: &Scenario) -> Result<Vec<CallRow>, Cancelled> {
         let rows = self.traffic.measure(work, scenario, &self.as_sent)?;
-        Ok(self.biller.bill(rows, &scenario.prices_in(&self.traffic.snapshot)))
+        Ok(self.only_chosen(self.biller.bill(rows, &scenario.prices_in(&self.traffic.snapshot))))
     }
 
     /// Gives each row that has a size the count and the cost that the provider would have given it.
     pub fn bill(&self, rows: Vec<CallRow>) -> Vec<CallRow> {
-        self.biller.bill(rows, &self.traffic.snapshot)
+        self.only_chosen(self.biller.bill(rows, &self.traffic.snapshot))
     }
 
-    /// The share by which this misses the real bill, summed turn by turn. Every other day is billed
-    /// with what was learnt from the days between. `None` if the provider counted none of the turns.
+    /// The share by which this misses the real bill, or with no price the input, summed turn by turn. Every
+    /// other day is billed with what was learnt from the days between. `None` if the provider counted none of the turns.
     pub fn error(&self, counts: impl Fn(&CallRow) -> bool) -> Option<f64> {
         let is_odd = |row: &CallRow| row.turn.started_at.div_euclid(DAY) % 2 != 0;
+        let is_priced = Tally::of(self.chosen().filter(|row| row.count.is_some())).is_priced();
+        let amount =
+            |tally: &Tally| if is_priced { tally.cost.known() } else { tally.input as f64 };
         let mut missed = 0.0;
         let mut billed = 0.0;
         for hidden in [false, true] {
@@ -79,8 +99,9 @@ impl<'a> Simulation<'a> {
                 let is_judged = real
                     .iter()
                     .all(|row| !row.is_billed || (row.count.is_some() && row.size.is_some()));
-                if is_judged && is_odd(&real[0]) == hidden && counts(&real[0]) {
-                    let [real, guessed] = [real, guessed].map(|rows| Tally::of(rows).expense());
+                let is_counted = counts(&real[0]) && self.chats.holds(&real[0]);
+                if is_judged && is_counted && is_odd(&real[0]) == hidden {
+                    let [real, guessed] = [real, guessed].map(|rows| amount(&Tally::of(rows)));
                     missed += (guessed - real).abs();
                     billed += real;
                 }

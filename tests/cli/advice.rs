@@ -70,3 +70,43 @@ fn a_public_report_keeps_zhins_names_and_no_users_text() {
     assert!(report.is_ascii() || !report.contains(|c| ('一'..='鿿').contains(&c)), "{report}");
     assert!(report.lines().count() < 40, "{report}");
 }
+
+#[test]
+fn a_long_turn_does_not_hide_the_cause_of_its_size() {
+    let bot = Bot::real("day");
+    for captures in [&[][..], &["--captures", CAPTURED]] {
+        let why = bot.json(&[&["why", "68d6dcb8"], captures].concat());
+        assert_eq!(why["findings"][0]["rule"], "repeated-turn-context");
+    }
+}
+
+#[test]
+fn a_row_limit_is_advised_only_if_it_still_remembers_ten_turns() {
+    let period = ["why", "--since", "2026-01-01", "--rules", "2026-08"];
+    let advised = |turns: usize| {
+        let turn = [user(&"长".repeat(1_500)), reply("好")];
+        let bot = bot_with_rows(json!({}), &vec![turn; turns].concat());
+        let of_turn = bot.json(&["why", "--rules", "2026-08"]);
+        let limits = [of_turn, bot.json(&period)].map(|report| {
+            finding(&report, "large-history").map(|found| found["suggestion"].clone())
+        });
+        assert_eq!(limits[0], limits[1]);
+        limits[0].clone()
+    };
+    assert_eq!(advised(8), None);
+    assert_eq!(advised(40), Some(json!("ai:\n  sessions:\n    coldStartMaxMessages: 20")));
+}
+
+#[test]
+fn a_section_that_was_scoped_before_a_restart_is_not_blamed_on_zhin() {
+    let bot = Bot::sample();
+    bot.replace("AGENTS.md", "## 备份与运维\n", "## 备份与运维\n<!--scope:master-private-->\n");
+    bot.set_saved_at("AGENTS.md", 1_700_000_000_000);
+    let verified = bot.json(&["verify", "-s", GROUP]);
+    assert_has(
+        list(&verified["calls"]).last().unwrap()["cause"].as_str().unwrap(),
+        &[
+            "is not what was sent, and nothing shows a later edit: the bot may have read it before a change",
+        ],
+    );
+}

@@ -133,6 +133,26 @@ fn the_report_says_what_is_lost_and_a_limit_sets_the_exit_code() {
 }
 
 #[test]
+fn the_prices_for_some_chats_add_up_to_that_for_all() {
+    let Twin { bot, .. } = committed(WORLDS[1]);
+    Settings { is_scoped: true, budget: 1_000, ..PLAIN }.write(&bot);
+    let change = |args: &[&str]| bot.json(&priced(args))["change"]["cost"].as_f64().unwrap();
+    let parts: f64 = CHATS.iter().map(|(_, id)| change(&["plan", "-s", id])).sum();
+    let whole = change(&["plan"]);
+    assert!(whole < 0.0 && (parts / whole - 1.0).abs() < 1e-9, "{parts} {whole}");
+}
+
+#[test]
+fn with_no_price_the_error_is_that_of_the_input_tokens() {
+    let bot = Bot::real("day");
+    bot.commit();
+    let args = [&SINCE_2026[..], &["--captures", CAPTURED]].concat();
+    bot.replace("zhin.config.yml", "\nai:\n", "\nai:\n  sessions: {coldStartMaxMessages: 8}\n");
+    // The input is halved, which is beyond doubt however badly the cache's hits were foretold.
+    assert_has(&bot.run(&args).out, &["tokens less a month (±"]);
+}
+
+#[test]
 fn memory_that_is_gained_is_said_under_the_edits_that_gain_it() {
     let ai = |rows: usize, budget: usize| json!({"sessions": {"coldStartMaxMessages": rows}, "context": {"historyTokens": {"group": budget}}});
     let messages = vec![[user(&"问".repeat(200)), reply("好")]; 21].concat();

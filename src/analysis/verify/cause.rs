@@ -146,12 +146,18 @@ impl Evidence<'_> {
         ))
     }
 
-    /// Whether the recording holds all that the rebuild takes from a file, as one run.
+    /// Whether the recording holds all that the rebuild takes from a file, as one run, and no further section of it.
     fn is_sent_whole(&self, file: &SourceFile) -> bool {
         let is_of_file = |block: &&Block| matches!(&block.origin, Origin::File { path, .. } if *path == file.path);
         let blocks = self.rebuilt.in_area(Area::System).filter(is_of_file);
         let text: String = blocks.map(|block| block.text.as_str()).collect();
+        let is_left_out = |block: &Block| {
+            let group = block.group.as_ref().map(|group| &group.id);
+            matches!(group, Some(BlockId::Named(path)) if *path == file.path)
+                && !self.rebuilt.block(&block.id).is_some_and(Block::is_sent)
+        };
         self.recorded.body.system_text().contains(text.trim_end())
+            && !self.recorded.in_area(Area::System).filter(|block| block.is_sent()).any(is_left_out)
     }
 
     fn sign_of_a_later_release(&self) -> Option<Text> {

@@ -5,7 +5,7 @@ mod view;
 
 use crate::advice::budgets::{self, SceneBudgets};
 use crate::advice::{Edit, config_lines};
-use crate::measure::{Period, PeriodChoice, Pricing, Simulation, Traffic};
+use crate::measure::{ChatFilter, ChosenTraffic, Period, PeriodChoice, Pricing, Simulation};
 use crate::render::json::versioned;
 use crate::reports::screen::{Focus, OnScreen, Shown};
 use crate::reports::subject::billed_keys_of;
@@ -51,18 +51,18 @@ impl Question for Budgets {
         };
         let since = period.since.min(reference_period.since);
         let keys = billed_keys_of(work.bot, self.filter.as_deref(), since)?;
-        let traffic = Traffic::read(work, since, keys.as_ref())?;
-        let [scenes, mut reference] = budgets::compare(
-            work,
-            &Simulation::new(work, &traffic)?,
-            [&period, &reference_period],
-        )?;
+        let read = ChosenTraffic::read(work, since, keys.as_ref())?;
+        let simulation = Simulation::new(work, &read.whole)?.reporting_on(read.filter());
+        let traffic = read.chosen();
+        let [scenes, mut reference] =
+            budgets::compare(work, &simulation, [&period, &reference_period])?;
         if traffic.is_partial {
-            reference = budgets::reference(work)?;
+            let of_all = simulation.reporting_on(ChatFilter::default());
+            reference = budgets::reference_from(work, &of_all)?;
         }
         let mut report = BudgetsReport {
             pricing: Pricing::of(&traffic.snapshot),
-            failures: traffic.failures,
+            failures: traffic.failures.clone(),
             config: None,
             is_of_reference: matches!(self.turns, Replayed::Reference),
             scenes,

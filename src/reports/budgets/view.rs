@@ -132,13 +132,16 @@ fn one_scene(scene: &SceneBudgets, report: &BudgetsReport, context: RenderContex
     let mut columns = [Column::Right; 8];
     columns[7] = Column::Flexible;
     let mut table = Table::new(&columns, header);
+    let in_use = if scene.is_upgraded {
+        tr!("after an upgrade", "升级后")
+    } else {
+        tr!("your config", "当前配置")
+    };
     for outcome in &scene.outcomes {
-        let remarks = [
-            (scene.configured, tr!("your config", "当前配置")),
-            (basis.best().budget, tr!("recommended", "推荐")),
-        ]
-        .into_iter()
-        .filter(|(marked, _)| *marked == outcome.budget);
+        let remarks =
+            [(scene.configured, in_use.clone()), (basis.best().budget, tr!("recommended", "推荐"))]
+                .into_iter()
+                .filter(|(marked, _)| *marked == outcome.budget);
         let cells = [
             span(Tone::Strong, outcome.budget.label()),
             span(Tone::Plain, estimate(outcome.tally.cost, &report.pricing)),

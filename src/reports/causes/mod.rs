@@ -8,7 +8,7 @@ mod trials;
 pub(super) mod view;
 
 use crate::advice::{Edit, cache_breaks, config_lines};
-use crate::measure::{Period, PeriodChoice, Simulation, Tally, Traffic};
+use crate::measure::{ChosenTraffic, Period, PeriodChoice, Simulation, Tally};
 use crate::model::Workspace;
 use crate::render::json::versioned;
 use crate::reports::overview::OverviewReport;
@@ -53,10 +53,11 @@ impl Question for Causes {
     fn answer(&self, work: &Work) -> Result<CausesReport> {
         let period = Period::of(&self.period, work)?;
         let keys = billed_keys_of(work.bot, self.filter.as_deref(), period.previous_since)?;
-        let traffic = Traffic::read(work, period.previous_since, keys.as_ref())?;
-        let overview = OverviewReport::of(work, &traffic, period.clone());
-        let turns = sum::judge_all(work, &traffic, &period)?;
-        let simulation = Simulation::new(work, &traffic)?;
+        let read = ChosenTraffic::read(work, period.previous_since, keys.as_ref())?;
+        let traffic = read.chosen();
+        let overview = OverviewReport::of(work, traffic, period.clone());
+        let turns = sum::judge_all(work, traffic, &period)?;
+        let simulation = Simulation::new(work, &read.whole)?.reporting_on(read.filter());
         let trials = Trials::new(work, &simulation, &period)?;
         let mut causes = sum::by_cause(&turns, &period);
         for broken in cache_breaks(&simulation) {

@@ -4,15 +4,12 @@ use super::sum::{Cause, Fix};
 use crate::advice::budgets::{self, SceneBudgets};
 use crate::advice::{Edit, already_fixed, edited};
 use crate::analysis::{Finding, Topic};
-use crate::measure::{CallRow, Difference, Period, Scenario, Simulation, Size, Work};
-use crate::model::{Bound, BudgetKey, Cancelled, Segment, Workspace};
+use crate::measure::{BudgetEvidence, CallRow, Difference, Period, Scenario, Simulation, Work};
+use crate::model::{Bound, BudgetKey, Cancelled, Workspace};
 use crate::reports::money::chats_of;
 use crate::text::{Text, tr};
 use std::cmp::Ordering;
 use std::sync::Arc;
-
-/// A recording is counted a little otherwise than the window counts.
-const CLEARLY_OVER: f64 = 1.1;
 
 /// Runs the period's turns again under today's files, with and without a fix.
 pub struct Trials<'a> {
@@ -43,7 +40,7 @@ impl<'a> Trials<'a> {
         )
     }
 
-    /// False if the fix was tried and saves nothing.
+    /// False if the fix was tried, and saves nothing or leaves a chat too little memory.
     pub fn try_fix(&self, cause: &mut Cause) -> Result<bool, Cancelled> {
         let files = self.work.files();
         let mended = cause.edit.as_ref().map(|edit| edited(files, &[edit]));
@@ -57,9 +54,12 @@ impl<'a> Trials<'a> {
         let rows = self.run(mended)?;
         let difference =
             Difference::between(&self.today, &rows, |row| self.period.holds(row.turn.started_at));
-        let saves = difference.change() < 0.0;
+        // One turn chose the limit, and other chats may have more rows to a turn.
+        let forgets_too_soon = matches!(cause.edit, Some(Edit::RowLimit(_)))
+            && difference.memory.iter().any(|(_, [_, after])| *after < budgets::ENOUGH_TURNS);
+        let is_worth_making = difference.change() < 0.0 && !forgets_too_soon;
         cause.fix = Fix::Tried(Box::new(difference));
-        Ok(saves)
+        Ok(is_worth_making)
     }
 
     /// Today's files would not give the cause's worst turn the section that it is about.
@@ -83,7 +83,7 @@ impl<'a> Trials<'a> {
             let budget = scene.best().budget;
             match budget.cmp(&scene.configured) {
                 Ordering::Less => causes.extend(self.budget_to_lower(&scene, budget)?),
-                Ordering::Equal => causes.extend(self.budget_already_lowered(&scene)),
+                Ordering::Equal => causes.extend(self.budget_already_lowered(&scene)?),
                 Ordering::Greater => {}
             }
         }
@@ -109,35 +109,44 @@ impl<'a> Trials<'a> {
     }
 
     /// No record names the budget of the time, but a recorded history shows that it was higher than today's.
-    fn budget_already_lowered(&self, scene: &SceneBudgets) -> Option<Cause> {
-        let Bound::AtMost(budget) = scene.configured else { return None };
+    fn budget_already_lowered(&self, scene: &SceneBudgets) -> Result<Option<Cause>, Cancelled> {
         let what_if = &self.work.scenario.what_if;
         if *what_if != what_if.baseline() {
-            return None;
+            return Ok(None);
         }
-        let as_sent = &self.simulation.as_sent;
-        let is_of_scene = |row: &CallRow| row.is_step && row.turn.scene.budget_key() == scene.key;
-        let was_over = |(sent, today): &(&CallRow, &CallRow)| {
-            let (Some(then), Some(now)) = (&sent.size, &today.size) else { return false };
-            let [then, now] = [then, now].map(|size| size.tokens_of(Segment::History));
-            is_of_scene(sent)
-                && sent.is_first
-                && then as f64 > now.max(budget) as f64 * CLEARLY_OVER
+        let is_evidence = |row: &CallRow| {
+            let is_recorded = row.size.as_ref().is_some_and(|size| size.is_recorded);
+            let is_of_scene = row.turn.scene.budget_key() == scene.key;
+            row.is_first
+                && row.is_step
+                && is_recorded
+                && is_of_scene
+                && self.simulation.chats.holds(row)
         };
-        let (last_over, _) = as_sent.iter().zip(&self.today).rfind(was_over)?;
-        let mut mended = as_sent.clone();
-        for (row, today) in mended.iter_mut().zip(&self.today) {
-            if !is_of_scene(row) || row.turn.started_at > last_over.turn.started_at {
-                continue;
-            }
-            if let (Some(size), Some(today)) = (&mut row.size, &today.size) {
-                *size = Arc::new(Size { prompt: size.prompt.clone(), ..Size::clone(today) });
-            }
-        }
-        let [sent, mended] = [as_sent.clone(), mended].map(|rows| self.simulation.bill(rows));
+        let was_over = |(sent, today): &(&CallRow, &CallRow)| {
+            is_evidence(sent)
+                && budgets::was_higher(
+                    scene.configured,
+                    sent.history_tokens(),
+                    today.history_tokens(),
+                )
+        };
+        let Some((last_over, _)) =
+            self.simulation.chosen().zip(&self.today).filter(was_over).last()
+        else {
+            return Ok(None);
+        };
+        let is_earlier = |row: &CallRow| row.turn.started_at <= last_over.turn.started_at;
+        let as_sent = self.simulation.as_sent.iter().enumerate();
+        let earlier = as_sent.filter(|(_, row)| is_evidence(row) && is_earlier(row));
+        let places: Vec<usize> = earlier.map(|(place, _)| place).collect();
+        let evidence = BudgetEvidence::new(self.work, self.simulation, scene.key);
+        let (old, _) = evidence.best_fitting(&places)?;
+        let mut then = self.run(edited(self.work.files(), &[&Edit::Budget(scene.key, old)]))?;
+        then.retain(is_earlier);
         let finding = large_history(scene.key, already_fixed());
-        let cause = Cause::between(finding, &sent, &mended, self.period)?;
-        Some(Cause { fix: Fix::AlreadyMade, ..cause })
+        let cause = Cause::between(finding, &then, &self.today, self.period);
+        Ok(cause.map(|cause| Cause { fix: Fix::AlreadyMade, ..cause }))
     }
 }
 

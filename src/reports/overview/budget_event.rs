@@ -2,10 +2,9 @@
 //! recorded histories, and kept only if replaying the turns under the two budgets bears it out.
 
 use super::cost_event::{Calls, CostEvent, EventKind};
-use crate::measure::{CallRow, Scenario, Size};
-use crate::model::{Bound, BudgetKey, Cancelled, Segment};
+use crate::measure::{BudgetEvidence, CallRow, Size};
+use crate::model::{BudgetKey, Cancelled};
 use crate::text::Text;
-use std::collections::HashSet;
 use std::sync::Arc;
 use strum::VariantArray;
 
@@ -13,29 +12,6 @@ use strum::VariantArray;
 const FEWEST_TURNS: usize = 10;
 /// A full history moves between three quarters of its budget and all of it, so a smaller change does not show.
 const LEAST_RATIO: f64 = 1.2;
-const MOST_TRIED: usize = 5;
-/// A budget whose histories are off by under one part in so many needs no rival.
-const GOOD_FIT: usize = 40;
-
-fn history(row: &CallRow) -> usize {
-    row.size.as_ref().map_or(0, |size| size.tokens_of(Segment::History))
-}
-
-/// The budgets that a full history of this size could have had: the configured one, then the roundest.
-fn budgets_for(largest: usize, configured: Bound) -> Vec<Bound> {
-    // A recording is counted a little otherwise than the window counts.
-    let near = largest - largest / 20..=largest + largest / 4;
-    let step = [100, 250, 500, 1_000, 2_000]
-        .into_iter()
-        .find(|step| largest <= step * 16)
-        .unwrap_or(4_000);
-    let first = near.start().max(&1).next_multiple_of(step);
-    let mut round = Vec::from_iter((first..=first.max(*near.end())).step_by(step).take(MOST_TRIED));
-    round.sort_by_key(|budget| std::cmp::Reverse((budget / step).trailing_zeros()));
-    // A history that is still growing does not show the budget that it may reach.
-    let configured = Some(configured).filter(|budget| *budget >= Bound::AtMost(*near.start()));
-    configured.into_iter().chain(round.into_iter().map(Bound::AtMost)).collect()
-}
 
 /// Where the largest history before differs most from the largest after, weighed by the turns that show it.
 fn likeliest_change(sizes: &[usize]) -> Option<usize> {
@@ -71,61 +47,23 @@ pub fn of_budgets(calls: &Calls) -> Result<Vec<CostEvent>, Cancelled> {
     Ok(events)
 }
 
-/// The recorded first calls of the chats that share one budget.
-struct Evidence<'a, 'b> {
-    calls: &'a Calls<'b>,
-    key: BudgetKey,
-    sessions: HashSet<Option<usize>>,
-}
-
-impl Evidence<'_, '_> {
-    fn miss(&self, rows: &[CallRow], places: &[usize]) -> usize {
-        let as_sent = &self.calls.simulation.as_sent;
-        places.iter().map(|&place| history(&rows[place]).abs_diff(history(&as_sent[place]))).sum()
-    }
-
-    /// The budget that best explains the calls at these places, and all the rows under it.
-    fn best_fitting(&self, places: &[usize]) -> Result<(Bound, Vec<CallRow>), Cancelled> {
-        let Calls { work, simulation, .. } = *self.calls;
-        let sessions = &self.sessions;
-        let as_sent = &simulation.as_sent;
-        let sizes = || places.iter().map(|&place| history(&as_sent[place]));
-        let mut tried = Vec::new();
-        for budget in
-            budgets_for(sizes().max().unwrap_or(0), work.bot.workspace.config.budget(self.key))
-        {
-            let scenario = Scenario::default().with(|what_if| what_if.budget = Some(budget));
-            let is_wanted = |session: usize| sessions.contains(&Some(session));
-            let rows = simulation.traffic.measure_some(work, &scenario, as_sent, is_wanted)?;
-            let miss = self.miss(&rows, places);
-            tried.push((miss, budget, rows));
-            if miss <= sizes().sum::<usize>() / GOOD_FIT {
-                break;
-            }
-        }
-        let (_, budget, rows) =
-            tried.into_iter().min_by_key(|(miss, ..)| *miss).expect("one is always tried");
-        Ok((budget, rows))
-    }
-}
-
 fn of_budget(calls: &Calls, key: BudgetKey) -> Result<Option<CostEvent>, Cancelled> {
-    let Calls { simulation, period, .. } = *calls;
+    let Calls { work, simulation, period, .. } = *calls;
     let as_sent = &simulation.as_sent;
     let is_of_key = |row: &CallRow| {
         row.is_step && row.turn.scene.budget_key() == key && row.turn.started_at < period.until
     };
     let is_evidence = |row: &CallRow| {
-        row.is_first && is_of_key(row) && row.size.as_ref().is_some_and(|size| size.is_recorded)
+        let is_recorded = row.size.as_ref().is_some_and(|size| size.is_recorded);
+        row.is_first && is_recorded && is_of_key(row) && simulation.chats.holds(row)
     };
     let places = Vec::from_iter((0..as_sent.len()).filter(|&place| is_evidence(&as_sent[place])));
-    let sizes = Vec::from_iter(places.iter().map(|&place| history(&as_sent[place])));
+    let sizes = Vec::from_iter(places.iter().map(|&place| as_sent[place].history_tokens()));
     if sizes.len() < 2 * FEWEST_TURNS {
         return Ok(None);
     }
     let Some(first) = likeliest_change(&sizes) else { return Ok(None) };
-    let sessions = as_sent.iter().filter(|row| is_of_key(row)).map(|row| row.session).collect();
-    let evidence = Evidence { calls, key, sessions };
+    let evidence = BudgetEvidence::new(work, simulation, key);
     let (earlier, later) = places.split_at(first);
     let (old, under_old) = evidence.best_fitting(earlier)?;
     let (new, under_new) = evidence.best_fitting(later)?;

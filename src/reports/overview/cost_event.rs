@@ -42,8 +42,7 @@ impl<'a> Calls<'a> {
     /// The first call of each turn.
     pub fn firsts(&self) -> impl Iterator<Item = &CallRow> {
         self.simulation
-            .as_sent
-            .iter()
+            .chosen()
             .filter(|row| row.is_first && row.is_step && row.turn.started_at < self.period.until)
     }
 

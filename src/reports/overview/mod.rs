@@ -13,8 +13,8 @@ pub(super) mod view;
 
 use crate::measure::prices::{Quotes, RatesUsed};
 use crate::measure::{
-    CallRow, Half, Period, PeriodChoice, Pricing, Simulation, Tally, Traffic, TurnInfo, by_turn,
-    uncounted,
+    CallRow, ChosenTraffic, Half, Period, PeriodChoice, Pricing, Simulation, Tally, Traffic,
+    TurnInfo, by_turn, uncounted,
 };
 use crate::model::{Basis, Scene, SceneKind, SessionEntry, TurnPlace};
 use crate::render::json::versioned;
@@ -104,18 +104,19 @@ impl Question for Overview {
     fn answer(&self, work: &Work) -> Result<OverviewReport> {
         let period = Period::of(&self.period, work)?;
         let keys = billed_keys_of(work.bot, self.filter.as_deref(), period.previous_since)?;
-        let traffic = Traffic::read(work, period.previous_since, keys.as_ref())?;
-        let mut report = OverviewReport::of(work, &traffic, period.clone());
+        let read = ChosenTraffic::read(work, period.previous_since, keys.as_ref())?;
+        let traffic = read.chosen();
+        let mut report = OverviewReport::of(work, traffic, period.clone());
         report.order = self.order;
         if [report.used.current, report.used.previous]
             .iter()
             .all(|tally| tally.cost.amount().is_some())
         {
-            report.change = change::split(&traffic, &period);
+            report.change = change::split(traffic, &period);
         }
-        report.events =
-            events::events(work, &Simulation::since(work, &traffic, period.since)?, &period)?;
-        report.judge(self.limits, &traffic);
+        let simulation = Simulation::since(work, &read.whole, period.since)?;
+        report.events = events::events(work, &simulation.reporting_on(read.filter()), &period)?;
+        report.judge(self.limits, traffic);
         Ok(report)
     }
 }

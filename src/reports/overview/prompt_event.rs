@@ -126,9 +126,7 @@ pub fn of_prompts(calls: &Calls) -> Vec<CostEvent> {
     let mut by_scene: HashMap<Scene, &Prompt> = HashMap::new();
     let mut by_chat: HashMap<(Option<usize>, Scene), &Prompt> = HashMap::new();
     let mut found: Vec<(i64, EventKind, Vec<PartEdit>)> = Vec::new();
-    for row in
-        calls.simulation.as_sent.iter().filter(|row| row.turn.started_at < calls.period.until)
-    {
+    for row in calls.simulation.chosen().filter(|row| row.turn.started_at < calls.period.until) {
         let Some(prompt) = recorded_prompt(row) else { continue };
         let scene = row.turn.scene;
         let of_files = by_scene
@@ -199,7 +197,7 @@ fn is_of_the_whole_bot(calls: &Calls, time: i64, kind: EventKind, edit: &PartEdi
         || earlier.iter().rev().take(10).all(|(_, prompt)| edit.is_undone_in(prompt));
     let stays = !later.iter().take(10).any(|(_, prompt)| edit.is_undone_in(prompt));
     let chats: HashSet<Option<usize>> = edit.seen.iter().map(|(_, session)| *session).collect();
-    let is_shared =
-        kind == EventKind::File || chats.len() > 1 || calls.simulation.traffic.sessions.len() == 1;
+    let all_chats: HashSet<usize> = calls.firsts().filter_map(|row| row.session).collect();
+    let is_shared = kind == EventKind::File || chats.len() > 1 || all_chats.len() == 1;
     was_everywhere && was_nowhere && stays && is_shared && earlier.len() >= STEADY_TURNS
 }

@@ -1,7 +1,7 @@
 //! The turns that the edits are priced on: those of a period, or those of a baseline.
 
 use crate::measure::{
-    CallRow, DAY, Period, PeriodChoice, Scenario, Simulation, Sketch, Traffic, Work,
+    CallRow, ChosenTraffic, DAY, Period, PeriodChoice, Scenario, Simulation, Sketch, Work,
 };
 use crate::model::{Cancelled, Diagnostic, Workspace};
 use crate::reports::subject::billed_keys_of;
@@ -96,19 +96,21 @@ pub(super) fn of_period<T>(
     job: impl FnOnce(Runner) -> Result<T, Cancelled>,
 ) -> Result<Option<T>, Cancelled> {
     // The day before leaves the cache as the period found it.
-    let traffic = Traffic::read(work, period.since - DAY, keys)?;
+    let read = ChosenTraffic::read(work, period.since - DAY, keys)?;
+    let traffic = read.chosen();
     let is_in_period = |row: &CallRow| row.is_billed && period.holds(row.turn.started_at);
     if !traffic.billed.iter().any(is_in_period) {
         return Ok(None);
     }
-    let simulation = Simulation::across_an_edit(work, &traffic, earlier)?;
+    let simulation =
+        Simulation::across_an_edit(work, &read.whole, earlier)?.reporting_on(read.filter());
     let error = simulation.error(|row| period.holds(row.turn.started_at));
     // Days before the bot began would make a month seem cheaper.
     let first = work.bot.first_active().unwrap_or(i64::MAX).min(traffic.billed[0].turn.started_at);
     period.since = period.since.max(period.start_of_day(first));
     let runner = Runner {
         run: &|scenario| simulation.run(work, scenario),
-        billed: &simulation.as_sent,
+        billed: &Vec::from_iter(simulation.chosen().cloned()),
         release: work.next_release().own(),
         failures: &traffic.failures,
         period,

@@ -109,14 +109,22 @@ pub(super) fn headline(report: &PlanReport) -> Text {
 
 fn basis(report: &PlanReport) -> Text {
     let [first, last] = report.period.days().map(|day| Text::own(day.to_string()));
+    let cost = report.billed.cost;
+    let billed = cost.amount().map(|_| {
+        tr!(
+            ", which were billed {cost}",
+            "，实际花费 {cost}",
+            cost = report.pricing.currency.spell(cost)
+        )
+    });
     tr!(
-        "{turns} from {first} to {last} ({zone}), which were billed {billed}; compared with {against}.",
-        "{first} 至 {last}（{zone}）的 {turns} 轮，实际花费 {billed}；比较对象：{against}。",
+        "{turns} from {first} to {last} ({zone}){billed}; compared with {against}.",
+        "{first} 至 {last}（{zone}）的 {turns} 轮{billed}；比较对象：{against}。",
         turns = counted(report.billed.turns, "turn", "turns"),
         first = first,
         last = last,
         zone = zone_name(&report.period.zone),
-        billed = report.pricing.currency.spell(report.billed.cost),
+        billed = billed.unwrap_or_default(),
         against = report.against
     )
 }
