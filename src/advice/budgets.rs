@@ -1,7 +1,9 @@
 //! What each history budget would cost and remember, and the one that is recommended for a scene.
 
 use crate::analysis::lists::percentile;
-use crate::measure::{CallRow, DAY, Period, Scenario, Simulation, Size, Tally, Traffic, Work};
+use crate::measure::{
+    CallRow, ChatFilter, DAY, Period, Scenario, Simulation, Size, Tally, Traffic, Work,
+};
 use crate::model::{Bound, BudgetKey, Cancelled, Segment};
 use crate::zhin::release::{RuleSet, Setting};
 use std::collections::{BTreeMap, HashSet};
@@ -140,8 +142,7 @@ pub fn reference_period(work: &Work) -> Period {
 pub fn reference(work: &Work) -> Result<Vec<SceneBudgets>, Cancelled> {
     let period = reference_period(work);
     let traffic = Traffic::read(work, period.since, None)?;
-    let [scenes] = compare(work, &Simulation::new(work, &traffic)?, [&period])?;
-    Ok(scenes)
+    reference_from(work, &Simulation::new(work, &traffic)?)
 }
 
 /// The same, without reading again where a simulation has all of those turns.
@@ -151,18 +152,18 @@ pub fn reference_from(
 ) -> Result<Vec<SceneBudgets>, Cancelled> {
     let period = reference_period(work);
     let traffic = simulation.traffic;
-    if traffic.is_partial || !simulation.chats.holds_all() || traffic.since > period.since {
+    if traffic.is_partial || traffic.since > period.since {
         return reference(work);
     }
-    let [scenes] = compare(work, simulation, [&period])?;
+    let [scenes] = compare(work, simulation, [(&period, &ChatFilter::default())])?;
     Ok(scenes)
 }
 
-/// For each period, each scene that has turns in it.
+/// For each period, each scene that has turns of its chats in it.
 pub fn compare<const N: usize>(
     work: &Work,
     simulation: &Simulation,
-    periods: [&Period; N],
+    periods: [(&Period, &ChatFilter); N],
 ) -> Result<[Vec<SceneBudgets>; N], Cancelled> {
     let (scenario, is_upgraded) = with_budgets(work, simulation.traffic);
     let config = &work.files().config;
@@ -174,12 +175,14 @@ pub fn compare<const N: usize>(
     );
     let key_of = |row: &CallRow| scenario.what_if.scene.unwrap_or(row.turn.scene).budget_key();
     let under = |&budget: &Bound| {
-        let rows = simulation.run(work, &scenario.with(|what_if| what_if.budget = Some(budget)))?;
+        let rows = simulation
+            .run_every_chat(work, &scenario.with(|what_if| what_if.budget = Some(budget)))?;
         let mut all: [Vec<SceneBudgets>; N] = std::array::from_fn(|_| Vec::new());
-        for (period, scenes) in periods.iter().zip(&mut all) {
+        for ((period, chats), scenes) in periods.iter().zip(&mut all) {
             for &key in BudgetKey::VARIANTS {
                 let own = rows.iter().filter(|row| {
-                    row.session.is_some() && key_of(row) == key && period.holds(row.turn.started_at)
+                    let is_asked_for = period.holds(row.turn.started_at) && chats.holds(row);
+                    row.session.is_some() && key_of(row) == key && is_asked_for
                 });
                 let is_listed = ladder(RECOMMENDED_RANGE, [config.budget(key)]).contains(&budget);
                 let sessions: HashSet<usize> = own

@@ -7,6 +7,7 @@ use super::{Edit, Precision};
 use crate::analysis::{Finding, Topic};
 use crate::js;
 use crate::model::{Area, Block, Bound, Known, MarkKind, PartKind, Segment, Switch};
+use crate::rebuild::Request;
 use crate::text::{Text, percent, shown, tr};
 use crate::zhin::release;
 use std::collections::{BTreeMap, BTreeSet};
@@ -116,14 +117,14 @@ fn large_per_turn_block(case: &JudgedTurn, block: &Block) -> Option<Advice> {
     Some(Advice { finding: finding.about(block.title.clone()), remedy: shortening(case, &[block]) })
 }
 
-fn history_tokens(case: &JudgedTurn) -> usize {
-    case.last.tokens_where(|block| block.segment == Segment::History)
+fn history_tokens(call: &Request) -> usize {
+    call.tokens_where(|block| block.segment == Segment::History)
 }
 
 fn dominant_message(case: &JudgedTurn, block: &Block) -> Option<Advice> {
     if block.area != Area::History
         || block.tokens < DOMINANT_MESSAGE
-        || block.tokens * 5 < history_tokens(case) * 2
+        || block.tokens * 5 < history_tokens(case.last) * 2
     {
         return None;
     }
@@ -131,7 +132,7 @@ fn dominant_message(case: &JudgedTurn, block: &Block) -> Option<Advice> {
         "{title} is {share} of the history",
         "{title} 占了历史的 {share}",
         title = block.full_title(),
-        share = percent(block.tokens, history_tokens(case))
+        share = percent(block.tokens, history_tokens(case.last))
     );
     let fix = tr!(
         "/compact the chat, and keep pasted text and replies to {n} characters",
@@ -144,7 +145,7 @@ fn dominant_message(case: &JudgedTurn, block: &Block) -> Option<Advice> {
 }
 
 fn large_history(case: &JudgedTurn) -> Option<Advice> {
-    let history = history_tokens(case);
+    let history = history_tokens(case.last);
     let total = case.last.total();
     let is_nested =
         case.inspector.conversation().turn(case.last.at.turn).is_some_and(|turn| turn.is_nested());
@@ -168,16 +169,14 @@ fn large_history(case: &JudgedTurn) -> Option<Advice> {
         let Bound::AtMost(tokens) = best.budget else { return None };
         let in_use = case.last.history.budget;
         let was_lowered = || {
-            let today = case.inspector.rebuilt(case.last.at);
-            was_higher(
-                in_use,
-                history,
-                today.tokens_where(|block| block.segment == Segment::History),
-            )
+            case.last.is_recorded()
+                && was_higher(
+                    in_use,
+                    history,
+                    history_tokens(&case.inspector.rebuilt(case.last.at)),
+                )
         };
-        if best.budget > in_use
-            || (best.budget == in_use && !(case.last.is_recorded() && was_lowered()))
-        {
+        if best.budget > in_use || (best.budget == in_use && !was_lowered()) {
             return None;
         }
         let fix = tr!(

@@ -3,7 +3,6 @@
 use super::{CallRow, Traffic, Work};
 use crate::model::Cancelled;
 use std::collections::HashSet;
-use std::sync::Arc;
 
 pub struct ChosenTraffic {
     /// One chat keeps a prompt warm for the next, so a simulation runs them all.
@@ -12,8 +11,8 @@ pub struct ChosenTraffic {
 }
 
 /// Tells the rows that count in a report. By default all do.
-#[derive(Clone, Default)]
-pub struct ChatFilter(Option<Arc<HashSet<String>>>);
+#[derive(Default)]
+pub struct ChatFilter(Option<HashSet<String>>);
 
 impl ChosenTraffic {
     pub fn read(
@@ -32,16 +31,12 @@ impl ChosenTraffic {
     pub fn filter(&self) -> ChatFilter {
         let Some(part) = &self.part else { return ChatFilter::default() };
         let keys = part.billed.iter().map(|row| row.turn.session_key.clone());
-        ChatFilter(Some(Arc::new(keys.collect())))
+        ChatFilter(Some(keys.collect()))
     }
 }
 
 impl ChatFilter {
     pub fn holds(&self, row: &CallRow) -> bool {
         self.0.as_ref().is_none_or(|keys| keys.contains(&row.turn.session_key))
-    }
-
-    pub fn holds_all(&self) -> bool {
-        self.0.is_none()
     }
 }

@@ -78,10 +78,11 @@ impl Difference {
 
     /// In money; without prices, in input tokens. A saving is negative.
     pub fn change(&self) -> f64 {
-        if self.is_priced() {
-            return self.after.cost.known() - self.before.cost.known();
-        }
-        self.after.input as f64 - self.before.input as f64
+        self.change_in(self.is_priced())
+    }
+
+    pub fn change_in(&self, is_priced: bool) -> f64 {
+        self.after.cost_or_input(is_priced) - self.before.cost_or_input(is_priced)
     }
 }
 

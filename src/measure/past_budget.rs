@@ -38,6 +38,20 @@ impl<'a> BudgetEvidence<'a> {
         Self { sessions: of_key.filter_map(|row| row.session).collect(), work, simulation, key }
     }
 
+    /// Whether a row is a recorded first call of these chats, and of those that are reported on.
+    pub fn shows(&self, row: &CallRow) -> bool {
+        let is_recorded = row.size.as_ref().is_some_and(|size| size.is_recorded);
+        let is_own = row.turn.scene.budget_key() == self.key && self.simulation.chats.holds(row);
+        row.is_first && row.is_step && is_recorded && is_own
+    }
+
+    /// The places of those whose turns began before `until`.
+    pub fn places(&self, until: i64) -> Vec<usize> {
+        let rows = self.simulation.as_sent.iter().enumerate();
+        let shown = rows.filter(|(_, row)| self.shows(row) && row.turn.started_at < until);
+        shown.map(|(place, _)| place).collect()
+    }
+
     /// By how many tokens the histories of `rows` miss the recorded ones.
     pub fn miss(&self, rows: &[CallRow], places: &[usize]) -> usize {
         let as_sent = &self.simulation.as_sent;

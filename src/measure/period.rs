@@ -50,8 +50,9 @@ impl Period {
     /// The default period, or for a bot that was quiet all through it, the same as of its last turn.
     pub fn last_active_week(work: &Work) -> Option<Self> {
         let last_active = work.bot.last_active()?;
+        let zone = work.zone();
         let as_of = |now: i64| {
-            Self::resolve(&PeriodChoice::default(), now, Some(last_active), work.zone()).ok()
+            Self::resolve(&PeriodChoice::default(), now, Some(last_active), zone.clone()).ok()
         };
         as_of(work.bot.now).filter(|week| week.holds(last_active)).or_else(|| as_of(last_active))
     }

@@ -137,6 +137,11 @@ impl Tally {
         self.input.saturating_sub(self.cached)
     }
 
+    /// What an edit is measured in. Both of its sides must agree on `is_priced`.
+    pub fn cost_or_input(&self, is_priced: bool) -> f64 {
+        if is_priced { self.cost.known() } else { self.input as f64 }
+    }
+
     /// The cost; without every price, the uncached tokens.
     pub fn expense(&self) -> f64 {
         if self.is_priced() { self.cost.known() } else { self.uncached() as f64 }

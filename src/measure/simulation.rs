@@ -74,8 +74,17 @@ impl<'a> Simulation<'a> {
 
     /// The traffic's rows as a scenario would have sent them, and as they would have been billed.
     pub fn run(&self, work: &Work, scenario: &Scenario) -> Result<Vec<CallRow>, Cancelled> {
+        Ok(self.only_chosen(self.run_every_chat(work, scenario)?))
+    }
+
+    /// The same, with the chats that are not reported on.
+    pub fn run_every_chat(
+        &self,
+        work: &Work,
+        scenario: &Scenario,
+    ) -> Result<Vec<CallRow>, Cancelled> {
         let rows = self.traffic.measure(work, scenario, &self.as_sent)?;
-        Ok(self.only_chosen(self.biller.bill(rows, &scenario.prices_in(&self.traffic.snapshot))))
+        Ok(self.biller.bill(rows, &scenario.prices_in(&self.traffic.snapshot)))
     }
 
     /// Gives each row that has a size the count and the cost that the provider would have given it.
@@ -88,8 +97,6 @@ impl<'a> Simulation<'a> {
     pub fn error(&self, counts: impl Fn(&CallRow) -> bool) -> Option<f64> {
         let is_odd = |row: &CallRow| row.turn.started_at.div_euclid(DAY) % 2 != 0;
         let is_priced = Tally::of(self.chosen().filter(|row| row.count.is_some())).is_priced();
-        let amount =
-            |tally: &Tally| if is_priced { tally.cost.known() } else { tally.input as f64 };
         let mut missed = 0.0;
         let mut billed = 0.0;
         for hidden in [false, true] {
@@ -101,7 +108,8 @@ impl<'a> Simulation<'a> {
                     .all(|row| !row.is_billed || (row.count.is_some() && row.size.is_some()));
                 let is_counted = counts(&real[0]) && self.chats.holds(&real[0]);
                 if is_judged && is_counted && is_odd(&real[0]) == hidden {
-                    let [real, guessed] = [real, guessed].map(|rows| amount(&Tally::of(rows)));
+                    let [real, guessed] =
+                        [real, guessed].map(|rows| Tally::of(rows).cost_or_input(is_priced));
                     missed += (guessed - real).abs();
                     billed += real;
                 }

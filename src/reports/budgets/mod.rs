@@ -52,14 +52,10 @@ impl Question for Budgets {
         let since = period.since.min(reference_period.since);
         let keys = billed_keys_of(work.bot, self.filter.as_deref(), since)?;
         let read = ChosenTraffic::read(work, since, keys.as_ref())?;
-        let simulation = Simulation::new(work, &read.whole)?.reporting_on(read.filter());
+        let simulation = Simulation::new(work, &read.whole)?;
         let traffic = read.chosen();
-        let [scenes, mut reference] =
-            budgets::compare(work, &simulation, [&period, &reference_period])?;
-        if traffic.is_partial {
-            let of_all = simulation.reporting_on(ChatFilter::default());
-            reference = budgets::reference_from(work, &of_all)?;
-        }
+        let periods = [(&period, &read.filter()), (&reference_period, &ChatFilter::default())];
+        let [scenes, reference] = budgets::compare(work, &simulation, periods)?;
         let mut report = BudgetsReport {
             pricing: Pricing::of(&traffic.snapshot),
             failures: traffic.failures.clone(),

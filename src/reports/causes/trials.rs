@@ -114,36 +114,23 @@ impl<'a> Trials<'a> {
         if *what_if != what_if.baseline() {
             return Ok(None);
         }
-        let is_evidence = |row: &CallRow| {
-            let is_recorded = row.size.as_ref().is_some_and(|size| size.is_recorded);
-            let is_of_scene = row.turn.scene.budget_key() == scene.key;
-            row.is_first
-                && row.is_step
-                && is_recorded
-                && is_of_scene
-                && self.simulation.chats.holds(row)
-        };
-        let was_over = |(sent, today): &(&CallRow, &CallRow)| {
-            is_evidence(sent)
+        let evidence = BudgetEvidence::new(self.work, self.simulation, scene.key);
+        let mut lowered_at = None;
+        for (sent, today) in self.simulation.chosen().zip(&self.today) {
+            if evidence.shows(sent)
                 && budgets::was_higher(
                     scene.configured,
                     sent.history_tokens(),
                     today.history_tokens(),
                 )
-        };
-        let Some((last_over, _)) =
-            self.simulation.chosen().zip(&self.today).filter(was_over).last()
-        else {
-            return Ok(None);
-        };
-        let is_earlier = |row: &CallRow| row.turn.started_at <= last_over.turn.started_at;
-        let as_sent = self.simulation.as_sent.iter().enumerate();
-        let earlier = as_sent.filter(|(_, row)| is_evidence(row) && is_earlier(row));
-        let places: Vec<usize> = earlier.map(|(place, _)| place).collect();
-        let evidence = BudgetEvidence::new(self.work, self.simulation, scene.key);
-        let (old, _) = evidence.best_fitting(&places)?;
+            {
+                lowered_at = Some(sent.turn.started_at + 1);
+            }
+        }
+        let Some(lowered_at) = lowered_at else { return Ok(None) };
+        let (old, _) = evidence.best_fitting(&evidence.places(lowered_at))?;
         let mut then = self.run(edited(self.work.files(), &[&Edit::Budget(scene.key, old)]))?;
-        then.retain(is_earlier);
+        then.retain(|row| row.turn.started_at < lowered_at);
         let finding = large_history(scene.key, already_fixed());
         let cause = Cause::between(finding, &then, &self.today, self.period);
         Ok(cause.map(|cause| Cause { fix: Fix::AlreadyMade, ..cause }))

@@ -53,17 +53,13 @@ fn of_budget(calls: &Calls, key: BudgetKey) -> Result<Option<CostEvent>, Cancell
     let is_of_key = |row: &CallRow| {
         row.is_step && row.turn.scene.budget_key() == key && row.turn.started_at < period.until
     };
-    let is_evidence = |row: &CallRow| {
-        let is_recorded = row.size.as_ref().is_some_and(|size| size.is_recorded);
-        row.is_first && is_recorded && is_of_key(row) && simulation.chats.holds(row)
-    };
-    let places = Vec::from_iter((0..as_sent.len()).filter(|&place| is_evidence(&as_sent[place])));
+    let evidence = BudgetEvidence::new(work, simulation, key);
+    let places = evidence.places(period.until);
     let sizes = Vec::from_iter(places.iter().map(|&place| as_sent[place].history_tokens()));
     if sizes.len() < 2 * FEWEST_TURNS {
         return Ok(None);
     }
     let Some(first) = likeliest_change(&sizes) else { return Ok(None) };
-    let evidence = BudgetEvidence::new(work, simulation, key);
     let (earlier, later) = places.split_at(first);
     let (old, under_old) = evidence.best_fitting(earlier)?;
     let (new, under_new) = evidence.best_fitting(later)?;

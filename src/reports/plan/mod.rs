@@ -142,20 +142,11 @@ impl Plan {
             together,
         };
         let is_priced = report.is_priced();
-        report.margin = error.map(|error| margin(&before, &after, error, is_priced));
-        let weight = |difference: &Difference| change_of(difference, is_priced).abs();
+        report.margin = error().map(|error| margin(&before, &after, error, is_priced));
+        let weight = |difference: &Difference| difference.change_in(is_priced).abs();
         report.edits.sort_by(|(_, a), (_, b)| weight(b).total_cmp(&weight(a)));
         Ok(report)
     }
-}
-
-/// The cost; without every price, the input tokens.
-fn size_of(tally: &Tally, is_priced: bool) -> f64 {
-    if is_priced { tally.cost.known() } else { tally.input as f64 }
-}
-
-fn change_of(difference: &Difference, is_priced: bool) -> f64 {
-    size_of(&difference.after, is_priced) - size_of(&difference.before, is_priced)
 }
 
 /// A backtest sees only calls that were made. Against twins, those that were not are missed by up to this much more.
@@ -167,7 +158,7 @@ const UNSEEN_ERROR: f64 = 0.02;
 fn margin(before: &[&CallRow], after: &[&CallRow], error: f64, is_priced: bool) -> f64 {
     let sizes = |rows: &[&CallRow]| {
         let turns = rows.chunk_by(|a, b| a.turn.id == b.turn.id);
-        Vec::from_iter(turns.map(|rows| size_of(&Tally::of(rows.iter().copied()), is_priced)))
+        Vec::from_iter(turns.map(|rows| Tally::of(rows.iter().copied()).cost_or_input(is_priced)))
     };
     let mut change = 0.0;
     let mut variance = 0.0;
@@ -184,7 +175,7 @@ impl PlanReport {
     }
 
     fn change_of(&self, difference: &Difference) -> f64 {
-        change_of(difference, self.is_priced())
+        difference.change_in(self.is_priced())
     }
 
     fn why_limit_is_unjudged(&self) -> Option<Text> {

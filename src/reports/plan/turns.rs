@@ -25,8 +25,8 @@ pub(super) struct Runner<'a> {
     /// From the day of the first turn on record, where that is later than its start.
     pub period: Period,
     pub billed: &'a [CallRow],
-    /// The share by which the simulation missed the real bill.
-    pub error: Option<f64>,
+    /// The share by which the simulation missed the real bill. It takes a backtest.
+    pub error: &'a dyn Fn() -> Option<f64>,
     pub release: &'static RuleSet,
     pub failures: &'a [Diagnostic],
 }
@@ -74,7 +74,7 @@ impl Turns {
                         ..Period::always(work)
                     },
                     billed: &sketch.billed(work),
-                    error: sketch.error,
+                    error: &|| sketch.error,
                     release: sketch.release().unwrap_or(RuleSet::newest()),
                     failures: &[],
                 })?);
@@ -104,7 +104,6 @@ pub(super) fn of_period<T>(
     }
     let simulation =
         Simulation::across_an_edit(work, &read.whole, earlier)?.reporting_on(read.filter());
-    let error = simulation.error(|row| period.holds(row.turn.started_at));
     // Days before the bot began would make a month seem cheaper.
     let first = work.bot.first_active().unwrap_or(i64::MAX).min(traffic.billed[0].turn.started_at);
     period.since = period.since.max(period.start_of_day(first));
@@ -113,8 +112,8 @@ pub(super) fn of_period<T>(
         billed: &Vec::from_iter(simulation.chosen().cloned()),
         release: work.next_release().own(),
         failures: &traffic.failures,
-        period,
-        error,
+        error: &|| simulation.error(|row| period.holds(row.turn.started_at)),
+        period: period.clone(),
     };
     job(runner).map(Some)
 }

@@ -44,9 +44,7 @@ pub fn a_month(report: &PlanReport) -> Text {
 }
 
 pub(super) fn headline(report: &PlanReport) -> Text {
-    let size = |tally: &Tally| {
-        amount(report, if report.is_priced() { tally.cost.known() } else { tally.input as f64 })
-    };
+    let size = |tally: &Tally| amount(report, tally.cost_or_input(report.is_priced()));
     if report.edits.is_empty() && !report.doubts.keys.is_empty() {
         return tr!("Your edits of the config cannot be priced.", "你对配置的改动无法计价。");
     }
