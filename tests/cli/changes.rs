@@ -115,3 +115,21 @@ fn a_limit_that_cannot_be_judged_exits_2() {
     bot.write(CONFIG, "ai: [");
     refused(&priced(&["--max-cost", "9000"]), "zhin.config.yml:");
 }
+
+#[test]
+fn a_fix_that_saves_more_than_its_cause_cost_says_why() {
+    let remarks = |sent_from_day: i64| {
+        let twin = WORLDS[1].live(|day| Settings { is_scoped: day < sent_from_day, ..PLAIN });
+        let out = twin.bot.run(&priced(&["why"])).out;
+        assert_has(&out, &["unscoped-section", "it would save"]);
+        let remarks = out.lines().map(str::trim).filter(|line| line.starts_with("That is more"));
+        Vec::from_iter(remarks.map(str::to_owned))
+    };
+    assert_eq!(
+        remarks(6),
+        [
+            "That is more than it cost: the section was added during the period, and the trial has it from the start."
+        ]
+    );
+    assert_eq!(remarks(0), [""; 0]);
+}

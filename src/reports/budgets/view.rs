@@ -132,16 +132,16 @@ fn one_scene(scene: &SceneBudgets, report: &BudgetsReport, context: RenderContex
     let mut columns = [Column::Right; 8];
     columns[7] = Column::Flexible;
     let mut table = Table::new(&columns, header);
-    let in_use = if scene.is_upgraded {
-        tr!("after an upgrade", "升级后")
-    } else {
-        tr!("your config", "当前配置")
-    };
+    let recommended = basis.best().budget;
     for outcome in &scene.outcomes {
-        let remarks =
-            [(scene.configured, in_use.clone()), (basis.best().budget, tr!("recommended", "推荐"))]
-                .into_iter()
-                .filter(|(marked, _)| *marked == outcome.budget);
+        // At 80 columns there is room for one remark.
+        let remark = match (outcome.budget == scene.configured, outcome.budget == recommended) {
+            (true, true) if !scene.is_upgraded => tr!("yours: keep it", "当前配置，保持"),
+            (_, true) => tr!("recommended", "推荐"),
+            (true, false) if scene.is_upgraded => tr!("after an upgrade", "升级后"),
+            (true, false) => tr!("your config", "当前配置"),
+            (false, false) => Text::default(),
+        };
         let cells = [
             span(Tone::Strong, outcome.budget.label()),
             span(Tone::Plain, estimate(outcome.tally.cost, &report.pricing)),
@@ -153,7 +153,7 @@ fn one_scene(scene: &SceneBudgets, report: &BudgetsReport, context: RenderContex
                 tr!("{n}", "{n} 轮", n = counted(outcome.turns_remembered, "turn", "turns")),
             ),
             span(Tone::Plain, duration(outcome.millis_remembered)),
-            span(Tone::Key, Text::join(remarks.map(|(_, word)| word), ", ")),
+            span(Tone::Key, remark),
         ];
         table.row(cells, Link::Budget(scene.key, outcome.budget));
     }

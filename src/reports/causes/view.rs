@@ -3,6 +3,7 @@
 use super::{Cause, CausesReport, Fix};
 use crate::advice::{Edit, already_fixed, restart_note};
 use crate::analysis::{Finding, Topic};
+use crate::measure::Difference;
 use crate::model::{Cost, short_id};
 use crate::render::RenderContext;
 use crate::render::doc::{Doc, Line, Span, Tone, line};
@@ -10,6 +11,9 @@ use crate::render::widgets::{clock_time, heading, indented};
 use crate::reports::money::{estimate, growth, losses};
 use crate::reports::overview::{OverviewReport, view as of_overview};
 use crate::text::{Text, counted, text, tr};
+
+/// A cause and its fix are estimated in two ways, so a smaller gap between them means nothing.
+const CLEARLY_MORE: f64 = 1.1;
 
 /// A cause in words that hold for all of its turns.
 pub fn title(finding: &Finding) -> Text {
@@ -272,6 +276,38 @@ pub fn fix_of(cause: &Cause, overview: &OverviewReport, context: RenderContext) 
             saved = saved
         );
         doc.push(line(Tone::Good, Text::join([trial].into_iter().chain(losses(difference)), "; ")));
+        doc.extend(wider_reach(cause, difference, overview).map(|words| line(Tone::Dim, words)));
     }
     doc
+}
+
+/// Why a tried fix saves more than its cause has cost.
+fn wider_reach(cause: &Cause, trial: &Difference, overview: &OverviewReport) -> Option<Text> {
+    let cost =
+        if trial.is_priced() { cause.current.cost.known() } else { cause.current.tokens as f64 };
+    if -trial.change() <= cost * CLEARLY_MORE {
+        return None;
+    }
+    let mut reasons = Vec::new();
+    if cause.appeared_at.is_some_and(|time| overview.period.holds(time)) {
+        reasons.push(tr!(
+            "the section was added during the period, and the trial has it from the start",
+            "这一节是在这段时间中途加入的，而重放从头就带着它"
+        ));
+    }
+    let reached = trial.lost.iter().map(|part| part.chats.len()).max().unwrap_or(0);
+    if reached > cause.sessions {
+        reasons.push(tr!(
+            "the fix also reaches {chats} in which it was not counted as this cause",
+            "修复还会影响另外 {chats} 个没有计入这个原因的聊天",
+            chats = counted(reached - cause.sessions, "chat", "chats")
+        ));
+    }
+    (!reasons.is_empty()).then(|| {
+        tr!(
+            "That is more than it cost: {reasons}.",
+            "这比它花掉的多：{reasons}。",
+            reasons = Text::join(reasons, "; ")
+        )
+    })
 }

@@ -39,6 +39,8 @@ enum ScopeView {
 pub struct ScopeReport {
     release: Detected,
     tokenizer: Text,
+    /// The same in words for a reader.
+    counted_by: Text,
     matrix: Matrix,
     view: ScopeView,
     misread: Vec<Diagnostic>,
@@ -73,7 +75,14 @@ impl Question for Scope {
             }
         };
         let misread = misread(workspace, release.rules);
-        Ok(ScopeReport { tokenizer: tokenizer.label(), matrix: now, release, view, misread })
+        Ok(ScopeReport {
+            tokenizer: tokenizer.label(),
+            counted_by: tokenizer.description(),
+            matrix: now,
+            release,
+            view,
+            misread,
+        })
     }
 }
 

@@ -91,9 +91,9 @@ fn whole_matrix(report: &ScopeReport, lints: &[Finding], context: RenderContext)
     doc.push(line(
         Tone::Dim,
         tr!(
-            "tokens by {name}; sections are counted without annotations or file names",
-            "tokens 按 {name} 计数；章节的数字不含作用域注解和文件名",
-            name = report.tokenizer
+            "tokens ({name}): sections are counted without annotations or file names",
+            "tokens（{name}）：章节的数字不含作用域注解和文件名",
+            name = report.counted_by
         ),
     ));
     doc.push(line(
